@@ -3,18 +3,18 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from fairk._instance import Instance
+from fairk._input.instance import Instance
 from fairk._results import Clustering, ConstraintError, Cost
 
 # Each subject is imported on first use, so that a package which embeds one does not wait for the others.
 _HOMES = {
-    "_balance._audit": ("BalanceAudit", "audit_balance"),
-    "_balance._bounds": ("Balance", "Counts", "Parity", "Shares"),
+    "_balance.audit": ("BalanceAudit", "audit_balance"),
+    "_balance.bounds": ("Balance", "Counts", "Parity", "Shares"),
     "_balanced_cluster": ("balanced_assign", "balanced_cluster"),
     "_cluster": ("cluster",),
-    "_proportional._audits": ("audit", "audit_core", "audit_individual", "audit_jr", "in_core"),
-    "_proportional._capture": ("greedy_capture",),
-    "_proportional._reports": ("Audit", "CoreAudit", "IndividualAudit", "JRAudit"),
+    "_proportional.audits.calls": ("audit", "audit_core", "audit_individual", "audit_jr", "in_core"),
+    "_proportional.greedy_capture": ("greedy_capture",),
+    "_proportional.audits.reports": ("Audit", "CoreAudit", "IndividualAudit", "JRAudit"),
     "_spectral": (
         "NLSC",
         "Boundary",
@@ -32,13 +32,13 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
-    from fairk._balance._audit import BalanceAudit, audit_balance
-    from fairk._balance._bounds import Balance, Counts, Parity, Shares
+    from fairk._balance.audit import BalanceAudit, audit_balance
+    from fairk._balance.bounds import Balance, Counts, Parity, Shares
     from fairk._balanced_cluster import balanced_assign, balanced_cluster
     from fairk._cluster import cluster
-    from fairk._proportional._audits import audit, audit_core, audit_individual, audit_jr, in_core
-    from fairk._proportional._capture import greedy_capture
-    from fairk._proportional._reports import Audit, CoreAudit, IndividualAudit, JRAudit
+    from fairk._proportional.audits.calls import audit, audit_core, audit_individual, audit_jr, in_core
+    from fairk._proportional.audits.reports import Audit, CoreAudit, IndividualAudit, JRAudit
+    from fairk._proportional.greedy_capture import greedy_capture
     from fairk._spectral import (
         NLSC,
         Boundary,

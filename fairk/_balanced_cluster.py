@@ -8,24 +8,25 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fairk import _checks
-from fairk._balance._assigner import SAMPLED_START, Assigner
-from fairk._balance._assignment import best_assignment
-from fairk._balance._audit import balance_of, intersections_note, violation_of
-from fairk._balance._bounds import DEFAULT_BOUNDS, Bounds, rule_of
-from fairk._balance._clustering import balanced_centers
-from fairk._balance._core_search import CoreSearch
-from fairk._balance._groups import read_groups
-from fairk._balance._refusal import required_counts
-from fairk._balance._rule import Rule
+from fairk._balance.assigner import SAMPLED_START, Assigner
+from fairk._balance.assignment import best_assignment
+from fairk._balance.audit import balance_of, intersections_note, violation_of
+from fairk._balance.bounds import DEFAULT_BOUNDS, Bounds, rule_of
+from fairk._balance.clustering import balanced_centers
+from fairk._balance.core_search import CoreSearch
+from fairk._balance.groups import read_groups
+from fairk._balance.refusal import required_counts
+from fairk._balance.rule import Rule
 from fairk._cluster import check_room, read_k
-from fairk._core.control import Run
-from fairk._instance import Instance, as_instance
+from fairk._core.runtime.control import Run
+from fairk._input import checks
+from fairk._input.data import Data
+from fairk._input.instance import Instance, read_data
 from fairk._libraries import load_scipy
 from fairk._objectives import OBJECTIVES, Objective, read_objective
-from fairk._objectives._problem import Problem
-from fairk._proportional._audits import audit_core
-from fairk._proportional._searches import opened_by_capture
+from fairk._objectives.problem import Problem
+from fairk._proportional.audits.kernels import opened_by_capture
+from fairk._proportional.audits.witnesses import Case
 from fairk._results import Clustering, ConstraintError, clustering_of, cost_of, counted
 from fairk._running import progress_bar, thread_count
 from fairk._types import Array, ArrayLike, Indices, Seed
@@ -90,25 +91,25 @@ def balanced_assign(
     >>> result.labels.tolist(), result.cost.means
     ([0, 1, 0, 1], 128.0)
     """
-    instance, rule, base = _read(X, groups, bounds, objective, False, slack, metric, candidates)
-    given = instance._read_centers(centers, "centers").values
+    data, rule, base = _read(X, groups, bounds, objective, False, slack, metric, candidates)
+    given = data.read_centers(centers, "centers").values
     if not len(given):
         raise ValueError("centers is empty; give at least one centre")
     run, k = Run(thread_count(workers)), len(given)
     assigner = _assigner(bounds, rule, k, False, run)
     with progress_bar(progress, "balanced_assign") as report:
-        distances = instance._table(given, run)
+        distances = data.table(given, run)
         if (lost := distances.min(axis=0) == np.inf).any():
-            raise ConstraintError(f"row {_checks.first_row(lost)} of X cannot reach any centre", proved=True)
+            raise ConstraintError(f"row {checks.first_row(lost)} of X cannot reach any centre", proved=True)
         assignment, bound, proved = best_assignment(assigner, distances, base.name)
         if assignment is None:
             raise _out_of_reach(bounds, rule, distances, proved)
-        indices = given.copy() if instance._is_matrix else None
+        indices = given.copy() if data.is_matrix else None
         if objective != "core":
-            return _result(instance, rule, given, indices, assignment.labels, base.name, bound)
-        problem = _problem(instance, k, Objective(base.name, not instance._is_matrix), 0, run)
+            return _result(data, rule, given, indices, assignment.labels, base.name, bound)
+        problem = _problem(data, k, Objective(base.name, not data.is_matrix), 0, run)
         best = _core_search(problem, assigner, False).improve(given, assignment, [], report)
-        return _result(instance, rule, given, indices, best.assignment.labels, "core", best.alpha)
+        return _result(data, rule, given, indices, best.assignment.labels, "core", best.alpha)
 
 
 def balanced_cluster(
@@ -173,27 +174,25 @@ def balanced_cluster(
     >>> sorted(result.centers.tolist()), result.verified
     ([[4.5, 0.0], [4.5, 1.0]], {'violation': 0.0, 'balance': 1.0})
     """
-    instance, rule, base = _read(X, groups, bounds, objective, medoids, slack, metric, candidates)
+    data, rule, base = _read(X, groups, bounds, objective, medoids, slack, metric, candidates)
     run = Run(thread_count(workers))
-    generator = _checks.generator(rng)
-    k = read_k(k, instance, generator, workers)
-    problem = _problem(instance, k, base, generator, run)
+    generator = checks.generator(rng)
+    k = read_k(k, data, generator, workers)
+    problem = _problem(data, k, base, generator, run)
     assigner = _assigner(bounds, rule, k, True, run)
-    check_room(instance, k)
+    check_room(data, k)
     with progress_bar(progress, "balanced_cluster") as report:
         share = 0.3 if objective == "core" else 1
         free, assignment, bound, proved = balanced_centers(problem, assigner, _part(report, 0, share))
         if assignment is None:
-            raise _out_of_reach(bounds, rule, instance._table(problem.centers(free), run), proved)
+            raise _out_of_reach(bounds, rule, data.table(problem.centers(free), run), proved)
         if objective != "core":
             indices = None if base.anywhere else free
-            return _result(
-                instance, rule, problem.centers(free), indices, assignment.labels, base.name, bound
-            )
-        search, captured = _core_search(problem, assigner, True), opened_by_capture(instance, k, None, run)
+            return _result(data, rule, problem.centers(free), indices, assignment.labels, base.name, bound)
+        search, captured = _core_search(problem, assigner, True), opened_by_capture(data, k, None, run)
         best = search.improve(free, assignment, [search.around(captured, free)], _part(report, share, 1))
         centers, indices = problem.centers(best.free), None if base.anywhere else best.free
-        return _result(instance, rule, centers, indices, best.assignment.labels, "core", best.alpha)
+        return _result(data, rule, centers, indices, best.assignment.labels, "core", best.alpha)
 
 
 def _read(
@@ -205,23 +204,21 @@ def _read(
     slack: float,
     metric: str,
     candidates: ArrayLike | None,
-) -> tuple[Instance, Rule, Objective]:
+) -> tuple[Data, Rule, Objective]:
     """The checked input. For "core", the objective is the default one, from which the search starts."""
-    instance = as_instance(X, metric, candidates)
+    data = read_data(X, metric, candidates)
     load_scipy()
-    if instance._weights is not None:
+    if data.given_weights is not None:
         raise ValueError("X is an Instance with sample_weight, which balance does not take: it counts people")
     if objective is not None:
-        _checks.one_of(objective, "objective", (*OBJECTIVES, "core"))
-    rule = rule_of(bounds, read_groups(groups, instance.n_points, "X"), slack)
+        checks.one_of(objective, "objective", (*OBJECTIVES, "core"))
+    rule = rule_of(bounds, read_groups(groups, data.n_points, "X"), slack)
     name = None if objective == "core" else objective
-    return instance, rule, read_objective(instance, name, _checks.flag(medoids, "medoids"))
+    return data, rule, read_objective(data, name, checks.flag(medoids, "medoids"))
 
 
-def _problem(instance: Instance, k: int, objective: Objective, rng: Seed, run: Run) -> Problem:
-    return Problem(
-        instance, k, objective, instance._read_centers(None, "fixed").values, _checks.generator(rng), run
-    )
+def _problem(data: Data, k: int, objective: Objective, rng: Seed, run: Run) -> Problem:
+    return Problem(data, k, objective, data.no_centers, checks.generator(rng), run)
 
 
 def _assigner(bounds: Bounds, rule: Rule, k: int, occupied: bool, run: Run) -> Assigner:
@@ -253,7 +250,7 @@ def _part(report: Callable[[float], None], start: float, stop: float) -> Callabl
 
 def _core_search(problem: Problem, assigner: Assigner, movable: bool) -> CoreSearch:
     def audit(centers: Array, labels: Indices) -> tuple[float, int | None, Indices]:
-        found = audit_core(problem.instance, centers, problem.k, labels=labels, workers=problem.run.workers)
+        found = Case(problem.data, centers, problem.k, labels, problem.run).core()
         return found.alpha, found.candidate, found.members
 
     return CoreSearch(problem, assigner, audit, movable)
@@ -274,7 +271,7 @@ def _out_of_reach(bounds: Bounds, rule: Rule, distances: Array, proved: bool) ->
 
 
 def _result(
-    instance: Instance,
+    data: Data,
     rule: Rule,
     centers: Array,
     indices: Indices | None,
@@ -285,7 +282,7 @@ def _result(
     """`figure` is the bound on the cost, or for "core" the factor."""
     # Recount from the labels, so that no fault in a search can return a result that breaks its bounds.
     tally = rule.groups.tally(rule.groups.count(labels, len(centers)))
-    misses, distances = rule.misses(tally), instance._assigned(centers, labels)
+    misses, distances = rule.misses(tally), data.assigned(centers, labels)
     if misses.max() > rule.slack + rule.tolerance:
         raise ConstraintError(
             f"the search ended {misses.max():.3g} people outside the bounds, which is a bug in fairk"
@@ -295,9 +292,9 @@ def _result(
     if objective == "core":
         verified["core"] = figure
     else:  # the two are summed in different orders, so where they are equal their last bits differ
-        bound = min(figure, getattr(cost_of(instance, distances), objective))
+        bound = min(figure, getattr(cost_of(data, distances), objective))
     return clustering_of(
-        instance,
+        data,
         len(centers),
         centers,
         indices,

@@ -9,37 +9,38 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fairk import _checks
-from fairk._core.control import Run
-from fairk._instance import Instance, as_instance
+from fairk._core.runtime.control import Run
+from fairk._input import checks
+from fairk._input.data import Data
+from fairk._input.instance import Instance, read_data
 from fairk._objectives import read_objective
-from fairk._objectives._problem import Problem
-from fairk._objectives._solve import cheapest
-from fairk._proportional._constrained._examiner import LEAST_FACTOR
-from fairk._proportional._constrained._search import Request, refuse_if_large, search
+from fairk._objectives.cheapest import cheapest
+from fairk._objectives.problem import Problem
+from fairk._proportional.search.examiner import LEAST_FACTOR
+from fairk._proportional.search.search import Request, refuse_if_large, search
 from fairk._results import Clustering, counted
 from fairk._running import progress_bar, thread_count
-from fairk._spectral._find_k import find_k
+from fairk._spectral.find_k_call import find_k
 from fairk._types import ArrayLike, Seed
 
 
-def read_k(k: int | str, instance: Instance, rng: np.random.Generator, workers: int) -> int:
+def read_k(k: int | str, data: Data, rng: np.random.Generator, workers: int) -> int:
     """The user's k, or for "auto" the one that `find_k` finds."""
     if not (isinstance(k, str) and k == "auto"):
-        return _checks.whole_number(k, "k")
-    if instance.metric != "euclidean" or instance._weights is not None:
+        return checks.whole_number(k, "k")
+    if not data.metric.is_euclidean or data.given_weights is not None:
         raise ValueError('k="auto" is for unweighted Euclidean points; pass k, the number of centres')
-    return find_k(instance, rng=rng, workers=workers).k
+    return find_k(data.points, rng=rng, workers=workers).k
 
 
-def check_room(instance: Instance, k: int, pinned: int = 0) -> None:
+def check_room(data: Data, k: int, pinned: int = 0) -> None:
     """Refuse a k that the fixed centres exceed or the candidates cannot fill."""
     if pinned > k:
         raise ValueError(f"fixed has {counted(pinned, 'centre')}, more than k = {k}; they count towards k")
-    if k - pinned > instance.n_candidates:
+    if k - pinned > data.n_candidates:
         raise ValueError(
             f"k = {k:,} asks for {counted(k - pinned, 'new centre')}, "
-            f"but there are only {counted(instance.n_candidates, 'candidate')}"
+            f"but there are only {counted(data.n_candidates, 'candidate')}"
         )
 
 
@@ -52,8 +53,8 @@ def warn_if_fewer(found: int, k: int) -> None:
         warnings.warn(message, UserWarning, stacklevel=3)
 
 
-def _read_request(instance: Instance, jr: Any, core: Any, individual: Any, exact: Any) -> Request:
-    bounds, best = {"jr": 1.0} if _checks.flag(jr, "jr") else {}, None
+def _read_request(data: Data, jr: Any, core: Any, individual: Any, exact: Any) -> Request:
+    bounds, best = {"jr": 1.0} if checks.flag(jr, "jr") else {}, None
     for name, value in (("core", core), ("individual", individual)):
         least = LEAST_FACTOR[name]
         if isinstance(value, str):
@@ -63,13 +64,13 @@ def _read_request(instance: Instance, jr: Any, core: Any, individual: Any, exact
                 raise ValueError('only one of core and individual may be "best"; give the other a number')
             best = name
         elif value is not None:
-            bounds[name] = _checks.real_number(value, name, least)
-    if individual is not None and not instance._has_point_distances:
+            bounds[name] = checks.real_number(value, name, least)
+    if individual is not None and not data.has_point_distances:
         raise ValueError(
             "individual needs the distances between points, which a precomputed matrix gives only if it is "
             "square with a zero diagonal"
         )
-    return Request(bounds, best, _checks.flag(exact, "exact"))
+    return Request(bounds, best, checks.flag(exact, "exact"))
 
 
 def _stepper(report: Callable[[float], None]) -> Callable[[], None]:
@@ -167,18 +168,18 @@ def cluster(
     >>> result.verified
     {'jr': True}
     """
-    instance = as_instance(X, metric, candidates, sample_weight)
-    request = _read_request(instance, jr, core, individual, exact)
-    goal = read_objective(instance, objective, _checks.flag(medoids, "medoids") or request.exact)
+    data = read_data(X, metric, candidates, sample_weight)
+    request = _read_request(data, jr, core, individual, exact)
+    goal = read_objective(data, objective, checks.flag(medoids, "medoids") or request.exact)
     given, generator, threads = (
-        instance._read_centers(fixed, "fixed"),
-        _checks.generator(rng),
+        data.read_centers(fixed, "fixed"),
+        checks.generator(rng),
         thread_count(workers),
     )
-    k = read_k(k, instance, generator, threads)
-    check_room(instance, k, len(given.values))
+    k = read_k(k, data, generator, threads)
+    check_room(data, k, len(given.values))
     with progress_bar(progress, "cluster") as report:
-        problem = Problem(instance, k, goal, given.values, generator, Run(threads, lambda _: report(0)))
+        problem = Problem(data, k, goal, given.values, generator, Run(threads, lambda _: report(0)))
         if request.exact:
             refuse_if_large(problem)
         result = search(problem, cheapest(problem), request, given.notes, _stepper(report))

@@ -8,8 +8,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from fairk._core.control import Run
-from fairk._instance import Instance, Layout
+from fairk._core.runtime.control import Run
+from fairk._input.data import Data, Layout
+from fairk._input.instance import Instance
 from fairk._running import thread_count
 from fairk._types import Array, ArrayLike, Floats, Indices
 
@@ -89,8 +90,8 @@ class Cost(Result):
         )
 
 
-def cost_of(instance: Instance, distances: Floats) -> Cost:
-    weights = instance._weights
+def cost_of(data: Data, distances: Floats) -> Cost:
+    weights = data.given_weights
     with np.errstate(over="ignore", under="ignore"):
         if weights is None:
             weighted = distances
@@ -151,7 +152,7 @@ class Clustering(Result):
                 )
             X = X.points
         points = self._layout.rows(X, "X", "the clustered data")
-        return Instance._of(self._layout, points)._nearest(self.centers, Run(thread_count(workers)))[0]
+        return Data(self._layout, points).nearest(self.centers, Run(thread_count(workers)))[0]
 
     def __str__(self) -> str:
         centers, points = counted(len(self.centers), "centre"), counted(len(self.labels), "point")
@@ -180,7 +181,7 @@ _FINDINGS = {
 
 
 def clustering_of(
-    instance: Instance,
+    data: Data,
     k: int,
     centers: Array,
     center_indices: Indices | None,
@@ -189,8 +190,8 @@ def clustering_of(
 ) -> Clustering:
     """A Clustering from centres and their (labels, distances). `findings` are its optional fields."""
     labels, distances = assignment
-    cost = cost_of(instance, distances)
-    return Clustering(centers, center_indices, labels, distances, k, cost, instance._layout, **findings)
+    cost = cost_of(data, distances)
+    return Clustering(centers, center_indices, labels, distances, k, cost, data.layout, **findings)
 
 
 class ConstraintError(ValueError):

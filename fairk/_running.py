@@ -6,8 +6,8 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from fairk import _checks
-from fairk._core.control import Run
+from fairk._core.runtime.control import Run
+from fairk._input import checks
 
 MOST_WORKERS = 256
 
@@ -19,7 +19,7 @@ def ignore(done: float) -> None:
 
 
 def thread_count(workers: int) -> int:
-    count = _checks.whole_number(workers, "workers", -1)
+    count = checks.whole_number(workers, "workers", -1)
     if count == 0:
         raise ValueError("workers must be at least 1, or -1 for every core, not 0")
     if count == -1:

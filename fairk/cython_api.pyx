@@ -5,12 +5,13 @@ from libc.stdint cimport int64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
 
-from fairk._core cimport capture, factors, space
-from fairk._core.control cimport Arena, Control, release, take
-from fairk._core.index cimport Index, assign, build_index
-from fairk._core.matching cimport Places, measure_places, snap
-from fairk._core.space cimport Rows, Sites, Space
-from fairk._core.violations cimport Violation
+from fairk._core.audits cimport capture, factors
+from fairk._core.geometry cimport distances as space
+from fairk._core.runtime.control cimport Arena, Control, release, take
+from fairk._core.counting.index cimport Index, assign, build_index
+from fairk._core.geometry.snapping cimport Places, measure_places, snap
+from fairk._core.geometry.distances cimport Rows, Sites, Space
+from fairk._core.audits.violations cimport Violation
 
 cdef struct Owner:
     Index index  # first, so that an Instance is also a pointer to it

@@ -10,10 +10,11 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 import fairk
-from fairk import _checks
-from fairk._balance._bounds import DEFAULT_BOUNDS, Bounds
-from fairk._core.control import Run
-from fairk._instance import Instance
+from fairk._balance.bounds import DEFAULT_BOUNDS, Bounds
+from fairk._core.runtime.control import Run
+from fairk._input import checks
+from fairk._input.data import Data
+from fairk._input.instance import Instance
 from fairk._objectives import OBJECTIVES
 from fairk._results import Clustering, cost_of
 from fairk._running import thread_count
@@ -61,10 +62,10 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         self.n_clusters_ = self._n_features_out = len(result.centers)
         return self
 
-    def _instance(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Instance:
+    def _instance(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Data:
         check_is_fitted(self)
         rows = self._read(X, reset=False)
-        return Instance(rows, metric=self.result_._layout.metric.name, sample_weight=sample_weight)
+        return Instance(rows, metric=self.result_._layout.metric.name, sample_weight=sample_weight)._data
 
     def predict(self, X: ArrayLike) -> Indices:
         """The nearest centre of each row."""
@@ -73,13 +74,13 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
 
     def transform(self, X: ArrayLike) -> Floats:
         """The distance from each row to each centre."""
-        return self._instance(X)._table(self.result_.centers, Run(thread_count(self.workers))).T
+        return self._instance(X).table(self.result_.centers, Run(thread_count(self.workers))).T
 
     def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the cost of serving X from its nearest centres, so that higher is better."""
-        instance = self._instance(X, sample_weight)
-        distances = instance._nearest(self.result_.centers, Run(thread_count(self.workers)))[1]
-        return -float(getattr(cost_of(instance, distances), self._objective))
+        data = self._instance(X, sample_weight)
+        distances = data.nearest(self.result_.centers, Run(thread_count(self.workers)))[1]
+        return -float(getattr(cost_of(data, distances), self._objective))
 
 
 class FairKMeans(_Centers):
@@ -179,7 +180,7 @@ class FairKMedoids(_Centers):
 
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find the centres. `y` is ignored."""
-        objective = _checks.one_of(self.objective, "objective", OBJECTIVES)
+        objective = checks.one_of(self.objective, "objective", OBJECTIVES)
         result = _cluster(self, X, sample_weight, objective=objective, metric=self.metric, medoids=True)
         self.medoid_indices_ = result.center_indices
         return self._keep(result, objective)
@@ -223,8 +224,8 @@ class GreedyCapture(_Centers):
 
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Open the centres. `y` is ignored."""
-        instance = Instance(self._read(X, reset=True), metric=self.metric, sample_weight=sample_weight)
-        result = fairk.greedy_capture(instance, self.n_clusters, workers=self.workers, progress=self.progress)
+        data = Instance(self._read(X, reset=True), metric=self.metric, sample_weight=sample_weight)
+        result = fairk.greedy_capture(data, self.n_clusters, workers=self.workers, progress=self.progress)
         return self._keep(result, "median")
 
 

@@ -13,13 +13,14 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from fairk import _checks
-from fairk._balance._audit import BalanceAudit
-from fairk._core.control import Run
-from fairk._instance import Instance, as_instance
-from fairk._proportional._constrained._radii import radii_among
-from fairk._proportional._evidence import Case
-from fairk._proportional._reports import Audit, CoreAudit, JRAudit
+from fairk._balance.audit import BalanceAudit
+from fairk._core.runtime.control import Run
+from fairk._input import checks
+from fairk._input.data import Data
+from fairk._input.instance import Instance, read_data
+from fairk._proportional.audits.reports import Audit, CoreAudit, JRAudit
+from fairk._proportional.audits.witnesses import Case
+from fairk._proportional.search.radii import radii_among
 from fairk._results import Clustering, number
 from fairk._spectral import ClusterCount
 from fairk._types import Array, ArrayLike
@@ -56,9 +57,9 @@ def _legend(ax: Axes, handles: list[Any], labels: list[str], columns: int = 1) -
             handle.set_sizes([60])
 
 
-def _flatten(instance: Instance, rows: Array, *others: Array) -> tuple[list[Array], list[str]]:
+def _flatten(data: Data, rows: Array, *others: Array) -> tuple[list[Array], list[str]]:
     """Each array of coordinates in the plane of the picture, and the names of its two axes."""
-    arrays, layout = [instance.points[rows], *others], instance._layout
+    arrays, layout = [data.points[rows], *others], data.layout
     if layout.metric.name in ("great_circle", "haversine"):
         return [array[:, ::-1] for array in arrays], ["longitude", "latitude"]
     if layout.width <= 2:
@@ -98,20 +99,20 @@ def clustering(
     """
     _expect(result, "result", Clustering, "a function such as fairk.cluster")
     _expect(audit, "audit", Audit | CoreAudit | JRAudit | None, "fairk.audit, audit_core or audit_jr")
-    instance = as_instance(X, result._layout.metric.name, candidates, sample_weight)
-    if instance.candidates is None:
+    data = read_data(X, result._layout.metric.name, candidates, sample_weight)
+    if data.candidates is None:
         raise ValueError("a precomputed matrix has no coordinates to draw")
-    if len(result.labels) != instance.n_points:
-        raise ValueError(f"result is for {len(result.labels)} points, but X has {instance.n_points} rows")
-    result._layout.rows(instance.points if isinstance(X, Instance) else X, "X", "the X that was clustered")
+    if len(result.labels) != data.n_points:
+        raise ValueError(f"result is for {len(result.labels)} points, but X has {data.n_points} rows")
+    result._layout.rows(data.points if isinstance(X, Instance) else X, "X", "the X that was clustered")
     witness = audit.core if isinstance(audit, Audit) else audit
     if witness is None:
-        witness = Case(instance, result.centers, result.k, result.labels, Run()).core()
-    rows = np.arange(instance.n_points)[:: 1 + instance.n_points // MOST_POINTS]
+        witness = Case(data, result.centers, result.k, result.labels, Run()).core()
+    rows = np.arange(data.n_points)[:: 1 + data.n_points // MOST_POINTS]
     place = witness._grievance and witness._grievance.site
     wanted = result.centers[:0] if place is None else result._layout.rows([place], "audit's site", "X")
-    (points, centers, site), names = _flatten(instance, rows, result.centers, wanted)
-    weights = instance.weights / instance.weights.max()
+    (points, centers, site), names = _flatten(data, rows, result.centers, wanted)
+    weights = data.weights / data.weights.max()
     sizes = np.clip(weights[rows] / weights.mean() * np.clip(8000 / len(rows), 1, 30), 0.3, 150)
     colors = plt.get_cmap("Set2" if len(centers) <= 8 else "tab20")(np.arange(20))
     colors = colors[:8] if len(centers) <= 8 else np.delete(colors, [6, 7], axis=0)  # red is the coalition's
@@ -160,14 +161,14 @@ def individual(
         As for `fairk.audit_individual`.
     ax : matplotlib Axes, optional
     """
-    case = Case(as_instance(X, metric, None, sample_weight), centers, k, labels, Run())
-    worst, weights = case.individual().alpha, case.instance.weights / case.instance.weights.max()
+    case = Case(read_data(X, metric, None, sample_weight), centers, k, labels, Run())
+    worst, weights = case.individual().alpha, case.data.weights / case.data.weights.max()
     rows = crowd = np.flatnonzero(weights)
     shares, sampled = weights[rows] / weights.sum(), len(rows) > MOST_RADII
     if sampled:
-        rows, counts = np.unique(_checks.generator(0).choice(rows, MOST_RADII, p=shares), return_counts=True)
+        rows, counts = np.unique(checks.generator(0).choice(rows, MOST_RADII, p=shares), return_counts=True)
         shares = counts / MOST_RADII
-    radii = radii_among(case.instance, rows, crowd, weights[crowd] * (case.k / weights.sum()), case.run)
+    radii = radii_among(case.data, rows, crowd, weights[crowd] * (case.k / weights.sum()), case.run)
     now = case.distances[rows]
     with np.errstate(all="ignore"):
         ratios = np.where((now == 0) | (radii == np.inf), 0, now / radii)

@@ -17,7 +17,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-from fairk._core import control  # noqa: E402
+from fairk._core.runtime import control  # noqa: E402
 
 
 @pytest.fixture(params=control.INSTRUCTION_SETS)

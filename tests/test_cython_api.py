@@ -11,7 +11,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import fairk
-from fairk._core.control import Run
+from fairk._core.runtime.control import Run
 
 EXAMPLE = Path(__file__).parents[1] / "docs" / "examples" / "downstream"
 X = np.random.default_rng(0).uniform(0.1, 1.5, (300, 2))
@@ -50,7 +50,7 @@ def test_same_answers_as_python(downstream, code, metric):
     assert found["opened"] == list(
         fairk.greedy_capture(rows, 9, fixed=centers, metric=metric).center_indices[2:]
     )
-    assert found["labels"] == list(fairk.Instance(rows, metric=metric)._nearest(centers, Run())[0])
+    assert found["labels"] == list(fairk.Instance(rows, metric=metric)._data.nearest(centers, Run())[0])
 
 
 @pytest.mark.parametrize(

@@ -1,56 +1,34 @@
 subdir('simd')
 
-# One name a line: a .pyx, with a .pyi if Python calls it and a .pxd if other kernels do.
-modules = [
-  'capture',
-  'control',
-  'counting',
-  'cover',
-  'crowd',
-  'depths',
-  'entries',
-  'factors',
-  'fisher',
-  'histograms',
-  'index',
-  'ledger',
-  'lloyd',
-  'matching',
-  'mixture',
-  'panel',
-  'pricing',
-  'pulling',
-  'quantiles',
-  'radius',
-  'ranking',
-  'rebalance',
-  'seeding',
-  'space',
-  'steering',
-  'strips',
-  'swaps',
-  'transport',
-  'tree',
-  'valley',
-  'violations',
-  'windows',
-]
+# Each package lists its modules: a .pyx, with a .pyi if Python calls it and a .pxd if other kernels do.
+kernels = {}
+subdir('runtime')
+subdir('geometry')
+subdir('counting')
+subdir('audits')
+subdir('objectives')
+subdir('repair')
+subdir('spectral')
+subdir('balance')
 
 threads = dependency('threads')
 fs = import('fs')
 py.install_sources('__init__.py', subdir: 'fairk/_core')
-foreach name : modules
-  py.extension_module(
-    name,
-    name + '.pyx',
-    cython_args: cython_args + ['--module-name', 'fairk._core.' + name],
-    include_directories: 'simd',
-    link_with: simd,
-    dependencies: threads,
-    subdir: 'fairk/_core',
-    install: true,
-  )
-  if fs.exists(name + '.pyi')
-    py.install_sources(name + '.pyi', subdir: 'fairk/_core')
-  endif
+foreach package, modules : kernels
+  py.install_sources(package / '__init__.py', subdir: 'fairk/_core' / package)
+  foreach name : modules
+    py.extension_module(
+      name,
+      package / name + '.pyx',
+      cython_args: cython_args + ['--module-name', 'fairk._core.@0@.@1@'.format(package, name)],
+      include_directories: 'simd',
+      link_with: simd,
+      dependencies: threads,
+      subdir: 'fairk/_core' / package,
+      install: true,
+    )
+    if fs.exists(package / name + '.pyi')
+      py.install_sources(package / name + '.pyi', subdir: 'fairk/_core' / package)
+    endif
+  endforeach
 endforeach

@@ -8,8 +8,8 @@ Searches are bounded by counted *effort* (see `Problem.pair_effort`) and never b
 depends on the seed alone.
 """
 
-from fairk._objectives._kmeans import kmeans, lloyd
-from fairk._objectives._solution import OBJECTIVES, Objective, Solution, read_objective
-from fairk._objectives._solve import solve
+from fairk._objectives.cheapest import solve
+from fairk._objectives.k_means import kmeans, lloyd
+from fairk._objectives.solution import OBJECTIVES, Objective, Solution, read_objective
 
 __all__ = ["OBJECTIVES", "Objective", "Solution", "kmeans", "lloyd", "read_objective", "solve"]

@@ -5,14 +5,14 @@ The default `find_k` reads from `_nuclei` down: `_sampler` draws and projects, w
 `_tidying` mends what is found. `_peeling` is the method built on the relaxation in `_sdp`.
 """
 
-from fairk._spectral._boundaries import Boundary
-from fairk._spectral._count import ClusterCount
-from fairk._spectral._find_k import find_k
-from fairk._spectral._nice import Niceness, check_nice
-from fairk._spectral._nlsc import NLSC, check_nlsc
-from fairk._spectral._partition import TightPartition, tight_partition
-from fairk._spectral._sigma import sigma
-from fairk._spectral._tight import TightSubset, tight_subset
+from fairk._spectral.boundaries import Boundary
+from fairk._spectral.count import ClusterCount
+from fairk._spectral.find_k_call import find_k
+from fairk._spectral.nice import Niceness, check_nice
+from fairk._spectral.nlsc import NLSC, check_nlsc
+from fairk._spectral.partition import TightPartition, tight_partition
+from fairk._spectral.sigma_call import sigma
+from fairk._spectral.tight import TightSubset, tight_subset
 
 __all__ = [
     "NLSC",

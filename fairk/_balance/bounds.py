@@ -1,0 +1,208 @@
+"""The four kinds of bounds that users state, each a way to make a Rule."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+
+from fairk._balance.groups import Groups
+from fairk._balance.rule import HUGE, Rule
+from fairk._input import checks
+from fairk._results import FrozenDict
+from fairk._types import Floats
+
+ByGroup: TypeAlias = float | Mapping[Any, Any] | None
+
+
+@dataclass(frozen=True)
+class Parity:
+    """In every cluster, each group's share is between `ratio` and ``1 / ratio`` times its share of the data.
+
+    Parameters
+    ----------
+    ratio : float, default 0.8
+        Over 0 and at most 1. The default is the four-fifths rule; 1 asks for exact proportions.
+    shares : mapping, optional
+        Shares to use in place of the data's: by group, or for a table by attribute and then group.
+
+    Examples
+    --------
+    >>> import fairk
+    >>> fairk.audit_balance([0, 0, 1, 1], ["f", "m", "f", "m"], fairk.Parity(1)).satisfied
+    True
+    """
+
+    ratio: float = 0.8
+    shares: ByGroup = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "ratio", checks.real_number(self.ratio, "ratio", 0, 1))
+        if self.ratio == 0:
+            raise ValueError("ratio must be over 0 and at most 1, not 0")
+        object.__setattr__(self, "shares", _checked(self.shares, "shares", 1))
+
+    def __repr__(self) -> str:
+        return f"Parity({self.ratio!r}{'' if self.shares is None else f', shares={self.shares!r}'})"
+
+    def _shares(self, groups: Groups) -> Floats:
+        return _by_group(self.shares, "shares", groups, groups.sizes / len(groups.types))
+
+    def _rule(self, groups: Groups) -> Rule:
+        shares = self._shares(groups)
+        return Rule.of(groups, "size", shares * self.ratio, np.minimum(shares, self.ratio) / self.ratio)
+
+
+@dataclass(frozen=True, repr=False)
+class _Range:
+    lower: ByGroup = None
+    upper: ByGroup = None
+    _scale: ClassVar[str]
+    _highest: ClassVar[float]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "lower", _checked(self.lower, "lower", min(self._highest, HUGE)))
+        object.__setattr__(self, "upper", _checked(self.upper, "upper", self._highest))
+        if isinstance(self.lower, float) and isinstance(self.upper, float) and self.lower > self.upper:
+            raise ValueError(f"lower, {self.lower:g}, is over upper, {self.upper:g}")
+
+    def __repr__(self) -> str:
+        sides = (f"{side}={value!r}" for side, value in vars(self).items() if value is not None)
+        return f"{type(self).__name__}({', '.join(sides)})"
+
+    def _rule(self, groups: Groups) -> Rule:
+        lower = _by_group(self.lower, "lower", groups, np.zeros(len(groups.labels)))
+        upper = _by_group(self.upper, "upper", groups, np.full(len(groups.labels), self._highest, float))
+        if (lower > upper).any():
+            group = checks.first_row(lower > upper)
+            raise ValueError(
+                f"lower, {lower[group]:g}, is over upper, {upper[group]:g}, for {groups.name(group)}"
+            )
+        return Rule.of(groups, self._scale, lower, upper)
+
+
+class Shares(_Range):
+    """In every cluster, each group's share is from `lower` to `upper`.
+
+    Parameters
+    ----------
+    lower, upper : float or mapping, optional
+        From 0 to 1: one number for all groups, or a mapping by group (for a table, by attribute and then
+        group). A side or a group that is left out is unbounded.
+
+    Examples
+    --------
+    >>> import fairk
+    >>> fairk.audit_balance([0, 0, 0, 0], ["f", "m", "m", "m"], fairk.Shares(lower={"f": 0.5})).violation
+    1.0
+    """
+
+    _scale, _highest = "size", 1.0
+
+
+class Counts(_Range):
+    """In every cluster, each group has from `lower` to `upper` members.
+
+    Parameters
+    ----------
+    lower, upper : float or mapping, optional
+        One number for all groups, or a mapping by group (for a table, by attribute and then group).
+        A side or a group that is left out is unbounded.
+
+    Examples
+    --------
+    >>> import fairk
+    >>> fairk.audit_balance([0, 0, 1, 1], ["f", "m", "m", "m"], fairk.Counts(lower=1)).violation
+    1.0
+    """
+
+    _scale, _highest = "one", math.inf
+
+
+@dataclass(frozen=True)
+class Balance:
+    """In every cluster, each group has at least `b` times as many members as any other of its attribute.
+
+    It extends to any number of groups the balance of Chierichetti, Kumar, Lattanzi and Vassilvitskii, "Fair
+    Clustering Through Fairlets" (NeurIPS 2017).
+
+    Parameters
+    ----------
+    b : float
+        From 0 to 1.
+
+    Examples
+    --------
+    >>> import fairk
+    >>> fairk.audit_balance([0, 0, 0], ["f", "m", "m"], fairk.Balance(0.5)).satisfied
+    True
+    """
+
+    b: float
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "b", checks.real_number(self.b, "b", 0, 1))
+
+    def __repr__(self) -> str:
+        return f"Balance({self.b!r})"
+
+    def _rule(self, groups: Groups) -> Rule:
+        return Rule.of(groups, "largest", np.full(len(groups.labels), self.b), np.ones(len(groups.labels)))
+
+
+Bounds: TypeAlias = Parity | Shares | Counts | Balance
+
+
+def rule_of(bounds: Bounds, groups: Groups, slack: float = 0) -> Rule:
+    if not isinstance(bounds, Bounds):
+        raise TypeError(
+            f"bounds must be a Parity, Shares, Counts or Balance, such as Parity(0.8), not {bounds!r:.60}"
+        )
+    return bounds._rule(groups).with_slack(checks.real_number(slack, "slack", 0))
+
+
+def _checked(value: Any, name: str, highest: float, depth: int = 0) -> ByGroup:
+    """A number, or a frozen copy of a mapping (a pandas Series will do) with at most two levels."""
+    if value is None:
+        return None
+    if hasattr(value, "items") and depth < 2:
+        return FrozenDict(
+            {key: _checked(v, f"{name}[{key!r}]", highest, depth + 1) for key, v in value.items()}
+        )
+    if isinstance(value, list | tuple | np.ndarray):
+        raise TypeError(f"{name} must be a number or a mapping from group to number, not {value!r:.60}")
+    return checks.real_number(value, name, 0, highest)
+
+
+def _by_group(value: ByGroup, name: str, groups: Groups, default: Floats) -> Floats:
+    """One number for each group, written over `default`."""
+    if not isinstance(value, Mapping):
+        value = dict.fromkeys(groups.attributes, value)
+    elif len(groups.attributes) == 1 and not any(isinstance(entry, Mapping) for entry in value.values()):
+        by_attribute = (
+            set(value) == set(groups.attributes) != {0} and groups.attributes[0] not in groups.labels
+        )
+        value = value if by_attribute else {groups.attributes[0]: value}
+    spans = dict(zip(groups.attributes, groups.spans, strict=True))
+    for attribute, entry in value.items():
+        if attribute not in spans:
+            raise ValueError(
+                f"{name} names {attribute!r}, which is no attribute of groups; for a table, give bounds by "
+                f"attribute and then group. The attributes are {list(spans)!r:.200}"
+            )
+        span = spans[attribute]
+        places = {label: place for place, label in enumerate(groups.labels[span], span.start)}
+        for label, number in (entry if isinstance(entry, Mapping) else dict.fromkeys(places, entry)).items():
+            if label not in places:
+                raise ValueError(
+                    f"{name} names group {label!r}, which no point is in; there are {list(places)!r:.200}"
+                )
+            if number is not None:
+                default[places[label]] = number
+    return default
+
+
+DEFAULT_BOUNDS = Parity()

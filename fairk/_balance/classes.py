@@ -1,0 +1,114 @@
+"""Integer programs that choose how many clusters are of each class. They do not grow with k.
+
+A class is a value of the references: a size, or for each attribute a largest count. Within a class the bounds
+are a box of whole numbers, which is far tighter than their linear form. With one or two attributes, totals
+that fit m times the box can always be dealt to m clusters. Classes too many to list form a last one, bounded
+only in sum, so that having no solution is still a proof.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fairk._balance.highs import solve_integers
+from fairk._balance.rule import Rule
+from fairk._types import Array, Floats, Indices
+
+NODES = 300
+
+
+class Classes(NamedTuple):
+    """Those that are listed, and the least size of any other, if there can be one."""
+
+    boxes: Indices  # (classes, 2, tallies): the fewest and the most
+    beyond: int | None
+
+    def only(self, chosen: Array) -> Classes:
+        """Some classes, by a mask whose last entry is for those beyond."""
+        return Classes(self.boxes[chosen[:-1]], self.beyond if chosen[-1] else None)
+
+
+class Plan(NamedTuple):
+    """Each class's number of clusters and their total counts, those beyond last. None if there is no plan."""
+
+    clusters: Indices | None
+    totals: Floats
+    proved: bool
+
+
+def smallest_classes(rule: Rule, k: int, wanted: int) -> Classes:
+    """Up to `wanted` classes of non-empty clusters, for a rule whose reference is not "one"."""
+    largest = rule.n - (k - 1) * rule.least_size
+    if rule.scale == "size":
+        sizes = rule.possible_references(largest, wanted + 1)
+        return Classes(rule.boxes(sizes[:wanted]), int(sizes[-1]) if len(sizes) > wanted else None)
+    fewest = most = np.empty((1, 0), np.int64)
+    low, high, unlisted = np.array([rule.least_size]), np.array([largest]), []
+    for attribute in range(len(rule.groups.attributes)):
+        alone = rule.only(attribute)
+        references = alone.possible_references(min(largest, alone.groups.sizes.max()), wanted + 1)
+        own_fewest, own_most = alone.whole_limits(references)
+        own_low = np.maximum(own_fewest.sum(axis=1), references)
+        lows, highs = np.maximum.outer(low, own_low), np.minimum.outer(high, own_most.sum(axis=1))
+        order = np.flatnonzero(lows <= highs)
+        order = order[np.argsort(lows.flat[order], kind="stable")]
+        unlisted += [*own_low[wanted:], *lows.flat[order[wanted : wanted + 1]]]
+        old, new = np.unravel_index(order[:wanted], lows.shape)
+        fewest, most = np.hstack([fewest[old], own_fewest[new]]), np.hstack([most[old], own_most[new]])
+        low, high = lows[old, new], highs[old, new]
+    boxes = np.stack([np.column_stack([fewest, low]), np.column_stack([most, high])], axis=1)
+    return Classes(boxes, min(unlisted, default=None))
+
+
+def plan(rule: Rule, k: int, classes: Classes, *, by_type: bool, whole: bool) -> Plan:
+    """Share the points among the classes, with as few clusters beyond them as can be found.
+
+    Two relaxations are much quicker, and settle most requests. Without `whole`, only the numbers of clusters
+    are whole. Without `by_type`, the totals are tallies, as if any groups could be combined in one point.
+    """
+    from scipy import sparse
+
+    totals = rule.groups.type_sizes if by_type else np.append(rule.groups.sizes, rule.n)
+    width, count = len(totals), len(classes.boxes) + 1
+    # The variables are each class's totals, the references of those beyond, and then the numbers of clusters.
+    blocks, sides = zip(*_inequalities(rule, classes, by_type), strict=True)
+    limits = sparse.hstack([sparse.block_diag(blocks), sparse.block_diag([side[:, None] for side in sides])])
+    sums = sparse.hstack([sparse.eye_array(width, block.shape[1]) for block in blocks])
+    numbers = np.arange(limits.shape[1]) >= sums.shape[1]
+    highest, costs = np.where(numbers, k, rule.n), np.zeros(len(numbers))
+    highest[-1], costs[-1] = k * (classes.beyond is not None), 1
+    values, proved = solve_integers(
+        costs,
+        sparse.vstack([limits, sparse.block_diag([sums, np.ones((1, count))])]),
+        np.concatenate([np.full(limits.shape[0], -np.inf), totals, [k if rule.least_size else 0]]),
+        np.concatenate([np.zeros(limits.shape[0]), totals, [k]]),
+        highest,
+        numbers | whole,
+        NODES,
+    )
+    if values is None:
+        return Plan(None, np.empty(0), proved)
+    shared = np.maximum(values[: count * width], 0).reshape(count, width)
+    return Plan(np.rint(values[numbers]).astype(np.int64), shared, True)
+
+
+def _inequalities(rule: Rule, classes: Classes, by_type: bool) -> Iterator[tuple[Any, Array]]:
+    """For each class, a matrix and a side with matrix @ its totals + side · its number of clusters ≤ 0."""
+    from scipy import sparse
+
+    groups, rows = rule.groups, rule.rows()
+    ties: Any = np.empty((0, len(groups.type_sizes)))
+    if not by_type:
+        rows = rows._replace(members=sparse.eye_array(len(groups.labels) + 1, format="csr"))
+        ties = np.eye(len(groups.spans))[groups.attribute_of].T
+        ties = np.column_stack([ties, -np.ones(len(ties))])  # no attribute adds up to more than the size
+    box, zeros = sparse.vstack([-rows.members, rows.members, ties]), np.zeros(len(ties))
+    for fewest, most in classes.boxes:
+        yield box, np.concatenate([fewest, -most, zeros])
+    sizes = sparse.vstack([-rows.members[[-1]], rows.members[[-1]], ties])
+    sizes = sparse.hstack([sizes, sparse.coo_array((sizes.shape[0], rows.references.shape[1]))])
+    sides = -rows.limits, [classes.beyond or 0, -rule.n], zeros
+    yield sparse.vstack([rows.matrix, sizes]), np.concatenate(sides)

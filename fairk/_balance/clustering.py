@@ -1,0 +1,216 @@
+"""Centres for a balanced clustering: assign, re-centre, repeat, from several starts. It is a heuristic.
+
+Starts are explored with fractional counts, on a sample if the points are many. That serves to compare them,
+and a sample might have no whole counts that meet the bounds. The best are then settled with whole points.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fairk._balance.assigner import SAMPLED_START, Assigner, Assignment, stratified
+from fairk._balance.assignment import best_assignment, fractional_means
+from fairk._balance.centers import recentred
+from fairk._balance.costs import Costs, cost_of_labels, first_transport, largest_under, moved_to, typical
+from fairk._balance.counts import whole_counts
+from fairk._balance.model import Limits
+from fairk._balance.reach import ReachSearch
+from fairk._balance.relaxation import relax
+from fairk._balance.starts import fresh_starts, relocated, unconstrained
+from fairk._input.data import Data
+from fairk._objectives.problem import Problem
+from fairk._types import Array, Floats
+
+EXPLORING, SETTLING = 1e-3, 1e-4  # a step that saves less than this share of the cost is the last
+MOST_STEPS = 40
+LARGE = 8  # times the first sample, past which a second one does most of the settling
+EXPLORING_WORK, DESCENT_WORK = 5e7, 4e8  # for all starts' first steps, and for one descent; see `step_work`
+MOST_SUBSETS = 500  # of the candidates, tried in turn when no search reaches every point
+
+
+class Trial(NamedTuple):
+    cost: float  # in the search's unit
+    free: Array
+    assignment: Assignment
+
+
+class Search:
+    """Fractional steps work on `few`, the points or a sample of them, and whole steps on all points."""
+
+    def __init__(self, problem: Problem, assigner: Assigner, report: Callable[[float], None]) -> None:
+        self.problem, self.assigner, self.report = problem, assigner, report
+        data, k = problem.data, problem.k
+        self.objective = problem.objective.name
+        self.first = unconstrained(problem, 6)
+        distances = data.table(problem.centers(self.first), problem.run)
+        self.unit = typical(distances)
+        # An unreachable pair counts as very far, so that the search can work its way out of using it.
+        self.far = min(1e3 * max(largest_under(distances, np.inf), self.unit), sys.float_info.max)
+        self.few, self.types, self.limits = data, assigner.rule.groups.types, assigner.whole_limits
+        self.sample_size = 20_000 + 200 * k
+        samples = not data.is_matrix and self.objective != "center"
+        if samples and data.n_points > 2 * self.sample_size:
+            self.draw_sample(self.sample_size)
+
+    def draw_sample(self, size: int) -> None:
+        """Choose the points on which fractional steps work."""
+        data, whole = self.problem.data, self.assigner.whole
+        rows, people = stratified(whole.groups.types, size, self.problem.rng)
+        self.few = Data(data.layout, data.points[rows])
+        self.types, self.limits = whole.groups.types[rows], Limits.of(whole, self.problem.k, people)
+
+    def distances(self, points: Data, free: Array) -> Floats:
+        distances = points.table(self.problem.centers(free), self.problem.run)
+        if points.is_matrix:
+            distances[distances == np.inf] = self.far
+        return distances
+
+    def fractional_step(self, free: Array, near: Assignment | None) -> Trial:
+        run, squared = self.problem.run, self.objective == "means"
+        distances = self.distances(self.few, free)
+        labels = None if near is None or len(near.labels) != len(self.types) else near.labels
+        enough = 0 if labels is None else cost_of_labels(distances, labels, self.objective, self.unit)
+        costs = Costs.of(distances, self.types, self.unit, squared, enough=enough)
+        if near is None:
+            transport = first_transport(costs, self.assigner.whole, run)
+        else:
+            transport = moved_to(costs, near.counts, near.prices, labels, run)
+        relaxed = relax(costs, self.limits, transport, gap=EXPLORING, rounds=self.assigner.quick_rounds)
+        transport.meet(whole_counts(relaxed.counts, np.bincount(self.types)))
+        return Trial(relaxed.value + costs.offset, free, Assignment.of(transport))
+
+    def whole_step(self, free: Array, near: Assignment | None, local: bool = False) -> Trial:
+        assigner, distances = self.assigner, self.distances(self.problem.data, free)
+        if near is None or self.objective != "center":
+            costs = assigner.costs(distances, self.unit, self.objective != "median", near=near)
+            near = assigner.quick(costs, near, local)
+        if self.objective == "center":
+            near = ReachSearch(assigner, distances, near).tighten(10 * EXPLORING)
+        return Trial(cost_of_labels(distances, near.labels, self.objective, self.unit), free, near)
+
+    def descend(self, trial: Trial, whole: bool, tolerance: float, to_beat: float = np.inf) -> Trial:
+        """Re-centre and re-assign until the cost settles, or falls too slowly to get under `to_beat`."""
+        local = whole and self.assigner.many_cells and self.objective != "center"
+        points = self.problem.data if whole else self.few
+        step = partial(self.whole_step, local=local) if whole else self.fractional_step
+        work = self.assigner.step_work(points.n_points) * (4 if self.objective == "center" else 1)
+        for _ in range(int(np.clip(DESCENT_WORK / work, 2, MOST_STEPS))):
+            free = recentred(self.problem, points, trial.assignment.labels, trial.free)
+            if np.array_equal(free, trial.free):
+                break
+            following = step(free, trial.assignment)
+            saved = trial.cost - following.cost
+            trial = following if saved >= 0 else trial
+            if not saved > tolerance * trial.cost or trial.cost - 10 * saved > to_beat:
+                break
+        return trial
+
+    def explore(self) -> list[Trial]:
+        """Local optima, the unconstrained solution's first."""
+        n = self.few.n_points
+        # With few points to a count, or for the largest distance, fractions say little about whole points.
+        whole = self.objective == "center" or n < 4 * self.assigner.known.size or n <= 200
+        whole = (whole or self.assigner.many_cells) and self.few is self.problem.data
+        step_work = self.assigner.step_work(n)
+        tries = int(np.clip(EXPLORING_WORK / step_work / (20 if self.objective == "center" else 6), 2, 12))
+        starts, fresh = fresh_starts(self.problem, self.first, self.few, self.types), max(2, tries // 3)
+        step = self.whole_step if whole else self.fractional_step
+        trials: list[Trial] = []
+        for attempt in range(tries):
+            best = min(trials, key=_rounded_cost, default=None)
+            if best is not None and best.cost == 0:
+                break
+            if best is None or attempt < fresh:
+                free = next(starts)
+            else:
+                labels = best.assignment.labels
+                free = relocated(self.problem, self.few, best.free, labels, self.far, attempt - fresh)
+            trials.append(self.descend(step(free, None), whole, EXPLORING, best.cost if best else np.inf))
+            self.report(0.8 * (attempt + 1) / tries)
+        return trials
+
+    def settle(self) -> Trial:
+        """The best whole clustering found. It may use unreachable pairs."""
+        explored, n = self.explore(), self.problem.data.n_points
+        ranked = sorted(explored, key=_rounded_cost)
+        if self.objective == "center":
+            return ranked[0]
+        if self.few.n_points < n:
+            # The sample may have missed the outliers for which the unconstrained solution has centres.
+            ranked = [
+                ranked[0],
+                *(explored[:1] if ranked[0].cost < explored[0].cost * (1 - EXPLORING) else []),
+            ]
+            if n > LARGE * self.few.n_points:
+                self.draw_sample(max(n // 10, 3 * self.sample_size))
+                ranked = [
+                    self.descend(self.fractional_step(t.free, t.assignment), False, SETTLING) for t in ranked
+                ]
+                ranked.sort(key=_rounded_cost)
+        sampled, best = self.few.n_points < n, None
+        tolerance = EXPLORING if n > LARGE * self.sample_size else SETTLING
+        for trial in ranked[: 1 if self.assigner.many_cells and not sampled else 4]:
+            to_beat = np.inf if best is None else best.cost
+            if not sampled and trial.cost >= to_beat * (1 - EXPLORING) and best is not None:
+                break
+            settled = self.whole_step(trial.free, trial.assignment)
+            if not sampled or best is None or settled.cost < to_beat * (1 + 10 * tolerance):
+                settled = self.descend(settled, True, tolerance, to_beat)
+            best = settled if best is None else min(best, settled, key=_rounded_cost)
+        assert best is not None
+        return best
+
+
+def _rounded_cost(trial: Trial) -> float:
+    """So that the choice between equal costs does not hang on their last bits."""
+    return float(f"{trial.cost:.9g}")
+
+
+class Found(NamedTuple):
+    """With no `assignment`, `proved` says that the unreachable pairs leave none for any centres."""
+
+    free: Array
+    assignment: Assignment | None
+    bound: float
+    proved: bool = False
+
+
+def balanced_centers(problem: Problem, assigner: Assigner, report: Callable[[float], None]) -> Found:
+    data, name = problem.data, problem.objective.name
+
+    def finish(free: Array, near: Assignment | None) -> Found:
+        distances = data.table(problem.centers(free), problem.run)
+        if distances.min(axis=0).max() == np.inf:
+            return Found(free, None, np.inf, True)
+        if near is not None and cost_of_labels(distances, near.labels, "center") == np.inf:
+            near = None
+        return Found(free, *best_assignment(assigner, distances, name, near))
+
+    trial = Search(problem, assigner, report).settle()
+    report(0.9)
+    if problem.objective.anywhere and (data.n_points > SAMPLED_START or assigner.many_cells):
+        # Refining would save too little here to be worth its time.
+        found = Found(trial.free, trial.assignment, np.inf)
+    else:
+        found = finish(trial.free, trial.assignment)
+    if found.assignment is not None and problem.objective.anywhere:
+        free = recentred(problem, data, found.assignment.labels, found.free)
+        if found.bound == np.inf or not np.array_equal(free, found.free):
+            bound = fractional_means(assigner, data.table(free, problem.run), found.assignment)
+            return Found(free, found.assignment, bound)
+    if found.assignment is not None:
+        return found
+    proved = math.comb(data.n_candidates, problem.k) <= MOST_SUBSETS
+    for subset in itertools.combinations(range(data.n_candidates), problem.k) if proved else ():
+        found = finish(np.array(subset), None)
+        if found.assignment is not None:
+            return found
+        proved &= found.proved
+    return found._replace(proved=proved)

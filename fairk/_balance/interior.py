@@ -1,0 +1,252 @@
+"""The linear program over bundles, by an interior-point method that uses its shape.
+
+HiGHS takes seconds once there are thousands of rows. Here a Newton step is cheap: bundles and rows are
+eliminated one by one, which leaves a price for each tally and cluster. No point is in two groups of one
+attribute, so the widest attribute's prices fall into independent k × k blocks, with a narrow border for the
+rest. Each step is a predictor and a corrector. No proof rests on this arithmetic: the caller derives its own
+from the multipliers.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from fairk._balance.model import DEAREST, Bundles, Flow, Limits
+from fairk._balance.rule import Rows
+from fairk._core.balance import pricing
+from fairk._types import Floats, Indices
+
+MOST_STEPS = 60
+# Near the optimum, terms of the Newton system grow without bound, and the last four digits would be lost.
+# Holding them under 1 / DAMPING shortens some steps, and moves no optimum.
+DAMPING = 1e-5
+PASSABLE = 1e-8  # an error that is accepted, whatever was asked, once the steps gain no more
+
+
+def _widest(rows: Rows) -> slice:
+    return max(rows.spans, key=lambda span: span.stop - span.start)
+
+
+def step_work(limits: Limits) -> float:
+    """About the arithmetic in one step's factorisation."""
+    span = _widest(limits.rows)
+    blocks = span.stop - span.start
+    border = sum(limits.rows.references.shape) - blocks
+    return float(limits.k**3 * (2 * blocks * (1 + border + border**2) + border**3))
+
+
+class _Program:
+    """The variables, none negative, are the routes' amounts, the references, and rows' room and excess.
+
+    A bundle's amounts add up to its size from the start. The (rows, k) limits are met only at the end.
+    """
+
+    def __init__(self, bundles: Bundles, limits: Limits, unit: float, penalty: float) -> None:
+        from scipy import sparse
+
+        self.rows, self.k, self.n = limits.rows, limits.k, limits.n
+        self.types, self.sizes = bundles.types, bundles.sizes
+        routes = bundles.routes & np.isfinite(bundles.costs)
+        routes[np.arange(len(routes)), bundles.homes] = True
+        self.bundle, self.end = np.divmod(np.flatnonzero(routes), self.k)
+        self.starts = np.searchsorted(self.bundle, np.arange(len(routes) + 1))
+        self.cell = self.types[self.bundle] * self.k + self.end
+        self.changes = bundles.costs[self.bundle, self.end]
+
+        count, (tallies, references) = len(self.rows.limits), self.rows.references.shape
+        self.signs, self.factors = self.rows.signs[:, None], self.rows.factors[:, None]
+        places = self.rows.tallies, np.arange(count)
+        self.by_tally: Any = sparse.csr_array((np.ones(count), places), (tallies, count))
+        self.edges = np.cumsum([len(self.end), references * self.k, count * self.k])
+        self.costs = np.zeros(self.edges[-1] + count * self.k)
+        self.costs[: len(self.end)] = np.clip(self.changes / unit, -DEAREST, DEAREST)
+        self.costs[self.edges[-1] :] = penalty / unit
+
+    def parts(self, values: Floats) -> list[Floats]:
+        """Views of the four kinds of variable; all but the first have a column for each cluster."""
+        amounts, *others = np.split(values, self.edges)
+        return [amounts, *(part.reshape(-1, self.k) for part in others)]
+
+    def bundle_total(self, amounts: Floats) -> Floats:
+        """For each route, the sum over its bundle."""
+        return np.bincount(self.bundle, amounts)[self.bundle].astype(float, copy=False)
+
+    def counts(self, amounts: Floats) -> Floats:
+        """Of shape (types, k)."""
+        counts = np.bincount(self.cell, amounts, self.rows.members.shape[1] * self.k)
+        return counts.astype(float, copy=False).reshape(-1, self.k)
+
+    def by_reference(self, of_row: Floats) -> Floats:
+        return np.asarray(self.rows.references.T @ (self.by_tally @ of_row))
+
+    def sides(self, tally: Floats, references: Floats) -> Floats:
+        at = self.rows.tallies
+        return self.signs * tally[at] + self.factors * (self.rows.references @ references)[at]
+
+    def route_prices(self, tally_prices: Floats) -> Floats:
+        return np.take(self.rows.members.T @ tally_prices, self.cell)
+
+    def priced(self, multipliers: Floats) -> Floats:
+        """Each variable's cost under these multipliers on the rows."""
+        routes = self.route_prices(self.by_tally @ (self.signs * multipliers))
+        references = self.by_reference(self.factors * multipliers)
+        charges: Floats = np.concatenate([routes, references, multipliers, -multipliers], axis=None)
+        return self.costs + charges
+
+    def bound(self, priced: Floats, multipliers: Floats) -> float:
+        routes, references, _, _ = self.parts(priced)
+        least = np.minimum.reduceat(routes, self.starts[:-1]) @ self.sizes
+        return float(
+            least + np.minimum(references, 0).sum() * self.n - (self.rows.limits @ multipliers).sum()
+        )
+
+    def missed(self, values: Floats) -> Floats:
+        amounts, references, room, excess = self.parts(values)
+        tally = self.rows.members @ self.counts(amounts)
+        return self.sides(tally, references) + room - excess - self.rows.limits[:, None]
+
+    def start(self) -> tuple[Floats, Floats, Floats]:
+        """Values, their reduced costs and the multipliers.
+
+        The multipliers start half way to the penalty: they fall quickly, but would rise only in short steps.
+        """
+        half = self.costs[-1] / 2
+        values, reduced = np.ones(len(self.costs)), np.full(len(self.costs), half)
+        multipliers = np.full((len(self.signs), self.k), half)
+        amounts, references, room, excess = self.parts(values)
+        routes, reference_costs, _, _ = self.parts(reduced)
+        costs = self.costs[: len(amounts)]
+        routes += costs - np.minimum.reduceat(costs, self.starts[:-1])[self.bundle]
+        amounts[:] = self.sizes[self.bundle] / routes / self.bundle_total(1 / routes)
+        product = amounts @ routes / len(amounts)
+        references[:] = self.n / self.k
+        reference_costs[:] = product / references
+        room[:] = excess[:] = np.abs(self.missed(values)) + product / half
+        return values, reduced, multipliers
+
+    def flow(self, values: Floats, multipliers: Floats, unit: float, error: float) -> Flow:
+        amounts, _, room, excess = self.parts(values)
+        # No variable ever reaches 0, so a row is missed only where its multiplier is up at the penalty.
+        missed = (excess - room)[(excess > room) & (excess > 1 - multipliers / self.costs[-1])]
+        change, multipliers = float(self.changes @ amounts), np.maximum(multipliers, 0).T.ravel() * unit
+        return Flow(self.counts(amounts).T, change, float(missed.sum()), multipliers, error * unit)
+
+
+class _Prices:
+    """The symmetric system that is left, factorised. With M the members and L the types' Laplacians:
+
+    (M L Mᵀ + give) · prices − slope · references = first,  −slopeᵀ · prices − firmness · references = second.
+    """
+
+    def __init__(self, rows: Rows, laplacians: Floats, give: Floats, slope: Floats, firmness: Floats) -> None:
+        from scipy.linalg import lu_factor
+
+        k, members, flat = give.shape[1], rows.members, laplacians.reshape(len(laplacians), -1)
+        self.inner = np.arange(len(give))[_widest(rows)]
+        self.outer = np.delete(np.arange(len(give)), self.inner)
+        width, each = len(self.outer) + len(firmness), np.arange(k)
+
+        def to_border(tallies: Indices) -> Floats:
+            links = np.zeros((len(tallies), k, width, k))
+            for place, other in enumerate(self.outer):
+                links[:, :, place] = ((members[tallies] * members[[other]]) @ flat).reshape(-1, k, k)
+            links[:, each, len(self.outer) :, each] = -slope[tallies].T[:, :, None] * rows.references[tallies]
+            return links.reshape(-1, width * k)
+
+        blocks = (members[self.inner].power(2) @ flat).reshape(-1, k, k)
+        blocks[:, each, each] += 1e-13 * blocks[:, each, each] + give[self.inner]  # a Laplacian is singular
+        corner, split = np.zeros((width * k, width * k)), len(self.outer) * k
+        corner[:split] = to_border(self.outer)
+        corner[split:] = corner[:, split:].T
+        corner += np.diag(1e-13 * corner.diagonal() + np.append(give[self.outer], -firmness))
+        self.edge, self.inverses = to_border(self.inner), np.linalg.inv(blocks)
+        self.through = (self.inverses @ self.edge.reshape(len(blocks), k, -1)).reshape(self.edge.shape)
+        self.corner = lu_factor(corner - self.edge.T @ self.through, check_finite=False)
+
+    def solve(self, first: Floats, second: Floats) -> tuple[Floats, Floats]:
+        from scipy.linalg import lu_solve
+
+        k, prices = first.shape[1], np.empty_like(first)
+        inner = (self.inverses @ first[self.inner, :, None]).ravel()
+        border = np.append(first[self.outer], second) - inner @ self.edge
+        border = lu_solve(self.corner, border, check_finite=False)
+        prices[self.inner] = (inner - self.through @ border).reshape(-1, k)
+        prices[self.outer], references = np.split(border.reshape(-1, k), [len(self.outer)])
+        return prices, references
+
+
+class _Newton:
+    """The linearised program, in which each variable moves by `ease` times the fall in its cost."""
+
+    def __init__(self, program: _Program, ease: Floats) -> None:
+        self.program, rows = program, program.rows
+        self.routes, self.references, self.room, self.excess = program.parts(ease)
+        self.shares = self.routes / program.bundle_total(self.routes)
+        # A tally's rows act as springs, which together have one give and follow the reference at one slope.
+        self.stiffness = 1 / (self.room + self.excess + DAMPING)
+        self.give = 1 / np.maximum(program.by_tally @ self.stiffness, 1e-30)
+        self.slope = self.give * (program.by_tally @ (self.stiffness * program.signs * program.factors))
+        self.lean = program.factors - program.signs * self.slope[rows.tallies]
+        firmness = program.by_reference(self.stiffness * self.lean**2) + 1 / self.references
+        laplacians = pricing.laplacians(
+            program.starts, program.types, program.end, self.routes, rows.members.shape[1], program.k
+        )
+        self.prices = _Prices(rows, laplacians, self.give, self.slope, firmness)
+
+    def within_bundles(self, amounts: Floats) -> Floats:
+        return amounts - self.shares * self.program.bundle_total(amounts)
+
+    def step(self, wish: Floats, missed: Floats) -> tuple[Floats, Floats]:
+        """Changes to the values and multipliers that clear `missed`. At fixed prices, the first is `wish`."""
+        program, rows = self.program, self.program.rows
+        amounts, references, room, excess = program.parts(wish)
+        force = self.stiffness * (missed + room - excess)
+        pull = self.give * (program.by_tally @ (program.signs * force))
+        prices, references = self.prices.solve(
+            rows.members @ program.counts(self.within_bundles(amounts)) + pull,
+            program.by_reference(force * self.lean) - references / self.references,
+        )
+        tally = self.give * prices - pull - self.slope * (rows.references @ references)
+        multipliers = force + self.stiffness * program.sides(tally, references)
+        amounts = self.within_bundles(amounts - self.routes * program.route_prices(prices))
+        room, excess = room - self.room * multipliers, excess + self.excess * multipliers
+        return np.concatenate([amounts, references, room, excess], axis=None), multipliers
+
+
+def _stride(values: Floats, changes: Floats) -> float:
+    """The share of a step that stops just short of taking a value to 0."""
+    return 1 / max(1.0, float(-(changes / values).min()) / 0.995)
+
+
+def interior_flow(bundles: Bundles, limits: Limits, unit: float, penalty: float, gap: float) -> Flow | None:
+    """As `best_flow`, to within `gap` units a point. None if that accuracy is not reached."""
+    program = _Program(bundles, limits, unit, penalty)
+    values, reduced, multipliers = program.start()
+    routes, passable = slice(len(program.end)), None
+    for _ in range(MOST_STEPS):
+        missed, priced, value = program.missed(values), program.priced(multipliers), program.costs @ values
+        error = abs(value - program.bound(priced, multipliers)) + np.abs(missed * multipliers).sum()
+        scale, products = len(bundles.of_point) + max(float(value), 0), values @ reduced
+        if error <= gap * scale:
+            return program.flow(values, multipliers, unit, error)
+        if error <= PASSABLE * scale and (passable is None or error * unit < passable.error):
+            passable = program.flow(values, multipliers, unit, error)
+        if not products > 1e-6 * error:  # what is left is rounding
+            break
+        ratio, off = reduced / values, priced - reduced
+        ease = 1 / ratio
+        ease[routes] = 1 / (ratio[routes] + DAMPING)
+        newton, target = _Newton(program, ease), -values
+        off[routes] -= program.bundle_total(off[routes] * newton.shares)  # a bundle's own price is free
+        for predicting in (True, False):
+            change, moved = newton.step(ease * (target * ratio - off), missed)
+            shift = (target - change) * ratio
+            primal, dual = _stride(values, change), _stride(reduced, shift)
+            if predicting:  # the further this step could go, the closer to 0 the next one aims
+                aim = ((values + primal * change) @ (reduced + dual * shift) / products) ** 3 * products
+                target = (aim / len(values) - change * shift) / reduced - values
+        values, reduced = values + primal * change, reduced + dual * shift
+        multipliers = multipliers + dual * moved
+    return passable

@@ -1,0 +1,75 @@
+"""Centres from which the search for a balanced clustering starts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fairk._balance.centers import cluster_means, recentred
+from fairk._input.data import Data
+from fairk._objectives import kmeans, solve
+from fairk._objectives.problem import Problem
+from fairk._types import Array, Indices
+
+
+def unconstrained(problem: Problem, starts: int) -> Array:
+    data = problem.data
+    if problem.objective.name == "center" and data.metric.kind not in ("matrix", "sphere"):
+        data = _unit_free(data)
+    found = solve(data, problem.k, problem.objective, problem.rng, problem.run, starts=starts)
+    return _made_up(problem, problem.free_of(found))
+
+
+def _made_up(problem: Problem, free: Array) -> Array:
+    """k centres, even if there are fewer places: bounds on counts may need every cluster."""
+    if problem.objective.anywhere:
+        return np.resize(free, (problem.k, free.shape[1]))
+    spare = np.arange(min(problem.data.n_candidates, 2 * problem.k))
+    return np.append(free, spare[~np.isin(spare, free)])[: problem.k]
+
+
+def fresh_starts(problem: Problem, first: Array, few: Data, types: Indices) -> Iterator[Array]:
+    """`first`, and then others without end. `few` are the points or a sample, with these `types`."""
+    yield first
+    if not few.is_matrix:
+        # Where groups lie apart, balanced clusters look like those of the groups laid over each other.
+        offsets = cluster_means(few.vectors, types, types.max() + 1)
+        overlaid = kmeans(Data.euclidean(few.vectors - offsets[types]), problem.k, problem.rng, problem.run)
+        yield recentred(problem, few, overlaid.labels, first)
+    while True:
+        if few is problem.data or not problem.objective.anywhere:
+            yield unconstrained(problem, 1)
+        else:
+            yield _made_up(problem, kmeans(few, problem.k, problem.rng, problem.run, starts=1).centers)
+
+
+def relocated(problem: Problem, few: Data, free: Array, labels: Indices, far: float, attempt: int) -> Array:
+    """The centres with a small cluster's, such as one round an outlier, moved to a badly served point."""
+    sizes = np.bincount(labels, minlength=problem.k).astype(float)
+    if attempt:
+        sizes = sizes * problem.rng.standard_exponential(problem.k)
+    paid = np.minimum(few.assigned(problem.centers(free), labels), far)
+    point = (paid / problem.rng.standard_exponential(len(paid))).argmax(axis=0, keepdims=True)
+    if few.is_matrix:
+        row = few.points[point[0]].astype(np.float64)
+        row[free] = np.inf
+        place = row.argmin(keepdims=True)
+    else:
+        place = few.points[point] if problem.objective.anywhere else problem.snapped(few.points[point])
+    free = free.copy()
+    if problem.objective.anywhere or place[0] not in free:
+        free[sizes.argmin()] = place[0]
+    return free
+
+
+def _unit_free(data: Data) -> Data:
+    """Nearly the same places, but the same bits in any units: last bits break k-center's many ties."""
+    origin = data.points[0].astype(np.float64)
+    extent = max(float(np.abs(rows - origin).max()) for rows in (data.points, data.candidate_vectors)) or 1
+    points, candidates = (
+        None if rows is None else ((rows - origin) / extent).astype(np.float32)
+        for rows in (data.points, data.given_candidates)
+    )
+    assert points is not None
+    return Data(data.layout, points, candidates)

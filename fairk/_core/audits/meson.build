@@ -1,0 +1,8 @@
+kernels += {'audits': [
+  'capture',
+  'factors',
+  'histogram_bounds',
+  'histograms',
+  'radius',
+  'violations',
+]}

@@ -1,0 +1,5 @@
+kernels += {'balance': [
+  'pricing',
+  'rebalance',
+  'transport',
+]}

@@ -1,0 +1,93 @@
+# The float32 filter's copy of the points, and the bound on its error.
+#
+# A row x is stored as x' = float32((x - origin) * scale), with scale a power of two. (Far outliers are
+# clamped too, which only brings rows nearer: read x below as the clamped row.) The tiles compute a
+# *key* for a pair: the distance of the stored rows, squared if it is Euclidean. `key_above(t, rho)` is at
+# least the key of every pair whose exact distance is at most t, where rho is the norm of either row. So
+# comparing keys with it can only err towards "maybe". With u = 2^-24, and lengths in scaled units:
+#
+# 1. The float64 distance is within a relative (d + 2) 2^-53 of the real one, but for squares that underflow,
+#    which hide less than 1e-150 before scaling. `floor` covers that, and float32's own underflow.
+# 2. Storing moves x by at most u |x| and a little, and |x| + |y| <= 2 rho + t by the triangle inequality.
+#    So the stored rows are at most a = t + 2u (2 rho + t) + floor apart; the spare u absorbs step 1.
+# 3. A key summed from differences passes each term through at most d + 3 roundings, so it is at most
+#    a^p (1 + gamma), with gamma = exp((d + 6) u) - 1 >= (1 + u)^(d + 6) - 1.
+# 4. A key summed as |x|^2 + |y|^2 - 2 x.y is off by at most gamma times the sum of its terms' magnitudes,
+#    which is at most (|x| + |y|)^2. So it is at most a^2 + gamma (2 rho + a)^2.
+#
+# Where clusters are tiny beside their distance from the origin, step 2 blurs them. Then the panel is *split*: it
+# also stores each remainder x'' = float32(x - x'), and a difference is (x' - y') + (x'' - y''). As |x''| <= u |x|,
+# storing moves x by u^2 |x| and a little, and the difference errs by at most 2u of itself and 2u^2 (|x| + |y|).
+# So step 2 holds with 8u^2 for 2u, once gamma has d + 12 for d + 6: a square has two more roundings, and the
+# other four absorb step 1. The same holds for the nearest side of a box, with rho the largest norm in it.
+#
+# The three spare roundings in gamma cover the bound's own, to float32. A matrix entry's key is the entry
+# rounded to float32, and rounding is monotone, so it needs no margin.
+from libc.float cimport FLT_MAX
+from libc.stdint cimport int32_t, int64_t
+
+from fairk._core.runtime.control cimport Arena, Control
+from fairk._core.geometry.tree cimport Box, Tree
+
+
+cdef extern from "screen.h" nogil:
+    enum:
+        BLOCK
+        TILE
+        RUNGS
+        SQUARES
+        DOTS
+        SUMS
+        MAXIMA
+    ctypedef struct Frontier:
+        const float* panel
+        int64_t width
+        int64_t row
+        int form
+        int64_t count
+        int64_t* blocks
+        int32_t* weights
+        float* limits
+    ctypedef struct ScreenTiles:
+        void (*append)(Frontier*, const int32_t*, const float*, int64_t, int64_t, float) noexcept nogil
+        void (*count)(const Frontier*, const float*, int64_t, const float*, int32_t*) noexcept nogil
+        int32_t (*count_box)(const Frontier*, const float*, const float*, float) noexcept nogil
+        void (*keys)(const Frontier*, const float*, int64_t, float*, int64_t) noexcept nogil
+        void (*tally)(const Frontier*, const float*, const float*, const float*, int32_t*) noexcept nogil
+    const ScreenTiles* screen_tiles(int)
+
+cdef struct Panel:
+    int metric
+    int form
+    int64_t width
+    int64_t row  # as in a Frontier
+    double* origin
+    double scale
+    double floor
+    double storing  # 2u, or 8u^2 if split
+    double gamma
+    float* blocks  # the points in tree order
+    float* norms
+
+cdef int build_panel(Panel* panel, int metric, const Tree* points, const Tree* candidates, Arena* arena,
+                     Control* control) noexcept nogil
+cdef double store_box(const Panel* panel, Box box, float* lower, float* upper) noexcept nogil
+cdef double store_site(const Panel* panel, const Tree* tree, int64_t position, float* out) noexcept nogil
+
+
+cdef inline float finite_key(double value) noexcept nogil:
+    return <float>min(value, FLT_MAX)
+
+
+cdef inline float key_above(const Panel* panel, double length, double norm) noexcept nogil:
+    cdef double apart = length * panel.scale
+    apart = (apart + panel.floor) * (1 + panel.storing) + 2 * panel.storing * norm
+    if panel.form == DOTS:
+        return finite_key(apart * apart + panel.gamma * (2 * norm + apart) * (2 * norm + apart))
+    return finite_key((apart * apart if panel.form == SQUARES else apart) * (1 + panel.gamma))
+
+
+cdef inline float key_plain(const Panel* panel, double length) noexcept nogil:
+    """At most `key_above` of any length that is not less."""
+    length *= panel.scale
+    return finite_key(length * length if panel.form == SQUARES or panel.form == DOTS else length)

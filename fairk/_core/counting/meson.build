@@ -1,0 +1,7 @@
+kernels += {'counting': [
+  'counter',
+  'float_filter',
+  'index',
+  'matrix_filter',
+  'reaches',
+]}

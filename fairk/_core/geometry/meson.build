@@ -1,0 +1,6 @@
+kernels += {'geometry': [
+  'distances',
+  'snapping',
+  'strips',
+  'tree',
+]}

@@ -1,0 +1,6 @@
+from fairk._core.runtime.control import Run
+from fairk._types import Array, Floats, Indices
+
+class Snapper:
+    def __init__(self, points: Array, candidates: Array) -> None: ...
+    def snap(self, centers: Floats, tolerance: float, run: Run) -> tuple[Indices, bool]: ...

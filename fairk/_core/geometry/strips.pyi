@@ -1,0 +1,16 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairk._core.geometry.distances import Geometry
+from fairk._core.runtime.control import Run
+
+LANES: int
+
+def spatial_order(geometry: Geometry, rows: NDArray[np.int64], run: Run) -> NDArray[np.int64]: ...
+
+class Strips:
+    order: NDArray[np.int64]
+    def __init__(self, geometry: Geometry, rows: NDArray[np.int64], run: Run, sort: bool = True) -> None: ...
+    def spread(self, values: NDArray[Any], spare: float = 0) -> NDArray[Any]: ...

@@ -1,6 +1,0 @@
-from fairk._core.control import Run
-from fairk._types import Array, Floats, Indices
-
-class Snapper:
-    def __init__(self, points: Array, candidates: Array) -> None: ...
-    def snap(self, centers: Floats, tolerance: float, run: Run) -> tuple[Indices, bool]: ...

@@ -1,0 +1,190 @@
+"""Cuts, kept up to date while centres are swapped.
+
+A cut is a set of weighted points, each with a reach. It is met when the weight of those with no centre in
+reach is at most an allowance. A cut that is missed costs its price times one plus the excess. What closing
+each centre would cost is kept ready, so pricing a site involves only the cuts that it is near.
+
+Weights must be multiples of one power of two, so that their sums are exact. `scratch` has room for each slot.
+"""
+
+from libc.string cimport memset
+
+from fairk._core.geometry.distances cimport STRIP
+from fairk._core.geometry.strips cimport horizon, in_sight, lowest_bit, probe
+
+import numpy as np
+
+
+cdef void clear(Cuts* cuts) noexcept nogil:
+    memset(cuts.covers, 0, cuts.laid.count * STRIP * sizeof(int32_t))
+    memset(cuts.owners, 0, cuts.laid.count * STRIP * sizeof(int32_t))
+    memset(cuts.single, 0, cuts.laid.count * sizeof(uint32_t))
+    memset(cuts.bare, 0xFF, cuts.laid.count * sizeof(uint32_t))
+
+
+cdef void count_center(Cuts* cuts, const Sites* sites, int64_t site, int32_t slot, int sign) noexcept nogil:
+    """Open a centre in a slot, or with sign -1 close it. Call `review` before pricing again."""
+    cdef double[STRIP] raw
+    cdef int64_t group, strip, i
+    cdef uint32_t strips, lanes, bit
+    for group in range(cuts.laid.groups):
+        strips = in_sight(cuts.laid, group, sites, site, cuts.horizons)
+        while strips:
+            strip = group * STRIP + lowest_bit(strips)
+            strips &= strips - 1
+            lanes = probe(cuts.laid, strip, sites, site, cuts.limits, raw)
+            cuts.bare[strip] &= ~lanes
+            cuts.single[strip] &= ~lanes
+            while lanes:
+                i, bit = strip * STRIP + lowest_bit(lanes), lanes & -lanes
+                cuts.covers[i] += sign
+                cuts.owners[i] ^= slot
+                cuts.bare[strip] |= bit if cuts.covers[i] == 0 else 0
+                cuts.single[strip] |= bit if cuts.covers[i] == 1 else 0
+                lanes ^= bit
+
+
+cdef inline double weight_of(const Cuts* cuts, int64_t strip, uint32_t lanes) noexcept nogil:
+    cdef double weight = 0
+    while lanes:
+        weight += cuts.weights[strip * STRIP + lowest_bit(lanes)]
+        lanes &= lanes - 1
+    return weight
+
+
+cdef inline int64_t load_owners(const Cuts* cuts, int64_t strip, uint32_t lanes, double* scratch,
+                                int32_t* listed) noexcept nogil:
+    """Add the lanes' weights to their owners' scratch, and list those that had none. Returns how many."""
+    cdef int64_t i, count = 0
+    while lanes:
+        i = strip * STRIP + lowest_bit(lanes)
+        if listed != NULL and scratch[cuts.owners[i]] == 0 < cuts.weights[i]:
+            listed[count] = cuts.owners[i]
+            count += 1
+        scratch[cuts.owners[i]] += cuts.weights[i]
+        lanes &= lanes - 1
+    return count
+
+
+cdef inline double penalty(const Cuts* cuts, int64_t cut, double excess) noexcept nogil:
+    return cuts.prices[cut] * (1 + excess) if excess > 0 else 0
+
+
+cdef double review(Cuts* cuts, double* closing, double* scratch) noexcept nogil:
+    """Returns the penalties as they stand, and adds to `closing` what emptying each slot would add to them.
+
+    `scratch` must be zeros.
+    """
+    cdef int64_t cut, strip, j, first, count
+    cdef int32_t slot
+    cdef double excess, total = 0
+    memset(cuts.at_stake, 0, 2 * cuts.laid.groups * sizeof(uint32_t))
+    for cut in range(cuts.count):
+        excess, first, count = -cuts.allowed[cut], cuts.starts[cut] * STRIP, 0
+        for strip in range(cuts.starts[cut], cuts.starts[cut + 1]):
+            excess += weight_of(cuts, strip, cuts.bare[strip])
+            count += load_owners(cuts, strip, cuts.single[strip], scratch, cuts.pillars + first + count)
+        cuts.excesses[cut], cuts.pillar_counts[cut] = excess, 0
+        total += penalty(cuts, cut, excess)
+        for j in range(first, first + count):
+            slot = cuts.pillars[j]
+            if excess + scratch[slot] > 0:
+                closing[slot] += penalty(cuts, cut, excess + scratch[slot]) - penalty(cuts, cut, excess)
+                cuts.pillars[first + cuts.pillar_counts[cut]] = slot
+                cuts.loads[first + cuts.pillar_counts[cut]] = scratch[slot]
+                cuts.pillar_counts[cut] += 1
+            scratch[slot] = 0
+        if excess > 0 or cuts.pillar_counts[cut]:
+            for strip in range(cuts.starts[cut], cuts.starts[cut + 1]):
+                cuts.at_stake[2 * (strip // STRIP) + (excess <= 0)] |= <uint32_t>1 << (strip % STRIP)
+    return total
+
+
+cdef inline double reach_cut(const Cuts* cuts, int64_t cut, const Sites* sites, int64_t site,
+                             double* scratch) noexcept nogil:
+    """The weight that a site covers anew. `scratch` gets how much of each pillar's load it covers."""
+    cdef double[STRIP] raw
+    cdef int64_t j, strip
+    cdef uint32_t lanes
+    cdef double won = 0
+    for j in range(cuts.pillar_counts[cut]):
+        scratch[cuts.pillars[cuts.starts[cut] * STRIP + j]] = 0
+    for strip in range(cuts.starts[cut], cuts.starts[cut + 1]):
+        if cuts.bare[strip] | cuts.single[strip]:
+            lanes = probe(cuts.laid, strip, sites, site, cuts.limits, raw)
+            won += weight_of(cuts, strip, lanes & cuts.bare[strip])
+            load_owners(cuts, strip, lanes & cuts.single[strip], scratch, NULL)
+    return won
+
+
+cdef inline double settle_cut(const Cuts* cuts, int64_t cut, double won, Quote* quote) noexcept nogil:
+    """Charge each pillar what its closing still adds to the cut's penalty. Returns what the site saves."""
+    cdef double before = cuts.excesses[cut], after = before - won, added
+    cdef int64_t j, slot
+    for j in range(cuts.starts[cut] * STRIP, cuts.starts[cut] * STRIP + cuts.pillar_counts[cut]):
+        slot = cuts.pillars[j]
+        added = (penalty(cuts, cut, after + cuts.loads[j] - quote.scratch[slot])
+                 - penalty(cuts, cut, after))
+        quote.floors[slot] += added
+        quote.changes[slot] += added - (penalty(cuts, cut, before + cuts.loads[j])
+                                        - penalty(cuts, cut, before))
+    return penalty(cuts, cut, before) - penalty(cuts, cut, after)
+
+
+cdef inline bint may_close_a_pillar(const Cuts* cuts, int64_t cut, const Quote* quote) noexcept nogil:
+    cdef int64_t j
+    for j in range(cuts.starts[cut] * STRIP, cuts.starts[cut] * STRIP + cuts.pillar_counts[cut]):
+        if quote.floors[cuts.pillars[j]] < quote.gain:
+            return True
+    return False
+
+
+cdef void relieve(const Cuts* cuts, const Sites* sites, int64_t site, Quote* quote) noexcept nogil:
+    """Bring the cuts into a quote whose `changes` assume that the site covers none of their points.
+
+    The missed cuts come first, which settles the gain. A met cut then matters only while closing one of its
+    pillars could still pay, and the first cut that such a swap would break usually rules it out.
+    """
+    cdef int64_t group, cut, last
+    cdef uint32_t strips
+    cdef int met
+    for met in range(2):
+        last = -1
+        for group in range(cuts.laid.groups):
+            strips = cuts.at_stake[2 * group + met]
+            if strips:
+                strips &= in_sight(cuts.laid, group, sites, site, cuts.horizons)
+            while strips:
+                cut = cuts.cut_of[group * STRIP + lowest_bit(strips)]
+                strips &= strips - 1
+                if cut != last and (not met or may_close_a_pillar(cuts, cut, quote)):
+                    quote.gain += settle_cut(cuts, cut, reach_cut(cuts, cut, sites, site, quote.scratch),
+                                             quote)
+                last = cut
+
+
+cdef class Cover:
+    """Cuts over unsorted strips, each filling whole strips. `prices` may be changed between descents.
+
+    `excesses` holds each cut's weight out of reach of the current centres, less its allowance.
+    """
+
+    def __cinit__(self, Strips strips, const int64_t[::1] starts, const double[::1] limits,
+                  const double[::1] weights, const double[::1] allowed):
+        cdef int64_t strip, count = allowed.shape[0]
+        cdef int32_t[:, ::1] by_lane = np.zeros((3, limits.shape[0]), np.int32)
+        cdef uint32_t[:, ::1] by_strip = np.zeros((2, strips.laid.count), np.uint32)
+        cdef uint32_t[::1] at_stake = np.zeros(2 * strips.laid.groups, np.uint32)
+        cdef double[:, ::1] by_cut = np.zeros((2, count))
+        cdef double[::1] horizons = np.zeros(strips.laid.groups * STRIP), loads = np.zeros(limits.shape[0])
+        cdef int64_t[::1] cut_of = np.repeat(np.arange(count), np.diff(starts))
+        cdef int64_t[::1] pillar_counts = np.zeros(count, np.int64)
+        for strip in range(strips.laid.count):
+            horizons[strip] = horizon(&strips.laid, strip, &limits[0])
+        self.prices, self.excesses = by_cut.base
+        self.owners = (strips, starts, limits, weights, allowed, by_lane, by_strip, horizons, loads, cut_of,
+                       pillar_counts, at_stake)
+        self.cuts = Cuts(
+            &strips.laid, count, &starts[0], &cut_of[0], &limits[0], &weights[0], &allowed[0], &by_cut[0, 0],
+            &horizons[0], &by_lane[0, 0], &by_lane[1, 0], &by_strip[0, 0], &by_strip[1, 0], &by_cut[1, 0],
+            &pillar_counts[0], &by_lane[2, 0], &loads[0], &at_stake[0])

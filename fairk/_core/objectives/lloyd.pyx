@@ -1,0 +1,273 @@
+"""Lloyd's iteration for Euclidean points, measuring only the points that might change their centre.
+
+A point keeps its centre until that centre's travel, plus at each step the longest travel of any other, adds
+up to the gap between its two least distances (Hamerly, 2010). Each centre keeps that sum as a clock, and each
+point the time at which it is due, so a point that is not due costs one comparison.
+
+With many centres, the points are visited in an order that keeps neighbours together, and each strip of them
+is measured against a shortlist of the centres.
+"""
+
+from libc.math cimport INFINITY, sqrt
+from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.string cimport memcpy, memset
+
+from fairk._core.runtime.control cimport OK, Control, Run, check, instruction_set, parallel
+from fairk._core.geometry.distances cimport EUCLIDEAN, STRIP, Geometry, Rows, entry, load_strip
+from fairk._core.geometry.strips cimport ScanTiles, lowest_bit, scan_tiles
+
+import numpy as np
+
+cdef enum:
+    LONGEST_BATCH = 4096
+
+cdef struct State:
+    const Rows* points
+    const double* weights  # NULL for unit weights
+    int64_t k
+    int64_t pinned  # the first centres, which do not move
+    int64_t batch
+    double* centers
+    double* pulls  # for each centre, the sum of weight x (point - centre)
+    double* masses
+    double* traffic  # the weight that has left each centre since its sums were fresh
+    double* clocks
+    double* travels
+    double* due
+    int32_t* labels
+    int32_t* former  # for each batch, the labels that its movers had
+    int32_t* movers  # for each batch, the points that changed centre, by their place in it
+    int64_t* mover_counts
+    const int64_t* order  # NULL to visit the points as they come, with no shortlists
+    double* center_strips
+    int64_t* shortlists  # k for each worker
+    double* scratch  # for each worker, a strip and room for k + 1 centres
+    double* firsts  # if not NULL, every point is measured, and its two least squared distances kept
+    double* seconds
+
+
+cdef inline int64_t point_at(const State* state, int64_t place) noexcept nogil:
+    return place if state.order == NULL else state.order[place]
+
+
+cdef int64_t shortlist(const State* state, const double* strip, int64_t lanes, double* vectors,
+                       int64_t* chosen) noexcept nogil:
+    """List, and copy to `vectors`, every centre that could be among the two nearest of any lane."""
+    cdef const ScanTiles* tiles = scan_tiles(instruction_set())
+    cdef double[STRIP] raw, limits
+    cdef int64_t j, group, count = 0, kept = 0, width = state.points.width
+    cdef double* pivot = vectors + state.k * width
+    cdef double spread = 0, first = INFINITY, second = INFINITY
+    cdef uint32_t near
+    for j in range(width):
+        pivot[j] = strip[j * STRIP + lanes // 2]
+    for j in range(STRIP):
+        limits[j] = INFINITY
+    tiles.within(EUCLIDEAN, strip, width, pivot, limits, raw)
+    for j in range(lanes):
+        spread = max(spread, raw[j])
+    for group in range((state.k + STRIP - 1) // STRIP):
+        near = tiles.within(EUCLIDEAN, state.center_strips + group * STRIP * width, width, pivot, limits, raw)
+        near &= (<uint32_t>-1) >> max(0, (group + 1) * STRIP - state.k)
+        if not near:
+            continue
+        while near:
+            j = lowest_bit(near)
+            chosen[count], vectors[count] = group * STRIP + j, raw[j]
+            first, second = min(first, raw[j]), min(second, max(first, raw[j]))
+            count, near = count + 1, near & (near - 1)
+        limits[0] = (sqrt(second) + 2 * sqrt(spread)) ** 2 * (1 + 1e-9) + 1e-300
+        for j in range(STRIP):
+            limits[j] = limits[0]
+    for j in range(count):
+        chosen[kept] = chosen[j]
+        kept += vectors[j] < limits[0]
+    for j in range(kept):
+        memcpy(vectors + j * width, state.centers + chosen[j] * width, width * sizeof(double))
+    return kept
+
+
+cdef void measure(const State* state, const int64_t* points, int64_t lanes, int worker, int64_t* label,
+                  double* first, double* second) noexcept nogil:
+    cdef int64_t lane, count = state.k, width = state.points.width
+    cdef double* strip = state.scratch + worker * (STRIP + state.k + 1) * width
+    cdef double* vectors = state.centers if state.order == NULL else strip + STRIP * width
+    cdef int64_t* chosen = state.shortlists + worker * state.k
+    load_strip(state.points, points, lanes, strip)
+    if state.order != NULL:
+        count = shortlist(state, strip, lanes, vectors, chosen)
+    scan_tiles(instruction_set()).two_nearest(EUCLIDEAN, strip, width, vectors, count, label, first, second)
+    for lane in range(0 if state.order == NULL else lanes):
+        label[lane] = chosen[label[lane]]
+
+
+cdef int assign_batch(void* context, int64_t item, int worker) noexcept nogil:
+    cdef State* state = <State*>context
+    cdef int64_t[LONGEST_BATCH + 1] listed
+    cdef int64_t[STRIP] points, label
+    cdef double[STRIP] first, second, gap
+    cdef int64_t i, place, lane, lanes, count = 0, done = 0, moved = 0, start = item * state.batch
+    cdef const double* due = state.due
+    cdef const double* clocks = state.clocks
+    cdef int32_t* labels = state.labels
+    cdef bint everyone = state.firsts != NULL
+    for place in range(start, min(start + state.batch, state.points.count)):
+        listed[count], i = place, point_at(state, place)
+        count += everyone | (due[i] <= clocks[labels[i]])
+    while done < count:
+        lanes = min(count - done, STRIP)
+        for lane in range(lanes):
+            points[lane] = point_at(state, listed[done + lane])
+        measure(state, points, lanes, worker, label, first, second)
+        for lane in range(STRIP):
+            gap[lane] = sqrt(second[lane]) - sqrt(first[lane])
+        for lane in range(lanes):
+            i = points[lane]
+            state.due[i] = clocks[label[lane]] + gap[lane]
+            state.movers[start + moved], state.former[start + moved] = listed[done + lane] - start, labels[i]
+            moved += labels[i] != label[lane]
+            labels[i] = label[lane]
+            if everyone:
+                state.firsts[i], state.seconds[i] = first[lane], second[lane]
+        done += lanes
+    state.mover_counts[item] = moved
+    return OK
+
+
+cdef int assign(State* state, Control* control) noexcept nogil:
+    cdef int64_t j, feature, n = state.points.count, width = state.points.width
+    for j in range(0 if state.order == NULL else state.k):
+        for feature in range(width):
+            state.center_strips[(j // STRIP * width + feature) * STRIP + j % STRIP] = (
+                state.centers[j * width + feature])
+    return parallel(control, assign_batch, state, (n + state.batch - 1) // state.batch,
+                    n * (1 + 0.01 * state.k * width))
+
+
+cdef inline double attach(State* state, int64_t point, int64_t center, double sign) noexcept nogil:
+    """Add a point to a centre's sums, or with sign -1 take it out. Returns the change in cost."""
+    cdef Rows points = state.points[0]
+    cdef double step, square = 0, weight = sign if state.weights == NULL else sign * state.weights[point]
+    cdef double* pull = state.pulls + center * points.width
+    cdef const double* place = state.centers + center * points.width
+    cdef int64_t feature
+    for feature in range(points.width):
+        step = entry(&points, point, feature) - place[feature]
+        pull[feature] += weight * step
+        square += step * step
+    state.masses[center] += weight
+    if sign < 0:
+        state.traffic[center] -= weight
+    return weight * square
+
+
+cdef double fresh_sums(State* state) noexcept nogil:
+    cdef double cost = 0
+    cdef int64_t i
+    memset(state.pulls, 0, state.k * state.points.width * sizeof(double))
+    memset(state.masses, 0, state.k * sizeof(double))
+    memset(state.traffic, 0, state.k * sizeof(double))
+    for i in range(state.points.count):
+        cost += attach(state, i, state.labels[i], 1)
+    return cost
+
+
+cdef double follow_movers(State* state) noexcept nogil:
+    """Bring the sums up to date, in the order of the points whatever the threads did. Returns the saving."""
+    cdef int64_t item, j, start, point
+    cdef double change = 0
+    for item in range((state.points.count + state.batch - 1) // state.batch):
+        start = item * state.batch
+        for j in range(start, start + state.mover_counts[item]):
+            point = point_at(state, start + state.movers[j])
+            change += attach(state, point, state.former[j], -1)
+            change += attach(state, point, state.labels[point], 1)
+    return -change
+
+
+cdef bint sums_are_worn(State* state) noexcept nogil:
+    """Whether a centre has lost so much of its weight that what is left of its sums may be rounding."""
+    cdef int64_t j
+    for j in range(state.pinned, state.k):
+        if state.masses[j] < 1e-6 * state.traffic[j]:
+            return True
+    return False
+
+
+cdef double move_centers(State* state) noexcept nogil:
+    """Move each free centre to the mean of its points, and advance the clocks. Returns the saving."""
+    cdef int64_t j, at, width = state.points.width
+    cdef double step, square, saving = 0, longest = 0, runner_up = 0
+    for j in range(state.pinned, state.k):
+        square = 0
+        for at in range(j * width, (j + 1) * width if state.masses[j] > 0 else 0):
+            step = (state.centers[at] + state.pulls[at] / state.masses[j]) - state.centers[at]
+            state.centers[at] += step
+            state.pulls[at] -= step * state.masses[j]
+            square += step * step
+        saving += state.masses[j] * square
+        state.travels[j] = sqrt(square)
+        longest, runner_up = max(longest, state.travels[j]), max(runner_up, min(longest, state.travels[j]))
+    for j in range(state.k):
+        state.clocks[j] += state.travels[j] + (runner_up if state.travels[j] == longest else longest)
+    return saving
+
+
+cdef int iterate(State* state, int64_t steps, double tolerance, bint relabel,
+                 Control* control) noexcept nogil:
+    cdef double* firsts = state.firsts
+    cdef double saving, cost, fresh_cost
+    cdef int status = assign(state, control)
+    if steps == 0 or status != OK:
+        return status
+    cost = fresh_cost = fresh_sums(state)
+    state.firsts = NULL
+    saving = move_centers(state)
+    while steps > 1 and saving > tolerance * cost:
+        status = assign(state, control) or check(control)
+        if status != OK:
+            return status
+        cost -= saving
+        saving = follow_movers(state)
+        if cost - saving < 1e-6 * fresh_cost or sums_are_worn(state):
+            fresh_cost = fresh_sums(state)
+            cost = fresh_cost + saving
+        saving += move_centers(state)
+        steps -= 1
+    state.firsts = firsts
+    return assign(state, control) if relabel else OK
+
+
+def lloyd_steps(Geometry geometry, const double[::1] weights, const int64_t[::1] order, centers,
+                int64_t pinned, int64_t steps, double tolerance, bint relabel, Run run):
+    """Take up to `steps` steps, stopping after one that saves no more than `tolerance` of the cost.
+
+    Returns new centres, each point's nearest, and its two least squared distances. A centre with no weight
+    stays. Without `relabel`, one step leaves the labels and distances of the centres that were given.
+    `weights` and `order` may be None.
+    """
+    cdef const Rows* points = &geometry.space.points
+    cdef int64_t n = points.count, k = len(centers), width = points.width
+    cdef int64_t batch = STRIP * max(1, min(LONGEST_BATCH // STRIP, 2_000_000 // (k * width)))
+    cdef double[:, ::1] moved = np.array(centers, np.float64, order="C"), pulls = np.empty((k, width))
+    cdef double[:, ::1] by_center = np.zeros((4, k)), center_strips = np.zeros((k + STRIP, width))
+    cdef double[::1] scratch = np.zeros(run.workers * (STRIP + k + 1) * width)
+    cdef double[::1] due = np.zeros(n), firsts = np.empty(n), seconds = np.empty(n)
+    cdef int32_t[:, ::1] by_point = np.zeros((3, n), np.int32)
+    cdef int64_t[::1] mover_counts = np.empty(n // batch + 1, np.int64)
+    cdef int64_t[::1] shortlists = np.empty(run.workers * k, np.int64)
+    cdef State state = State(
+        points=points, weights=NULL, k=k, pinned=pinned, batch=batch, centers=&moved[0, 0],
+        pulls=&pulls[0, 0], masses=&by_center[0, 0], traffic=&by_center[1, 0], clocks=&by_center[2, 0],
+        travels=&by_center[3, 0], due=&due[0], labels=&by_point[0, 0], former=&by_point[1, 0],
+        movers=&by_point[2, 0], mover_counts=&mover_counts[0],
+        order=NULL, center_strips=&center_strips[0, 0], shortlists=&shortlists[0], scratch=&scratch[0],
+        firsts=&firsts[0], seconds=&seconds[0])
+    if weights is not None:
+        state.weights = &weights[0]
+    if order is not None:
+        state.order = &order[0]
+    with nogil:
+        status = iterate(&state, steps, tolerance, relabel, &run.control)
+    run.finish(status)
+    return moved.base, by_point.base[0].astype(np.int64), firsts.base, seconds.base

@@ -1,0 +1,6 @@
+kernels += {'objectives': [
+  'cover',
+  'lloyd',
+  'seeding',
+  'swaps',
+]}

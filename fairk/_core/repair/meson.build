@@ -1,0 +1,6 @@
+kernels += {'repair': [
+  'pulling',
+  'quantiles',
+  'separation',
+  'steering',
+]}

@@ -1,0 +1,6 @@
+kernels += {'spectral': [
+  'fisher',
+  'mixture',
+  'valley',
+  'windows',
+]}

@@ -1,0 +1,44 @@
+"""One entry for the three objectives."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fairk._core.runtime.control import Run
+from fairk._input.data import Data
+from fairk._objectives.k_means import STARTS, kmeans
+from fairk._objectives.kcenter import kcenter
+from fairk._objectives.medoids import medoids
+from fairk._objectives.problem import Problem
+from fairk._objectives.solution import Objective, Solution
+from fairk._types import Array
+
+
+def cheapest(problem: Problem, starts: int = STARTS) -> Array:
+    """The free centres of the cheapest solution found."""
+    if problem.pinned == problem.k:
+        return problem.free_at(np.empty(0, np.int64))
+    if problem.objective.anywhere:
+        starts *= 2 if starts > 1 and problem.k <= 50 else 1  # these starts are far cheaper than the others'
+        found = kmeans(problem.data, problem.k, problem.rng, problem.run, starts=starts, fixed=problem.fixed)
+        return problem.filled(problem.free_of(found))
+    return (kcenter if problem.objective.name == "center" else medoids)(problem, starts)
+
+
+def solve(
+    data: Data,
+    k: int,
+    objective: Objective,
+    rng: np.random.Generator,
+    run: Run,
+    *,
+    starts: int = STARTS,
+    fixed: Array | None = None,
+) -> Solution:
+    """k distinct centres of low cost, `fixed` first; fewer if there are not k distinct places.
+
+    The effort spent on leaving local optima grows with `starts`. This is a heuristic.
+    """
+    fixed = data.no_centers if fixed is None else fixed
+    problem = Problem(data, k, objective, fixed, rng, run)
+    return problem.solution(cheapest(problem, starts))

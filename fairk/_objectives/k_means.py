@@ -1,0 +1,200 @@
+"""k-means with centres anywhere: greedy k-means++, Lloyd's iteration, and moves out of its local optima.
+
+Large inputs are explored on a weighted sample, and only the best centres found there meet all the points.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fairk._core.geometry.strips import Strips, spatial_order
+from fairk._core.objectives.lloyd import lloyd_steps
+from fairk._core.objectives.seeding import seed
+from fairk._core.runtime.control import Run
+from fairk._input.data import Data
+from fairk._objectives.sampling import coreset, draw, relative_weights, subset
+from fairk._objectives.solution import Solution
+from fairk._types import Floats, Indices
+
+STARTS = 6
+MOST_STEPS = 300
+EXPLORING = 2e-4  # a step that saves less than this share of the cost ends a trial
+SETTLING = 1e-5  # the same for the centres that are returned
+STEP_WORK = 10**9  # points × centres × features, past which a step explores on fewer points
+SMALL = 10_000  # up to this many points, the last run goes on until no point moves
+
+
+class Fit(NamedTuple):
+    """Centres, and each point's nearest with its two least squared distances."""
+
+    centers: Floats
+    labels: Indices
+    first: Floats
+    second: Floats
+    cost: float  # under relative weights
+
+
+class Means:
+    """The moves of k-means on one set of points, whose first `pinned` centres never move."""
+
+    def __init__(self, data: Data, pinned: int, run: Run) -> None:
+        self.data, self.pinned, self.run = data, pinned, run
+        self.weights = relative_weights(data)
+        self.scouts: tuple[Indices, Floats] | None = None  # fewer rows still, and their weights, to seed from
+
+    @cached_property
+    def order(self) -> Indices:
+        return spatial_order(self.data.geometry, np.arange(self.data.n_points), self.run)
+
+    def fit(
+        self, centers: Floats, steps: int = MOST_STEPS, tolerance: float = EXPLORING, relabel: bool = True
+    ) -> Fit:
+        geometry, weights = self.data.geometry, None if self.data.given_weights is None else self.weights
+        # A strip's shortlist holds about 2 ** d centres or more, so it pays only if k is well above that.
+        order = self.order if len(centers) >= 12 << self.data.points.shape[1] else None
+        found = lloyd_steps(
+            geometry, weights, order, centers, self.pinned, steps, tolerance, relabel, self.run
+        )
+        return Fit(*found, float((self.weights * found[2]).sum()))
+
+    def settle(self, centers: Floats, steps: int = MOST_STEPS, tolerance: float | None = None) -> Fit:
+        """`fit`, after which a centre has no points only if every point lies on a centre."""
+        if tolerance is None:
+            tolerance = 0 if self.data.n_points <= SMALL else SETTLING
+        fit = self.fit(centers, steps, tolerance)
+        while fit.cost > 0:
+            masses = np.bincount(fit.labels, self.weights, len(centers))
+            idle = self.pinned + np.flatnonzero(masses[self.pinned :] == 0)
+            if not len(idle):
+                break
+            costliest = np.argsort(-self.weights * fit.first, kind="stable")[: len(idle)]
+            centers = fit.centers.copy()
+            centers[idle[: len(costliest)]] = self.data.points[costliest]
+            refit = self.fit(centers, steps, tolerance)
+            if refit.cost >= fit.cost:
+                break
+            fit = refit
+        return fit
+
+    def seeds(self, fixed: Floats, k: int, count: int, rng: np.random.Generator) -> list[Floats]:
+        """`count` runs of greedy k-means++. Each has fewer than k centres if they cover every point."""
+        points, served = self.data.points, np.flatnonzero(self.weights > 0)
+        rows, weights = self.scouts or (served, self.weights[served])
+        strips = Strips(self.data.geometry, rows, self.run, sort=k * count > 30)
+        found = []
+        for _ in range(count):
+            given = fixed if len(fixed) else points[rows[draw(weights, 1, rng)[0]]].astype(np.float64)
+            draws = rng.random((k - len(given), 2 + int(math.log(k))))
+            found.append(np.vstack([given, points[seed(strips, weights, given, draws, self.run)]]))
+        return found
+
+    def grown(self, fit: Fit, count: int, rng: np.random.Generator) -> Floats:
+        """The centres, and one more in each of `count` clusters, most likely the costliest."""
+        spent = self.weights * fit.first
+        errors = np.bincount(fit.labels, spent, len(fit.centers))
+        crowded = np.argsort(-errors * rng.uniform(0.5, 1, len(errors)), kind="stable")[:count]
+        priority = spent / rng.standard_exponential(len(spent))
+        highest = np.zeros(len(errors))
+        np.maximum.at(highest, fit.labels, priority)
+        drawn = np.zeros(len(errors), np.int64)
+        winners = np.flatnonzero(priority == highest[fit.labels])
+        drawn[fit.labels[winners]] = winners
+        return np.vstack([fit.centers, self.data.points[drawn[crowded]]])
+
+    def shrunk(self, fit: Fit, count: int) -> Floats:
+        """The centres without the `count` least useful, sparing the neighbour that takes over from each."""
+        centers = fit.centers
+        uses = np.bincount(fit.labels, self.weights * (fit.second - fit.first), len(centers))
+        order = self.pinned + np.argsort(uses[self.pinned :], kind="stable")
+        dropped: list[int] = []
+        spared: set[int] = set()
+        for center in order.tolist():
+            if len(dropped) == count:
+                break
+            if center not in spared:
+                dropped.append(center)
+                gaps = np.square(centers - centers[center]).sum(axis=1)
+                gaps[dropped] = np.inf
+                spared.add(int(gaps.argmin()))
+        return np.delete(centers, dropped, axis=0)
+
+    def breathe(self, fit: Fit, patience: int, rng: np.random.Generator) -> Fit:
+        """Add centres, then drop as many (Fritzke, 2020), until that has failed `patience` times."""
+        free = len(fit.centers) - self.pinned
+        depth = min(free, max(3, free // 8))
+        for _ in range(8 * patience):
+            if fit.cost == 0 or patience == 0:
+                break
+            larger = self.fit(self.grown(fit, depth, rng), tolerance=5 * EXPLORING)
+            trial = self.fit(self.shrunk(larger, depth))
+            if trial.cost > fit.cost * (1 - 2 * EXPLORING):
+                patience, depth = patience - 1, max(1, depth * 2 // 3)
+            fit = min(fit, trial, key=lambda fit: fit.cost)
+        return fit
+
+    def solution(self, fit: Fit) -> Solution:
+        with np.errstate(over="ignore"):
+            cost = fit.cost * self.data.weights.max()
+        return Solution(fit.centers, None, fit.labels, np.sqrt(fit.first), float(cost))
+
+    def sample(self, fixed: Floats, k: int, rng: np.random.Generator, multiple: int = 1) -> Means:
+        """The same problem on few enough points to explore, or on a multiple of that."""
+        affordable = STEP_WORK // (k * self.data.points.shape[1])
+        size = multiple * min(8000 + 200 * k, max(affordable, 8000 + 40 * k))
+        if self.data.n_points <= 1.5 * size:
+            return self
+        rows, multiples = draw(self.weights, size // 6, rng)
+        few = Means(subset(self.data, rows, self.weights[rows] * multiples), self.pinned, self.run)
+        rough = self.fit(few.seeds(fixed, k, 1, rng)[0], steps=0)
+        rows, weights = coreset(self.weights, rough.labels, rough.first, size, rng)
+        sample = Means(subset(self.data, rows, weights), self.pinned, self.run)
+        sample.scouts = coreset(sample.weights, rough.labels[rows], rough.first[rows], size // 5, rng)
+        return sample
+
+    def explore(self, fixed: Floats, k: int, starts: int, rng: np.random.Generator) -> Floats:
+        fit = min(map(self.fit, self.seeds(fixed, k, starts, rng)), key=lambda fit: fit.cost)
+        return (self.breathe(fit, starts, rng) if starts > 1 and k > max(1, self.pinned) else fit).centers
+
+
+def lloyd(
+    data: Data,
+    centers: Floats,
+    run: Run,
+    *,
+    pinned: int = 0,
+    steps: int = MOST_STEPS,
+    tolerance: float | None = None,
+) -> Solution:
+    """Lloyd's iteration on Euclidean points, from `centers`, of which the first `pinned` stay where they are.
+
+    It stops after a step that saves no more than `tolerance` of the cost. Labels and distances are exact.
+    """
+    means = Means(data, pinned, run)
+    return means.solution(means.settle(centers, steps, tolerance))
+
+
+def kmeans(
+    data: Data,
+    k: int,
+    rng: np.random.Generator,
+    run: Run,
+    *,
+    starts: int = STARTS,
+    fixed: Floats | None = None,
+) -> Solution:
+    """k centres, `fixed` first, for Euclidean points; fewer if fewer cover every point of positive weight.
+
+    One start is k-means++ and Lloyd's iteration. With more, the best is improved further by moving centres.
+    """
+    fixed = np.empty((0, data.points.shape[1])) if fixed is None else fixed
+    means = Means(data, len(fixed), run)
+    if starts > 1:  # small inputs have more rugged costs, and their starts are nearly free
+        starts *= int(np.clip(2e6 // (data.points.size * k), 1, 4))
+    centers = means.sample(fixed, k, rng).explore(fixed, k, starts, rng)
+    if len(centers) < k:
+        centers = means.seeds(centers, k, 1, rng)[0]
+    return means.solution(means.settle(centers))

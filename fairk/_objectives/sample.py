@@ -1,0 +1,99 @@
+"""The points that a swap search works on, and first centres and sites drawn from them."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from fairk._core.geometry.strips import Strips
+from fairk._core.objectives.seeding import seed
+from fairk._objectives.problem import Problem
+from fairk._objectives.sampling import coreset, draw
+from fairk._types import Array, Floats, Indices
+
+LARGEST_COST = 1e280  # sums of such costs, and prices far above them, stay finite
+
+
+def sample_size(problem: Problem) -> int:
+    return 4000 + 60 * problem.k
+
+
+class Sample:
+    """Points of positive weight, laid out for the kernels, with the weight that each stands for."""
+
+    def __init__(self, problem: Problem, rows: Indices, weights: Floats) -> None:
+        self.problem, self.rows, self.weights = problem, rows, weights
+        self.strips = Strips(problem.data.geometry, rows, problem.run)
+
+    @classmethod
+    def around(cls, problem: Problem, free: Array, size: int) -> Sample:
+        """All the points if there are not many more than `size`; else a sample guided by these centres."""
+        if len(problem.served) <= 1.5 * size:
+            return cls(problem, problem.served, problem.weights[problem.served])
+        found = problem.solution(free)
+        lost = found.labels < 0
+        costs = np.where(lost, 0, found.distances)
+        costs = (costs / (costs.max() or 1)) ** (1 if problem.objective.name == "median" else 2)
+        return cls(problem, *coreset(problem.weights, found.labels + 1, costs, size, problem.rng))
+
+    @cached_property
+    def longest(self) -> float:
+        """No finite distance from these points to a candidate or a fixed centre is much over this."""
+        problem, data = self.problem, self.problem.data
+        if not data.is_matrix:
+            corner = data.centers_at(np.zeros(1, np.int64))
+            spans = [among.nearest(corner, problem.run)[1] for among in {data, problem.candidate_points}]
+            return 2 * max(float(span.max()) for span in spans)
+        longest = 0.0
+        for rows in np.array_split(self.rows, 1 + len(self.rows) * data.n_candidates // 2**20):
+            block = data.points[rows]
+            longest = max(longest, float(block.max(where=block < np.inf, initial=0)))
+        return longest
+
+    @cached_property
+    def cap(self) -> float:
+        """The cost of reaching no centre. It outweighs all other costs, as far as rounding lets it."""
+        longest = min(self.longest, 1e130) ** 2 if self.problem.objective.name == "means" else self.longest
+        spread = 2.0
+        if self.problem.data.is_matrix:
+            total = float(self.weights.sum())
+            spread *= total / max(float(self.weights.min()), total / 5e6)
+        return min((longest or 1) * spread, LARGEST_COST)
+
+    def likely_sites(self, size: int) -> Indices:
+        """A pool of about `size` candidates, or all of them if there are not many more."""
+        problem = self.problem
+        if problem.data.n_candidates <= 1.5 * size:
+            return problem.some_candidates(problem.data.n_candidates)
+        if problem.data.is_matrix:
+            return problem.some_candidates(size)
+        # The sample favours far and light groups, which candidates drawn evenly would miss.
+        points = problem.rng.choice(self.rows, min(size, len(self.rows)), replace=False)
+        return problem.candidates_near(points)
+
+    def seeds(self, farthest: bool = False) -> Indices:
+        """k centres spread over these points: greedy k-means++, or farthest-first from the first point."""
+        problem, rng = self.problem, self.problem.rng
+        first = self.rows[:1] if farthest else self.rows[draw(self.weights, 1, rng)[0]]
+        given = problem.candidates_near(first[: problem.pinned == 0])
+        count = problem.k - problem.pinned - len(given)
+        if problem.data.is_matrix:
+            added = self._seed_columns(problem.sites(given), count, farthest)
+        else:
+            draws = rng.random((count, 0 if farthest else 2 + int(np.log(problem.k))))
+            points = seed(self.strips, self.weights, problem.sites(given), draws, problem.run)
+            added = problem.candidates_near(points)
+        return problem.filled(np.concatenate([given, added]))
+
+    def _seed_columns(self, given: Indices, count: int, farthest: bool) -> Indices:
+        matrix, cap = self.problem.data.points, min(2 * self.longest or 1, LARGEST_COST)
+        nearest = np.minimum(self.problem.data.nearest(given, self.problem.run)[1][self.rows], cap)
+        added = np.empty(count, np.int64)
+        for slot in range(count):
+            luck = 1 if farthest else self.weights * self.problem.rng.random(len(nearest))
+            point = (nearest * luck).argmax()
+            added[slot] = matrix[self.rows[point]].argmin()
+            np.minimum(nearest, matrix[self.rows, added[slot]], out=nearest)
+            nearest[point] = 0  # no candidate can do more for it
+        return added

@@ -1,0 +1,63 @@
+"""Small weighted samples that stand in for all the points while a search explores."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fairk._input.data import Data
+from fairk._types import Floats, Indices
+
+
+def relative_weights(data: Data) -> Floats:
+    """The weights with 1 as their largest, so that no cost overflows or vanishes."""
+    weights = data.weights
+    return weights if data.given_weights is None else weights / weights.max()
+
+
+def draw(importance: Floats, size: int, rng: np.random.Generator) -> tuple[Indices, Floats]:
+    """Up to `size` rows in proportion to their importance, ascending, and how many rows each stands for.
+
+    This is priority sampling (Duffield, Lund and Thorup, 2007): no row is drawn twice, and sums are unbiased.
+    """
+    rows = np.flatnonzero(importance > 0)
+    if len(rows) <= size:
+        return rows, np.ones(len(rows))
+    priority = importance / (1 - rng.random(len(importance)))
+    threshold = np.partition(priority, -size - 1)[-size - 1]
+    rows = np.flatnonzero(priority > threshold)
+    return rows, np.maximum(1, threshold / importance[rows])
+
+
+def coreset(
+    weights: Floats, labels: Indices, costs: Floats, size: int, rng: np.random.Generator
+) -> tuple[Indices, Floats]:
+    """Rows and their new weights, given each point's label and unweighted cost under some rough centres.
+
+    Costly points and those of light clusters are drawn more often, since a uniform sample would miss them.
+    """
+    masses = np.bincount(labels, weights)
+    importance = weights / (np.where(masses > 0, masses, 1) * np.count_nonzero(masses))[labels]
+    importance += weights / masses.sum()
+    spent = weights * costs
+    if (total := spent.sum()) > 0:
+        importance += 2 * (spent / total)
+    rows, multiples = draw(importance, size, rng)
+    return rows, weights[rows] * multiples
+
+
+def subset(data: Data, rows: Indices, weights: Floats) -> Data:
+    """Some points of an instance that has coordinates, with new weights."""
+    return Data(data.layout, data.points[rows], None, weights)
+
+
+def least_of_each(labels: Indices, keys: Floats, count: int) -> Indices:
+    """For each label (-1 or more), the positions of its `count` least keys, the earliest on a tie."""
+    order = np.arange(len(keys))
+    if len(keys) > 2**12:  # the least of a part bound those of the whole, which spares most of the sorting
+        part = 16 * least_of_each(labels[::16], keys[::16], count)
+        ceilings = np.full(labels.max() + 2, -np.inf)
+        np.maximum.at(ceilings, labels[part] + 1, keys[part])
+        ceilings[np.bincount(labels[part] + 1, minlength=len(ceilings)) < count] = np.inf
+        order = np.flatnonzero(keys <= ceilings[labels + 1])
+    order = order[np.lexsort((keys[order], labels[order]))]
+    return order[np.arange(len(order)) - np.searchsorted(labels[order], labels[order]) < count]

@@ -1,0 +1,209 @@
+"""The public audits."""
+
+from __future__ import annotations
+
+from fairk._input import checks
+from fairk._input.instance import Instance, read_data
+from fairk._proportional.audits.kernels import core_factor
+from fairk._proportional.audits.reports import Audit, CoreAudit, IndividualAudit, JRAudit
+from fairk._proportional.audits.witnesses import Case
+from fairk._running import running
+from fairk._types import ArrayLike
+
+
+def audit(
+    X: ArrayLike | Instance,
+    centers: ArrayLike,
+    k: int,
+    *,
+    labels: ArrayLike | None = None,
+    metric: str = "euclidean",
+    candidates: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    workers: int = 1,
+    progress: bool = False,
+) -> Audit:
+    """Audit any centres exactly: the core factor, justified representation, the individual factor and cost.
+
+    Coalitions can move only to candidates. Memory is linear in the input. Time is about that of one k-means
+    fit in few dimensions, and grows towards n·m·d in many.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d), or Instance
+    centers : array-like
+        Coordinates of shape (c, d), or column indices for a precomputed matrix. There may be none. A centre
+        that is no candidate, but within rounding of a point, counts as lying on that point.
+    k : int
+        A group is large if it holds 1/k of the weight. Give the k that was asked for, not ``len(centers)``.
+    labels : array-like of shape (n,), optional
+        Each point's centre, or -1 for none. By default, the nearest.
+    metric, candidates, sample_weight
+        As for `Instance`.
+    workers : int, default 1
+        Threads; -1 is every core. It never changes the result.
+    progress : bool, default False
+        Show a progress bar.
+
+    Returns
+    -------
+    Audit
+
+    Examples
+    --------
+    >>> import fairk
+    >>> report = fairk.audit([[0], [1], [100], [101]], [[0], [1]], 2)
+    >>> report.core.alpha, report.jr.satisfied, report.individual.alpha
+    (100.0, False, 100.0)
+    """
+    with running(workers, progress, "Audit") as run:
+        return Case(read_data(X, metric, candidates, sample_weight), centers, k, labels, run).everything()
+
+
+def audit_core(
+    X: ArrayLike | Instance,
+    centers: ArrayLike,
+    k: int,
+    *,
+    labels: ArrayLike | None = None,
+    metric: str = "euclidean",
+    candidates: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    workers: int = 1,
+    progress: bool = False,
+) -> CoreAudit:
+    """The exact core factor: how many times nearer to one candidate all of some large group could be.
+
+    A point's gain at a candidate is its distance now over its distance there. The factor is the largest g
+    such that, at some candidate, the points that gain g or more are large; and at least 1.
+
+    Parameters
+    ----------
+    X, centers, k, labels, metric, candidates, sample_weight, workers, progress
+        As for `audit`.
+
+    Returns
+    -------
+    CoreAudit
+
+    Examples
+    --------
+    >>> import fairk
+    >>> report = fairk.audit_core([[0], [1], [100], [101]], [[0], [1]], 2)
+    >>> report.alpha, report.candidate, report.members
+    (100.0, 2, array([2, 3]))
+    """
+    with running(workers, progress, "Core audit") as run:
+        return Case(read_data(X, metric, candidates, sample_weight), centers, k, labels, run).core()
+
+
+def audit_jr(
+    X: ArrayLike | Instance,
+    centers: ArrayLike,
+    k: int,
+    *,
+    labels: ArrayLike | None = None,
+    metric: str = "euclidean",
+    candidates: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    workers: int = 1,
+    progress: bool = False,
+) -> JRAudit:
+    """Whether justified representation holds, and if not its smallest violation.
+
+    It is violated when a large group lies within some radius of a candidate, and none of its members has a
+    centre within that radius.
+
+    Parameters
+    ----------
+    X, centers, k, labels, metric, candidates, sample_weight, workers, progress
+        As for `audit`.
+
+    Returns
+    -------
+    JRAudit
+
+    Examples
+    --------
+    >>> import fairk
+    >>> report = fairk.audit_jr([[0], [1], [100], [101]], [[0], [1]], 2)
+    >>> bool(report), report.candidate, report.radius
+    (False, 2, 1.0)
+    """
+    with running(workers, progress, "JR audit") as run:
+        return Case(read_data(X, metric, candidates, sample_weight), centers, k, labels, run).jr()
+
+
+def audit_individual(
+    X: ArrayLike | Instance,
+    centers: ArrayLike,
+    k: int,
+    *,
+    labels: ArrayLike | None = None,
+    metric: str = "euclidean",
+    candidates: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    workers: int = 1,
+    progress: bool = False,
+) -> IndividualAudit:
+    """The exact individual factor: the largest ratio of a point's distance to its own radius.
+
+    A point's radius is the smallest whose closed ball round it is large. A precomputed matrix must be square
+    with a zero diagonal, and the ball round point i is read from column i.
+
+    Parameters
+    ----------
+    X, centers, k, labels, metric, candidates, sample_weight, workers, progress
+        As for `audit`.
+
+    Returns
+    -------
+    IndividualAudit
+
+    Examples
+    --------
+    >>> import fairk
+    >>> report = fairk.audit_individual([[0], [1], [100], [101]], [[0], [1]], 2)
+    >>> report.alpha, report.point, report.radius
+    (100.0, 3, 1.0)
+    """
+    with running(workers, progress, "Individual audit") as run:
+        return Case(read_data(X, metric, candidates, sample_weight), centers, k, labels, run).individual()
+
+
+def in_core(
+    X: ArrayLike | Instance,
+    centers: ArrayLike,
+    k: int,
+    alpha: float = 1,
+    *,
+    labels: ArrayLike | None = None,
+    metric: str = "euclidean",
+    candidates: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    workers: int = 1,
+    progress: bool = False,
+) -> bool:
+    """Whether the core factor is at most `alpha`. It stops at the first violation and builds no witness.
+
+    Parameters
+    ----------
+    alpha : float, default 1
+        At least 1.
+    X, centers, k, labels, metric, candidates, sample_weight, workers, progress
+        As for `audit`.
+
+    Returns
+    -------
+    bool
+
+    Examples
+    --------
+    >>> import fairk
+    >>> fairk.in_core([[0], [1], [100], [101]], [[0], [100]], 2)
+    True
+    """
+    alpha = checks.real_number(alpha, "alpha", 1)
+    with running(workers, progress, "Core check") as run:
+        case = Case(read_data(X, metric, candidates, sample_weight), centers, k, labels, run)
+        return core_factor(case.data, case.k, case.distances, run, floor=alpha, first_only=True)[1] is None

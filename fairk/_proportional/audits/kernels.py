@@ -1,0 +1,60 @@
+"""The exact searches on checked input. `distances` is each point's D, as C-contiguous float64."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fairk._core.audits import capture, factors
+from fairk._core.runtime.control import Run
+from fairk._input.data import Data
+from fairk._types import Array, Floats, Indices
+
+
+def _real(k: int) -> float:
+    return float(min(k, 2**1000))
+
+
+def opened_by_capture(data: Data, k: int, distances: Floats | None, run: Run) -> Indices:
+    """The candidates that Greedy Capture opens, given the distances to fixed centres if there are any."""
+    return capture.greedy_capture(data.index(run), _real(k), distances, run)
+
+
+def jr_violation(data: Data, k: int, distances: Floats, run: Run) -> tuple[int, float] | None:
+    """The candidate and radius of the smallest violation."""
+    candidate, radius = capture.jr_violation(data.index(run), _real(k), distances, run)
+    return None if candidate < 0 else (candidate, radius)
+
+
+def core_factor(
+    data: Data, k: int, distances: Floats, run: Run, *, floor: float = 1, first_only: bool = False
+) -> tuple[float, int | None]:
+    """The core factor and its lowest candidate if it is over `floor`, else (floor, None).
+
+    With `first_only`, the first candidate met whose own factor is over the floor.
+    """
+    alpha, candidate = factors.core(data.index(run), _real(k), distances, floor, first_only, run)
+    return alpha, None if candidate < 0 else candidate
+
+
+def individual_factor(data: Data, k: int, distances: Floats, run: Run) -> tuple[float, int, float]:
+    """The individual factor, its lowest point and that point's radius. Needs distances between points."""
+    return factors.individual(data.index(run), _real(k), distances, run)
+
+
+def distances_to(data: Data, candidate: int, run: Run) -> Floats:
+    row: Floats = data.table(data.centers_at(np.array([candidate])), run)[0]
+    return row
+
+
+def _weighted(data: Data, chosen: Array) -> Indices:
+    return np.flatnonzero(chosen if data.given_weights is None else chosen & (data.given_weights > 0))
+
+
+def core_members(data: Data, distances: Floats, there: Floats, alpha: float) -> Indices:
+    """The points that gain at least `alpha` (over 1) at a candidate whose distances are `there`."""
+    with np.errstate(all="ignore"):  # 0/0 and inf/inf are NaN, which compares as the gain of 0 would
+        return _weighted(data, distances / there >= alpha)
+
+
+def jr_members(data: Data, distances: Floats, there: Floats, radius: float) -> Indices:
+    return _weighted(data, (there <= radius) & (radius < distances))

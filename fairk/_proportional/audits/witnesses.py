@@ -1,0 +1,120 @@
+"""Centres under audit: each search's answer, with its witness written out."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fairk._core.runtime.control import Run
+from fairk._input import checks
+from fairk._input.data import Data
+from fairk._proportional.audits import kernels
+from fairk._proportional.audits.reports import Audit, CoreAudit, Grievance, IndividualAudit, JRAudit
+from fairk._results import cost_of
+from fairk._types import ArrayLike, Floats, Indices
+
+LENIENT = (
+    "Caution: coalitions can move only to candidates, and in this many dimensions a centroid is nearer to "
+    "nearly everyone than any point is. On a sample, even one centre at the grand mean passes. "
+    "For an audit with force, put the centres on points (medoids=True)."
+)
+
+
+class Case:
+    """An instance, centres and k, checked, with each point's distance D."""
+
+    def __init__(self, data: Data, centers: ArrayLike, k: int, labels: ArrayLike | None, run: Run) -> None:
+        self.data, self.k, self.run = data, checks.whole_number(k, "k"), run
+        self.centers = data.read_centers(centers, "centers")
+        if labels is None:
+            data.index(run)
+            self.distances = data.nearest(self.centers.values, run)[1]
+            return
+        assigned = checks.indices(labels, "labels", -1, len(self.centers.values))
+        if len(assigned) != data.n_points:
+            raise ValueError(f"labels has {len(assigned)} entries, but X has {data.n_points} rows")
+        self.distances = data.assigned(self.centers.values, assigned)
+
+    def core(self) -> CoreAudit:
+        alpha, candidate = kernels.core_factor(self.data, self.k, self.distances, self.run)
+        if candidate is None:
+            return CoreAudit(alpha, None, np.empty(0, np.int64), **self._context(passed=True))
+        there = kernels.distances_to(self.data, candidate, self.run)
+        members = kernels.core_members(self.data, self.distances, there, alpha)
+        grievance = self._grievance(candidate, there, members)
+        return CoreAudit(alpha, candidate, members, grievance, **self._context(passed=False))
+
+    def jr(self) -> JRAudit:
+        violation = kernels.jr_violation(self.data, self.k, self.distances, self.run)
+        if violation is None:
+            return JRAudit(True, None, None, np.empty(0, np.int64), **self._context(passed=True))
+        candidate, radius = violation
+        there = kernels.distances_to(self.data, candidate, self.run)
+        members = kernels.jr_members(self.data, self.distances, there, radius)
+        grievance = self._grievance(candidate, there, members)
+        return JRAudit(False, candidate, radius, members, grievance, **self._context(passed=False))
+
+    def individual(self) -> IndividualAudit:
+        if not self.data.has_point_distances:
+            raise ValueError(
+                "the individual factor needs distances between points, so a precomputed X must be square "
+                f"with a zero diagonal; this one, of shape {self.data.points.shape}, is not"
+            )
+        alpha, point, radius = kernels.individual_factor(self.data, self.k, self.distances, self.run)
+        distance = float(self.distances[point])
+        return IndividualAudit(alpha, point, radius, distance, **self._context(passed=False))
+
+    def everything(self) -> Audit:
+        core, jr = self.core(), self.jr()
+        individual = self.individual() if self.data.has_point_distances else None
+        cost = cost_of(self.data, self.distances)
+        return Audit(core, jr, individual, cost, **self._context(passed=core.alpha == 1 or jr.satisfied))
+
+    def _context(self, *, passed: bool) -> dict[str, Any]:
+        caution = (LENIENT,) if passed and self._is_lenient else ()
+        return {
+            "k": self.k,
+            "_unit": self.data.metric.unit,
+            "_notes": self.centers.notes + caution,
+        }
+
+    @cached_property
+    def _is_lenient(self) -> bool:
+        return not self.centers.on_candidates and grand_mean_passes(self.data, self.k, self.run)
+
+    def _grievance(self, candidate: int, there: Floats, members: Indices) -> Grievance:
+        weights, share = self.data.given_weights, len(members) / self.data.n_points
+        if weights is not None:
+            scaled = weights / weights.max()
+            weights, share = scaled[members], float(scaled[members].sum() / scaled.sum())
+        now, then = (
+            float(np.quantile(values[members], 0.5, weights=weights, method="inverted_cdf"))
+            for values in (self.distances, there)
+        )
+        places = self.data.candidates
+        return Grievance(share, now, then, None if places is None else places[candidate].astype(np.float64))
+
+
+def grand_mean_passes(data: Data, k: int, run: Run) -> bool:
+    """A heuristic for the reports: whether, in many dimensions, no large group prefers a point to the mean.
+
+    It tries the most central points of a sample, which are the likeliest to be preferred, and a few others.
+    """
+    if data.is_matrix or data.given_candidates is not None or data.layout.width < 4 or k < 2:
+        return False
+    step = 1 + data.n_points // 4096
+    points, weights = data.points[::step], data.weights[::step]
+    if not weights.any():
+        return False
+    weights = weights / weights.max()
+    sample = Data(data.layout, points)
+    mean = np.average(sample.vectors, axis=0, weights=weights)[None]
+    if not mean.any() and data.metric.name == "angular":
+        return False
+    to_mean = sample.table(mean, run)[0]
+    ranked = np.argsort(to_mean)
+    tried = np.concatenate([ranked[:8], ranked[:: 1 + len(ranked) // 8]])
+    preferring = (sample.table(points[tried], run) < to_mean) @ weights
+    return bool(preferring.max() / weights.sum() < 1 / k)

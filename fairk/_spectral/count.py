@@ -1,0 +1,111 @@
+"""The result of `find_k`, and what its report says of the evidence."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairk._results import Result, counted
+from fairk._spectral.boundaries import Boundary
+from fairk._spectral.labels import spanning_forest
+from fairk._spectral.merging import FIRM
+from fairk._spectral.nice import Niceness
+from fairk._spectral.sampler import GRID_ROWS, Sampler
+from fairk._types import Floats, Indices
+
+SOLID = 10.0  # a boundary with less evidence is called weak
+FEW_POINTS = 30  # with fewer, finding one cluster says little
+WELL_APART = 6.0  # gaps, for the report's wording
+TOUCHING = 4.0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ClusterCount(Result):
+    """The number of clusters, the clusters, and the evidence for them.
+
+    Attributes
+    ----------
+    k : int
+    labels : ndarray of shape (n,)
+        From 0 to k - 1, numbered in order of first appearance. Not always the nearest centre.
+    centers : ndarray of shape (k, d)
+        The clusters' means.
+    nuclei : tuple of k arrays
+        Rows at the heart of each cluster: the half nearest its mean, or with "sdp" the subset it grew from.
+    niceness : Niceness
+        What `check_nice` measures of these clusters.
+    boundaries : tuple of Boundary
+        The evidence between each cluster and its nearest neighbours, weakest first.
+    splits : ndarray of shape (k,)
+        The evidence for cutting each cluster in two across a principal axis. Negative is against.
+    scores : mapping
+        A curve over k. For "elbow", the k-means cost as a share of that at k = 1; for "gap", the gap
+        statistic. Otherwise the evidence for a k-th cluster: up to `k`, that of the boundaries which keep
+        the clusters apart, strongest first; beyond it, the `splits`, strongest first.
+    weak : bool
+        Whether the answer is weakly supported. The printed report says why.
+    method : str
+    """
+
+    k: int
+    labels: Indices
+    centers: Floats
+    nuclei: tuple[Indices, ...]
+    niceness: Niceness
+    boundaries: tuple[Boundary, ...]
+    splits: Floats
+    scores: Mapping[int, float]
+    weak: bool
+    method: str
+    _notes: tuple[str, ...]
+
+    def __str__(self) -> str:
+        lines = [f"k = {self.k:,} for {counted(len(self.labels), 'point')} (method {self.method!r})."]
+        if self.boundaries:
+            closest = min(self.boundaries, key=lambda boundary: boundary.gap)
+            state = "overlap" if closest.gap < TOUCHING else "touch"
+            verdict = (
+                "The clusters are well separated" if closest.gap >= WELL_APART else f"Some clusters {state}"
+            )
+            lines.append(
+                f"{verdict}: the closest two, {closest.clusters[0]} and {closest.clusters[1]}, are "
+                f"{closest.gap:.3g} standard deviations apart."
+            )
+            lines.append(f"The smallest holds {100 * self.niceness.weight.min():.3g}% of the points.")
+        else:
+            lines.append(
+                "No separate clusters were found." if not self.weak else "All points are one cluster."
+            )
+        return "\n".join([*lines, *self._notes])
+
+
+def evidence_curve(boundaries: list[Boundary], splits: Floats) -> dict[int, float]:
+    evidence = {boundary.clusters: boundary.evidence for boundary in boundaries}
+    tree = [evidence[pair] for pair in spanning_forest(evidence, len(splits))[0]]
+    # Groups of clusters so far apart that no boundary joins them take the strongest figure that was met.
+    tree += [boundaries[-1].evidence for _ in range(len(splits) - 1 - len(tree))]
+    return dict(enumerate(tree[::-1] + sorted(splits.tolist(), reverse=True), 2))
+
+
+def doubts_about(boundaries: list[Boundary], splits: Floats, n: int) -> list[str]:
+    doubts = []
+    if boundaries and boundaries[0].evidence < SOLID:
+        doubts.append("clusters {} and {} may be one".format(*boundaries[0].clusters))
+    if splits.max() > FIRM / 2:
+        doubts.append(f"cluster {splits.argmax()} may be more than one")
+    if not boundaries and n < FEW_POINTS:
+        doubts.append("so few points could hide clusters")
+    return doubts
+
+
+def column_note(sampler: Sampler, names: tuple[object, ...] | None) -> list[str]:
+    variances = sampler.draw(sampler.rows, GRID_ROWS).var(axis=0)
+    varying, column = np.count_nonzero(variances), int(variances.argmax())
+    if varying < 2 or (share := variances[column] / variances.sum()) <= max(0.5, 1.6 / varying):
+        return []
+    return [
+        f"Column {names[column] if names else column!r} holds {share:.0%} of the variance. "
+        "If the columns are in different units, standardise them first."
+    ]

@@ -1,0 +1,140 @@
+"""`tight_subset`: a subset of given size with small σ, and a proved bound on how small σ can be."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairk._core.runtime.control import Run
+from fairk._core.spectral.windows import tightest_window
+from fairk._input import checks
+from fairk._input.data import Data
+from fairk._input.instance import Instance
+from fairk._results import Result, counted, number
+from fairk._running import Report, progress_bar
+from fairk._spectral import sdp
+from fairk._spectral.concentrate import smallest, tight_rows
+from fairk._spectral.linear import blocks, middle_of, projection_error, spectrum, spread, unit_of
+from fairk._spectral.points import read_points
+from fairk._types import ArrayLike, Floats, Indices, Seed
+
+MOST_POINTS = {"fast": math.inf, "sdp": sdp.MOST_POINTS, "frobenius": 50_000}
+BOUNDING_AXES = 8
+SDP_TOLERANCE = 1e-4
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TightSubset(Result):
+    """A subset of small σ.
+
+    Attributes
+    ----------
+    indices : ndarray of shape (size,)
+        Its rows, ascending.
+    sigma : float
+        Its σ.
+    lower_bound : float
+        Proved: no subset of that size has a smaller σ.
+    """
+
+    indices: Indices
+    sigma: float
+    lower_bound: float
+
+    def __str__(self) -> str:
+        return (
+            f"A subset of {counted(len(self.indices), 'point')} with σ = {number(self.sigma)}. "
+            f"No subset of that size has σ under {number(self.lower_bound)}."
+        )
+
+
+def _best_ball(points: Floats, size: int, report: Report) -> tuple[Indices, float]:
+    """The `size` nearest neighbours of the point for which their squared distances sum least, and a bound."""
+    n, d = points.shape
+    data, sums = Data.euclidean(points), np.empty(n)
+    for block in blocks(n, n):
+        squares = np.square(data.table(points[block], Run()))
+        sums[block] = np.partition(squares, size - 1, axis=1)[:, :size].sum(axis=1)
+        report(block.start / n)
+    # Some member is at most twice as costly a centre as the mean, and σ² is at least the average variance.
+    bound = math.sqrt(sums.min() / (2 * size * min(d, size - 1))) * (1 - 1e-9)
+    return smallest(data.table(points[[sums.argmin()]], Run())[0], size), bound
+
+
+def _window_bound(lines: Iterable[Floats], size: int) -> float:
+    """On any line, a subset is at least as spread as the tightest window of that many points."""
+    return max((tightest_window(np.sort(line), size)[2] for line in lines), default=0.0)
+
+
+def _search(
+    points: Floats, size: int, method: str, rng: np.random.Generator, report: Report
+) -> tuple[Indices, float]:
+    axes = spectrum(points)[1].T
+    if size == 1 or not len(axes):
+        return np.arange(size), 0.0
+    bound = _window_bound((points @ axis for axis in axes[:BOUNDING_AXES]), size)
+    report(0.1)
+    if method == "frobenius":
+        rows, by_balls = _best_ball(points, size, report)
+        return rows, max(bound, by_balls) - projection_error(points)
+    bound -= projection_error(points)
+    rows = tight_rows(points, axes[0], size, rng)
+    if method == "sdp" and size < len(points) and (scale := spread(points, rows)) > sdp.LEAST_SCALE:
+        relaxation = sdp.relax(points, size, scale, SDP_TOLERANCE)
+        rows = min(sdp.rounded(points, relaxation.gram, size), rows, key=lambda rows: spread(points, rows))
+        bound = max(bound, relaxation.bound)
+    return rows, bound
+
+
+def tight_subset(
+    X: ArrayLike | Instance, size: int, *, method: str = "fast", rng: Seed = 0, progress: bool = False
+) -> TightSubset:
+    """Find `size` points of small σ, and prove a lower bound on the σ of any that many.
+
+    The least σ is NP-hard to find, so the subset comes from a heuristic.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+    size : int
+        From 1 to n.
+    method : {"fast", "sdp", "frobenius"}
+        "fast" is a local search, in O(n·d² + n log n) time and about two copies of X. Optimal for d = 1.
+        "sdp" also solves and rounds a semidefinite relaxation, which gives a much closer bound. It takes
+        O(n³) time an iteration, and at most 400 points.
+        "frobenius" tries each point as a centre, in O(n²·d) time, for at most 50,000 points.
+    rng : int or Generator, default 0
+    progress : bool, default False
+
+    Returns
+    -------
+    TightSubset
+
+    Examples
+    --------
+    >>> import fairk
+    >>> fairk.tight_subset([[0, 0], [9, 9], [1, 0], [0, 1], [-7, 8]], 3).indices
+    array([0, 2, 3])
+    """
+    X = read_points(X)
+    size, generator = checks.whole_number(size, "size"), checks.generator(rng)
+    most = MOST_POINTS[checks.one_of(method, "method", MOST_POINTS)]
+    if size > len(X):
+        raise ValueError(f"size is {size:,}, but X has only {counted(len(X), 'row')}")
+    if len(X) > most:
+        raise ValueError(
+            f'method="{method}" takes at most {most:,} points, and X has {len(X):,}; '
+            'use method="fast", or pass a sample'
+        )
+    # About the mean, one far outlier would round away the differences between all the other points.
+    points = X - (middle_of(X) if X.shape[1] > 1 else np.zeros(1))
+    points /= (unit := unit_of(points))
+    with progress_bar(progress, "tight subset") as report:
+        rows, bound = _search(points, size, method, generator, report)
+    # Columns need no projection, so their bound survives where the allowance for rounding swamps the others.
+    columns = (np.divide(column, unit, dtype=np.float64) for column in X.T[:BOUNDING_AXES] if np.ptp(column))
+    found, bound = spread(X, rows), max(bound, _window_bound(columns, size))
+    return TightSubset(rows, found, min(found, bound * unit))

@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+from reference.balance_reference import random_request
+from scipy.spatial.distance import cdist
+
+from fairk._balance.bounds import rule_of
+from fairk._balance.bundles import single_points
+from fairk._balance.costs import Costs
+from fairk._balance.groups import read_groups
+from fairk._balance.highs import best_flow
+from fairk._balance.interior import interior_flow
+from fairk._balance.model import Limits
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_agrees_with_highs(seed):
+    X, k, groups, bounds, slack = random_request(seed, (20, 60), 5)
+    rng, penalty = np.random.default_rng(seed), 100.0
+    rule = rule_of(bounds, read_groups(groups, len(X), "X"), slack)
+    distances = cdist(X[:k], X)
+    distances[1:][rng.random(distances[1:].shape) < 0.4 * (seed % 2)] = np.inf
+    costs = Costs.of(distances, rule.groups.types, 1, False)
+    people = rng.uniform(1, 1.2, len(rule.groups.type_sizes)) if seed % 3 == 0 else None
+    program = single_points(costs, distances.argmin(axis=0)), Limits.of(rule, k, people), 1.0, penalty
+    expected, found = best_flow(*program), interior_flow(*program, 1e-10)
+    assert found.change + penalty * found.excess == pytest.approx(
+        expected.change + penalty * expected.excess, rel=1e-6, abs=1e-5
+    )
+    assert found.counts.sum(axis=0) == pytest.approx(rule.groups.type_sizes)
+    assert found.multipliers.min() >= 0

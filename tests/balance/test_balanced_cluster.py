@@ -1,0 +1,300 @@
+import itertools
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from reference.balance_reference import full_program, least_cost, random_request, valid_labelings, violation
+from scipy.spatial.distance import cdist
+
+import fairk
+from fairk import Balance, Counts, Parity, Shares, balanced_assign, balanced_cluster
+from fairk._balance import assigner, clustering, relaxation
+
+OBJECTIVES = ["means", "median", "center"]
+
+
+def leaning(n, k=3, seed=0):
+    """Blobs whose make-up differs."""
+    rng = np.random.default_rng(seed)
+    blob = rng.integers(k, size=n)
+    X = 4 * rng.normal(size=(k, 2))[blob] + rng.normal(size=(n, 2))
+    return X, (rng.random(n) < np.linspace(0.1, 0.8, k)[blob]).astype(int)
+
+
+def matrix_for(X, k, seed):
+    """Distances to k sites; for every third seed, some are infinite."""
+    rng = np.random.default_rng(seed)
+    distances = cdist(X, X[rng.integers(len(X), size=k)] + 0.5)
+    forbidden = rng.random(distances.shape) < 0.3 * (seed % 3 == 0)
+    forbidden[np.arange(len(X)), rng.integers(k, size=len(X))] = False
+    return np.where(forbidden, np.inf, distances)
+
+
+def assign_matrix(distances, groups, **options):
+    return balanced_assign(distances, range(distances.shape[1]), groups, metric="precomputed", **options)
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("seed", range(56))
+def test_small_assignments_match_enumeration(seed, objective):
+    X, k, groups, bounds, slack = random_request(seed, (2, 9), 3)
+    distances, options = matrix_for(X, k, seed), {"bounds": bounds, "slack": slack, "objective": objective}
+    least = least_cost(distances, valid_labelings(groups, bounds, k, slack), objective)
+    if least == np.inf:
+        with pytest.raises(fairk.ConstraintError, match="group") as caught:
+            assign_matrix(distances, groups, **options)
+        assert caught.value.proved
+    else:
+        result = assign_matrix(distances, groups, **options)
+        assert violation(result.labels, groups, bounds, k) <= slack + 1e-9
+        assert getattr(result.cost, objective) == pytest.approx(least)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_bound_is_the_full_programs(seed, monkeypatch):
+    if seed % 4 == 3:
+        monkeypatch.setattr(relaxation, "SMALL_PROGRAM", 0)
+        monkeypatch.setattr(relaxation, "ROW_PAIR_WORK", np.inf)
+    X, k, groups, bounds, slack = random_request(seed, (400, 600), 7)
+    distances, objective = matrix_for(X, k, seed), OBJECTIVES[seed // 3 % 3]
+    try:
+        result = assign_matrix(distances, groups, bounds=bounds, slack=slack, objective=objective)
+    except fairk.ConstraintError as error:
+        assert error.proved or np.isinf(distances).any()
+        return
+    assert violation(result.labels, groups, bounds, k) <= slack + 1e-9
+    bound = result.assignment_bound
+    assert bound <= getattr(result.cost, objective) < np.inf
+    if objective == "center":
+        assert full_program(np.where(distances <= bound, 0, np.inf), groups, bounds, slack) == 0
+        assert full_program(np.where(distances < bound, 0, np.inf), groups, bounds, slack) == np.inf
+    else:
+        costs = distances**2 if objective == "means" else distances
+        assert bound == pytest.approx(full_program(costs, groups, bounds, slack), rel=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_clusters_meet_their_bounds(seed):
+    X, k, groups, bounds, slack = random_request(seed, (4, 9) if seed % 2 else (210, 300), 3)
+    objective = OBJECTIVES[seed % 3]
+    try:
+        result = balanced_cluster(X, k, groups, bounds=bounds, slack=slack, objective=objective)
+    except fairk.ConstraintError as error:
+        assert error.proved
+        assert len(X) > 9 or not len(valid_labelings(groups, bounds, k, slack, occupied=True))
+        return
+    assert set(result.labels) == set(range(k))
+    assert result.verified["violation"] == pytest.approx(
+        violation(result.labels, groups, bounds, k), abs=1e-9
+    )
+    assert result.verified["violation"] <= slack
+    assert result.verified["balance"] == fairk.audit_balance(result.labels, groups).balance
+    distances = cdist(X, result.centers)
+    assert np.array_equal(result.distances, distances[np.arange(len(X)), result.labels])
+    if objective == "means":
+        assert np.allclose(result.centers, [X[result.labels == c].mean(axis=0) for c in range(k)])
+        assert result.assignment_bound == pytest.approx(full_program(distances**2, groups, bounds, slack))
+    else:
+        assert np.array_equal(result.centers, X[result.center_indices])
+        assert len(set(result.center_indices)) == k
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_units_do_not_matter(objective):
+    X, groups = leaning(400)
+    power = 2 if objective == "means" else 1
+    small, large = (
+        getattr(balanced_cluster(X * scale, 3, groups, objective=objective).cost, objective) / scale**power
+        for scale in (1e-5, 1e7)
+    )
+    assert small == pytest.approx(large, rel=1e-9)
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_local_steps_stay_close_to_linear_programs(monkeypatch, objective):
+    X, groups = leaning(300)
+    usual = balanced_cluster(X, 3, groups, objective=objective)
+    monkeypatch.setattr(assigner, "MANY_CELLS", 0)
+    local = balanced_cluster(X, 3, groups, objective=objective)
+    assert violation(local.labels, groups, Parity(), 3) <= 1e-9
+    assert local.assignment_bound <= getattr(local.cost, objective) <= 1.05 * getattr(usual.cost, objective)
+
+
+def test_the_coding_of_groups_and_the_thread_count_do_not_matter():
+    X, groups = leaning(300)
+    labels = balanced_cluster(X, 3, groups).labels
+    assert np.array_equal(balanced_cluster(X, 3, groups + 1, workers=2).labels, labels)
+    assert np.array_equal(balanced_cluster(pd.DataFrame(X), 3, np.array(["f", "m"])[groups]).labels, labels)
+
+
+@pytest.mark.parametrize(
+    "bounds", [Shares(), Shares(0.001, 0.999), Counts(upper=10**6), Balance(0), Parity(0.01)]
+)
+def test_bounds_with_room_to_spare_change_nothing(bounds):
+    X, groups = leaning(600)
+    plain = fairk.cluster(X, 3, jr=False)
+    result = balanced_assign(X, plain.centers, groups, bounds=bounds)
+    assert np.array_equal(result.labels, plain.labels)
+    assert result.assignment_bound == pytest.approx(plain.cost.means)
+    assert balanced_cluster(X, 3, groups, bounds=bounds).cost.means <= plain.cost.means * 1.001
+
+
+def test_predict_takes_one_row_and_results_pickle():
+    X, groups = leaning(60)
+    result = pickle.loads(pickle.dumps(balanced_cluster(X, 3, groups)))
+    assert result.predict(X[:1]).tolist() == [cdist(X[:1], result.centers).argmin()]
+    assert "balance" in str(result)
+
+
+@pytest.mark.parametrize("metric", ["manhattan", "chebyshev", "angular", "great_circle", "precomputed"])
+def test_every_metric(metric):
+    X, groups = leaning(1500)
+    X = cdist(X, X).astype(np.float32) if metric == "precomputed" else X
+    result = balanced_cluster(X, 3, groups, metric=metric)
+    assert fairk.audit_balance(result.labels, groups)
+    assert result.assignment_bound <= result.cost.median <= 1.01 * result.assignment_bound
+
+
+def test_candidates_are_kept_to():
+    X, groups = leaning(100)
+    sites = np.random.default_rng(0).normal(size=(6, 2)) * 3
+    result = balanced_cluster(X, 2, groups, candidates=sites)
+    assert np.array_equal(result.centers, sites[result.center_indices])
+    pairs = itertools.combinations(sites, 2)
+    assert result.cost.means <= 1.02 * min(balanced_assign(X, pair, groups).cost.means for pair in pairs)
+
+
+def test_groups_that_lie_apart_are_paired_across_the_gap():
+    X, _ = leaning(150)
+    alone = fairk.cluster(X, 3, jr=False).cost.means
+    both = balanced_cluster(
+        np.vstack([X, X + np.array([100, 0])]), 3, np.repeat([0, 1], 150), bounds=Parity(1)
+    )
+    assert both.cost.means <= 300 * 50**2 + 2.001 * alone
+
+
+@pytest.mark.parametrize(
+    ("sizes", "bounds"),
+    [
+        ((370, 630), Parity(1)),
+        ((1077, 2179), Parity(0.999)),
+        ((4, 1000, 1000), Parity()),
+        ((550, 842), Balance(275 / 421)),
+    ],
+)
+def test_tight_bounds_and_rare_groups(sizes, bounds):
+    X = leaning(sum(sizes))[0]
+    X, groups, k = (
+        X[X[:, 0].argsort()],
+        np.repeat(range(len(sizes)), sizes),
+        2 if isinstance(bounds, Balance) else 4,
+    )
+    result = balanced_cluster(X, k, groups, bounds=bounds)
+    assert violation(result.labels, groups, bounds, k) <= 1e-9
+    assert len(set(result.labels)) == k
+    assert result.cost.means < np.square(X - X.mean(axis=0)).sum()
+
+
+@pytest.mark.parametrize("objective", [*OBJECTIVES, "core"])
+def test_equal_rows_still_fill_every_cluster(objective):
+    result = balanced_cluster(np.ones((12, 2)), 3, [0, 1] * 6, bounds=Counts(upper=2), objective=objective)
+    assert np.bincount(result.labels).tolist() == [4, 4, 4]
+    assert result.cost.means == 0
+
+
+def test_a_sample_leads_to_the_same_assignment(monkeypatch):
+    X, groups = leaning(5000)
+    groups[:3] = 2
+    direct = balanced_assign(X, X[:3], groups)
+    monkeypatch.setattr(assigner, "SAMPLED_START", 100)
+    assert balanced_assign(X, X[:3], groups).assignment_bound == pytest.approx(direct.assignment_bound)
+
+
+@pytest.mark.parametrize("twice", [False, True])
+def test_many_points_are_explored_on_samples(twice, monkeypatch):
+    if twice:
+        monkeypatch.setattr(clustering, "LARGE", 2)
+        monkeypatch.setattr(clustering, "SAMPLED_START", 100)
+    X, groups = leaning(45_000)
+    result = balanced_cluster(X, 3, groups)
+    assert fairk.audit_balance(result.labels, groups)
+    assert result.cost.means <= 1.001 * result.assignment_bound
+    assert result.cost.means / 45_000 < 1.05 * balanced_cluster(X[:3000], 3, groups[:3000]).cost.means / 3000
+
+
+def test_unreachable_pairs_are_avoided_or_refused():
+    inf = np.inf
+    distances = np.array([[0, inf, 5, inf], [inf, 0, 5, inf], [0, inf, inf, 5], [inf, 0, inf, 5]])
+    result = balanced_cluster(distances, 2, list("fmfm"), metric="precomputed")
+    assert sorted(result.centers) == [2, 3]
+    with pytest.raises(fairk.ConstraintError, match="group 'm'"):
+        assign_matrix(distances[:, :2], list("fmfm"))
+    with pytest.raises(fairk.ConstraintError, match="row 1 of X cannot reach"):
+        assign_matrix(distances[:, :1], list("fmfm"))
+
+
+@pytest.mark.parametrize("medoids", [False, True])
+@pytest.mark.parametrize("seed", [1, 2])
+def test_the_core_objective_is_never_worse(seed, medoids):
+    X, groups = leaning(240, 4, seed)
+    options = {"bounds": Parity(0.9), "medoids": medoids}
+    default, core = (balanced_cluster(X, 4, groups, objective=name, **options) for name in (None, "core"))
+    fixed = balanced_assign(X, default.centers, groups, bounds=Parity(0.9), objective="core")
+    before, after = (fairk.audit_core(X, r.centers, 4, labels=r.labels).alpha for r in (default, core))
+    assert core.verified["core"] == after <= before
+    assert after < before or before == 1
+    assert core.assignment_bound is None is fixed.assignment_bound
+    assert np.array_equal(fixed.centers, default.centers)
+    assert len(set(core.labels)) == 4
+    assert all(fairk.audit_balance(result.labels, groups, Parity(0.9)) for result in (core, fixed))
+
+
+@pytest.mark.parametrize("far", [1e7, 1e30, 1e300])
+def test_huge_distances_that_are_not_needed_act_as_infinite_ones(far):
+    X, groups = leaning(600)
+    distances = cdist(X, X[:6])
+    apart = (np.arange(600) < 300)[:, None] != (np.arange(6) < 3)
+    finite, infinite = (assign_matrix(np.where(apart, value, distances), groups) for value in (far, np.inf))
+    assert finite.assignment_bound == pytest.approx(infinite.assignment_bound)
+    assert finite.cost.median == pytest.approx(infinite.cost.median, rel=1e-3)
+
+
+def test_an_outlier_with_its_own_centre_does_not_upset_the_bound():
+    X, groups = leaning(600)
+    X[0] = 1e8
+    expected = full_program(cdist(X, X[:4], "sqeuclidean") / 1e16, groups, Parity()) * 1e16
+    assert balanced_assign(X, X[:4], groups).assignment_bound == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("gap", [1e2, 1e4])
+def test_no_constant_core_factor_exists_under_bounds(gap):
+    X = np.append(np.arange(4), gap + np.arange(4))[:, None]
+    result = balanced_cluster(X, 4, list("ffffmmmm"), bounds=Parity(1), objective="core")
+    assert result.verified["core"] >= (gap - 3) / 6
+
+
+def test_k_may_be_found():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 2)) + 30 * np.eye(3, 2).repeat(100, axis=0)
+    assert balanced_cluster(X, "auto", rng.integers(2, size=300)).k == 3
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda X, g: balanced_cluster(X, 0, g), "k must be"),
+        (lambda X, g: balanced_cluster(X, 2, g[1:]), "59 rows, but X has 60"),
+        (lambda X, g: balanced_cluster(X, 2, g, slack=-1), "slack must be"),
+        (lambda X, g: balanced_cluster(X, 2, g, objective="mean"), "objective must be.*'core'"),
+        (lambda X, g: balanced_cluster(X, 3, g, candidates=X[:2]), "only 2 candidates"),
+        (lambda X, g: balanced_cluster(X, 10**30, g), "only 60 points"),
+        (lambda X, g: balanced_cluster(fairk.Instance(X, sample_weight=g), 2, g), "sample_weight"),
+        (lambda X, g: balanced_assign(X, [], g), "centers is empty"),
+        (lambda X, g: balanced_assign(X, np.zeros((10**5, 2)), g), "over the limit"),
+        (lambda X, g: balanced_cluster(X.repeat(200, axis=0), 1000, g.repeat(200)), "limit of 645"),
+    ],
+)
+def test_bad_input_is_refused(call, message):
+    with pytest.raises(ValueError, match=message):
+        call(*leaning(60))

@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from reference import enumeration
+from reference.instances import METRICS, random_problem, seeds
+
+import fairk
+from fairk import _cluster
+from fairk._proportional.search import program, repair
+
+pytestmark = pytest.mark.filterwarnings("ignore:there are only")
+
+
+def check_against_enumeration(seed, metric):
+    rng = np.random.default_rng(seed)
+    problem = random_problem(seed, metric, largest=12)
+    while problem.matrix.shape[1] > 12:
+        problem = random_problem(rng.integers(2**32), metric, largest=12)
+    problem = enumeration.with_room(problem, rng, 4)
+    asked, fixed = enumeration.random_request(problem, rng)
+    objective = str(rng.choice(["means", "median", "center"]))
+    expected = enumeration.optimum(problem, objective, asked, fixed)
+    keywords = {"jr": False, **asked, "objective": objective, "fixed": fixed, "exact": True}
+    if expected is None:
+        with pytest.raises(fairk.ConstraintError) as caught:
+            fairk.cluster(problem.instance, problem.k, **keywords)
+        assert caught.value.proved
+        return
+    result = fairk.cluster(problem.instance, problem.k, **keywords)
+    now = enumeration.distances_to(problem, result.centers).min(axis=1)
+    assert result.optimal
+    assert result.verified == enumeration.findings(problem, now, asked)
+    assert enumeration.score(problem, now, objective, asked, result.verified) == pytest.approx(
+        expected, rel=1e-9, abs=0
+    )
+
+
+@pytest.fixture
+def no_heuristic(monkeypatch):
+    """The heuristic nearly always finds so small an optimum, which would leave the program untested."""
+    monkeypatch.setattr(_cluster, "cheapest", lambda problem: problem.filled(np.empty(0, np.int64)))
+    monkeypatch.setattr(repair.Repair, "lower", lambda *arguments: None)
+    monkeypatch.setattr(repair.Repair, "cheapen", lambda *arguments: None)
+    monkeypatch.setattr(repair.Repair, "satisfy", lambda self, bounds: self.examiner.cheapest(bounds))
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@settings(max_examples=8)
+@given(seed=seeds)
+def test_exact_equals_enumeration(metric, seed):
+    check_against_enumeration(seed, metric)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
+@settings(max_examples=40)
+@given(seed=seeds)
+def test_the_program_alone_equals_enumeration(no_heuristic, metric, seed):
+    check_against_enumeration(seed, metric)
+
+
+@pytest.mark.parametrize(("n", "m"), [(300, 30), (60, 60)])
+def test_the_promised_sizes(n, m):
+    X = np.random.default_rng(0).lognormal(size=(n, 2))
+    result = fairk.cluster(X, 4, candidates=X[:m], exact=True)
+    assert result.optimal
+    assert fairk.audit_jr(X, result.centers, 4, candidates=X[:m])
+    assert result.cost.means <= fairk.cluster(X, 4, candidates=X[:m]).cost.means
+
+
+def test_a_large_instance_is_refused():
+    with pytest.raises(ValueError, match="exact=True takes up to 200 candidates"):
+        fairk.cluster(np.arange(1000)[:, None], 3, exact=True)
+
+
+def test_running_out_of_nodes_is_not_called_optimal(monkeypatch):
+    def give_up(*arguments):
+        raise program.Unproved("node limit")
+
+    monkeypatch.setattr(program.Program, "solve", give_up)
+    with pytest.warns(UserWarning, match="not proved optimal"):
+        result = fairk.cluster([[0], [1], [5], [7]], 2, exact=True)
+    assert not result.optimal
+    assert result.verified == {"jr": True}
+
+
+@pytest.mark.parametrize("objective", ["median", "center"])
+@pytest.mark.parametrize("exact", [False, True])
+def test_cost_decides_between_equal_unreached_weights(objective, exact):
+    """In floats, 1/5 + 2/5 is more than 3/5."""
+    matrix = [[9, np.inf], [9, np.inf], [np.inf, 1], [5, 5]]
+    result = fairk.cluster(
+        matrix, 1, metric="precomputed", sample_weight=[1, 2, 3, 5], objective=objective, exact=exact
+    )
+    assert result.centers.tolist() == [1]
