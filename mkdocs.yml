@@ -31,7 +31,7 @@ nav:
   - proved-and-calibrated.md
   - balance.md
   - estimators-and-plots.md
-  - embedding.md
+  - calling-from-your-package.md
   - Performance:
       - performance.md
       - performance/cluster.md

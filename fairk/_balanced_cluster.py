@@ -22,7 +22,6 @@ from fairk._core.runtime.control import Run
 from fairk._input import checks
 from fairk._input.data import Data
 from fairk._input.instance import Instance, read_data
-from fairk._libraries import load_scipy
 from fairk._objectives import OBJECTIVES, Objective, read_objective
 from fairk._objectives.problem import Problem
 from fairk._proportional.audits.kernels import opened_by_capture
@@ -207,7 +206,6 @@ def _read(
 ) -> tuple[Data, Rule, Objective]:
     """The checked input. For "core", the objective is the default one, from which the search starts."""
     data = read_data(X, metric, candidates)
-    load_scipy()
     if data.given_weights is not None:
         raise ValueError("X is an Instance with sample_weight, which balance does not take: it counts people")
     if objective is not None:

@@ -20,7 +20,7 @@ from fairk._proportional.search.examiner import LEAST_FACTOR
 from fairk._proportional.search.search import Request, refuse_if_large, search
 from fairk._results import Clustering, counted
 from fairk._running import progress_bar, thread_count
-from fairk._spectral.find_k_call import find_k
+from fairk._spectral import find_k
 from fairk._types import ArrayLike, Seed
 
 

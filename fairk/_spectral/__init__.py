@@ -7,7 +7,7 @@ The default `find_k` reads from `_nuclei` down: `_sampler` draws and projects, w
 
 from fairk._spectral.boundaries import Boundary
 from fairk._spectral.count import ClusterCount
-from fairk._spectral.find_k_call import find_k
+from fairk._spectral.find_k_call import count_clusters, find_k
 from fairk._spectral.nice import Niceness, check_nice
 from fairk._spectral.nlsc import NLSC, check_nlsc
 from fairk._spectral.partition import TightPartition, tight_partition
@@ -23,6 +23,7 @@ __all__ = [
     "TightSubset",
     "check_nice",
     "check_nlsc",
+    "count_clusters",
     "find_k",
     "sigma",
     "tight_partition",

@@ -9,7 +9,7 @@ import numpy as np
 from fairk._core.runtime.control import Run
 from fairk._input import checks
 from fairk._input.instance import Instance
-from fairk._running import progress_bar, thread_count
+from fairk._running import Report, ignore, progress_bar, thread_count
 from fairk._spectral import tidying
 from fairk._spectral.baselines import elbow_clusters, gap_clusters
 from fairk._spectral.boundaries import Surveyor, split_evidence
@@ -19,7 +19,7 @@ from fairk._spectral.nuclei import nuclei_clusters
 from fairk._spectral.peeling import LEAST_WEIGHT, peeled_clusters
 from fairk._spectral.points import read_points
 from fairk._spectral.sampler import ClearingSampler, Sampler
-from fairk._types import ArrayLike, Indices, Seed
+from fairk._types import Array, ArrayLike, Indices, Seed
 
 METHODS = ("nuclei", "sdp", "elbow", "gap")
 
@@ -101,41 +101,65 @@ def find_k(
     names = X._data.layout.columns if isinstance(X, Instance) else checks.column_names(X)
     points = read_points(X)
     method = checks.one_of(method, "method", METHODS)
-    weight, n = _read_weight(min_weight, method), len(points)
-    most = 0 if max_k is None else checks.whole_number(max_k, "max_k")
-    run, least = Run(thread_count(workers)), max(2, round(math.log(n)))
+    min_weight = _read_weight(min_weight, method)
+    max_k = None if max_k is None else checks.whole_number(max_k, "max_k")
+    generator, run = checks.generator(rng), Run(thread_count(workers))
+    with progress_bar(progress, "find k") as report:
+        return count_clusters(
+            points,
+            generator,
+            run,
+            method=method,
+            min_weight=min_weight,
+            max_k=max_k,
+            names=names,
+            report=report,
+        )
+
+
+def count_clusters(
+    points: Array,
+    rng: np.random.Generator,
+    run: Run,
+    *,
+    method: str = "nuclei",
+    min_weight: float | None = None,
+    max_k: int | None = None,
+    names: tuple[object, ...] | None = None,
+    report: Report = ignore,
+) -> ClusterCount:
+    """`find_k` for points and options that are already checked. `names` are the columns', for the report."""
+    n, weight, most = len(points), min_weight, max_k or 0
+    least = max(2, round(math.log(n)))
     required = least if weight is None else math.ceil(weight * n * (1 - 1e-12))
-    sampler = ClearingSampler(points, max(2, min(least, required)), checks.generator(rng))
+    sampler = ClearingSampler(points, max(2, min(least, required)), rng)
     found: list[Indices] = []
     scores: dict[int, float] = {}
     doubts = []
-    with progress_bar(progress, "find k") as report:
-        if n < 2 * sampler.least:
-            clusters = [sampler.rows]
-        elif method == "nuclei":
-            clusters = nuclei_clusters(sampler, required, run, report)
-        elif method == "sdp":
-            clusters, found, passed = peeled_clusters(sampler, weight, run, report)
-            doubts += [] if passed else ["a cluster still fails its check at the lowest weight tried"]
-        else:
-            baseline = elbow_clusters if method == "elbow" else gap_clusters
-            clusters, scores = baseline(sampler, most, run, report)
-        clusters = tidying.without_small(sampler, clusters, max(2, required), run)
-        if 0 < most < len(clusters):
-            doubts.append(f"{len(clusters):,} clusters were found, and merged to meet max_k")
-            clusters = tidying.at_most(sampler, clusters, most)
-        clusters.sort(key=lambda rows: rows[0])
-        k, labels = len(clusters), np.empty(n, np.int64)
-        for label, rows in enumerate(clusters):
-            labels[rows] = label
-        boundaries = Surveyor(sampler).boundaries(clusters)
-        splits = np.array([split_evidence(sampler, rows) for rows in clusters])
-        report(0.9)
-        resolution = float(sampler.steps.max()) * sampler.unit
-        niceness, centers = niceness_of(
-            points, clusters, tuple(range(k)), boundaries, resolution, sampler.rng
-        )
-        nuclei = tuple(_nuclei(sampler, clusters, labels, found))
+    if n < 2 * sampler.least:
+        clusters = [sampler.rows]
+    elif method == "nuclei":
+        clusters = nuclei_clusters(sampler, required, run, report)
+    elif method == "sdp":
+        clusters, found, passed = peeled_clusters(sampler, weight, run, report)
+        doubts += [] if passed else ["a cluster still fails its check at the lowest weight tried"]
+    else:
+        baseline = elbow_clusters if method == "elbow" else gap_clusters
+        clusters, scores = baseline(sampler, most, run, report)
+    clusters = tidying.without_small(sampler, clusters, max(2, required), run)
+    if 0 < most < len(clusters):
+        doubts.append(f"{len(clusters):,} clusters were found, and merged to meet max_k")
+        clusters = tidying.at_most(sampler, clusters, most)
+    clusters.sort(key=lambda rows: rows[0])
+    k, labels = len(clusters), np.empty(n, np.int64)
+    for label, rows in enumerate(clusters):
+        labels[rows] = label
+    boundaries = Surveyor(sampler).boundaries(clusters)
+    splits = np.array([split_evidence(sampler, rows) for rows in clusters])
+    report(0.9)
+    resolution = float(sampler.steps.max()) * sampler.unit
+    niceness, centers = niceness_of(points, clusters, tuple(range(k)), boundaries, resolution, sampler.rng)
+    nuclei = tuple(_nuclei(sampler, clusters, labels, found))
     doubts += doubts_about(boundaries, splits, n)
     notes = [f"This answer is weakly supported: {'; '.join(doubts)}."] if doubts else []
     return ClusterCount(

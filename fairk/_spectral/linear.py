@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fairk._libraries import load_scipy
 from fairk._types import Array, Floats, Indices
 
 EPSILON = 2.0**-52
@@ -72,7 +71,6 @@ def spectrum(points: Floats) -> tuple[Floats, Floats]:
 
 
 def _leading_spectrum(points: Floats) -> tuple[Floats, Floats]:
-    load_scipy()
     from scipy.sparse.linalg import LinearOperator, eigsh
 
     n, d = points.shape

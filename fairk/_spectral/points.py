@@ -6,13 +6,11 @@ import numpy as np
 
 from fairk._input import checks
 from fairk._input.instance import Instance
-from fairk._libraries import load_blas
 from fairk._types import Array, ArrayLike
 
 
 def read_points(X: ArrayLike | Instance) -> Array:
     """Checked coordinates. They may be the caller's own array: never write to them."""
-    load_blas()
     if not isinstance(X, Instance):
         return checks.coordinates(X, "X")
     if X.metric != "euclidean":

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairk._libraries import load_scipy
 from fairk._spectral.concentrate import concentrate
 from fairk._spectral.linear import EPSILON, projection_error, spectrum
 from fairk._spectral.solver import solve
@@ -42,7 +41,6 @@ def _symmetric(packed: Floats, n: int) -> Floats:
 
 def _problem(differences: Floats, n: int, size: int) -> tuple[dict[str, Any], dict[str, Any]]:
     """SCS's data and cones. The unknowns are G, packed, and then s·σ²."""
-    load_scipy()
     from scipy import sparse
 
     packed, d = differences.shape

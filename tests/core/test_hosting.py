@@ -114,23 +114,6 @@ def test_a_memory_cap_gives_memory_error():
 
 
 @linux_only
-@pytest.mark.parametrize("name", ["find_k", "balanced"])
-def test_a_memory_cap_gives_memory_error_before_blas_has_its_buffer(name):
-    outcomes = run(f"""
-        X = rng.normal(size=(3000, 8))
-        fairk.find_k, fairk.balanced_cluster
-        for megabytes in (10, 25, 60, 120):
-            resource.setrlimit(resource.RLIMIT_AS, (1024 * status("VmSize") + megabytes * 2**20, -1))
-            try:
-                print(CALLS["{name}"](X, 3) is not None)
-            except MemoryError:
-                print("refused")
-    """)
-    assert outcomes[0] == "refused"
-    assert len(outcomes) == 4
-
-
-@linux_only
 def test_repeated_calls_leak_nothing():
     """A leak shows in both halves of 10,000 calls. The interpreter's own tables may grow once."""
     blocks, heap = run("""

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairk._libraries import load_scipy
 from fairk._types import Array, Floats, Indices
 
 
@@ -55,7 +54,6 @@ class Program:
 
     def solve(self, costs: Floats | None, limits: list[Limit], musts: list[Array]) -> Indices | None:
         """The cheapest candidates within the limits and with one of each of `musts`, if there are any."""
-        load_scipy()
         from scipy.optimize import Bounds, LinearConstraint, milp
         from scipy.sparse import coo_array
 
