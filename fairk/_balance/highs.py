@@ -1,4 +1,4 @@
-"""The small linear and integer programs, and the only calls to HiGHS."""
+"""The small linear and integer programs."""
 
 from __future__ import annotations
 
@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fairk._balance.model import DEAREST, Bundles, Flow, Limits
+from fairk._highs import Status, solve_integer, solve_linear
 from fairk._types import Array, Floats
 
-# Work is bounded by iterations and nodes, so that results repeat. The time limit is a last resort.
-SOLVER_SECONDS = 120.0
 SIMPLEX_ROWS = 12_000  # past this the interior-point method is quicker
 
 
@@ -51,30 +50,28 @@ class _Network:
 def best_flow(bundles: Bundles, limits: Limits, unit: float, penalty: float) -> Flow | None:
     """Solve the linear program, in which missing a row costs `penalty` a person. None if HiGHS fails."""
     from scipy import sparse
-    from scipy.optimize import linprog
 
     network = _Network(bundles, limits, unit)
     rows, width = limits.matrix.shape
     lowest = np.zeros(len(network.costs) + rows)
     # The routes keep counts at 0 or more, and a second bound would take the dual.
     lowest[limits.cells] = -np.inf
-    result = linprog(  # type: ignore[call-overload]  # the stubs leave out sparse matrices
+    solved = solve_linear(
         np.append(network.costs, np.full(rows, penalty / unit)),
-        sparse.hstack([network.matrix, -sparse.eye_array(len(network.limits), rows, format="coo")]),
-        network.limits,
-        sparse.hstack([network.ledger, sparse.coo_array((len(network.base), rows))]),
-        network.base,
-        np.column_stack([lowest, np.append(network.highest, np.full(rows, np.inf))]),
-        method="highs-ds" if len(network.limits) <= SIMPLEX_ROWS else "highs-ipm",
-        options={"presolve": False, "maxiter": 1000 + 20 * len(lowest), "time_limit": SOLVER_SECONDS},
+        (
+            sparse.hstack([network.matrix, -sparse.eye_array(len(network.limits), rows, format="coo")]),
+            network.limits,
+        ),
+        (sparse.hstack([network.ledger, sparse.coo_array((len(network.base), rows))]), network.base),
+        (lowest, np.append(network.highest, np.full(rows, np.inf))),
+        iterations=1000 + 20 * len(lowest),
+        simplex=len(network.limits) <= SIMPLEX_ROWS,
     )
-    if result.status != 0:
+    if solved.values is None or solved.multipliers is None:
         return None
-    sent, excess = result.x[width:-rows], result.x[-rows:]
-    multipliers = np.maximum(-result.ineqlin.marginals[:rows], 0) * unit
-    return Flow(
-        np.maximum(result.x[limits.cells], 0), float(network.changes @ sent), float(excess.sum()), multipliers
-    )
+    sent, excess = solved.values[width:-rows], solved.values[-rows:]
+    counts = np.maximum(solved.values[limits.cells], 0)
+    return Flow(counts, float(network.changes @ sent), float(excess.sum()), solved.multipliers[:rows] * unit)
 
 
 class Answer(NamedTuple):
@@ -107,13 +104,5 @@ def solve_integers(
     costs: Floats, matrix: Any, lower: Array, upper: Array, highest: Array, whole: Array, nodes: int
 ) -> Answer:
     """Minimise over 0 ≤ x ≤ highest with lower ≤ matrix @ x ≤ upper. Rows hold only to 1e-6: recheck."""
-    from scipy.optimize import Bounds, LinearConstraint, milp
-
-    result = milp(
-        costs,
-        constraints=LinearConstraint(matrix, lower, upper),
-        integrality=whole,
-        bounds=Bounds(0, highest),
-        options={"mip_rel_gap": 1e-9, "node_limit": nodes, "time_limit": SOLVER_SECONDS},
-    )
-    return Answer(result.x, result.status in (0, 2))
+    solved = solve_integer(costs, [(matrix, lower, upper)], (0, highest), whole, nodes=nodes, gap=1e-9)
+    return Answer(solved.values, solved.status is not Status.STOPPED)
