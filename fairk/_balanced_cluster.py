@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -106,7 +107,7 @@ def balanced_assign(
         indices = given.copy() if data.is_matrix else None
         if objective != "core":
             return _result(data, rule, given, indices, assignment.labels, base.name, bound)
-        problem = _problem(data, k, Objective(base.name, not data.is_matrix), 0, run)
+        problem = _problem(data, k, replace(base, anywhere=not data.is_matrix), 0, run)
         best = _core_search(problem, assigner, False).improve(given, assignment, [], report)
         return _result(data, rule, given, indices, best.assignment.labels, "core", best.alpha)
 

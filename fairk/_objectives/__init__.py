@@ -8,8 +8,21 @@ Searches are bounded by counted *effort* (see `Problem.pair_effort`) and never b
 depends on the seed alone.
 """
 
+from fairk._objectives.catalog import CENTER, MEANS, MEDIAN, OBJECTIVES, read_objective
 from fairk._objectives.cheapest import solve
 from fairk._objectives.k_means import kmeans, lloyd
-from fairk._objectives.solution import OBJECTIVES, Objective, Solution, read_objective
+from fairk._objectives.objective import Objective
+from fairk._objectives.solution import Solution
 
-__all__ = ["OBJECTIVES", "Objective", "Solution", "kmeans", "lloyd", "read_objective", "solve"]
+__all__ = [
+    "CENTER",
+    "MEANS",
+    "MEDIAN",
+    "OBJECTIVES",
+    "Objective",
+    "Solution",
+    "kmeans",
+    "lloyd",
+    "read_objective",
+    "solve",
+]

@@ -7,10 +7,9 @@ import numpy as np
 from fairk._core.runtime.control import Run
 from fairk._input.data import Data
 from fairk._objectives.k_means import STARTS, kmeans
-from fairk._objectives.kcenter import kcenter
-from fairk._objectives.medoids import medoids
+from fairk._objectives.objective import Objective
 from fairk._objectives.problem import Problem
-from fairk._objectives.solution import Objective, Solution
+from fairk._objectives.solution import Solution
 from fairk._types import Array
 
 
@@ -22,7 +21,7 @@ def cheapest(problem: Problem, starts: int = STARTS) -> Array:
         starts *= 2 if starts > 1 and problem.k <= 50 else 1  # these starts are far cheaper than the others'
         found = kmeans(problem.data, problem.k, problem.rng, problem.run, starts=starts, fixed=problem.fixed)
         return problem.filled(problem.free_of(found))
-    return (kcenter if problem.objective.name == "center" else medoids)(problem, starts)
+    return problem.objective.solver(problem, starts)
 
 
 def solve(

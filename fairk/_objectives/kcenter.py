@@ -12,9 +12,9 @@ from fairk._objectives.board import Board
 from fairk._objectives.medoids import medoids
 from fairk._objectives.problem import Problem
 from fairk._objectives.sample import Sample
-from fairk._objectives.sampling import least_of_each
+from fairk._objectives.sampling import least_of_each, smallest
 from fairk._objectives.solution import Solution
-from fairk._types import Floats, Indices
+from fairk._types import Indices
 
 TIGHTENING_EFFORT = 4e7  # for each start
 STEP_EFFORT = 4e4  # what a step costs besides its swaps
@@ -58,14 +58,8 @@ def outermost(problem: Problem, found: Solution, size: int) -> Indices:
     drawn = scores**8 / (1 - problem.rng.random(len(far)))
     edges = least_of_each(found.labels[served], -far, 1)
     return np.union1d(
-        served[edges], served[np.append(_largest(scores, size // 4), _largest(drawn, size * 3 // 4))]
+        served[edges], served[np.append(smallest(-scores, size // 4), smallest(-drawn, size * 3 // 4))]
     )
-
-
-def _largest(scores: Floats, count: int) -> Indices:
-    """Ties go to the lowest index, which `np.argpartition` would leave to the processor."""
-    least = np.partition(scores, -count)[-count]
-    return np.concatenate([np.flatnonzero(scores > least), np.flatnonzero(scores == least)])[:count]
 
 
 def active_size(problem: Problem) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 from fairk._objectives.board import Board
 from fairk._objectives.k_means import kmeans
 from fairk._objectives.problem import Problem
+from fairk._objectives.recentering import recentered
 from fairk._objectives.sample import Sample, sample_size
 from fairk._objectives.sampling import draw, least_of_each, subset
 from fairk._types import Indices
@@ -52,32 +53,24 @@ def refining_sites(sample: Sample, free: Indices, effort: float) -> Indices:
     return problem.rng.permutation(sites_around(problem, free, labels, each)[0])
 
 
-def recentered(sample: Sample, free: Indices) -> Indices:
+def recenter(sample: Sample, free: Indices) -> Indices:
     """Each centre moved to the best site near it for its own cluster. Not for a matrix.
 
     It misses what a swap would gain by changing the clusters, but measures a site against one cluster only.
     """
     problem, data = sample.problem, sample.problem.data
     labels = data.geometry.nearest(problem.sites(free), problem.run)[0]
-    sites, owners = sites_around(problem, free, labels, RECENTERING_SITES)
-    power, moved = 2 if problem.objective.name == "means" else 1, free.copy()
-    for slot, center in enumerate(free):
-        members = np.flatnonzero(labels[sample.rows] == problem.pinned + slot)
-        tried = np.unique(np.append(sites[owners == slot], center))
-        costs = np.zeros(len(tried))
-        for block in np.array_split(members, 1 + len(members) // 4096) if len(members) else []:
-            points = subset(data, sample.rows[block], sample.weights[block])
-            table = points.table(data.centers_at(tried), problem.run)
-            costs += (table**power * points.weights).sum(axis=1)
-        if costs.min() < costs[tried == center][0]:
-            moved[slot] = tried[costs.argmin()]
-    return moved
+    sites, slots = sites_around(problem, free, labels, RECENTERING_SITES)
+    points = subset(data, sample.rows, sample.weights)
+    return recentered(
+        problem, points, labels[sample.rows], free, lambda slot: np.unique(sites[slots == slot])
+    )
 
 
 def refine(sample: Sample, free: Indices) -> Indices:
     problem = sample.problem
     if not problem.data.is_matrix and 12 * len(free) * len(sample.rows) * problem.pair_effort > MOST_EFFORT:
-        return problem.filled(recentered(sample, free))
+        return problem.filled(recenter(sample, free))
     for _ in range(4):
         sites = refining_sites(sample, free, REFINING_EFFORT)
         board = Board(sample, free, sites)

@@ -9,8 +9,9 @@ import numpy as np
 
 from fairk._core.runtime.control import Run
 from fairk._input.data import Data
+from fairk._objectives.objective import Objective
 from fairk._objectives.sampling import relative_weights
-from fairk._objectives.solution import Objective, Solution
+from fairk._objectives.solution import Solution
 from fairk._results import cost_of
 from fairk._types import Array, Floats, Indices
 
@@ -138,10 +139,6 @@ class Problem:
         distances, weights = distances[self.served], self.weights[self.served]
         lost = distances == np.inf
         distances[lost] = 0
-        with np.errstate(over="ignore", under="ignore"):
-            if self.objective.name == "center":
-                cost = distances.max()
-            else:
-                cost = (weights * (distances**2 if self.objective.name == "means" else distances)).sum()
+        cost = self.objective.total(distances, weights)
         # Equal weights must tie however their sums were rounded, or the cost would never decide between them.
         return float(f"{weights[lost].sum():.12g}"), float(cost)

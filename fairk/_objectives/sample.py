@@ -34,7 +34,7 @@ class Sample:
         found = problem.solution(free)
         lost = found.labels < 0
         costs = np.where(lost, 0, found.distances)
-        costs = (costs / (costs.max() or 1)) ** (1 if problem.objective.name == "median" else 2)
+        costs = (costs / (costs.max() or 1)) ** (problem.objective.power if problem.objective.is_sum else 2)
         return cls(problem, *coreset(problem.weights, found.labels + 1, costs, size, problem.rng))
 
     @cached_property
@@ -54,7 +54,7 @@ class Sample:
     @cached_property
     def cap(self) -> float:
         """The cost of reaching no centre. It outweighs all other costs, as far as rounding lets it."""
-        longest = min(self.longest, 1e130) ** 2 if self.problem.objective.name == "means" else self.longest
+        longest = min(self.longest, 1e130) ** 2 if self.problem.objective.squared else self.longest
         spread = 2.0
         if self.problem.data.is_matrix:
             total = float(self.weights.sum())

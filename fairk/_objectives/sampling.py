@@ -50,6 +50,17 @@ def subset(data: Data, rows: Indices, weights: Floats) -> Data:
     return Data(data.layout, data.points[rows], None, weights)
 
 
+def smallest(values: Floats, count: int) -> Indices:
+    """The positions of the `count` least values, ascending.
+
+    Ties go to the lowest position, which `np.argpartition` would leave to the processor.
+    """
+    if count >= len(values):
+        return np.arange(len(values))
+    last = np.partition(values, count - 1)[count - 1]
+    return np.sort(np.concatenate([np.flatnonzero(values < last), np.flatnonzero(values == last)])[:count])
+
+
 def least_of_each(labels: Indices, keys: Floats, count: int) -> Indices:
     """For each label (-1 or more), the positions of its `count` least keys, the earliest on a tie."""
     order = np.arange(len(keys))

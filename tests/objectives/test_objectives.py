@@ -12,11 +12,11 @@ from sklearn.datasets import make_blobs
 import fairk
 from fairk._core.runtime import control
 from fairk._core.runtime.control import Run
-from fairk._objectives import Objective, kmeans, lloyd, solve
+from fairk._objectives import kmeans, lloyd, read_objective, solve
 from fairk._objectives.board import Board
 from fairk._objectives.k_means import Means
 from fairk._objectives.kcenter import outermost
-from fairk._objectives.medoids import recentered
+from fairk._objectives.medoids import recenter
 from fairk._objectives.problem import Problem
 from fairk._objectives.sample import Sample
 from fairk._objectives.sampling import draw, least_of_each
@@ -24,7 +24,14 @@ from fairk._objectives.sampling import draw, least_of_each
 
 def problem_of(instance, k, objective, seed=0):
     none = instance._data.no_centers
-    return Problem(instance._data, k, Objective(objective, False), none, np.random.default_rng(seed), Run())
+    return Problem(
+        instance._data,
+        k,
+        read_objective(instance._data, objective, True),
+        none,
+        np.random.default_rng(seed),
+        Run(),
+    )
 
 
 @settings(max_examples=15)
@@ -149,8 +156,7 @@ def test_recentering_finds_the_best_site_of_each_cluster(objective):
         first + costs[first : first + 10, first : first + 10].sum(axis=1).argmin() for first in (0, 10, 20)
     ]
     assert (
-        recentered(Sample(problem, problem.served, problem.weights), np.array([0, 10, 20])).tolist()
-        == expected
+        recenter(Sample(problem, problem.served, problem.weights), np.array([0, 10, 20])).tolist() == expected
     )
 
 

@@ -17,7 +17,7 @@ from fairk._core.repair.pulling import pulled
 from fairk._core.repair.separation import depths
 from fairk._core.repair.steering import Members
 from fairk._core.runtime.control import Run
-from fairk._objectives import Objective
+from fairk._objectives import MEDIAN
 from fairk._objectives.board import Board
 from fairk._objectives.problem import Problem
 from fairk._objectives.sample import Sample
@@ -28,7 +28,7 @@ from fairk._proportional.search.starts import complete
 
 
 def problem_of(instance, k, rng):
-    return Problem(instance._data, k, Objective("median", False), instance._data.no_centers, rng, Run())
+    return Problem(instance._data, k, MEDIAN, instance._data.no_centers, rng, Run())
 
 
 @pytest.mark.parametrize("bound", [1, 1.1, 1.9, 1 + 2**0.5])

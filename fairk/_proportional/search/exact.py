@@ -131,14 +131,14 @@ class Exact:
 
     def cheapen(self, bounds: Bounds) -> None:
         """Find the least unreached weight and then the least cost, given one trial within the bounds."""
-        levels, weights, name = self.program.levels, self.weights[:, None], self.problem.objective.name
+        levels, weights, objective = self.program.levels, self.weights[:, None], self.problem.objective
         best = self._minimise(bounds, 0, weights * (levels == np.inf), ())
         unit = best.rank[0] or 1
         charges = np.minimum(self.weights, 2 * unit) / unit if best.rank[0] else np.ones(len(self.weights))
         reached = Limit(self.unreached, charges, float(best.rank[0] > 0))
-        if name != "center":
+        if objective.is_sum:
             with np.errstate(over="ignore", under="ignore"):
-                costs = weights * np.where(levels < np.inf, levels, 0) ** (2 if name == "means" else 1)
+                costs = weights * objective.costs(np.where(levels < np.inf, levels, 0))
             self._minimise(bounds, 1, costs, (reached,))
             return
         signs, radius = np.repeat([1.0, -1.0], len(self.weights)), np.inf

@@ -144,7 +144,7 @@ class Repair:
         left = float(self.attempts)
         # Under JR alone the first search brings a sum close to its best, unless there are few candidates.
         # With many centres a second search is unlikely to do better all over the map.
-        if list(bounds) == ["jr"] and not self.has_few_candidates and problem.objective.name != "center":
+        if list(bounds) == ["jr"] and not self.has_few_candidates and problem.objective.is_sum:
             left = 1 if problem.k <= 100 else 0
         for attempt in count():
             best = examiner.cheapest(bounds)

@@ -22,7 +22,7 @@ class Swapper:
 
     def __init__(self, problem: Problem, free: Indices) -> None:
         self.problem = problem
-        if problem.objective.name == "center":
+        if not problem.objective.is_sum:
             self.rows = problem.served[:: 1 + len(problem.served) // active_size(problem)]
         else:
             self.sample = Sample.around(problem, free, sample_size(problem))
@@ -30,7 +30,7 @@ class Swapper:
     def improve(self, free: Indices, cuts: CutSet, margin: float, mode: Mode) -> tuple[Array, bool]:
         """Centres near these of low cost, and whether they meet the cuts."""
         problem = self.problem
-        if problem.objective.name == "center":
+        if not problem.objective.is_sum:
             return self._shorten(free, cuts, margin, mode)
         board = self._board(self.sample, free, cuts, margin, mode)
         met = enforce(board, cuts, mode)

@@ -1,0 +1,29 @@
+"""The three objectives, and the one place that reads their names."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from fairk._input import checks
+from fairk._input.data import Data
+from fairk._objectives.kcenter import kcenter
+from fairk._objectives.medoids import medoids
+from fairk._objectives.objective import Objective
+
+MEANS = Objective("means", power=2, is_sum=True, solver=medoids)
+MEDIAN = Objective("median", power=1, is_sum=True, solver=medoids)
+CENTER = Objective("center", power=1, is_sum=False, solver=kcenter)
+
+_BY_NAME = {objective.name: objective for objective in (MEANS, MEDIAN, CENTER)}
+OBJECTIVES = tuple(_BY_NAME)
+
+
+def read_objective(data: Data, name: str | None, on_candidates: bool) -> Objective:
+    """The objective that a user named, or the data's default. Euclidean means may put centres anywhere."""
+    euclidean = data.metric.is_euclidean
+    if name is None:
+        objective = MEANS if euclidean else MEDIAN
+    else:
+        objective = _BY_NAME[checks.one_of(name, "objective", OBJECTIVES)]
+    anywhere = objective is MEANS and euclidean and not on_candidates and data.given_candidates is None
+    return replace(objective, anywhere=anywhere)
