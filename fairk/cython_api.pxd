@@ -1,4 +1,5 @@
-# fairk for other Cython modules: `from fairk cimport cython_api`. The manual's "Embedding" page has an example.
+# fairk for other Cython modules: `from fairk cimport cython_api`.
+# The manual's page "Calling fairk from your package" has an example.
 #
 # No function needs the GIL. Arrays are C-contiguous. Each function returns OK or an error code, and on an error
 # its outputs mean nothing. Threads may share an instance. `workers` is a thread count of at least 1.

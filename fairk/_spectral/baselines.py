@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import copy
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from fairk._core.runtime.control import Run
 from fairk._input.data import Data
-from fairk._objectives import Solution, kmeans
+from fairk._objectives import kmeans
 from fairk._running import Report
 from fairk._spectral.linear import centred, spectrum
 from fairk._spectral.sampler import Sampler
@@ -17,6 +19,8 @@ from fairk._types import Floats, Indices
 
 SAMPLE = 5000
 SWEEP = 60  # the largest k tried, unless max_k is larger
+LONGEST_SWEEP = 200
+CLEAR_ELBOW = 0.9  # past SWEEP, an elbow must cut the cost to this share; chance gives fainter ones
 REFERENCES = 10
 LOOK_AHEAD = 8  # the gap statistic's sweep ends this far past its peak
 STARTS = 2
@@ -24,27 +28,46 @@ STARTS = 2
 Found = tuple[list[Indices], dict[int, float]]
 
 
-def _fit(points: Floats, k: int, sampler: Sampler, run: Run) -> Solution:
-    return kmeans(Data.euclidean(points), k, sampler.rng, run, starts=STARTS)
+def _cost_and_centers(points: Floats, k: int, rng: np.random.Generator, run: Run) -> tuple[float, Floats]:
+    fit = kmeans(Data.euclidean(points), k, rng, run, starts=STARTS)
+    return fit.cost, fit.centers
 
 
-def elbow_clusters(sampler: Sampler, most: int, run: Run, report: Report) -> Found:
+def _sweep(
+    n: int, max_k: int | None, rng: np.random.Generator, report: Report
+) -> Iterator[tuple[int, np.random.Generator]]:
+    """Each k to try on n points, and the generator to try it with.
+
+    A `max_k` over SWEEP lengthens the sweep. The extra fits draw from a copy of the generator, so that they
+    change no later step.
+    """
+    last = min(max(SWEEP, max_k or 0), max(1, n // 3))
+    for k in range(1, last + 1):
+        if k == SWEEP + 1:
+            rng = copy.deepcopy(rng)
+        yield k, rng
+        report(0.8 * k / last)
+
+
+def elbow_clusters(sampler: Sampler, max_k: int | None, run: Run, report: Report) -> Found:
     """The clusters at the k whose cost is the smallest share of the one before, and each k's cost."""
     points = sampler.draw(sampler.rows, SAMPLE)
-    last = min(max(SWEEP, most), max(1, len(points) // 3))
-    fits = [_fit(points, 1, sampler, run)]
-    while len(fits) < last and fits[-1].cost > 1e-20 * fits[0].cost:
-        fits.append(_fit(points, len(fits) + 1, sampler, run))
-        report(0.8 * len(fits) / last)
-    costs = np.array([fit.cost for fit in fits])
-    shares = costs / (costs[0] or 1)
-    best = int(np.r_[np.inf, costs[1:] / costs[:-1]][: most or None].argmin())
-    return nearest_clusters(sampler, sampler.rows, fits[best].centers, run), dict(
-        enumerate(shares.tolist(), 1)
-    )
+    costs, centers = [], []
+    for k, rng in _sweep(len(points), max_k, sampler.rng, report):
+        cost, found = _cost_and_centers(points, k, rng, run)
+        costs.append(cost)
+        centers.append(found)
+        if cost <= 1e-20 * costs[0]:
+            break
+    ratios = np.r_[np.inf, np.divide(costs[1:], costs[:-1])]
+    best = int(ratios.argmin())
+    if ratios[best] > CLEAR_ELBOW:
+        best = int(ratios[:SWEEP].argmin())
+    shares = {k: cost / (costs[0] or 1) for k, cost in enumerate(costs, 1)}
+    return nearest_clusters(sampler, sampler.rows, centers[best], run), shares
 
 
-def gap_clusters(sampler: Sampler, most: int, run: Run, report: Report) -> Found:
+def gap_clusters(sampler: Sampler, max_k: int | None, run: Run, report: Report) -> Found:
     """The clusters at the first k whose gap is within a standard error of the greatest, and each k's gap.
 
     The references are uniform in the box along the principal axes (Tibshirani, Walther and Hastie, 2001).
@@ -55,17 +78,15 @@ def gap_clusters(sampler: Sampler, most: int, run: Run, report: Report) -> Found
     if not len(sides):
         return [sampler.rows], {1: 0.0}
     references = [sampler.rng.random((len(points), len(sides))) * sides for _ in range(REFERENCES)]
-    last = min(max(SWEEP, most), max(1, len(points) // 3))
     centers, gaps, errors = [], [], []
-    for k in range(1, last + 1):
-        fit = _fit(points, k, sampler, run)
-        expected = np.log([_fit(reference, k, sampler, run).cost for reference in references])
-        centers.append(fit.centers)
-        gaps.append(float(expected.mean()) - math.log(fit.cost) if fit.cost else math.inf)
+    for k, rng in _sweep(len(points), max_k, sampler.rng, report):
+        cost, found = _cost_and_centers(points, k, rng, run)
+        expected = np.log([_cost_and_centers(reference, k, rng, run)[0] for reference in references])
+        centers.append(found)
+        gaps.append(float(expected.mean()) - math.log(cost) if cost else math.inf)
         errors.append(expected.std() * math.sqrt(1 + 1 / REFERENCES))
-        report(0.8 * k / last)
-        if not fit.cost or k > np.argmax(gaps) + LOOK_AHEAD:
+        if not cost or k > np.argmax(gaps) + LOOK_AHEAD:
             break
-    peak = int(np.argmax(gaps[: most or None]))
+    peak = int(np.argmax(gaps))
     best = next(j for j, gap in enumerate(gaps) if gap >= gaps[peak] - errors[peak])
     return nearest_clusters(sampler, sampler.rows, centers[best], run), dict(enumerate(gaps, 1))

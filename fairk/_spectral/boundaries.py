@@ -11,7 +11,7 @@ from fairk._core.runtime.control import Run
 from fairk._input.data import Data
 from fairk._results import Result, number
 from fairk._spectral.evidence import HOPELESS, Verdict, weigh
-from fairk._spectral.linear import blocks
+from fairk._spectral.linear import blocks, smallest
 from fairk._spectral.sampler import SAMPLE, Sampler
 from fairk._types import Floats, Indices
 
@@ -99,7 +99,7 @@ def _rivals(bodies: list[Body]) -> list[tuple[int, int]]:
     k, pairs = len(bodies), set()
     for block in blocks(k, k):
         scores = means.table(means.points[block], Run()) ** 2 / (variances[block, None] + variances)
-        nearest = np.argpartition(scores, min(RIVALS, k - 1), axis=1)[:, : RIVALS + 1].tolist()
+        nearest = [smallest(row, min(RIVALS + 1, k)).tolist() for row in scores]
         pairs |= {(min(a, b), max(a, b)) for a, row in enumerate(nearest, block.start) for b in row if b != a}
     return sorted(pairs)
 
@@ -109,7 +109,7 @@ def best_cut(points: Floats, least: int) -> tuple[float, Indices]:
     best, sides = HOPELESS, np.zeros(len(points), np.int64)
     sizes = np.arange(least, len(points) - least + 1)
     for line in points.T[: SPLIT_AXES if len(sizes) else 0]:
-        order = np.argsort(line)
+        order = np.argsort(line, kind="stable")
         saved = np.cumsum(line[order])[sizes - 1] ** 2 / (sizes * (len(line) - sizes))  # as by 2-means
         cut = sizes[saved.argmax()]
         evidence = weigh(points[order[:cut], :SPLIT_AXES], points[order[cut:], :SPLIT_AXES]).evidence

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from fairk._core.spectral.windows import tightest_window
-from fairk._spectral.linear import blocks, centred, spectrum, spread, squared_norms
+from fairk._spectral.linear import blocks, centred, smallest, spectrum, spread, squared_norms
 from fairk._types import Floats, Indices
 
 SAMPLE = 2000
@@ -20,14 +20,15 @@ PLAIN = 0.05
 SHARPNESS = 6  # σ² is smoothed to a power mean of the variances, with this power
 
 
-def smallest(scores: Floats, size: int) -> Indices:
-    return np.sort(np.argpartition(scores, size - 1)[:size])
-
-
 def tightest_slab(line: Floats, size: int) -> Indices:
     """The rows of the `size` values of least σ."""
-    start = tightest_window(np.sort(line), size)[0]
-    return np.sort(np.argpartition(line, (start, start + size - 1))[start : start + size])
+    ordered = np.sort(line)
+    start = tightest_window(ordered, size)[0]
+    window = ordered[start : start + size]
+    chosen = (window[0] < line) & (line < window[-1])
+    for end in (window[0], window[-1]):  # of the rows that tie at an end, the first
+        chosen[np.flatnonzero(line == end)[: np.count_nonzero(window == end)]] = True
+    return np.flatnonzero(chosen)
 
 
 def strain(points: Floats, rows: Indices, sharpness: float = SHARPNESS) -> tuple[float, Floats]:

@@ -11,7 +11,7 @@ from fairk._input import checks
 from fairk._input.instance import Instance
 from fairk._running import Report, ignore, progress_bar, thread_count
 from fairk._spectral import tidying
-from fairk._spectral.baselines import elbow_clusters, gap_clusters
+from fairk._spectral.baselines import LONGEST_SWEEP, elbow_clusters, gap_clusters
 from fairk._spectral.boundaries import Surveyor, split_evidence
 from fairk._spectral.count import ClusterCount, column_note, doubts_about, evidence_curve
 from fairk._spectral.nice import niceness_of
@@ -72,7 +72,8 @@ def find_k(
         The least share of the points that a cluster holds. Where clusters overlap, a fifth of it may be
         points in doubt that went to a neighbour. By default a cluster needs about ln n points.
     max_k : int, optional
-        If more clusters are found, the closest are merged.
+        If more clusters are found, the closest are merged. "elbow" and "gap" try k up to 60, or up to
+        `max_k` if it is larger, and refuse one over 200.
     method : {"nuclei", "sdp", "elbow", "gap"}
         "nuclei" grows many small nuclei, and merges neighbours that no line tells apart.
         "sdp" peels nuclei off with a semidefinite relaxation. It is slow, and needs well-separated clusters
@@ -103,6 +104,11 @@ def find_k(
     method = checks.one_of(method, "method", METHODS)
     min_weight = _read_weight(min_weight, method)
     max_k = None if max_k is None else checks.whole_number(max_k, "max_k")
+    if method in ("elbow", "gap") and max_k is not None and max_k > LONGEST_SWEEP:
+        raise ValueError(
+            f'method="{method}" fits k-means at every k in turn, so max_k must be at most {LONGEST_SWEEP}, '
+            f"not {max_k:,}; lower it, or use the default method"
+        )
     generator, run = checks.generator(rng), Run(thread_count(workers))
     with progress_bar(progress, "find k") as report:
         return count_clusters(
@@ -145,7 +151,7 @@ def count_clusters(
         doubts += [] if passed else ["a cluster still fails its check at the lowest weight tried"]
     else:
         baseline = elbow_clusters if method == "elbow" else gap_clusters
-        clusters, scores = baseline(sampler, most, run, report)
+        clusters, scores = baseline(sampler, max_k, run, report)
     clusters = tidying.without_small(sampler, clusters, max(2, required), run)
     if 0 < most < len(clusters):
         doubts.append(f"{len(clusters):,} clusters were found, and merged to meet max_k")

@@ -7,10 +7,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fairk._results import counted
 from fairk._types import Array, Floats, Indices
 
 EPSILON = 2.0**-52
 NEGLIGIBLE = 1e-13  # a variance under this share of the largest is rounding error
+WIDEST_RANGE = 1e120
 SPARE_AXES = 8
 POWER_STEPS = 6
 DENSE_LIMIT = 1000  # the widest matrix that is decomposed whole: LAPACK cannot be interrupted
@@ -32,6 +34,37 @@ def middle_of(X: Array) -> Floats:
     few = np.sort(X[:: 1 + len(X) // 200].astype(np.float64), axis=0)
     middle: Floats = (few[(len(few) - 1) // 2] + few[len(few) // 2]) / 2
     return middle
+
+
+def origin_and_unit(X: Array) -> tuple[Floats, float]:
+    """An origin among the rows, and a power of two to divide by so that squared distances stay in range.
+
+    The origin is a median: about the mean, one far row would round away the differences between the others.
+    Raises ValueError if no one unit serves both the farthest row and the typical ones.
+    """
+    origin = middle_of(X)
+    farthest = max(float(np.abs(X[block] - origin).max()) for block in blocks(*X.shape))
+    offsets = np.abs(X[:: 1 + len(X) // 200] - origin).max(axis=1)
+    typical = float(np.quantile(offsets[offsets > 0], 0.75, method="lower")) if offsets.any() else farthest
+    if farthest > WIDEST_RANGE * typical:
+        far = np.flatnonzero(np.abs(X - origin).max(axis=1) > WIDEST_RANGE * typical)
+        raise ValueError(
+            f"X has {counted(len(far), 'row')} over {WIDEST_RANGE:g} times as far out as the typical one, "
+            f"first at row {far[0]}, so the distances between the others underflow; drop such rows"
+        )
+    # Halfway between the two scales, the squares of both are far from overflow and underflow.
+    return origin, unit_of(np.array([min(farthest, math.sqrt(farthest) * math.sqrt(typical) * 1e6)]))
+
+
+def smallest(scores: Floats, size: int) -> Indices:
+    """The positions of the `size` least scores, ascending. Ties go to the lowest position.
+
+    `np.argpartition` would break ties differently on different processors.
+    """
+    limit = np.partition(scores, size - 1)[size - 1]
+    chosen = scores < limit
+    chosen[np.flatnonzero(scores == limit)[: size - np.count_nonzero(chosen)]] = True
+    return np.flatnonzero(chosen)
 
 
 def centred(X: Array, rows: Indices | None = None) -> tuple[Floats, Floats, float]:

@@ -101,6 +101,16 @@ def _concentration(points: Floats, variances: Floats, axes: Floats, resolution: 
     return most
 
 
+def _nearest_other(means: Floats, j: int) -> float:
+    """The distance from mean j to the nearest other, in a unit that keeps that one's square in range."""
+    offsets = np.delete(means - means[j], j, axis=0)
+    if not len(offsets):
+        return math.inf
+    unit = unit_of(np.abs(offsets).max(axis=1).min(keepdims=True))
+    with np.errstate(over="ignore"):
+        return unit * math.sqrt(squared_norms(offsets / unit).min())
+
+
 def niceness_of(
     X: Array,
     clusters: list[Indices],
@@ -123,9 +133,7 @@ def niceness_of(
             points, (variances, axes), CONSTANT, default_size(len(rows)), resolution / unit, rng
         )
         verdicts.append(verdict if verdict.witness is None else NLSC("violated", rows[verdict.witness]))
-    unit, nearest, gaps = unit_of(means), np.empty(k), np.full(k, np.inf)
-    for j, mean in enumerate(means):
-        nearest[j] = unit * math.sqrt(np.delete(squared_norms((means - mean) / unit), j).min(initial=np.inf))
+    nearest, gaps = np.array([_nearest_other(means, j) for j in range(k)]), np.full(k, np.inf)
     with np.errstate(over="ignore"):
         separations = np.divide(nearest, sigmas, out=np.where(nearest > 0, np.inf, 0.0), where=sigmas > 0)
     for boundary in boundaries:

@@ -84,7 +84,9 @@ def _scan(
     return NLSC("holds" if proved else "undecided")
 
 
-def nlsc_on_line(values: Array, constant: float, size: int, resolution: float) -> NLSC:
+def nlsc_on_line(
+    values: Array, constant: float, size: int, resolution: float, report: Report = ignore
+) -> NLSC:
     """The verdict in one dimension, where the tightest subset is a window and so is known."""
     unit = unit_of(values)
     scaled = np.divide(values, unit, dtype=np.float64)
@@ -96,7 +98,7 @@ def nlsc_on_line(values: Array, constant: float, size: int, resolution: float) -
     def bound(size: int) -> float:
         return max(tightest_window(line, size)[1], resolution / unit / math.sqrt(12))
 
-    return _scan(len(line), size, slope, bound, lambda size: tightest_slab(scaled, size))
+    return _scan(len(line), size, slope, bound, lambda size: tightest_slab(scaled, size), report)
 
 
 def nlsc_of(
@@ -180,8 +182,8 @@ def check_nlsc(
     constant = checks.real_number(constant, "constant", 1e-100, 1e100)
     size = default_size(len(X)) if min_size is None else checks.whole_number(min_size, "min_size", 2)
     resolution, generator = read_resolution(resolution), checks.generator(rng)
-    if X.shape[1] == 1:
-        return nlsc_on_line(X[:, 0], constant, size, resolution)
-    points, _, unit = centred(X)
     with progress_bar(progress, "check NLSC") as report:
+        if X.shape[1] == 1:
+            return nlsc_on_line(X[:, 0], constant, size, resolution, report)
+        points, _, unit = centred(X)
         return nlsc_of(points, spectrum(points), constant, size, resolution / unit, generator, report)

@@ -15,7 +15,7 @@ from fairk._results import Result, counted, number
 from fairk._running import progress_bar, thread_count
 from fairk._spectral.concentrate import strain
 from fairk._spectral.labels import rows_by_label
-from fairk._spectral.linear import centred, principal_axes, spread, squared_norms
+from fairk._spectral.linear import centred, origin_and_unit, principal_axes, spread, squared_norms
 from fairk._spectral.points import read_points
 from fairk._types import Array, ArrayLike, Floats, Indices, Seed
 
@@ -137,12 +137,16 @@ def tight_partition(
     if k > len(X):
         raise ValueError(f"k is {k:,}, but X has only {counted(len(X), 'row')}")
     with progress_bar(progress, "tight partition") as report:
-        starts = [kmeans(Data.euclidean(X), k, generator, run).labels]
-        points = centred(X)[0]
+        origin, unit = origin_and_unit(X)
+        points = np.subtract(X, origin, order="C")
+        points /= unit
+        starts = [kmeans(Data.euclidean(points), k, generator, run).labels]
         if k < X.shape[1] and points.any():
-            projected = points @ principal_axes(points, k, generator)
+            projected = points @ principal_axes(centred(points)[0], k, generator)
             starts.append(kmeans(Data.euclidean(projected), k, generator, run).labels)
-        starts += [kmeans(Data.euclidean(X), k, generator, run, starts=1).labels for _ in range(FRESH_STARTS)]
+        starts += [
+            kmeans(Data.euclidean(points), k, generator, run, starts=1).labels for _ in range(FRESH_STARTS)
+        ]
         distinct = {_cost(points, filled, k): filled for filled in (_filled(labels, k) for labels in starts)}
         found: list[tuple[float, Indices]] = []
         for cost in sorted(distinct)[:DESCENTS]:

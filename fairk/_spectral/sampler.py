@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fairk._spectral.linear import blocks, middle_of, principal_axes, squared_norms, unit_of
+from fairk._spectral.linear import blocks, middle_of, origin_and_unit, principal_axes, squared_norms
 from fairk._spectral.ties import FEW_PLACES, grids_in, repeats_in
 from fairk._types import Array, Floats, Indices
 
@@ -22,8 +22,7 @@ class Sampler:
         """`least` is the fewest points that make a cluster."""
         self.X, self.least, self.rng = X, least, rng
         self.rows = np.arange(len(X))
-        self.origin = middle_of(X)
-        self.unit = unit_of(np.array([np.abs(X[block] - self.origin).max() for block in blocks(*X.shape)]))
+        self.origin, self.unit = origin_and_unit(X)
 
     def choose(self, rows: Indices, size: int) -> Indices:
         return rows if len(rows) <= size else np.sort(self.rng.choice(rows, size, replace=False))

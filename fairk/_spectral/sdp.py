@@ -13,7 +13,6 @@ import numpy as np
 
 from fairk._spectral.concentrate import concentrate
 from fairk._spectral.linear import EPSILON, projection_error, spectrum
-from fairk._spectral.solver import solve
 from fairk._types import Array, Floats, Indices
 
 MOST_POINTS = 400
@@ -63,6 +62,24 @@ def _problem(differences: Floats, n: int, size: int) -> tuple[dict[str, Any], di
     limits[:2], limits[2 : 2 + n] = (size, -size), 1
     whole = sparse.hstack([matrix, sparse.csr_array(last)], format="csc")
     return {"A": whole, "b": limits, "c": np.r_[np.zeros(packed), 1]}, {"z": 1, "l": 1 + packed, "s": [n, d]}
+
+
+def solve(data: dict[str, Any], cones: dict[str, Any], tolerance: float, iterations: int) -> dict[str, Any]:
+    """SCS's solution, converged or not. SCS catches Ctrl-C itself, and reports it as a status."""
+    import scs
+
+    solution: dict[str, Any] = scs.solve(
+        data,
+        cones,
+        linear_solver="qdldl",  # on the relaxation it sets up and iterates faster than MKL
+        verbose=False,
+        eps_abs=tolerance,
+        eps_rel=tolerance,
+        max_iters=iterations,
+    )
+    if solution["info"]["status_val"] == scs.SIGINT:
+        raise KeyboardInterrupt
+    return solution
 
 
 def proved_variance(differences: Floats, n: int, size: int, duals: Floats) -> float:
@@ -119,7 +136,7 @@ def well_connected(edges: Array) -> Indices:
         roots = np.sqrt(degrees)
         # With the known first eigenvector removed, the last is Fiedler's even if the graph is disconnected.
         walk = graph / np.outer(roots, roots) - 2 * np.outer(roots, roots) / degrees.sum()
-        order = np.argsort(np.linalg.eigh(walk)[1][:, -1] / roots)
+        order = np.argsort(np.linalg.eigh(walk)[1][:, -1] / roots, kind="stable")
         volumes = np.cumsum(degrees[order])[:-1]
         cuts = volumes - 2 * np.cumsum(np.tril(graph[np.ix_(order, order)]).sum(axis=1))[:-1]
         conductances = cuts / np.minimum(volumes, degrees.sum() - volumes)
@@ -135,5 +152,5 @@ def rounded(points: Floats, gram: Floats, size: int) -> Indices:
     """`size` rows, grown or trimmed from a well-connected part of the graph of large inner products."""
     products = gram - np.diag(gram.diagonal())
     cores = [well_connected(products > level * max(products.max(), 0)) for level in EDGE_LEVELS]
-    cores = [core for core in cores if len(core)] or [np.argsort(-gram.diagonal())[:size]]
+    cores = [core for core in cores if len(core)] or [np.argsort(-gram.diagonal(), kind="stable")[:size]]
     return min((concentrate(points, core, size) for core in cores), key=lambda found: found[0])[1]

@@ -9,7 +9,7 @@ from fairk._input.data import Data
 from fairk._spectral.boundaries import Surveyor
 from fairk._spectral.evidence import LEAST_GAP
 from fairk._spectral.labels import rows_by_label
-from fairk._spectral.linear import blocks, middle_of, squared_norms
+from fairk._spectral.linear import blocks, middle_of, smallest, squared_norms
 from fairk._spectral.sampler import BODY, SAMPLE, Sampler
 from fairk._types import Floats, Indices
 
@@ -30,7 +30,7 @@ def _means(sampler: Sampler, clusters: list[Indices]) -> Floats:
 def core_of(sampler: Sampler, rows: Indices) -> Indices:
     """The half of a cluster that is nearest its mean."""
     half = (len(rows) + 1) // 2
-    return np.sort(rows[np.argpartition(sampler.squares(rows, _means(sampler, [rows])[0]), half - 1)[:half]])
+    return rows[smallest(sampler.squares(rows, _means(sampler, [rows])[0]), half)]
 
 
 def with_supported_boundaries(
@@ -115,7 +115,7 @@ def without_small(sampler: Sampler, clusters: list[Indices], least: int, run: Ru
     def in_doubt(j: int) -> int:
         steps, count = means[j] - means, 0
         squares = squared_norms(steps)
-        for other in np.argsort(squares)[1 : 1 + NEIGHBOURS].tolist():
+        for other in np.argsort(squares, kind="stable")[1 : 1 + NEIGHBOURS].tolist():
             for block in blocks(len(clusters[other]) if other in kept else 0, means.shape[1]):
                 along = (sampler.read(clusters[other][block]) - means[other]) @ steps[other]
                 count += int(np.count_nonzero(along > IN_DOUBT * squares[other]))

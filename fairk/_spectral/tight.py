@@ -16,8 +16,8 @@ from fairk._input.instance import Instance
 from fairk._results import Result, counted, number
 from fairk._running import Report, progress_bar
 from fairk._spectral import sdp
-from fairk._spectral.concentrate import smallest, tight_rows
-from fairk._spectral.linear import blocks, middle_of, projection_error, spectrum, spread, unit_of
+from fairk._spectral.concentrate import tight_rows
+from fairk._spectral.linear import blocks, origin_and_unit, projection_error, smallest, spectrum, spread
 from fairk._spectral.points import read_points
 from fairk._types import ArrayLike, Floats, Indices, Seed
 
@@ -57,7 +57,7 @@ def _best_ball(points: Floats, size: int, report: Report) -> tuple[Indices, floa
     data, sums = Data.euclidean(points), np.empty(n)
     for block in blocks(n, n):
         squares = np.square(data.table(points[block], Run()))
-        sums[block] = np.partition(squares, size - 1, axis=1)[:, :size].sum(axis=1)
+        sums[block] = np.sort(np.partition(squares, size - 1, axis=1)[:, :size], axis=1).sum(axis=1)
         report(block.start / n)
     # Some member is at most twice as costly a centre as the mean, and σ² is at least the average variance.
     bound = math.sqrt(sums.min() / (2 * size * min(d, size - 1))) * (1 - 1e-9)
@@ -129,9 +129,9 @@ def tight_subset(
             f'method="{method}" takes at most {most:,} points, and X has {len(X):,}; '
             'use method="fast", or pass a sample'
         )
-    # About the mean, one far outlier would round away the differences between all the other points.
-    points = X - (middle_of(X) if X.shape[1] > 1 else np.zeros(1))
-    points /= (unit := unit_of(points))
+    origin, unit = origin_and_unit(X)
+    points = X - (origin if X.shape[1] > 1 else np.zeros(1))  # one column needs no shift, and so no rounding
+    points /= unit
     with progress_bar(progress, "tight subset") as report:
         rows, bound = _search(points, size, method, generator, report)
     # Columns need no projection, so their bound survives where the allowance for rounding swamps the others.

@@ -207,6 +207,34 @@ def test_max_k(method):
         )
 
 
+@pytest.mark.parametrize(
+    ("method", "X", "options"),
+    [
+        ("gap", np.random.default_rng(4).random((90, 2)) ** 3, {}),
+        ("gap", blobs(7, 15, apart=5)[0], {}),
+        ("elbow", normal(210, 150), {}),
+        ("elbow", blobs(5, 30, 3)[0][:110], {"min_weight": 0.2}),
+        ("nuclei", blobs(7, 15, apart=5)[0], {}),
+    ],
+)
+def test_a_max_k_at_or_over_the_answer_changes_nothing(method, X, options):
+    free = fairk.find_k(X, method=method, **options)
+    for max_k in (free.k, free.k + 1, 200):
+        capped = fairk.find_k(X, method=method, max_k=max_k, **options)
+        assert np.array_equal(capped.labels, free.labels)
+        assert str(capped) == str(free)
+
+
+@pytest.mark.parametrize("method", ["elbow", "gap"])
+def test_a_cut_answer_is_weak(method):
+    found = fairk.find_k(blobs(4, 30)[0], method=method, max_k=3)
+    assert (found.k, found.weak) == (3, True)
+
+
+def test_max_k_lengthens_the_sweep():
+    assert fairk.find_k(blobs(64, 4, apart=100)[0], method="elbow", max_k=70, min_weight=0.01).k == 64
+
+
 def test_max_k_merges_as_ward_does():
     labels = np.repeat(np.arange(20), 30)
     X = 1000 * normal(20, 3)[labels] + normal(600, 3, seed=1)
@@ -287,6 +315,8 @@ def test_progress(capsys):
         {"min_weight": 0},
         {"min_weight": 1.5},
         {"max_k": 0},
+        {"max_k": 10**9, "method": "elbow"},
+        {"max_k": 201, "method": "gap"},
         {"method": "bic"},
         {"min_weight": 0.01, "method": "sdp"},
     ],

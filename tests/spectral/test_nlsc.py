@@ -67,3 +67,9 @@ def test_a_verdict_has_no_truth_value():
 def test_refusals(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         fairk.check_nlsc([[0], [1]], **bad)
+
+
+@pytest.mark.parametrize("d", [1, 2])
+def test_progress(capsys, d):
+    fairk.check_nlsc(blobs(1, 50, d)[0], progress=True)
+    assert "100%" in capsys.readouterr().err

@@ -125,3 +125,11 @@ def test_many_columns_keep_the_relaxation_small(monkeypatch):
 def test_refusals(n, size, method, message):
     with pytest.raises(ValueError, match=message):
         fairk.tight_subset(np.zeros((n, 1)), size, method=method)
+
+
+def test_tied_rows_are_taken_from_the_top():
+    values = np.random.default_rng(0).choice([0, 1, 50], (600, 1), p=[0.4, 0.2, 0.4]).astype(float)
+    values[values == 50] += np.arange(np.count_nonzero(values == 50))
+    zeros, ones = np.flatnonzero(values == 0), np.flatnonzero(values == 1)
+    assert fairk.tight_subset(values, 100).indices.tolist() == zeros[:100].tolist()
+    assert fairk.tight_subset(values, len(zeros) + 9).indices.tolist() == sorted([*zeros, *ones[:9]])

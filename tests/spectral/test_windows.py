@@ -28,3 +28,8 @@ def test_the_densest_interval_matches_every_pair_of_ends(shortest, width):
         i, j = np.triu_indices(len(values))
         rates = (j - i + 1) / np.maximum(values[j] - values[i] + width, shortest)
         assert densest_interval(values, shortest, width) == pytest.approx(rates.max(), rel=1e-9)
+
+
+def test_squares_that_underflow_raise_no_bound():
+    for gap in np.geomspace(1e-163, 1e-158, 50):
+        assert tightest_window(np.array([0, gap, 1]), 2)[2] <= gap / 2

@@ -1,6 +1,6 @@
 """Scans over the windows of a sorted projection. Values must be finite and ascending."""
 
-from libc.float cimport DBL_EPSILON
+from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int64_t
 
@@ -36,7 +36,8 @@ def tightest_window(const double[::1] values, int64_t size):
                 if spread < best:
                     best, best_start = spread, start
             anchor += size
-    return best_start, sqrt(max(best, 0) / size), sqrt(max(bound, 0) / size)
+    # Squares under DBL_MIN have lost digits, and may have been rounded up.
+    return best_start, sqrt(max(best, 0) / size), sqrt(max(bound / size - DBL_MIN, 0))
 
 
 def densest_interval(const double[::1] values, double shortest, double width):
