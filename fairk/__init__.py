@@ -9,7 +9,7 @@ from fairk._results import Clustering, ConstraintError, Cost
 # Each subject is imported on first use, so that a package which embeds one does not wait for the others.
 _HOMES = {
     "_balance.audit": ("BalanceAudit", "audit_balance"),
-    "_balance.bounds": ("Balance", "Counts", "Parity", "Shares"),
+    "_balance.bounds.kinds": ("Balance", "Counts", "Parity", "Shares"),
     "_balanced_cluster": ("balanced_assign", "balanced_cluster"),
     "_cluster": ("cluster",),
     "_proportional.audits.calls": ("audit", "audit_core", "audit_individual", "audit_jr", "in_core"),
@@ -33,7 +33,7 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from fairk._balance.audit import BalanceAudit, audit_balance
-    from fairk._balance.bounds import Balance, Counts, Parity, Shares
+    from fairk._balance.bounds.kinds import Balance, Counts, Parity, Shares
     from fairk._balanced_cluster import balanced_assign, balanced_cluster
     from fairk._cluster import cluster
     from fairk._proportional.audits.calls import audit, audit_core, audit_individual, audit_jr, in_core

@@ -9,15 +9,15 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fairk._balance.assigner import SAMPLED_START, Assigner
-from fairk._balance.assignment import best_assignment
+from fairk._balance.assignment.assigner import SAMPLED_START, Assigner
+from fairk._balance.assignment.final import best_assignment
 from fairk._balance.audit import balance_of, intersections_note, violation_of
-from fairk._balance.bounds import DEFAULT_BOUNDS, Bounds, rule_of
-from fairk._balance.clustering import balanced_centers
-from fairk._balance.core_search import CoreSearch
-from fairk._balance.groups import read_groups
-from fairk._balance.refusal import required_counts
-from fairk._balance.rule import Rule
+from fairk._balance.bounds.groups import read_groups
+from fairk._balance.bounds.kinds import DEFAULT_BOUNDS, Bounds, rule_of
+from fairk._balance.bounds.rule import Rule
+from fairk._balance.feasibility.refusal import required_counts
+from fairk._balance.search.alternation import balanced_centers
+from fairk._balance.search.core_factor import CoreSearch
 from fairk._cluster import check_room, read_k
 from fairk._core.runtime.control import Run
 from fairk._input import checks

@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 import fairk
-from fairk._balance.bounds import DEFAULT_BOUNDS, Bounds
+from fairk._balance.bounds.kinds import DEFAULT_BOUNDS, Bounds
 from fairk._core.runtime.control import Run
 from fairk._input import checks
 from fairk._input.data import Data

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fairk._balance.bounds import DEFAULT_BOUNDS, Bounds, rule_of
-from fairk._balance.groups import Groups, read_groups
-from fairk._balance.rule import Rule
+from fairk._balance.bounds.groups import Groups, read_groups
+from fairk._balance.bounds.kinds import DEFAULT_BOUNDS, Bounds, rule_of
+from fairk._balance.bounds.rule import Rule
 from fairk._input import checks
 from fairk._results import Result, counted, number
 from fairk._types import Array, ArrayLike, Floats, Indices

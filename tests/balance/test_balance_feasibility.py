@@ -6,11 +6,11 @@ from reference.balance_reference import random_request, valid_labelings
 
 import fairk
 from fairk import Balance, Counts, Parity, Shares
-from fairk._balance import feasibility
-from fairk._balance.bounds import rule_of
-from fairk._balance.classes import plan, smallest_classes
-from fairk._balance.groups import read_groups
-from fairk._balance.refusal import required_counts
+from fairk._balance.bounds.groups import read_groups
+from fairk._balance.bounds.kinds import rule_of
+from fairk._balance.feasibility import decision
+from fairk._balance.feasibility.classes import plan, smallest_classes
+from fairk._balance.feasibility.refusal import required_counts
 from fairk._core.runtime.control import Run
 
 
@@ -33,7 +33,7 @@ def population(**sizes):
 @pytest.mark.parametrize("occupied", [True, False])
 def test_verdicts_match_enumeration_and_suggestions_work(occupied, local_search, monkeypatch):
     if not local_search:
-        monkeypatch.setattr(feasibility, "_searched", lambda *arguments: None)
+        monkeypatch.setattr(decision, "_searched", lambda *arguments: None)
     refused = 0
     for seed in range(200):
         _, k, groups, bounds, slack = random_request(seed, (3, 9), 3)
@@ -120,7 +120,7 @@ def planted(seed):
 @pytest.mark.parametrize("seed", range(10))
 def test_planted_clusters_are_never_refused(seed, local_search, monkeypatch):
     if not local_search:
-        monkeypatch.setattr(feasibility, "_searched", lambda *arguments: None)
+        monkeypatch.setattr(decision, "_searched", lambda *arguments: None)
     groups, k, bounds = planted(seed)
     assert counts_for(groups, k, bounds).sum() == len(groups)
 
@@ -142,8 +142,10 @@ def test_attributes_that_divide_alone_may_not_divide_together():
 
 
 def test_an_unproved_refusal_claims_no_proof(monkeypatch):
-    monkeypatch.setattr("fairk._balance.refusal.find_counts", lambda *args, **options: (None, False))
-    monkeypatch.setattr("fairk._balance.refusal._other_k", lambda *args: [])
-    monkeypatch.setattr("fairk._balance.refusal._slack", lambda *args: 1)
+    monkeypatch.setattr(
+        "fairk._balance.feasibility.refusal.find_counts", lambda *args, **options: (None, False)
+    )
+    monkeypatch.setattr("fairk._balance.feasibility.refusal._other_k", lambda *args: [])
+    monkeypatch.setattr("fairk._balance.feasibility.refusal._slack", lambda *args: 1)
     with pytest.raises(fairk.ConstraintError, match=r"No way was found.*hard to divide"):
         fairk.balanced_cluster(np.arange(40)[:, None], 3, [0, 1] * 20)

@@ -3,13 +3,13 @@ import pytest
 from reference.balance_reference import random_request
 from scipy.spatial.distance import cdist
 
-from fairk._balance.bounds import rule_of
-from fairk._balance.bundles import single_points
-from fairk._balance.costs import Costs
-from fairk._balance.groups import read_groups
-from fairk._balance.highs import best_flow
-from fairk._balance.interior import interior_flow
-from fairk._balance.model import Limits
+from fairk._balance.assignment.aggregation import single_points
+from fairk._balance.assignment.costs import Costs
+from fairk._balance.assignment.interior import interior_flow
+from fairk._balance.assignment.model import Limits
+from fairk._balance.assignment.programs import best_flow
+from fairk._balance.bounds.groups import read_groups
+from fairk._balance.bounds.kinds import rule_of
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -9,7 +9,8 @@ from scipy.spatial.distance import cdist
 
 import fairk
 from fairk import Balance, Counts, Parity, Shares, balanced_assign, balanced_cluster
-from fairk._balance import assigner, clustering, relaxation
+from fairk._balance.assignment import assigner, relaxation
+from fairk._balance.search import alternation
 
 OBJECTIVES = ["means", "median", "center"]
 
@@ -214,8 +215,8 @@ def test_a_sample_leads_to_the_same_assignment(monkeypatch):
 @pytest.mark.parametrize("twice", [False, True])
 def test_many_points_are_explored_on_samples(twice, monkeypatch):
     if twice:
-        monkeypatch.setattr(clustering, "LARGE", 2)
-        monkeypatch.setattr(clustering, "SAMPLED_START", 100)
+        monkeypatch.setattr(alternation, "LARGE", 2)
+        monkeypatch.setattr(alternation, "SAMPLED_START", 100)
     X, groups = leaning(45_000)
     result = balanced_cluster(X, 3, groups)
     assert fairk.audit_balance(result.labels, groups)

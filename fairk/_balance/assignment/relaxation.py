@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairk._balance.bundles import SMALL_TABLE, bundles_near, split
-from fairk._balance.costs import LARGEST_ENTRY, Costs
-from fairk._balance.counts import whole_counts
-from fairk._balance.highs import best_flow
-from fairk._balance.interior import interior_flow, step_work
-from fairk._balance.model import DEAREST, Bundles, Flow, Limits
+from fairk._balance.assignment.aggregation import SMALL_TABLE, bundles_near, split
+from fairk._balance.assignment.costs import LARGEST_ENTRY, Costs
+from fairk._balance.assignment.interior import interior_flow, step_work
+from fairk._balance.assignment.model import DEAREST, Bundles, Flow, Limits
+from fairk._balance.assignment.programs import best_flow
+from fairk._balance.feasibility.counts import whole_counts
 from fairk._core.balance import pricing
 from fairk._core.balance.transport import Transport
 from fairk._types import Floats

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from fairk._balance.classes import Classes, Plan, plan, smallest_classes
-from fairk._balance.counts import even_split, patience, sizes_near, whole_counts
-from fairk._balance.highs import Answer, solve_integers
-from fairk._balance.model import Limits
-from fairk._balance.rule import Rule
+from fairk._balance.assignment.model import Limits
+from fairk._balance.assignment.programs import Answer, solve_integers
+from fairk._balance.bounds.rule import Rule
+from fairk._balance.feasibility.classes import Classes, Plan, plan, smallest_classes
+from fairk._balance.feasibility.counts import even_split, patience, sizes_near, whole_counts
 from fairk._core.balance.rebalance import Rebalancer
 from fairk._core.runtime.control import Run
 from fairk._types import Array, Indices

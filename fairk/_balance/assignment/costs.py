@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairk._balance.counts import whole_counts
-from fairk._balance.rule import Rule
+from fairk._balance.bounds.rule import Rule
+from fairk._balance.feasibility.counts import whole_counts
 from fairk._core.balance import pricing
 from fairk._core.balance.transport import Transport
 from fairk._core.runtime.control import Run

@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairk._balance.assigner import Assigner, Assignment
-from fairk._balance.centers import recentred
-from fairk._balance.costs import cost_of_labels, nearest_of, typical
-from fairk._balance.relaxation import relax
-from fairk._balance.rounding import make_whole
+from fairk._balance.assignment.assigner import Assigner, Assignment
+from fairk._balance.assignment.costs import cost_of_labels, nearest_of, typical
+from fairk._balance.assignment.relaxation import relax
+from fairk._balance.assignment.rounding import make_whole
 from fairk._core.balance import pricing
 from fairk._objectives.problem import Problem
+from fairk._objectives.recentering import recentered
 from fairk._types import Array, Floats, Indices
 
 ROUNDS, PATIENCE = 40, 8  # in all, and in a row with no gain
@@ -182,7 +182,7 @@ class CoreSearch:
             free = best.free
             if self.movable:
                 # Centres that hold a coalition in check cannot move, so after the first try only some do.
-                goal = recentred(problem, problem.data, best.assignment.labels, free)
+                goal = recentered(problem, problem.data, best.assignment.labels, free)
                 moving = problem.rng.random(problem.k) < (0.5 if round_ else 1)
                 free = free.copy()
                 free[moving] = (free + stride * (goal - free) if problem.objective.anywhere else goal)[moving]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairk._balance.rule import Rule
+from fairk._balance.bounds.rule import Rule
 from fairk._types import Array, Floats, Indices
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairk._balance.model import DEAREST, Bundles, Flow, Limits
+from fairk._balance.assignment.model import DEAREST, Bundles, Flow, Limits
 from fairk._highs import Status, solve_integer, solve_linear
 from fairk._types import Array, Floats
 

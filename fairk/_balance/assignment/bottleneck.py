@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from fairk._balance.assigner import Assigner, Assignment
-from fairk._balance.costs import Costs, cost_of_labels, largest_under, typical
-from fairk._balance.model import Limits
-from fairk._balance.relaxation import Relaxed, relax
-from fairk._balance.rounding import EXACT_TABLE, any_assignment, make_whole
+from fairk._balance.assignment.assigner import Assigner, Assignment
+from fairk._balance.assignment.costs import Costs, cost_of_labels, largest_under, typical
+from fairk._balance.assignment.model import Limits
+from fairk._balance.assignment.relaxation import Relaxed, relax
+from fairk._balance.assignment.rounding import EXACT_TABLE, any_assignment, make_whole
 from fairk._types import Floats
 
 JUMPS = 10  # proofs in a row, each tried where the last one ended, before halving takes over

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from fairk._balance.model import DEAREST, Bundles, Flow, Limits
-from fairk._balance.rule import Rows
+from fairk._balance.assignment.model import DEAREST, Bundles, Flow, Limits
+from fairk._balance.bounds.rule import Rows
 from fairk._core.balance import pricing
 from fairk._types import Floats, Indices
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairk._balance.groups import Groups
+from fairk._balance.bounds.groups import Groups
 from fairk._types import Array, Floats, Indices
 
 TOLERANCE = 1e-9  # a count this close to its bound meets it

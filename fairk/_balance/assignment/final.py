@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairk._balance.assigner import Assigner, Assignment
-from fairk._balance.costs import HEADROOM, cost_of_labels, nearest_of, typical
-from fairk._balance.reach import ReachSearch
-from fairk._balance.relaxation import Relaxed, relax
-from fairk._balance.rounding import make_whole, refine
+from fairk._balance.assignment.assigner import Assigner, Assignment
+from fairk._balance.assignment.bottleneck import ReachSearch
+from fairk._balance.assignment.costs import HEADROOM, cost_of_labels, nearest_of, typical
+from fairk._balance.assignment.relaxation import Relaxed, relax
+from fairk._balance.assignment.rounding import make_whole, refine
 from fairk._types import Floats
 
 CLOSE_REACH = 1e-3  # the share of the largest distance that is not worth another search, past SMALL_REACH

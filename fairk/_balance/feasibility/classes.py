@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairk._balance.highs import solve_integers
-from fairk._balance.rule import Rule
+from fairk._balance.assignment.programs import solve_integers
+from fairk._balance.bounds.rule import Rule
 from fairk._types import Array, Floats, Indices
 
 NODES = 300

@@ -15,17 +15,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairk._balance.assigner import SAMPLED_START, Assigner, Assignment, stratified
-from fairk._balance.assignment import best_assignment, fractional_means
-from fairk._balance.centers import recentred
-from fairk._balance.costs import Costs, cost_of_labels, first_transport, largest_under, moved_to, typical
-from fairk._balance.counts import whole_counts
-from fairk._balance.model import Limits
-from fairk._balance.reach import ReachSearch
-from fairk._balance.relaxation import relax
-from fairk._balance.starts import fresh_starts, relocated, unconstrained
+from fairk._balance.assignment.assigner import SAMPLED_START, Assigner, Assignment, stratified
+from fairk._balance.assignment.bottleneck import ReachSearch
+from fairk._balance.assignment.costs import (
+    Costs,
+    cost_of_labels,
+    first_transport,
+    largest_under,
+    moved_to,
+    typical,
+)
+from fairk._balance.assignment.final import best_assignment, fractional_means
+from fairk._balance.assignment.model import Limits
+from fairk._balance.assignment.relaxation import relax
+from fairk._balance.feasibility.counts import whole_counts
+from fairk._balance.search.starts import fresh_starts, relocated, unconstrained
 from fairk._input.data import Data
 from fairk._objectives.problem import Problem
+from fairk._objectives.recentering import recentered
 from fairk._types import Array, Floats
 
 EXPLORING, SETTLING = 1e-3, 1e-4  # a step that saves less than this share of the cost is the last
@@ -102,7 +109,7 @@ class Search:
         step = partial(self.whole_step, local=local) if whole else self.fractional_step
         work = self.assigner.step_work(points.n_points) * (4 if self.objective == "center" else 1)
         for _ in range(int(np.clip(DESCENT_WORK / work, 2, MOST_STEPS))):
-            free = recentred(self.problem, points, trial.assignment.labels, trial.free)
+            free = recentered(self.problem, points, trial.assignment.labels, trial.free)
             if np.array_equal(free, trial.free):
                 break
             following = step(free, trial.assignment)
@@ -201,7 +208,7 @@ def balanced_centers(problem: Problem, assigner: Assigner, report: Callable[[flo
     else:
         found = finish(trial.free, trial.assignment)
     if found.assignment is not None and problem.objective.anywhere:
-        free = recentred(problem, data, found.assignment.labels, found.free)
+        free = recentered(problem, data, found.assignment.labels, found.free)
         if found.bound == np.inf or not np.array_equal(free, found.free):
             bound = fractional_means(assigner, data.table(free, problem.run), found.assignment)
             return Found(free, found.assignment, bound)

@@ -10,8 +10,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from fairk._balance.costs import Costs
-from fairk._balance.model import Bundles
+from fairk._balance.assignment.costs import Costs
+from fairk._balance.assignment.model import Bundles
 from fairk._core.balance import pricing
 from fairk._types import Floats, Indices
 

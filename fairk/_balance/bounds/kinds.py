@@ -9,8 +9,8 @@ from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
-from fairk._balance.groups import Groups
-from fairk._balance.rule import HUGE, Rule
+from fairk._balance.bounds.groups import Groups
+from fairk._balance.bounds.rule import HUGE, Rule
 from fairk._input import checks
 from fairk._results import FrozenDict
 from fairk._types import Floats

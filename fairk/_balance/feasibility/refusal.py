@@ -11,10 +11,10 @@ from dataclasses import replace
 import numpy as np
 
 from fairk._balance.audit import balance_of
-from fairk._balance.bounds import Balance, Bounds, Parity
-from fairk._balance.counts import even_split
-from fairk._balance.feasibility import find_counts
-from fairk._balance.rule import Rule
+from fairk._balance.bounds.kinds import Balance, Bounds, Parity
+from fairk._balance.bounds.rule import Rule
+from fairk._balance.feasibility.counts import even_split
+from fairk._balance.feasibility.decision import find_counts
 from fairk._core.runtime.control import Run
 from fairk._results import ConstraintError, counted
 from fairk._types import Array, Indices

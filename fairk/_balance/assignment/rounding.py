@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairk._balance.bundles import single_points
-from fairk._balance.costs import Costs, moved_to
-from fairk._balance.counts import patience, sizes_near
-from fairk._balance.highs import best_whole_flow
-from fairk._balance.model import Bundles, Limits
-from fairk._balance.relaxation import Relaxed
-from fairk._balance.rule import Rule
+from fairk._balance.assignment.aggregation import single_points
+from fairk._balance.assignment.costs import Costs, moved_to
+from fairk._balance.assignment.model import Bundles, Limits
+from fairk._balance.assignment.programs import best_whole_flow
+from fairk._balance.assignment.relaxation import Relaxed
+from fairk._balance.bounds.rule import Rule
+from fairk._balance.feasibility.counts import patience, sizes_near
 from fairk._core.balance import pricing
 from fairk._core.balance.rebalance import Rebalancer
 from fairk._core.balance.transport import Transport

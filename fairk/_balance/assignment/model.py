@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairk._balance.rule import Rows, Rule
+from fairk._balance.bounds.rule import Rows, Rule
 from fairk._core.balance import pricing
 from fairk._types import Array, Floats, Indices
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairk._balance.costs import Costs, cost_of_labels, first_transport, moved_to
-from fairk._balance.model import Limits
-from fairk._balance.relaxation import relax
-from fairk._balance.rounding import make_whole
-from fairk._balance.rule import Rule
+from fairk._balance.assignment.costs import Costs, cost_of_labels, first_transport, moved_to
+from fairk._balance.assignment.model import Limits
+from fairk._balance.assignment.relaxation import relax
+from fairk._balance.assignment.rounding import make_whole
+from fairk._balance.bounds.rule import Rule
 from fairk._core.balance.rebalance import Rebalancer
 from fairk._core.balance.transport import Transport
 from fairk._core.runtime.control import Run

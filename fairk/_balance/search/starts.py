@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fairk._balance.centers import cluster_means, recentred
 from fairk._input.data import Data
 from fairk._objectives import kmeans, solve
 from fairk._objectives.problem import Problem
+from fairk._objectives.recentering import cluster_means, recentered
 from fairk._types import Array, Indices
 
 
@@ -36,7 +36,7 @@ def fresh_starts(problem: Problem, first: Array, few: Data, types: Indices) -> I
         # Where groups lie apart, balanced clusters look like those of the groups laid over each other.
         offsets = cluster_means(few.vectors, types, types.max() + 1)
         overlaid = kmeans(Data.euclidean(few.vectors - offsets[types]), problem.k, problem.rng, problem.run)
-        yield recentred(problem, few, overlaid.labels, first)
+        yield recentered(problem, few, overlaid.labels, first)
     while True:
         if few is problem.data or not problem.objective.anywhere:
             yield unconstrained(problem, 1)
