@@ -20,7 +20,7 @@ from fairk._proportional.search.examiner import LEAST_FACTOR
 from fairk._proportional.search.search import Request, refuse_if_large, search
 from fairk._results import Clustering, counted
 from fairk._running import progress_bar, thread_count
-from fairk._spectral import find_k
+from fairk._spectral import count_clusters
 from fairk._types import ArrayLike, Seed
 
 
@@ -28,9 +28,9 @@ def read_k(k: int | str, data: Data, rng: np.random.Generator, workers: int) -> 
     """The user's k, or for "auto" the one that `find_k` finds."""
     if not (isinstance(k, str) and k == "auto"):
         return checks.whole_number(k, "k")
-    if not data.metric.is_euclidean or data.given_weights is not None:
-        raise ValueError('k="auto" is for unweighted Euclidean points; pass k, the number of centres')
-    return find_k(data.points, rng=rng, workers=workers).k
+    if not data.metric.is_euclidean or np.ptp(data.weights) > 0:
+        raise ValueError('k="auto" is for evenly weighted Euclidean points; pass k, the number of centres')
+    return count_clusters(data.points, rng, Run(workers)).k
 
 
 def check_room(data: Data, k: int, pinned: int = 0) -> None:
@@ -108,7 +108,7 @@ def cluster(
     X : array-like of shape (n, d), or Instance
         The points, or with ``metric="precomputed"`` the (n, m) distances from points to candidates.
     k : int or "auto", default "auto"
-        How many centres, `fixed` ones included. "auto" asks `find_k`, for unweighted Euclidean points.
+        How many centres, `fixed` ones included. "auto" asks `find_k`, for evenly weighted Euclidean points.
     objective : {"means", "median", "center"}, optional
         Minimise the weighted sum of squared distances, the weighted sum of distances, or the largest
         distance. By default "means" for Euclidean data and "median" for the rest.
@@ -179,7 +179,9 @@ def cluster(
     k = read_k(k, data, generator, threads)
     check_room(data, k, len(given.values))
     with progress_bar(progress, "cluster") as report:
-        problem = Problem(data, k, goal, given.values, generator, Run(threads, lambda _: report(0)))
+        problem = Problem(
+            data, k, goal, given.values, generator, Run(threads, lambda _: report(0)), request.exact
+        )
         if request.exact:
             refuse_if_large(problem)
         result = search(problem, cheapest(problem), request, given.notes, _stepper(report))

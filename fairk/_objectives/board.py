@@ -20,7 +20,7 @@ class Board:
         self.swaps = Swaps(sample.strips, problem.sites(self.pool), k, cover, problem.run)
         self.swaps.locked[: problem.pinned] = True
         self.movable = problem.pinned + np.arange(len(self.pool))
-        self.swaps.reprice(sample.weights, problem.objective.squared, 0, sample.cap)
+        self.swaps.reprice(sample.weights, problem.objective.squared, 0, sample.cap, problem.length_unit)
         self.swaps.place(np.arange(k))
 
     @property

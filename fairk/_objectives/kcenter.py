@@ -73,9 +73,7 @@ def kcenter(problem: Problem, starts: int) -> Indices:
     found = problem.solution(best)
     if not len(best):
         return best
-    if (
-        problem.rank(found.distances)[0] > 0
-    ):  # k-median's swaps are the better at bringing points within reach
+    if problem.rank(found.distances).unreached:  # k-median's swaps are the better at reaching points
         reaching = medoids(problem, starts)
         reached = problem.solution(reaching)
         if problem.rank(reached.distances) < problem.rank(found.distances):

@@ -8,6 +8,7 @@ from fairk._objectives.board import Board
 from fairk._objectives.k_means import kmeans
 from fairk._objectives.problem import Problem
 from fairk._objectives.recentering import recentered
+from fairk._objectives.rescaling import descend_at_every_scale
 from fairk._objectives.sample import Sample, sample_size
 from fairk._objectives.sampling import draw, least_of_each, subset
 from fairk._types import Indices
@@ -76,8 +77,10 @@ def refine(sample: Sample, free: Indices) -> Indices:
         board = Board(sample, free, sites)
         before = board.swaps.cost
         board.descend(max(2, 10 * REFINING_EFFORT / (len(sites) * board.site_effort)))
+        stalled = board.swaps.cost >= before * (1 - 3e-3)
+        descend_at_every_scale(board)
         free = board.free
-        if len(sites) == sample.problem.data.n_candidates or board.swaps.cost >= before * (1 - 3e-3):
+        if len(sites) == problem.data.n_candidates or stalled:
             break
     return free
 
@@ -90,6 +93,7 @@ def medoids(problem: Problem, starts: int) -> Indices:
     board = Board(sample, free, sample.likely_sites(400 + 12 * problem.k))
     board.descend(np.clip(MOST_EFFORT / (len(board.pool) * board.site_effort), 1, 4))
     board.shake((starts - 1) * EXPLORING_EFFORT, 4 * starts)
+    descend_at_every_scale(board)
     if len(sample.rows) < len(problem.served):
         sample = Sample.around(problem, board.free, 12 * sample_size(problem))
     return refine(sample, board.free)

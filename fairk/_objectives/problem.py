@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
@@ -10,10 +11,14 @@ import numpy as np
 from fairk._core.runtime.control import Run
 from fairk._input.data import Data
 from fairk._objectives.objective import Objective
+from fairk._objectives.rank import SWAMPING, Rank, exact_sum, whole_weights
 from fairk._objectives.sampling import relative_weights
 from fairk._objectives.solution import Solution
 from fairk._results import cost_of
 from fairk._types import Array, Floats, Indices
+
+EXACT_TERMS = 1000
+SAFE_LENGTHS = (1e-60, 1e60)
 
 
 def first_of_each(sites: Array) -> Indices:
@@ -34,6 +39,7 @@ class Problem:
     fixed: Array  # as `Instance.read_centers` gives them
     rng: np.random.Generator
     run: Run
+    exact: bool = False  # whether the optimum is to be proved, so that no rank may be rounded
 
     @property
     def pinned(self) -> int:
@@ -47,6 +53,52 @@ class Problem:
     def served(self) -> Indices:
         """The points of positive weight."""
         return np.flatnonzero(self.data.weights > 0)
+
+    @cached_property
+    def whole_weights(self) -> Array:
+        """The served points' weights as Python integers, whose sums are exact."""
+        return whole_weights(self.data.weights[self.served])
+
+    @cached_property
+    def longest(self) -> float:
+        """No finite distance from a point to a candidate is over this, and some is not far under."""
+        data = self.data
+        if not data.is_matrix:
+            corner = data.centers_at(np.zeros(1, np.int64))
+            spans = [among.nearest(corner, self.run)[1] for among in {data, self.candidate_points}]
+            return 2 * max(float(span.max()) for span in spans)
+        longest = 0.0
+        for block in np.array_split(data.points, min(data.n_points, 1 + data.points.size // 2**20)):
+            largest = block.max()
+            longest = max(
+                longest, float(largest if largest < np.inf else block[block < np.inf].max(initial=0))
+            )
+        return longest
+
+    @cached_property
+    def length_unit(self) -> float:
+        """What swap searches divide distances by, so that squares and sums stay in range."""
+        is_safe = self.longest == 0 or SAFE_LENGTHS[0] < self.longest < SAFE_LENGTHS[1]
+        return 1.0 if is_safe or not self.objective.is_sum else max(self.longest, 1e-300)
+
+    @cached_property
+    def is_wide(self) -> bool:
+        """Whether one point's cost could swamp the sum of the others', as far as a few rows show."""
+        data, weights = self.data, self.weights[self.served]
+        if self.length_unit != 1 or (data.is_matrix and weights.sum() > SWAMPING * weights.min()):
+            return True
+        step = 1 + len(weights) // 32
+        if data.is_matrix:
+            table = data.points[self.served[::step]].astype(np.float64)
+        else:
+            some = np.arange(0, data.n_candidates, 1 + data.n_candidates // 64)
+            table = (
+                Data(data.layout, data.points[self.served[::step]]).table(data.centers_at(some), self.run).T
+            )
+        shortest = table.min(axis=1, where=table > 0, initial=np.inf)
+        typical = np.sort(shortest)[len(shortest) // 4]
+        share = float(min(typical, self.longest)) / self.longest if self.longest else 1
+        return bool(share**self.objective.power * weights[::step].min() * len(weights) * SWAMPING < 1)
 
     @property
     def pair_effort(self) -> float:
@@ -134,11 +186,14 @@ class Problem:
         cost = getattr(cost_of(data, distances), self.objective.name)
         return Solution(centers, indices, labels, distances, cost)
 
-    def rank(self, distances: Floats) -> tuple[float, float]:
-        """Smaller is better: the weight that can reach no centre, then the cost of the rest."""
-        distances, weights = distances[self.served], self.weights[self.served]
+    def rank(self, distances: Floats) -> Rank:
+        """The rank of centres that are at these distances from the points."""
+        objective, distances = self.objective, distances[self.served]
         lost = distances == np.inf
+        unreached = int(self.whole_weights[lost].sum()) if lost.any() else 0
         distances[lost] = 0
-        cost = self.objective.total(distances, weights)
-        # Equal weights must tie however their sums were rounded, or the cost would never decide between them.
-        return float(f"{weights[lost].sum():.12g}"), float(cost)
+        if objective.is_sum and (self.exact or self.is_wide):
+            most = len(distances) if self.exact else EXACT_TERMS
+            return Rank(unreached, *exact_sum(objective, distances, self.data.weights[self.served], most))
+        cost = Fraction(objective.total(distances, self.weights[self.served]))
+        return Rank(unreached, cost, cost)

@@ -38,23 +38,9 @@ class Sample:
         return cls(problem, *coreset(problem.weights, found.labels + 1, costs, size, problem.rng))
 
     @cached_property
-    def longest(self) -> float:
-        """No finite distance from these points to a candidate or a fixed centre is much over this."""
-        problem, data = self.problem, self.problem.data
-        if not data.is_matrix:
-            corner = data.centers_at(np.zeros(1, np.int64))
-            spans = [among.nearest(corner, problem.run)[1] for among in {data, problem.candidate_points}]
-            return 2 * max(float(span.max()) for span in spans)
-        longest = 0.0
-        for rows in np.array_split(self.rows, 1 + len(self.rows) * data.n_candidates // 2**20):
-            block = data.points[rows]
-            longest = max(longest, float(block.max(where=block < np.inf, initial=0)))
-        return longest
-
-    @cached_property
     def cap(self) -> float:
         """The cost of reaching no centre. It outweighs all other costs, as far as rounding lets it."""
-        longest = min(self.longest, 1e130) ** 2 if self.problem.objective.squared else self.longest
+        longest = (self.problem.longest / self.problem.length_unit) ** self.problem.objective.power
         spread = 2.0
         if self.problem.data.is_matrix:
             total = float(self.weights.sum())
@@ -87,7 +73,7 @@ class Sample:
         return problem.filled(np.concatenate([given, added]))
 
     def _seed_columns(self, given: Indices, count: int, farthest: bool) -> Indices:
-        matrix, cap = self.problem.data.points, min(2 * self.longest or 1, LARGEST_COST)
+        matrix, cap = self.problem.data.points, min(2 * self.problem.longest or 1, LARGEST_COST)
         nearest = np.minimum(self.problem.data.nearest(given, self.problem.run)[1][self.rows], cap)
         added = np.empty(count, np.int64)
         for slot in range(count):

@@ -97,7 +97,7 @@ def test_no_swap_improves_a_descent(metric, objective, seed):
     sample = Sample(problem, problem.served, problem.weights[problem.served])
     board = Board(sample, sample.seeds(), np.arange(case.matrix.shape[1]))
     board.descend(1000)
-    costs = np.minimum(case.matrix[sample.rows] ** (2 if objective == "means" else 1), sample.cap)
+    costs = np.minimum(problem.objective.costs(case.matrix[sample.rows] / problem.length_unit), sample.cap)
     assert board.swaps.cost == pytest.approx(
         sample.weights @ costs[:, board.free].min(axis=1), rel=1e-7, abs=1e-300
     )

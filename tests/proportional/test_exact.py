@@ -5,8 +5,7 @@ from reference import enumeration
 from reference.instances import METRICS, random_problem, seeds
 
 import fairk
-from fairk import _cluster
-from fairk._proportional.search import program, repair
+from fairk._proportional.search import program
 
 pytestmark = pytest.mark.filterwarnings("ignore:there are only")
 
@@ -33,15 +32,6 @@ def check_against_enumeration(seed, metric):
     assert enumeration.score(problem, now, objective, asked, result.verified) == pytest.approx(
         expected, rel=1e-9, abs=0
     )
-
-
-@pytest.fixture
-def no_heuristic(monkeypatch):
-    """The heuristic nearly always finds so small an optimum, which would leave the program untested."""
-    monkeypatch.setattr(_cluster, "cheapest", lambda problem: problem.filled(np.empty(0, np.int64)))
-    monkeypatch.setattr(repair.Repair, "lower", lambda *arguments: None)
-    monkeypatch.setattr(repair.Repair, "cheapen", lambda *arguments: None)
-    monkeypatch.setattr(repair.Repair, "satisfy", lambda self, bounds: self.examiner.cheapest(bounds))
 
 
 @pytest.mark.parametrize("metric", METRICS)

@@ -20,10 +20,16 @@ cdef enum:
     TEAM = 16  # sites priced together, so that a strip or a matrix's cache line is fetched once for all
     BATCH = 8 * TEAM  # sites priced between swaps. It is fixed, so that the thread count changes nothing
 
+cdef struct Window:  # a point's cost is its change from the distance `origin`, clipped to [-1, 1]
+    double scale
+    double origin
+
 cdef struct Tariff:
     bint squared
     double floor
     double cap
+    double scale  # multiplies every distance
+    const Window* windows  # NULL, or one for each lane, in place of the three above
 
 cdef struct Lane:
     double weight
@@ -63,16 +69,25 @@ cdef struct Search:
     int64_t offer_count
 
 
-cdef inline double cost_of(const Laid* laid, Tariff tariff, double raw) noexcept nogil:
+cdef double clipped_cost(const Window* window, bint squared, double distance) noexcept nogil:
+    cdef double change = 0 if distance == window.origin else (distance - window.origin) * window.scale
+    if squared and change != 0:
+        change *= (distance + window.origin) * window.scale
+    return max(-1.0, min(change, 1.0)) + (window.origin > 0)  # the last term keeps costs from being negative
+
+
+cdef inline double cost_of(const Laid* laid, Tariff tariff, int64_t lane, double raw) noexcept nogil:
+    if tariff.windows != NULL:
+        return clipped_cost(&tariff.windows[lane], tariff.squared, distance_of(laid, raw))
     if tariff.squared and laid.metric == EUCLIDEAN:
-        return min(raw, tariff.cap)
-    cdef double distance = max(distance_of(laid, raw) - tariff.floor, 0.0)
+        return min(raw * tariff.scale * tariff.scale, tariff.cap)
+    cdef double distance = max(distance_of(laid, raw) - tariff.floor, 0.0) * tariff.scale
     return min(distance * distance if tariff.squared else distance, tariff.cap)
 
 
 cdef inline void price_lane(Search* search, int64_t i) noexcept nogil:
-    search.lanes[i].first_cost = cost_of(search.laid, search.tariff, search.first[i])
-    search.lanes[i].second_cost = cost_of(search.laid, search.tariff, search.second[i])
+    search.lanes[i].first_cost = cost_of(search.laid, search.tariff, i, search.first[i])
+    search.lanes[i].second_cost = cost_of(search.laid, search.tariff, i, search.second[i])
     search.limits[i] = search.second[i] * (1 + 1e-15) + DBL_MIN
 
 
@@ -193,7 +208,7 @@ cdef inline double tally(const Search* search, int64_t strip, int64_t site, doub
     cdef double cost, kept, gain = 0
     while lanes:
         lane = &search.lanes[strip * STRIP + lowest_bit(lanes)]
-        cost = cost_of(&laid, tariff, raw[lowest_bit(lanes)])
+        cost = cost_of(&laid, tariff, strip * STRIP + lowest_bit(lanes), raw[lowest_bit(lanes)])
         kept = max(cost, lane.first_cost)
         gain += lane.weight * (kept - cost)
         changes[lane.label] += lane.weight * (kept - lane.second_cost)
@@ -308,7 +323,7 @@ cdef class Swaps:
     cdef Run run
     cdef readonly Cover cover
     cdef readonly object locked
-    cdef object owners, slots
+    cdef object owners, slots, windows
 
     def __cinit__(self, Strips strips, pool, int64_t k, Cover cover, Run run):
         cdef const Laid* laid = &strips.laid
@@ -332,13 +347,24 @@ cdef class Swaps:
         search.lanes, search.horizons = <Lane*>&lanes[0, 0], &horizons[0]
         search.losses, search.closing, search.scratch = &losses[0], &losses[k], &scratch[0]
 
-    def reprice(self, const double[::1] weights, bint squared, double floor, double cap):
+    def reprice(self, const double[::1] weights, bint squared, double floor, double cap, double unit=1):
         """Set the weight of each of the strips' rows, and what a distance costs."""
         cdef const int64_t[::1] order = self.strips.order
         cdef int64_t i
-        self.search.tariff = Tariff(squared, floor, cap)
+        self.search.tariff = Tariff(squared=squared, floor=floor, cap=cap, scale=1 / unit, windows=NULL)
         for i in range(self.search.n):
             self.search.lanes[i].weight = weights[order[i]]
+            price_lane(&self.search, i)
+        add_up(&self.search)
+
+    def clip_costs(self, bint squared, scales, origins):
+        """Charge each row the change in its scaled distance (or its square) from its origin, up to ±1."""
+        cdef double[:, ::1] windows = np.column_stack([scales, origins])[self.strips.order]
+        cdef int64_t i
+        self.windows = windows
+        self.search.tariff = Tariff(squared=squared, floor=0, cap=1, scale=1, windows=<Window*>&windows[0, 0])
+        for i in range(self.search.n):
+            self.search.lanes[i].weight = 1
             price_lane(&self.search, i)
         add_up(&self.search)
 

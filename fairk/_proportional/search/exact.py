@@ -13,8 +13,8 @@ from functools import cached_property
 import numpy as np
 
 from fairk._objectives.problem import Problem
+from fairk._objectives.rank import as_integers
 from fairk._proportional.search.cuts import (
-    LARGEST,
     NOT_LARGE,
     Bounds,
     reach_of,
@@ -22,13 +22,13 @@ from fairk._proportional.search.cuts import (
     worst_radius,
 )
 from fairk._proportional.search.examiner import LEAST_FACTOR, Examiner, Trial
-from fairk._proportional.search.program import Limit, Program
+from fairk._proportional.search.minimising import MOST_TIES, RESOLVED, at_most, lower_somewhere, minimise
+from fairk._proportional.search.program import Limit, Program, Quorum, Unproved
 from fairk._proportional.search.radii import radii_among
 from fairk._types import Array, Floats
 
 MOST_PAIRS = 20_000
 MOST_CANDIDATES = 200
-COST_SCALE = 1e6  # HiGHS stops at an absolute gap of 1e-6, which this makes a relative 1e-12
 
 
 def is_small(problem: Problem) -> bool:
@@ -51,7 +51,6 @@ class Exact:
         self.program = Program(self.table, min(problem.k - problem.pinned, len(self.pool)), nodes)
         self.weights, self.shares = problem.weights[served], shares_of(problem)[served]
         self.cuts: list[tuple[str, Floats]] = []  # constraints, and reaches under a bound of 1
-        self.unreached = self.program.beyond(np.full(len(served), LARGEST))
 
     @cached_property
     def radii(self) -> Floats:
@@ -101,7 +100,7 @@ class Exact:
         while True:
             self.advance()
             limits = [self._limit(*cut, bounds) for cut in self.cuts if bounds.get(cut[0], np.inf) < np.inf]
-            chosen = self.program.solve(costs, [*limits, *extra], musts)
+            chosen = self.program.solve(costs, [*limits, *extra, *(Quorum(must, 1) for must in musts)])
             if chosen is None:
                 return None
             trial = self.examiner.enter(self.problem.free_at(self.pool[chosen]))
@@ -115,34 +114,47 @@ class Exact:
             if not self.find({**bounds, constraint: np.nextafter(factor, 0)}):
                 return
 
-    def _minimise(self, bounds: Bounds, part: int, levels: Floats, extra: tuple[Limit, ...]) -> Trial:
-        """Minimise one part of the rank, which charges each point `levels` at its candidates in order."""
-        ceiling = np.inf
-        while (best := self._cheapest(bounds)).rank[part] < 1e-3 * ceiling and best.rank[part] > 0:
-            ceiling = best.rank[part]  # capped and scaled by it, far-off candidates cannot drown the rest
-            scaled = np.minimum(levels, 2 * ceiling) / ceiling * COST_SCALE
-            self.find(bounds, np.diff(scaled, axis=1, prepend=0, append=scaled[:, -1:]), extra)
-        return best
+    def cheapen(self, bounds: Bounds) -> None:
+        """Find the least unreached weight and then the least cost, given one trial within the bounds."""
+        problem, program = self.problem, self.program
+
+        def solver(costs: Floats | None, rows: list[Limit]) -> Floats | None:
+            trial = self.find(bounds, costs, tuple(rows))
+            return None if trial is None else self._distances(trial)
+
+        lost = program.levels == np.inf
+        table = lost * problem.whole_weights[:, None]
+        if problem.objective.is_sum:
+            weights = as_integers(problem.data.weights[problem.served])[0]
+            lengths = as_integers(np.where(lost, 0, program.levels))[0]
+            costs = weights[:, None] * lengths**problem.objective.power
+            table = (
+                table * (RESOLVED**2 * costs.sum() + 1) + costs
+            )  # any unreached weight outweighs all costs
+        minimise(program, solver, table, [], self._distances(self._cheapest(bounds)))
+        if not problem.objective.is_sum:
+            self._shorten(bounds, table)
+
+    def _shorten(self, bounds: Bounds, unreached: Array) -> None:
+        """Ask for a shorter radius until there is none. `unreached` is the table of unreached weight."""
+        program, best = self.program, self._cheapest(bounds)
+        rows = [at_most(unreached, best.rank.unreached)]
+        while best.rank.cost > 0:
+            too_far = (program.levels >= float(best.rank.cost)) & (program.levels < np.inf)
+            found = self.find(bounds, None, (*rows, Limit.on_total(too_far, 0)))
+            if found is None:
+                return
+            if found.rank < best.rank:
+                best = found
+            elif len(rows) > MOST_TIES:
+                raise Unproved("too many solutions nearly tie in their unreached weight")
+            else:  # it leaves more unreached, by less than the solver can see
+                rows.append(lower_somewhere(program, unreached, self._distances(found)))
 
     def _cheapest(self, bounds: Bounds) -> Trial:
         best = self.examiner.cheapest(bounds)
         assert best is not None
         return best
 
-    def cheapen(self, bounds: Bounds) -> None:
-        """Find the least unreached weight and then the least cost, given one trial within the bounds."""
-        levels, weights, objective = self.program.levels, self.weights[:, None], self.problem.objective
-        best = self._minimise(bounds, 0, weights * (levels == np.inf), ())
-        unit = best.rank[0] or 1
-        charges = np.minimum(self.weights, 2 * unit) / unit if best.rank[0] else np.ones(len(self.weights))
-        reached = Limit(self.unreached, charges, float(best.rank[0] > 0))
-        if objective.is_sum:
-            with np.errstate(over="ignore", under="ignore"):
-                costs = weights * objective.costs(np.where(levels < np.inf, levels, 0))
-            self._minimise(bounds, 1, costs, (reached,))
-            return
-        signs, radius = np.repeat([1.0, -1.0], len(self.weights)), np.inf
-        while 0 < (shortest := self._cheapest(bounds).rank[1]) < radius:
-            radius = shortest
-            too_far = self.program.beyond(np.full(len(self.weights), np.nextafter(radius, 0)))
-            self.find(bounds, None, (reached, Limit(np.concatenate([too_far, self.unreached]), signs, 0)))
+    def _distances(self, trial: Trial) -> Floats:
+        return self.examiner.distances(trial.free)[self.problem.served]

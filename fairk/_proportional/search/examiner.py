@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairk._objectives.problem import Problem
+from fairk._objectives.rank import Rank
 from fairk._objectives.solution import Solution
 from fairk._proportional.audits import kernels
 from fairk._proportional.search.cuts import Bounds
@@ -28,7 +29,7 @@ class Trial(NamedTuple):
     """Centres, and what the exact audits have found so far."""
 
     free: Array
-    rank: tuple[float, float]  # as `Problem.rank`
+    rank: Rank
     findings: dict[str, Finding]  # by constraint
 
     def is_known_to_break(self, bounds: Bounds) -> bool:

@@ -1,16 +1,18 @@
 """The choice of centres as a mixed-integer program for HiGHS.
 
-A binary x opens each candidate. With each point's candidates in order of distance, u[i, c] is at least 1 when
-none of point i's first c is open. Costs, cuts and unreached weight are all weighted sums of the u, written
-here as arrays of shape (n, m + 1), and a program holds only the u that one of its sums needs.
+A binary x opens each candidate. With each point's candidates in order of distance, u[i, c] is 1 when none of
+point i's first c is open. Costs and constraints are given as *tables* of shape (n, m): entry [i, c] is what
+point i adds when its nearest centre is its c-th candidate. A table's total is linear in the u, and a program
+holds only the u at which one of its tables changes.
 """
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fairk._highs import Status, solve_integer
 from fairk._types import Array, Floats, Indices
 
 
@@ -21,69 +23,104 @@ class Limit(NamedTuple):
     coefficients: Floats
     most: float
 
+    @classmethod
+    def on_total(cls, table: Array, most: float) -> Limit:
+        steps = _steps(table)
+        positions = np.flatnonzero(steps)
+        return cls(positions, steps[positions], most)
+
+
+class Quorum(NamedTuple):
+    """At least `least` of the candidates are open, each counting as often as its entry in `counts`."""
+
+    counts: Array
+    least: int
+
 
 class Unproved(Exception):
-    """HiGHS stopped with neither an optimum nor a proof that there is none."""
+    """The search stopped with neither an optimum nor a proof that there is none."""
+
+
+def _steps(table: Array) -> Floats:
+    """The coefficients of the u, flat, that give the table's total."""
+    table = table.astype(np.float64)
+    return np.diff(table, axis=1, prepend=0, append=table[:, -1:]).ravel()
 
 
 class Program:
-    def __init__(self, table: Floats, opened: int, nodes: int) -> None:
-        """`table` is points × candidates, of which `opened` are to open. `nodes` limits each solve."""
+    def __init__(self, distances: Floats, opened: int, nodes: int) -> None:
+        """`distances` is points × candidates, of which `opened` are to open. `nodes` limits each solve."""
         self.opened, self.nodes = opened, nodes
-        self.order = np.argsort(table, axis=1, kind="stable")
-        self.levels = np.take_along_axis(table, self.order, axis=1)
-        self.n, self.m = table.shape
+        self.order = np.argsort(distances, axis=1, kind="stable")
+        self.levels = np.take_along_axis(distances, self.order, axis=1)  # each point's distances, ascending
+        self.n, self.m = distances.shape
 
     def beyond(self, reaches: Floats) -> Indices:
         """The position of the u that says that each point has no centre within its reach."""
         positions: Indices = np.arange(self.n) * (self.m + 1) + (self.levels <= reaches[:, None]).sum(axis=1)
         return positions
 
-    def _chains(self, used: Indices) -> tuple[Array, Array, Array]:
-        """Entries of u[i, c] - u[i, b] + (the x from b up to c) >= 0, for b the count used before c."""
+    def entries(self, table: Array, distances: Floats) -> Array:
+        """What each point adds to a table's total, when it is at these distances from the centres."""
+        entries: Array = table[np.arange(self.n), (self.levels < distances[:, None]).sum(axis=1)]
+        return entries
+
+    def solve(self, costs: Floats | None, rows: list[Limit | Quorum]) -> Indices | None:
+        """The candidates that meet the rows at the least total of `costs`; None if it is proved none do."""
+        m, limits = self.m, [row for row in rows if isinstance(row, Limit)]
+        quorums = [Quorum(np.ones(m), self.opened), *(row for row in rows if isinstance(row, Quorum))]
+        steps = np.zeros(self.n * (m + 1)) if costs is None else _steps(costs)
+        wanted = [np.arange(self.n) * (m + 1), np.flatnonzero(steps), *(limit.positions for limit in limits)]
+        used = np.unique(np.concatenate(wanted))
+        used = used[used % (m + 1) <= m - self.opened]  # of any more candidates, one is open
+        sums = np.zeros((len(limits), len(used)))
+        for row, limit in zip(sums, limits, strict=True):
+            row[:] = np.bincount(limit.positions, limit.coefficients, len(steps))[used]
+        counts = np.array([quorum.counts for quorum in quorums], float)
+        rewarded = np.flatnonzero((steps[used] < 0) | (sums < 0).any(axis=0))
+        solved = solve_integer(
+            np.concatenate([np.zeros(m), steps[used]]),
+            [
+                (self._lower_bounds(used), 0, np.inf),
+                (self._upper_bounds(used, rewarded), -np.inf, self.opened),
+                (np.pad(sums, ((0, 0), (m, 0))), -np.inf, [limit.most for limit in limits]),
+                (
+                    np.pad(counts, ((0, 0), (0, len(used)))),
+                    [quorum.least for quorum in quorums],
+                    [self.opened] + [np.inf] * (len(quorums) - 1),
+                ),
+            ],
+            (np.concatenate([np.zeros(m), used % (m + 1) == 0]), 1),
+            np.arange(m + len(used)) < m,
+            nodes=self.nodes,
+        )
+        if solved.status is Status.INFEASIBLE:
+            return None
+        if solved.status is not Status.OPTIMAL or solved.values is None:
+            raise Unproved(f"HiGHS stopped: {solved.message}")
+        return np.flatnonzero(solved.values[:m] > 0.5)
+
+    def _lower_bounds(self, used: Indices) -> Any:
+        """The matrix of u[i, c] - u[i, b] + (the x from b up to c) ≥ 0, for b the count used before c."""
+        from scipy.sparse import coo_array
+
         later = np.flatnonzero(used % (self.m + 1))
-        rows = np.arange(len(later))
+        numbers = np.arange(len(later))
         places = np.arange(self.n * (self.m + 1)).reshape(self.n, -1)[:, :-1]
         following = np.searchsorted(used, places, side="right")
         inside = np.append(used, -1)[following] // (self.m + 1) == places // (self.m + 1)
-        return (
-            np.concatenate([rows, rows, np.searchsorted(later, following[inside])]),
-            np.concatenate([self.m + later, self.m + later - 1, self.order[inside]]),
-            np.concatenate([np.ones(len(rows)), -np.ones(len(rows)), np.ones(inside.sum())]),
-        )
+        rows = np.concatenate([numbers, numbers, np.searchsorted(later, following[inside])])
+        columns = np.concatenate([self.m + later, self.m + later - 1, self.order[inside]])
+        values = np.concatenate([np.ones(len(later)), -np.ones(len(later)), np.ones(inside.sum())])
+        return coo_array((values, (rows, columns)), shape=(len(later), self.m + len(used)))
 
-    def solve(self, costs: Floats | None, limits: list[Limit], musts: list[Array]) -> Indices | None:
-        """The cheapest candidates within the limits and with one of each of `musts`, if there are any."""
-        from scipy.optimize import Bounds, LinearConstraint, milp
+    def _upper_bounds(self, used: Indices, rewarded: Indices) -> Any:
+        """The matrix of opened × u[i, c] + (the first c x) ≤ opened, for each u that gains by rising."""
         from scipy.sparse import coo_array
 
-        m = self.m
-        flat = np.zeros(self.n * (m + 1)) if costs is None else costs.ravel()
-        wanted = [np.arange(self.n) * (m + 1), np.flatnonzero(flat), *(limit.positions for limit in limits)]
-        used = np.unique(np.concatenate(wanted))
-        used = used[used % (m + 1) <= m - self.opened]  # of any more candidates, one is open
-        size = m + len(used)
-        rows, columns, values = self._chains(used)
-        chains = coo_array((values, (rows, columns)), shape=(len(used) - self.n, size))
-        sums = np.zeros((len(limits), len(flat)))
-        for row, limit in zip(sums, limits, strict=True):
-            np.add.at(row, limit.positions, limit.coefficients)
-        picks = np.pad(np.array([np.ones(m), *musts], float), ((0, 0), (0, len(used))))
-        result = milp(
-            np.concatenate([np.zeros(m), flat[used]]),
-            integrality=np.arange(size) < m,
-            bounds=Bounds(np.concatenate([np.zeros(m), used % (m + 1) == 0]), 1),
-            constraints=[
-                LinearConstraint(chains, 0, np.inf),
-                LinearConstraint(
-                    np.pad(sums[:, used], ((0, 0), (m, 0))), ub=[limit.most for limit in limits]
-                ),
-                LinearConstraint(picks, [self.opened] + [1] * len(musts), self.opened),
-            ],
-            options={"mip_rel_gap": 0, "node_limit": self.nodes},
-        )
-        if result.status == 2:
-            return None
-        if result.status != 0 or result.x is None:
-            raise Unproved(result.message)
-        return np.flatnonzero(result.x[:m] > 0.5)
+        points, counts = np.divmod(used[rewarded], self.m + 1)
+        numbers, places = np.nonzero(np.arange(self.m) < counts[:, None])
+        rows = np.concatenate([numbers, np.arange(len(rewarded))])
+        columns = np.concatenate([self.order[points[numbers], places], self.m + rewarded])
+        values = np.concatenate([np.ones(len(numbers)), np.full(len(rewarded), self.opened)])
+        return coo_array((values, (rows, columns)), shape=(len(rewarded), self.m + len(used)))

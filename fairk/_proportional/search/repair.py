@@ -90,8 +90,7 @@ class Repair:
     def _too_dear(self, free: Array, ceiling: Trial | None) -> bool:
         if ceiling is None:
             return False
-        lost, cost = self.problem.rank(self.examiner.distances(free))
-        return (lost, cost * (1 + CLOSE_ENOUGH)) >= ceiling.rank
+        return not ceiling.rank.exceeds(self.problem.rank(self.examiner.distances(free)), CLOSE_ENOUGH)
 
     def meet(
         self,
@@ -139,7 +138,7 @@ class Repair:
     def cheapen(self, bounds: Bounds) -> None:
         """Seek cheaper trials within the bounds, by turns from the best so far and from afresh."""
         problem, examiner, plain = self.problem, self.examiner, self.plain
-        if (best := examiner.cheapest(bounds)) and best.rank > (plain.rank[0], 1.5 * plain.rank[1]):
+        if (best := examiner.cheapest(bounds)) and best.rank.exceeds(plain.rank, 0.5):
             examiner.meets(self.captured, bounds)  # at such a price, Greedy Capture may well do better
         left = float(self.attempts)
         # Under JR alone the first search brings a sum close to its best, unless there are few candidates.
@@ -148,10 +147,10 @@ class Repair:
             left = 1 if problem.k <= 100 else 0
         for attempt in count():
             best = examiner.cheapest(bounds)
-            if best is None or best.rank <= (plain.rank[0], plain.rank[1] * (1 + CLOSE_ENOUGH)):
+            if best is None or not best.rank.exceeds(plain.rank, CLOSE_ENOUGH):
                 return
             # While fairness costs more than a little, there may be something to gain.
-            left -= 0.5 if best.rank[1] > 1.02 * plain.rank[1] and problem.k <= 20 else 1
+            left -= 0.5 if best.rank.exceeds(plain.rank, 0.02) and problem.k <= 20 else 1
             if left < 0:
                 return
             if attempt == 0:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from fairk._objectives.problem import Problem
+from fairk._proportional.audits.witnesses import LENIENT, grand_mean_passes
 from fairk._proportional.search.cuts import Bounds
 from fairk._proportional.search.exact import MOST_CANDIDATES, MOST_PAIRS, Exact, is_small
 from fairk._proportional.search.examiner import CONSTRAINTS, Examiner, Trial
@@ -114,8 +115,14 @@ def search(
                 _improve(Exact(examiner, EXACT_NODES, advance), request)
         except Unproved as reason:
             optimal = False
-            warnings.warn(f"the result is not proved optimal, as HiGHS stopped: {reason}", stacklevel=3)
+            warnings.warn(f"the result is not proved optimal: {reason}", stacklevel=3)
     bounds = request.bounds
     trial = examiner.fairest(request.best, bounds) if request.best else examiner.cheapest(bounds)
     assert trial is not None
+    if (
+        problem.objective.anywhere
+        and request.constraints
+        and grand_mean_passes(problem.data, problem.k, problem.run)
+    ):
+        notes += (LENIENT,)
     return _clustering(examiner, trial, request.constraints, optimal=optimal, _notes=notes)

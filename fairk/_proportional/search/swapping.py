@@ -8,7 +8,8 @@ from fairk._objectives.board import Board
 from fairk._objectives.kcenter import active_size, outermost, tighten
 from fairk._objectives.medoids import refining_sites
 from fairk._objectives.problem import Problem
-from fairk._objectives.sample import Sample, sample_size
+from fairk._objectives.rescaling import descend_at_every_scale
+from fairk._objectives.sample import LARGEST_COST, Sample, sample_size
 from fairk._proportional.search.cuts import CutSet
 from fairk._proportional.search.moves import Mode, enforce
 from fairk._types import Array, Indices
@@ -44,6 +45,8 @@ class Swapper:
             )
             if enforce(finer, cuts, mode):
                 board = finer
+        if met:
+            descend_at_every_scale(board)
         return board.free, met
 
     def _board(self, sample: Sample, free: Indices, cuts: CutSet, margin: float, mode: Mode) -> Board:
@@ -63,10 +66,14 @@ class Swapper:
         self.rows = np.union1d(self.rows, outermost(problem, found, active_size(problem) // 4))
         sample = Sample(problem, self.rows, np.ones(len(self.rows)))
         board = self._board(sample, free, cuts, margin, mode)
-        board.swaps.reprice(sample.weights, False, 0.8 * problem.rank(found.distances)[1], sample.cap)
+        board.swaps.reprice(
+            sample.weights, False, 0.8 * float(problem.rank(found.distances).cost), sample.cap
+        )
         met = enforce(board, cuts, mode)
+        if met:
+            descend_at_every_scale(board)
         if met and mode is not Mode.CALM and board.swaps.cover is not None:
-            board.swaps.cover.prices[:] = 1e3 * len(self.rows) * sample.longest or 1
+            board.swaps.cover.prices[:] = 1e3 * len(self.rows) * min(problem.longest, LARGEST_COST) or 1
             effort, patience = (4 * EFFORT, 100) if mode is Mode.THOROUGH else (EFFORT / 2, 20)
             tighten(board, effort * max(1, problem.k / 20), patience)
         return board.free, met

@@ -1,0 +1,77 @@
+"""Swaps for costs that span too many magnitudes to add up in floating point.
+
+One huge distance or weight hides every smaller saving from a swap search. So the search is run again at each
+smaller scale that the points' costs have, with whatever is far above that scale clipped. Clipping can
+mislead, so a pass is kept only if it improves the exact rank.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from fairk._objectives.board import Board
+from fairk._objectives.rank import SWAMPING, log_terms
+from fairk._types import Floats
+
+HEADROOM = 100  # costs are clipped at this multiple of the sum of those that a pass is to lower
+EFFORT = 1e7
+PATIENCE = 8
+
+
+def descend_at_every_scale(board: Board) -> None:
+    """Lower the unreached weight and then the cost of a board that meets its cuts, if it has any.
+
+    It leaves the board's costs and prices changed, so it must be the last thing done with it.
+    """
+    problem, swaps = board.problem, board.swaps
+    if not problem.is_wide:
+        return
+    objective = problem.objective
+    weights = board.sample.weights if objective.is_sum else problem.weights[board.sample.rows]
+    if swaps.cover is not None:
+        swaps.cover.prices[:] = 4 * len(weights)  # more than all the clipped costs
+    log_weights = np.log2(np.maximum(weights, 1e-300))
+
+    for clip in _scales(lambda: np.where(swaps.distances() == np.inf, log_weights, -np.inf)):
+        clipped = np.exp2(np.minimum(log_weights - clip, 0))
+        # Heavy points that are unreached may first change places with others, and are then left as they are.
+        for given_up in (False, (swaps.distances() == np.inf) & (clipped == 1)):
+            swaps.reprice(np.where(given_up, 0, clipped), False, np.finfo(np.float64).max, 1)
+            _keep_if_better(board)
+    if not objective.is_sum:
+        return
+
+    def terms() -> Floats:
+        return log_terms(objective, swaps.distances(), weights)
+
+    for clip in _scales(terms):
+        scales = np.exp2(np.clip((log_weights - clip) / objective.power, -1020, 1020))
+        # Costs over the clip first all count alike, and then each counts by its change.
+        swaps.clip_costs(objective.squared, scales, np.zeros(len(scales)))
+        _keep_if_better(board)
+        if (clipped := terms() > clip).any():
+            swaps.clip_costs(objective.squared, scales, np.where(clipped, swaps.distances(), 0))
+            _keep_if_better(board)
+
+
+def _scales(terms: Callable[[], Floats]) -> Iterator[float]:
+    """Where to clip, in falling base-2 logarithms. `terms` gives those of the points' current costs."""
+    ceiling = np.inf
+    while len(left := (logs := terms())[(logs > -np.inf) & (logs < ceiling)]):
+        total = float(np.logaddexp2.reduce(left))
+        yield total + np.log2(HEADROOM)
+        ceiling = total - np.log2(SWAMPING / HEADROOM)
+
+
+def _keep_if_better(board: Board) -> None:
+    problem, swaps = board.problem, board.swaps
+    chosen, free = swaps.chosen, board.free
+    board.descend()
+    board.shake(EFFORT, PATIENCE)
+    if np.array_equal(free, board.free):
+        return
+    before, after = (problem.rank(problem.solution(centers).distances) for centers in (free, board.free))
+    if swaps.penalty > 0 or after >= before:
+        swaps.place(chosen)
