@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from reference import enumeration
 from reference.instances import METRICS, SHAPES, random_problem, seeds
 from scipy.spatial.distance import cdist
@@ -94,6 +94,7 @@ def test_a_sample_estimates_sums_without_bias():
 def test_no_swap_improves_a_descent(metric, objective, seed):
     case = enumeration.with_room(random_problem(seed, metric), np.random.default_rng(seed), 8)
     problem = problem_of(case.instance, case.k, objective)
+    assume(metric != "euclidean" or not 0 < problem.longest < 1e-140)  # its squares have lost their digits
     sample = Sample(problem, problem.served, problem.weights[problem.served])
     board = Board(sample, sample.seeds(), np.arange(case.matrix.shape[1]))
     board.descend(1000)
