@@ -24,11 +24,11 @@ _HOMES = {
         "TightSubset",
         "check_nice",
         "check_nlsc",
-        "find_k",
         "sigma",
         "tight_partition",
         "tight_subset",
     ),
+    "_spectral.find_k": ("find_k",),
 }
 
 if TYPE_CHECKING:
@@ -48,11 +48,11 @@ if TYPE_CHECKING:
         TightSubset,
         check_nice,
         check_nlsc,
-        find_k,
         sigma,
         tight_partition,
         tight_subset,
     )
+    from fairk._spectral.find_k import find_k
 else:
 
     def __getattr__(name: str) -> object:

@@ -1,18 +1,23 @@
-"""How many clusters: σ, tight subsets, the conditions for a nice clustering, and `find_k`.
+"""How many clusters there are, judged by σ: the largest standard deviation of a set along any line.
 
-The default `find_k` reads from `_nuclei` down: `_sampler` draws and projects, with the `_ties` undone;
-`_merging` grows nuclei and decides which belong together; `_evidence` is the test for one cluster or two; and
-`_tidying` mends what is found. `_peeling` is the method built on the relaxation in `_sdp`.
+Each of the three packages imports only from those before it.
+
+- `subsets` searches for sets of small σ: `tight_subset` and `tight_partition`.
+- `conditions` measures whether given clusters are distinct and each is one: `sigma`, `check_nlsc`,
+  `check_nice`, and the test of one cluster against two.
+- `find_k` searches for clusters that pass that test. Import the function of that name from there.
+
+They share `points` (the input check), `linear` (centring and principal axes), `sampler`, `labels` and
+`settings`, which holds the constants.
 """
 
-from fairk._spectral.boundaries import Boundary
-from fairk._spectral.count import ClusterCount
-from fairk._spectral.find_k_call import count_clusters, find_k
-from fairk._spectral.nice import Niceness, check_nice
-from fairk._spectral.nlsc import NLSC, check_nlsc
-from fairk._spectral.partition import TightPartition, tight_partition
-from fairk._spectral.sigma_call import sigma
-from fairk._spectral.tight import TightSubset, tight_subset
+from fairk._spectral.conditions.boundaries import Boundary
+from fairk._spectral.conditions.nice import Niceness, check_nice
+from fairk._spectral.conditions.nlsc import NLSC, check_nlsc
+from fairk._spectral.conditions.sigma import sigma
+from fairk._spectral.find_k import ClusterCount, count_clusters
+from fairk._spectral.subsets.tight_partition import TightPartition, tight_partition
+from fairk._spectral.subsets.tight_subset import TightSubset, tight_subset
 
 __all__ = [
     "NLSC",
@@ -24,7 +29,6 @@ __all__ = [
     "check_nice",
     "check_nlsc",
     "count_clusters",
-    "find_k",
     "sigma",
     "tight_partition",
     "tight_subset",

@@ -18,7 +18,7 @@ def rows_by_label(labels: Indices, k: int) -> list[Indices]:
 
 
 def spanning_forest(pairs: Iterable[tuple[int, int]], k: int) -> tuple[list[tuple[int, int]], Indices]:
-    """The pairs that join what earlier ones left apart, and a root for each of the k nodes' trees."""
+    """Kruskal's forest on k nodes from edges in order of preference: its edges, and each node's root."""
     root, forest = np.arange(k), []
     for a, b in pairs:
         if root[a] != root[b]:

@@ -8,19 +8,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from fairk._results import counted
+from fairk._spectral import settings
 from fairk._types import Array, Floats, Indices
-
-EPSILON = 2.0**-52
-NEGLIGIBLE = 1e-13  # a variance under this share of the largest is rounding error
-WIDEST_RANGE = 1e120
-SPARE_AXES = 8
-POWER_STEPS = 6
-DENSE_LIMIT = 1000  # the widest matrix that is decomposed whole: LAPACK cannot be interrupted
 
 
 def blocks(n: int, d: int) -> Iterator[slice]:
-    """Runs of rows small enough to copy freely, and to leave time for Ctrl-C."""
-    step = max(64, 2**19 // d)
+    """Slices of n rows of width d, each small enough to copy freely, and to leave time for Ctrl-C."""
+    step = max(64, settings.BLOCK_ENTRIES // d)
     return (slice(start, start + step) for start in range(0, n, step))
 
 
@@ -29,9 +23,13 @@ def unit_of(X: Array) -> float:
     return 2.0 ** math.frexp(max(float(X.max()), -float(X.min())))[1]
 
 
+def _few_rows(X: Array) -> Array:
+    return X[:: 1 + len(X) // settings.MEDIAN_ROWS]
+
+
 def middle_of(X: Array) -> Floats:
     """The median of each column, in a few hundred rows. No outlier moves it."""
-    few = np.sort(X[:: 1 + len(X) // 200].astype(np.float64), axis=0)
+    few = np.sort(_few_rows(X).astype(np.float64), axis=0)
     middle: Floats = (few[(len(few) - 1) // 2] + few[len(few) // 2]) / 2
     return middle
 
@@ -44,16 +42,18 @@ def origin_and_unit(X: Array) -> tuple[Floats, float]:
     """
     origin = middle_of(X)
     farthest = max(float(np.abs(X[block] - origin).max()) for block in blocks(*X.shape))
-    offsets = np.abs(X[:: 1 + len(X) // 200] - origin).max(axis=1)
+    offsets = np.abs(_few_rows(X) - origin).max(axis=1)
     typical = float(np.quantile(offsets[offsets > 0], 0.75, method="lower")) if offsets.any() else farthest
-    if farthest > WIDEST_RANGE * typical:
-        far = np.flatnonzero(np.abs(X - origin).max(axis=1) > WIDEST_RANGE * typical)
+    if farthest > settings.WIDEST_RANGE * typical:
+        far = np.flatnonzero(np.abs(X - origin).max(axis=1) > settings.WIDEST_RANGE * typical)
         raise ValueError(
-            f"X has {counted(len(far), 'row')} over {WIDEST_RANGE:g} times as far out as the typical one, "
-            f"first at row {far[0]}, so the distances between the others underflow; drop such rows"
+            f"X has {counted(len(far), 'row')} over {settings.WIDEST_RANGE:g} times as far out as the "
+            f"typical one, first at row {far[0]}, so the distances between the others underflow; "
+            "drop such rows"
         )
     # Halfway between the two scales, the squares of both are far from overflow and underflow.
-    return origin, unit_of(np.array([min(farthest, math.sqrt(farthest) * math.sqrt(typical) * 1e6)]))
+    halfway = math.sqrt(farthest) * math.sqrt(typical) * math.sqrt(settings.PLAIN_RANGE)
+    return origin, unit_of(np.array([min(farthest, halfway)]))
 
 
 def smallest(scores: Floats, size: int) -> Indices:
@@ -67,8 +67,8 @@ def smallest(scores: Floats, size: int) -> Indices:
     return np.flatnonzero(chosen)
 
 
-def centred(X: Array, rows: Indices | None = None) -> tuple[Floats, Floats, float]:
-    """(A new array of the rows less their mean and divided by a unit, the mean, the unit)."""
+def centered(X: Array, rows: Indices | None = None) -> tuple[Floats, Floats, float]:
+    """(A new array of (x − mean) / unit for the rows or all of X, the mean, the unit: a power of two)."""
     points = np.empty((len(X if rows is None else rows), X.shape[1]))
     origin = X[0 if rows is None else rows[0]].astype(np.float64)  # so that equal values give exact zeros
     for block in blocks(*points.shape):
@@ -86,16 +86,16 @@ def squared_norms(points: Floats) -> Floats:
 
 
 def spectrum(points: Floats) -> tuple[Floats, Floats]:
-    """The variances of centred points, largest first, and their axes as columns. None are negligible.
+    """The variances of centred points, largest first, and their axes as columns.
 
-    Past DENSE_LIMIT rows and columns, only the leading few.
+    Negligible ones are left out, and past DENSE_LIMIT rows and columns all but the leading few.
     """
     n, d = points.shape
-    if min(n, d) > DENSE_LIMIT:
+    if min(n, d) > settings.DENSE_LIMIT:
         return _leading_spectrum(points)
     tall = points if n >= d else points.T
     values, vectors = np.linalg.eigh(sum(tall[block].T @ tall[block] for block in blocks(*tall.shape)))
-    real = np.flatnonzero(values > NEGLIGIBLE * values[-1])[::-1]
+    real = np.flatnonzero(values > settings.NEGLIGIBLE_VARIANCE * values[-1])[::-1]
     axes = vectors[:, real]
     if n < d:
         axes = points.T @ axes
@@ -104,34 +104,40 @@ def spectrum(points: Floats) -> tuple[Floats, Floats]:
 
 
 def _leading_spectrum(points: Floats) -> tuple[Floats, Floats]:
+    """`spectrum` for the leading few axes, by Lanczos iteration."""
     from scipy.sparse.linalg import LinearOperator, eigsh
 
     n, d = points.shape
     if not points.any():
         return np.empty(0), np.empty((d, 0))
     scatter = LinearOperator((d, d), matvec=lambda vector: points @ vector @ points, dtype=np.float64)
-    values, vectors = eigsh(scatter, SPARE_AXES, v0=np.random.default_rng(0).normal(size=d), tol=1e-10)
-    real = np.flatnonzero(values > NEGLIGIBLE * values[-1])[::-1]
+    values, vectors = eigsh(
+        scatter,
+        settings.SPARE_AXES,
+        v0=np.random.default_rng(0).normal(size=d),
+        tol=settings.LANCZOS_TOLERANCE,
+    )
+    real = np.flatnonzero(values > settings.NEGLIGIBLE_VARIANCE * values[-1])[::-1]
     return values[real] / n, vectors[:, real]
 
 
 def spread(X: Array, rows: Indices | None = None) -> float:
-    """σ of the rows."""
-    points, _, unit = centred(X, rows)
+    """σ of the rows, or of all of X."""
+    points, _, unit = centered(X, rows)
     return unit * math.sqrt(spectrum(points)[0].max(initial=0))
 
 
 def principal_axes(points: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Up to `count` leading axes of centred points, as orthonormal columns. Approximate on large tables."""
-    width = count + SPARE_AXES
+    width = count + settings.SPARE_AXES
     if min(points.shape) <= 8 * width:
         return spectrum(points)[1][:, :count]
     basis = rng.normal(size=(points.shape[1], width))
-    for _ in range(POWER_STEPS):
+    for _ in range(settings.POWER_STEPS):
         basis = np.linalg.qr(points.T @ (points @ basis))[0]
     return basis @ spectrum(points @ basis)[1][:, :count]
 
 
 def projection_error(points: Floats) -> float:
     """A bound on how far rounding moves a point that is centred and then projected on a unit vector."""
-    return float(4 * (points.shape[1] + 4) * EPSILON * math.sqrt(squared_norms(points).max()))
+    return float(4 * (points.shape[1] + 4) * settings.EPSILON * math.sqrt(squared_norms(points).max()))

@@ -5,10 +5,8 @@ from libc.stdint cimport int64_t
 
 import numpy as np
 
-from fairk._core.spectral.triangular cimport MOST_DIMENSIONS, add_outer, make_whitener, whitened_square
-
-cdef double TAIL = 3.5  # the histogram ends this many standard deviations beyond each group's mean
-cdef double TUBE = 3  # the squared radius, for each dimension across the line, within which bystanders count
+from fairk._core.spectral.settings cimport MOST_DIMENSIONS, NEAR_LINE, TAIL
+from fairk._core.spectral.triangular cimport add_outer, make_whitener, whitened_square
 
 
 cdef struct Line:
@@ -20,7 +18,10 @@ cdef struct Line:
 
 
 cdef void fit_line(Line* line, const double[:, ::1] points, int64_t split) noexcept nogil:
-    """Regress each point's side, as a number of mean 0, on its coordinates."""
+    """Fill in Fisher's line between the rows before `split` and the rest.
+
+    It is the regression of each point's side, as a number of mean 0, on its coordinates.
+    """
     cdef int d = points.shape[1], a, b
     cdef int64_t i
     cdef double n = points.shape[0], total = 0, explained = 0, side, entry
@@ -58,7 +59,7 @@ cdef void fit_line(Line* line, const double[:, ::1] points, int64_t split) noexc
 
 
 cdef inline double position(const Line* line, const double* point, double* across) noexcept nogil:
-    """Where a point lies along the line, and its squared whitened distance from it."""
+    """Where a point lies along the line. Sets `across` to its squared whitened distance from the line."""
     cdef double[MOST_DIMENSIONS] offset
     cdef double along = 0
     cdef int a
@@ -74,7 +75,7 @@ cdef struct Summary:
 
 
 cdef Summary summarise(const double* values, int64_t count) noexcept nogil:
-    cdef Summary found = Summary(0, 0, INFINITY, -INFINITY)
+    cdef Summary found = Summary(mean=0, spread=0, low=INFINITY, high=-INFINITY)
     cdef int64_t i
     for i in range(count):
         found.mean += values[i]
@@ -87,22 +88,23 @@ cdef Summary summarise(const double* values, int64_t count) noexcept nogil:
 
 
 cdef inline void count_in(double[:, ::1] counts, int row, double place) noexcept nogil:
+    """Add one to the bin that holds `place` in a row of histograms, if any does."""
     if 0 <= place < counts.shape[1]:
         counts[row, <int>place] += 1
 
 
 def histograms(const double[:, ::1] points, int64_t split, int64_t stop, int bins):
-    """Count on the line the rows before `split`, those from there to `stop`, and the rest, the bystanders.
+    """Histograms of two groups, `points[:split]` and `points[split:stop]`, on the line between them.
 
-    Only bystanders that lie between the two groups count. Returns the three histograms; the positions in
-    them of the first mean, the border and the second mean; and the width of a bin in the groups'
-    root-mean-square spread. Returns None if the line does not tell the means apart.
+    A third counts those of the other rows that lie between the groups and near the line. Returns the counts,
+    of shape (3, bins); the positions, in bins, of the first mean, the border and the second mean; and the
+    width of a bin in the groups' root-mean-square spread. Returns None if the line does not tell the means apart.
     """
     if not (0 < split < stop <= points.shape[0] and 0 < points.shape[1] <= MOST_DIMENSIONS):
         raise ValueError("an empty group, or too many dimensions")
     result = np.zeros((3, bins))
     cdef double[:, ::1] counts = result
-    cdef double[::1] spots = np.empty(stop)
+    cdef double[::1] positions = np.empty(stop)
     cdef double n = stop, along, across, distance, low, high, scale
     cdef Summary left, right
     cdef Line line
@@ -110,10 +112,10 @@ def histograms(const double[:, ::1] points, int64_t split, int64_t stop, int bin
     with nogil:
         fit_line(&line, points[:stop], split)
         for i in range(stop):
-            # A line fitted to the points would open a gap by itself, so each point's own pull is taken out.
+            # A line fitted to the points would open a gap by itself, so each is placed by the fit without it.
             along = position(&line, &points[i, 0], &across)
-            spots[i] = along - across * (split / n - (i < split) - along) / max(1 - across - 1 / n, 1e-3)
-        left, right = summarise(&spots[0], split), summarise(&spots[split], stop - split)
+            positions[i] = along - across * (split / n - (i < split) - along) / max(1 - across - 1 / n, 1e-3)
+        left, right = summarise(&positions[0], split), summarise(&positions[split], stop - split)
     distance = right.mean - left.mean
     if not distance > 1e-12:
         return None
@@ -125,10 +127,10 @@ def histograms(const double[:, ::1] points, int64_t split, int64_t stop, int bin
         high = min(high, max(left.high, right.high)) + 1e-9 * distance
         scale = bins / (high - low)
         for i in range(stop):
-            count_in(counts, i >= split, (spots[i] - low) * scale)
+            count_in(counts, i >= split, (positions[i] - low) * scale)
         for i in range(stop, points.shape[0]):
             along = position(&line, &points[i, 0], &across)
-            if line.fitted[0] < along < line.fitted[1] and across < TUBE * (line.d - 1) / n:
+            if line.fitted[0] < along < line.fitted[1] and across < NEAR_LINE * (line.d - 1) / n:
                 count_in(counts, 2, (along - low) * scale)
     along = left.mean + distance * left.spread / (left.spread + right.spread)
     marks = (left.mean - low) * scale, (along - low) * scale, (right.mean - low) * scale

@@ -1,6 +1,6 @@
 kernels += {'spectral': [
   'fisher',
   'mixture',
-  'valley',
+  'unimodality',
   'windows',
 ]}

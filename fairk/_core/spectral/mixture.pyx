@@ -1,9 +1,9 @@
 """EM on Student components, each with its own shape, over a uniform background.
 
-A component is a mean, a lower-triangular whitener (the inverse Cholesky factor of its scatter) and a
-reach. Its density at x is (reach · (FREEDOM + ‖whitener (x − mean)‖²)) ^ −(FREEDOM + d)/2, up to a common
-factor, so components are ranked by the product alone, with no logarithm. The background is a constant
-product, `stray`. Points come scaled to a spread of 1.
+A component is a mean, a lower-triangular whitener (the inverse Cholesky factor of its scatter) and a multiplier,
+which stands for its weight and volume. A point x's *score* is multiplier · (FREEDOM + ‖whitener (x − mean)‖²),
+and its density is score ^ −(FREEDOM + d)/2, up to a common factor. So the lowest score is the likeliest, and ranking
+needs no logarithm. The background has a constant score. Points come scaled to a spread of 1.
 """
 
 cimport cython
@@ -14,18 +14,18 @@ from libc.string cimport memset
 import numpy as np
 
 from fairk._core.runtime.control cimport OK, Run, check
-from fairk._core.spectral.triangular cimport MOST_DIMENSIONS, add_outer, make_whitener, whitened_square
-
-cdef enum:
-    FREEDOM = 15  # tails heavy enough that a few far points do not inflate a component
-    BORROWED = 15  # with twice the dimension: the weight, in points, of the typical shape in each component's
-    MOST_CHOICES = 8
-    LANES = 8
-
-cdef double REMOTE = 400  # a point this far (squared) from its likeliest component is a stray
-cdef double MOST_STRAYS = 0.3
-cdef double LEAST_VARIANCE = 1e-16
-cdef double LEAST_SHARE = 1e-4  # a component with less of a point gets none
+from fairk._core.spectral.settings cimport (
+    FREEDOM,
+    LANES,
+    LEAST_SHARE,
+    LEAST_VARIANCE,
+    MOST_BACKGROUND,
+    MOST_CHOICES,
+    MOST_DIMENSIONS,
+    PRIOR_POINTS,
+    REMOTE,
+)
+from fairk._core.spectral.triangular cimport add_outer, make_whitener, whitened_square
 
 
 cdef inline double half_power(double base, int halves) noexcept nogil:
@@ -40,7 +40,7 @@ cdef inline double half_power(double base, int halves) noexcept nogil:
 
 
 cdef inline bint score_lanes(
-    const double* factors, const double* reach, const double* point, int d, double limit, double* squares
+    const double* factors, const double* multipliers, const double* point, int d, double limit, double* squares
 ) noexcept nogil:
     """Fill in FREEDOM + ‖whitener (point − mean)‖² for LANES components. False if none can beat `limit`.
 
@@ -67,9 +67,9 @@ cdef inline bint score_lanes(
         for lane in range(LANES):
             squares[lane] += entry[lane] * entry[lane]
         if a & 3 == 1 or a == d - 1:
-            least = squares[0] * reach[0]
+            least = squares[0] * multipliers[0]
             for lane in range(1, LANES):
-                least = min(least, squares[lane] * reach[lane])
+                least = min(least, squares[lane] * multipliers[lane])
             if least >= limit:
                 return False
     return True
@@ -79,14 +79,14 @@ cdef inline bint score_lanes(
 cdef class Mixture:
     """A component for each label from 0 up, none of which may be empty, and a background for label -1."""
 
-    cdef readonly object means, whiteners, reach, sizes
-    cdef readonly double stray
+    cdef readonly object means, whiteners, multipliers, sizes
+    cdef readonly double background_score
     cdef const double[:, ::1] points
     cdef double log_volume
     cdef int k, d
     cdef double[:, ::1] _means
     cdef double[:, :, ::1] _whiteners
-    cdef double[::1] _reach, _sizes
+    cdef double[::1] _multipliers, _sizes
     # With the sizes, EM's sums: weights, and first and second moments about the means.
     cdef double[::1] weights
     cdef double[:, ::1] first
@@ -101,7 +101,7 @@ cdef class Mixture:
         self.points, self.k, self.d = points, k, d
         self._means = self.means = np.zeros((k, d))
         self._whiteners = self.whiteners = np.zeros((k, d, d))
-        self._reach = self.reach = np.zeros(k)
+        self._multipliers = self.multipliers = np.zeros(k)
         self._sizes = self.sizes = np.zeros(k)
         self.weights, self.first, self.second = np.zeros(k), np.zeros((k, d)), np.zeros((k, d, d))
         with nogil:
@@ -131,16 +131,16 @@ cdef class Mixture:
     @property
     def peaks(self):
         """The logarithm of each component's greatest density, up to a constant."""
-        return -0.5 * (FREEDOM + self.d) * np.log(self.reach)
+        return -0.5 * (FREEDOM + self.d) * np.log(self.multipliers)
 
-    def improve(self, const int64_t[:, ::1] chosen, bint score):
-        """One step of EM, each point shared among its shortlist.
+    def em_step(self, const int64_t[:, ::1] chosen, bint score):
+        """One step of EM, each point shared among the components that `likeliest` has `chosen` for it.
 
         With `score`, returns the log-likelihood before the step, up to the common factor.
         """
         cdef double likelihood
         if chosen.shape[0] != self.points.shape[0] or chosen.shape[1] > MOST_CHOICES:
-            raise ValueError("not a shortlist of these points")
+            raise ValueError("not the choices of these points")
         with nogil:
             if self.d == 2:  # a constant, so that the compiler unrolls the loops
                 likelihood = self.expect(chosen, score, 2)
@@ -152,6 +152,7 @@ cdef class Mixture:
         return likelihood
 
     cdef inline void add(self, int64_t j, const double* offset, double weight, int d) noexcept nogil:
+        """Add a point, given as its offset from the mean, to component j's sums."""
         cdef int a
         self.weights[j] += weight
         for a in range(d):
@@ -159,6 +160,7 @@ cdef class Mixture:
         add_outer(&self.second[j, 0, 0], offset, weight, d)
 
     cdef inline double expect(self, const int64_t[:, ::1] chosen, bint score, int d) noexcept nogil:
+        """The E step: share each point out and refill the sums. Returns the log-likelihood, if `score`."""
         cdef double[MOST_CHOICES][MOST_DIMENSIONS] offset
         cdef double[MOST_CHOICES] squares, share
         cdef double best, total, likelihood = 0, negligible = pow(LEAST_SHARE, 2.0 / (FREEDOM + d))
@@ -169,15 +171,17 @@ cdef class Mixture:
         memset(&self.first[0, 0], 0, self.k * d * sizeof(double))
         memset(&self.second[0, 0, 0], 0, self.k * d * d * sizeof(double))
         for i in range(chosen.shape[0]):
-            best = self.stray
+            best = self.background_score
             for c in range(choices):
                 j = chosen[i, c]
                 for a in range(d):
                     offset[c][a] = self.points[i, a] - self._means[j, a]
                 squares[c] = FREEDOM + whitened_square(&self._whiteners[j, 0, 0], offset[c], d)
-                share[c] = squares[c] * self._reach[j]
+                share[c] = squares[c] * self._multipliers[j]
                 best = min(best, share[c])
-            total = half_power(best / self.stray, FREEDOM + d) if best > negligible * self.stray else 0
+            total = 0
+            if best > negligible * self.background_score:
+                total = half_power(best / self.background_score, FREEDOM + d)
             for c in range(choices):
                 share[c] = half_power(best / share[c], FREEDOM + d) if best >= negligible * share[c] else 0
                 total += share[c]
@@ -190,7 +194,7 @@ cdef class Mixture:
         return likelihood
 
     cdef void maximise(self) noexcept nogil:
-        """The mixture that the sums imply. The points that they leave out are the background."""
+        """The M step: set the mixture from the sums. The weight that they leave out is the background's."""
         cdef int d = self.d, j, a
         cdef double n = self.points.shape[0], power = 0.5 * (FREEDOM + d)
         cdef double held = 0, roots = 0, weight, ridge, background, level
@@ -205,19 +209,22 @@ cdef class Mixture:
             for a in range(d):
                 self.second[j, a, a] += ridge
         self.fit_shapes(held)
-        background = min(max(1 - held / n, 0.5 / n), MOST_STRAYS)
+        background = min(max(1 - held / n, 0.5 / n), MOST_BACKGROUND)
         for j in range(self.k):
             # Shares follow the roots of the sizes, so that a large component does not starve a small one.
             level = log(sqrt(self._sizes[j]) / roots * (1 - background))
             for a in range(d):
                 level += log(self._whiteners[j, a, a])
-            self._reach[j] = exp(-level / power)
+            self._multipliers[j] = exp(-level / power)
         level = lgamma(power) - lgamma(0.5 * FREEDOM) + 0.5 * FREEDOM * log(FREEDOM) - 0.5 * d * log(M_PI)
-        self.stray = exp((level + self.log_volume - log(background)) / power)
+        self.background_score = exp((level + self.log_volume - log(background)) / power)
 
     cdef void fit_shapes(self, double held) noexcept nogil:
-        """Few points cannot fix a shape, so each component borrows the typical one, at its own scale."""
-        cdef int d = self.d, borrowed = BORROWED + 2 * d, j, a, b
+        """Set the whiteners from the sums, in which the components hold `held` points in all.
+
+        Few points cannot fix a shape, so each scatter is shrunk towards the typical shape, at its own scale.
+        """
+        cdef int d = self.d, borrowed = PRIOR_POINTS + 2 * d, j, a, b
         cdef double[MOST_DIMENSIONS * MOST_DIMENSIONS] typical, whitener, inverse
         cdef double trace, scale
         for a in range(d * d):
@@ -247,30 +254,33 @@ cdef class Mixture:
             make_whitener(&self._whiteners[j, 0, 0], d)
 
     cdef tuple in_lanes(self):
-        """The factors and reaches as `score_lanes` reads them. Spare lanes have an infinite reach."""
+        """The factors and multipliers as `score_lanes` reads them. Spare lanes have an infinite multiplier."""
         cdef int count = (self.k + LANES - 1) // LANES, j, a, b, at
         cdef double[:, :, ::1] factors = np.zeros((count, self.d * (self.d + 3) // 2, LANES))
-        cdef double[:, ::1] reach = np.full((count, LANES), INFINITY)
+        cdef double[:, ::1] multipliers = np.full((count, LANES), INFINITY)
         for j in range(self.k):
-            reach[j // LANES, j % LANES], at = self._reach[j], 0
+            multipliers[j // LANES, j % LANES], at = self._multipliers[j], 0
             for a in range(self.d):
                 for b in range(a + 1):
                     factors[j // LANES, at, j % LANES] += self._whiteners[j, a, b] * self._means[j, b]
                     factors[j // LANES, at + 1 + b, j % LANES] = self._whiteners[j, a, b]
                 at += a + 2
-        return factors.base, reach.base
+        return factors.base, multipliers.base
 
-    def shortlist(self, const double[:, ::1] points, int choices, Run run):
-        """Each point's likeliest components, best first and at most `choices`, and whether it is a stray."""
+    def likeliest(self, const double[:, ::1] points, int choices, Run run):
+        """Each point's likeliest components, best first and at most `choices`, and whether it is background.
+
+        Returns arrays of shape (n, choices) and (n,).
+        """
         choices = min(choices, self.k)
         if not 0 < choices <= MOST_CHOICES or points.shape[1] != self.d:
             raise ValueError("too many choices, or points of another dimension")
         cdef const double[:, :, ::1] factors
-        cdef const double[:, ::1] reach
-        factors, reach = self.in_lanes()
+        cdef const double[:, ::1] multipliers
+        factors, multipliers = self.in_lanes()
         result = np.zeros((points.shape[0], choices), np.int64), np.zeros(points.shape[0], bool)
         cdef int64_t[:, ::1] chosen = result[0]
-        cdef unsigned char[::1] strays = result[1].view(np.uint8)
+        cdef unsigned char[::1] in_background = result[1].view(np.uint8)
         cdef double[MOST_CHOICES] scores
         cdef double[LANES] squares
         cdef double score
@@ -284,18 +294,18 @@ cdef class Mixture:
                         break
                 for c in range(choices):
                     scores[c] = INFINITY
-                for j in range(reach.shape[0]):
+                for j in range(multipliers.shape[0]):
                     if not score_lanes(
-                        &factors[j, 0, 0], &reach[j, 0], &points[i, 0], self.d, scores[last], squares
+                        &factors[j, 0, 0], &multipliers[j, 0], &points[i, 0], self.d, scores[last], squares
                     ):
                         continue
                     for lane in range(LANES):
-                        score, c = squares[lane] * reach[j, lane], last
+                        score, c = squares[lane] * multipliers[j, lane], last
                         if score < scores[last]:
                             while c > 0 and scores[c - 1] > score:
                                 scores[c], chosen[i, c] = scores[c - 1], chosen[i, c - 1]
                                 c -= 1
                             scores[c], chosen[i, c] = score, j * LANES + lane
-                strays[i] = scores[0] > min(self.stray, REMOTE * self._reach[chosen[i, 0]])
+                in_background[i] = scores[0] > min(self.background_score, REMOTE * self._multipliers[chosen[i, 0]])
         run.finish(status)
         return result

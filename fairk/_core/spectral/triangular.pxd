@@ -2,11 +2,9 @@
 
 from libc.math cimport sqrt
 
-cdef enum:
-    MOST_DIMENSIONS = 32
-
 
 cdef inline void add_outer(double* matrix, const double* vector, double weight, int d) noexcept nogil:
+    """matrix += weight · vector vectorᵀ."""
     cdef double scaled
     cdef int a, b
     for a in range(d):

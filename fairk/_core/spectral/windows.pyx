@@ -1,4 +1,4 @@
-"""Scans over the windows of a sorted projection. Values must be finite and ascending."""
+"""Scans over the windows of a sorted projection: runs of consecutive values. Values must be finite and ascending."""
 
 from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport INFINITY, sqrt
@@ -19,7 +19,7 @@ def tightest_window(const double[::1] values, int64_t size):
     cdef double[:, ::1] left = np.empty((2, size))
     cdef double offset, total, squares, both, spread, best = INFINITY, bound = INFINITY
     with nogil:
-        while anchor < n:
+        while anchor < n:  # every window holds exactly one anchor
             total, squares = 0, 0
             for start in range(size):
                 offset = values[anchor - start] - values[anchor]

@@ -15,15 +15,13 @@ from fairk._input.data import Data
 from fairk._input.instance import Instance
 from fairk._results import Result, counted, number
 from fairk._running import Report, progress_bar
-from fairk._spectral import sdp
-from fairk._spectral.concentrate import tight_rows
+from fairk._spectral import settings
 from fairk._spectral.linear import blocks, origin_and_unit, projection_error, smallest, spectrum, spread
 from fairk._spectral.points import read_points
+from fairk._spectral.subsets.local_search import tight_rows
+from fairk._spectral.subsets.relaxation import relax
+from fairk._spectral.subsets.rounding import rounded
 from fairk._types import ArrayLike, Floats, Indices, Seed
-
-MOST_POINTS = {"fast": math.inf, "sdp": sdp.MOST_POINTS, "frobenius": 50_000}
-BOUNDING_AXES = 8
-SDP_TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,39 +50,47 @@ class TightSubset(Result):
 
 
 def _best_ball(points: Floats, size: int, report: Report) -> tuple[Indices, float]:
-    """The `size` nearest neighbours of the point for which their squared distances sum least, and a bound."""
+    """The "frobenius" method: the rows of the best ball of `size` points, and a lower bound on any σ.
+
+    Each point is tried as the centre, and the best has the least sum of squared distances.
+    """
     n, d = points.shape
     data, sums = Data.euclidean(points), np.empty(n)
     for block in blocks(n, n):
         squares = np.square(data.table(points[block], Run()))
-        sums[block] = np.sort(np.partition(squares, size - 1, axis=1)[:, :size], axis=1).sum(axis=1)
+        nearest = np.partition(squares, size - 1, axis=1)[:, :size]
+        sums[block] = np.sort(nearest, axis=1).sum(axis=1)  # sorted, to round alike on every processor
         report(block.start / n)
     # Some member is at most twice as costly a centre as the mean, and σ² is at least the average variance.
-    bound = math.sqrt(sums.min() / (2 * size * min(d, size - 1))) * (1 - 1e-9)
+    bound = math.sqrt(sums.min() / (2 * size * min(d, size - 1))) * (1 - settings.BALL_BOUND_TOLERANCE)
     return smallest(data.table(points[[sums.argmin()]], Run())[0], size), bound
 
 
 def _window_bound(lines: Iterable[Floats], size: int) -> float:
-    """On any line, a subset is at least as spread as the tightest window of that many points."""
+    """A lower bound on the σ of any `size` points: on each line, that of the tightest window."""
     return max((tightest_window(np.sort(line), size)[2] for line in lines), default=0.0)
 
 
 def _search(
     points: Floats, size: int, method: str, rng: np.random.Generator, report: Report
 ) -> tuple[Indices, float]:
+    """The rows that the method finds among shifted and scaled points, and a lower bound on any σ."""
     axes = spectrum(points)[1].T
     if size == 1 or not len(axes):
         return np.arange(size), 0.0
-    bound = _window_bound((points @ axis for axis in axes[:BOUNDING_AXES]), size)
+    bound = _window_bound((points @ axis for axis in axes[: settings.BOUNDING_LINES]), size)
     report(0.1)
     if method == "frobenius":
         rows, by_balls = _best_ball(points, size, report)
         return rows, max(bound, by_balls) - projection_error(points)
     bound -= projection_error(points)
     rows = tight_rows(points, axes[0], size, rng)
-    if method == "sdp" and size < len(points) and (scale := spread(points, rows)) > sdp.LEAST_SCALE:
-        relaxation = sdp.relax(points, size, scale, SDP_TOLERANCE)
-        rows = min(sdp.rounded(points, relaxation.gram, size), rows, key=lambda rows: spread(points, rows))
+    if method != "sdp" or size == len(points):
+        return rows, bound
+    scale = spread(points, rows)
+    if scale > settings.LEAST_RELAXED_SIGMA:
+        relaxation = relax(points, size, scale, settings.SDP_BOUND_TOLERANCE)
+        rows = min(rounded(points, relaxation.gram, size), rows, key=lambda rows: spread(points, rows))
         bound = max(bound, relaxation.bound)
     return rows, bound
 
@@ -121,7 +127,7 @@ def tight_subset(
     """
     X = read_points(X)
     size, generator = checks.whole_number(size, "size"), checks.generator(rng)
-    most = MOST_POINTS[checks.one_of(method, "method", MOST_POINTS)]
+    most = settings.MOST_SUBSET_POINTS[checks.one_of(method, "method", settings.MOST_SUBSET_POINTS)]
     if size > len(X):
         raise ValueError(f"size is {size:,}, but X has only {counted(len(X), 'row')}")
     if len(X) > most:
@@ -135,6 +141,10 @@ def tight_subset(
     with progress_bar(progress, "tight subset") as report:
         rows, bound = _search(points, size, method, generator, report)
     # Columns need no projection, so their bound survives where the allowance for rounding swamps the others.
-    columns = (np.divide(column, unit, dtype=np.float64) for column in X.T[:BOUNDING_AXES] if np.ptp(column))
+    columns = (
+        np.divide(column, unit, dtype=np.float64)
+        for column in X.T[: settings.BOUNDING_LINES]
+        if np.ptp(column)
+    )
     found, bound = spread(X, rows), max(bound, _window_bound(columns, size))
-    return TightSubset(rows, found, min(found, bound * unit))
+    return TightSubset(indices=rows, sigma=found, lower_bound=min(found, bound * unit))

@@ -13,18 +13,12 @@ from fairk._input.instance import Instance
 from fairk._objectives import kmeans
 from fairk._results import Result, counted, number
 from fairk._running import progress_bar, thread_count
-from fairk._spectral.concentrate import strain
+from fairk._spectral import settings
 from fairk._spectral.labels import rows_by_label
-from fairk._spectral.linear import centred, origin_and_unit, principal_axes, spread, squared_norms
+from fairk._spectral.linear import centered, origin_and_unit, principal_axes, spread, squared_norms
 from fairk._spectral.points import read_points
+from fairk._spectral.subsets.local_search import variance_and_scores
 from fairk._types import Array, ArrayLike, Floats, Indices, Seed
-
-STEPS = 20
-SETTLED = 1e-4  # a step that saves less than this share of the cost ends a stage
-SHARPNESS = (2, 8, 64)
-BORDER = 0.5  # in standard deviations: how far inside the bisector of two means a point may still move
-FRESH_STARTS = 2
-DESCENTS = 2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,8 +58,8 @@ def _cost(points: Array, labels: Indices, k: int) -> float:
     return sum(len(rows) * spread(points, rows) ** 2 for rows in rows_by_label(labels, k))
 
 
-def _moves(points: Floats, labels: Indices, k: int, sharpness: float) -> tuple[Indices, Indices]:
-    """The rows that would add less along another cluster's widest axes, keenest first, and where each goes.
+def _moves(points: Floats, labels: Indices, k: int, power: float) -> tuple[Indices, Indices]:
+    """The rows that would add less along another cluster's widest axes, by gain, and their new labels.
 
     Only points near a border may move: the spectral norm alone would let a far point fill a narrow axis.
     """
@@ -75,12 +69,11 @@ def _moves(points: Floats, labels: Indices, k: int, sharpness: float) -> tuple[I
     sigmas = np.sqrt([own_squares[rows].mean() / points.shape[1] for rows in clusters])
     lowest, targets = np.full(len(points), np.inf), labels.copy()
     for label, rows in enumerate(clusters):
-        allowed = (
-            2 * BORDER * np.maximum(sigmas, sigmas[label]) * np.sqrt(squared_norms(means - means[label]))
-        )
+        apart = np.sqrt(squared_norms(means - means[label]))
+        allowed = 2 * settings.PARTITION_BORDER * np.maximum(sigmas, sigmas[label]) * apart
         near = (squared_norms(points - means[label]) - own_squares <= allowed[labels]) | (labels == label)
         scores = np.full(len(points), np.inf)
-        scores[near] = strain(points[near], np.flatnonzero(labels[near] == label), sharpness)[1]
+        scores[near] = variance_and_scores(points[near], np.flatnonzero(labels[near] == label), power)[1]
         own_scores[rows] = scores[rows]
         targets[scores < lowest] = label
         np.minimum(lowest, scores, out=lowest)
@@ -88,20 +81,41 @@ def _moves(points: Floats, labels: Indices, k: int, sharpness: float) -> tuple[I
     return movers, targets[movers]
 
 
+def _step(points: Floats, labels: Indices, cost: float, k: int, power: float) -> tuple[float, Indices]:
+    """The cost and labels after all the moves, or the best third, ninth... whichever first costs less."""
+    movers, targets = _moves(points, labels, k, power)
+    count = len(movers)
+    while count > len(movers) // 100:
+        trial = labels.copy()
+        trial[movers[:count]] = targets[:count]
+        trial = _filled(trial, k)
+        trial_cost = _cost(points, trial, k)
+        if trial_cost < cost:
+            return trial_cost, trial
+        count //= 3
+    return cost, labels
+
+
 def _descend(points: Floats, labels: Indices, cost: float, k: int) -> tuple[float, Indices]:
-    """Make as many of the moves as lowers the cost, under an ever sharper stand-in for the spectral norm."""
-    for sharpness in SHARPNESS:
-        for _ in range(STEPS):
-            movers, targets = _moves(points, labels, k, sharpness)
-            before, count = cost, len(movers)
-            while count > len(movers) // 100 and cost == before:
-                trial = labels.copy()
-                trial[movers[:count]] = targets[:count]
-                trial, count = _filled(trial, k), count // 3
-                cost, labels = min((cost, labels), (_cost(points, trial, k), trial), key=lambda pair: pair[0])
-            if cost >= before * (1 - SETTLED):
+    """The cost and labels after a local search, whose scores come ever closer to the spectral norm."""
+    for power in settings.PARTITION_POWERS:
+        for _ in range(settings.PARTITION_STEPS):
+            before = cost
+            cost, labels = _step(points, labels, cost, k, power)
+            if cost >= before * (1 - settings.PARTITION_LEAST_SAVING):
                 break
     return cost, labels
+
+
+def _starts(points: Floats, k: int, rng: np.random.Generator, run: Run) -> list[Indices]:
+    """Labels from several runs of k-means, one of them on the k leading axes. No cluster is empty."""
+    data = Data.euclidean(points)
+    fits = [kmeans(data, k, rng, run)]
+    if k < points.shape[1] and points.any():
+        projected = points @ principal_axes(centered(points)[0], k, rng)
+        fits.append(kmeans(Data.euclidean(projected), k, rng, run))
+    fits += [kmeans(data, k, rng, run, starts=1) for _ in range(settings.PARTITION_EXTRA_STARTS)]
+    return [_filled(fit.labels, k) for fit in fits]
 
 
 def tight_partition(
@@ -110,8 +124,7 @@ def tight_partition(
     """Partition the points into k clusters of low Σ |C|·σ(C)². A heuristic.
 
     It starts from k-means, on the points and on their k leading axes, and never costs more than those
-    partitions.
-    A step takes O(n·k·d²) time, and it holds about three float64 copies of X.
+    partitions. A step takes O(n·k·d²) time, and it holds about three float64 copies of X.
 
     Parameters
     ----------
@@ -140,17 +153,10 @@ def tight_partition(
         origin, unit = origin_and_unit(X)
         points = np.subtract(X, origin, order="C")
         points /= unit
-        starts = [kmeans(Data.euclidean(points), k, generator, run).labels]
-        if k < X.shape[1] and points.any():
-            projected = points @ principal_axes(centred(points)[0], k, generator)
-            starts.append(kmeans(Data.euclidean(projected), k, generator, run).labels)
-        starts += [
-            kmeans(Data.euclidean(points), k, generator, run, starts=1).labels for _ in range(FRESH_STARTS)
-        ]
-        distinct = {_cost(points, filled, k): filled for filled in (_filled(labels, k) for labels in starts)}
+        distinct = {_cost(points, labels, k): labels for labels in _starts(points, k, generator, run)}
         found: list[tuple[float, Indices]] = []
-        for cost in sorted(distinct)[:DESCENTS]:
-            report((len(found) + 1) / (DESCENTS + 1))
+        for cost in sorted(distinct)[: settings.PARTITION_DESCENTS]:
+            report((len(found) + 1) / (settings.PARTITION_DESCENTS + 1))
             found.append(_descend(points, distinct[cost], cost, k))
     labels = min(found, key=lambda pair: pair[0])[1]
-    return TightPartition(labels, _cost(X, labels, k))
+    return TightPartition(labels=labels, cost=_cost(X, labels, k))

@@ -1,4 +1,4 @@
-"""The semidefinite relaxation for a subset of least σ, its proved bound, and its rounding.
+"""The semidefinite relaxation for a subset of least σ, and the bound that it proves.
 
 With s = size and G ⪰ 0: minimise σ² subject to trace G = s, ΣGᵢⱼ ≥ s², Gᵢᵢ ≤ 1, Gᵢⱼ ≥ 0 and
 Σᵢⱼ Gᵢⱼ (aᵢ − aⱼ)(aᵢ − aⱼ)ᵀ ⪯ 2s²σ² I (Bhattacharyya, Kannan and Kumar).
@@ -11,17 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairk._spectral.concentrate import concentrate
-from fairk._spectral.linear import EPSILON, projection_error, spectrum
-from fairk._types import Array, Floats, Indices
+from fairk._spectral import settings
+from fairk._spectral.linear import projection_error, spectrum
+from fairk._types import Floats
 
-MOST_POINTS = 400
-MOST_COEFFICIENTS = 2_000_000  # in the last constraint. Beyond it, only the leading axes are constrained
-MOST_FACTORING = 1.5e8  # likewise, the steps to factor it, which Ctrl-C cannot cut short
-MOST_ITERATIONS = 1000
-LEAST_SCALE = 1e-50  # a subset with a smaller σ is as good as one place, and needs no relaxation
-EDGE_LEVELS = (0.5, 0.2, 0.05)  # shares of the largest inner product that make an edge
-CONDUCTANCE = 0.3  # a graph with no sweep cut under this counts as well connected
 ROOT2 = math.sqrt(2)
 
 
@@ -39,7 +32,7 @@ def _symmetric(packed: Floats, n: int) -> Floats:
 
 
 def _problem(differences: Floats, n: int, size: int) -> tuple[dict[str, Any], dict[str, Any]]:
-    """SCS's data and cones. The unknowns are G, packed, and then s·σ²."""
+    """SCS's data and cones, from aᵢ − aⱼ for each i ≤ j. The unknowns are G, packed, and then s·σ²."""
     from scipy import sparse
 
     packed, d = differences.shape
@@ -48,12 +41,12 @@ def _problem(differences: Floats, n: int, size: int) -> tuple[dict[str, Any], di
     outer = (differences[:, a] * differences[:, b]).T * np.where(a == b, 1, ROOT2)[:, None] / (ROOT2 * size)
     identity = sparse.eye_array(packed, format="csr")
     rows: list[Any] = [
-        diagonal[None].astype(float),
-        -np.where(diagonal, 1, ROOT2)[None] / size,
-        identity[diagonal],
-        -identity[~diagonal],
-        -identity,
-        outer,
+        diagonal[None].astype(float),  # trace G = s
+        -np.where(diagonal, 1, ROOT2)[None] / size,  # ΣGᵢⱼ ≥ s²
+        identity[diagonal],  # Gᵢᵢ ≤ 1
+        -identity[~diagonal],  # Gᵢⱼ ≥ 0
+        -identity,  # G ⪰ 0
+        outer,  # the spectral constraint
     ]
     matrix = sparse.vstack([sparse.csr_array(row) for row in rows])
     last = np.zeros((matrix.shape[0], 1))
@@ -64,7 +57,7 @@ def _problem(differences: Floats, n: int, size: int) -> tuple[dict[str, Any], di
     return {"A": whole, "b": limits, "c": np.r_[np.zeros(packed), 1]}, {"z": 1, "l": 1 + packed, "s": [n, d]}
 
 
-def solve(data: dict[str, Any], cones: dict[str, Any], tolerance: float, iterations: int) -> dict[str, Any]:
+def solve(data: dict[str, Any], cones: dict[str, Any], tolerance: float) -> dict[str, Any]:
     """SCS's solution, converged or not. SCS catches Ctrl-C itself, and reports it as a status."""
     import scs
 
@@ -75,7 +68,7 @@ def solve(data: dict[str, Any], cones: dict[str, Any], tolerance: float, iterati
         verbose=False,
         eps_abs=tolerance,
         eps_rel=tolerance,
-        max_iters=iterations,
+        max_iters=settings.SDP_ITERATIONS,
     )
     if solution["info"]["status_val"] == scs.SIGINT:
         raise KeyboardInterrupt
@@ -106,7 +99,7 @@ def proved_variance(differences: Floats, n: int, size: int, duals: Floats) -> fl
     matrix[i, j] = matrix[j, i] = entries
     total = size * np.linalg.eigvalsh(matrix)[0] + beta * size**2 - np.sort(gamma)[-size:].sum()
     magnitude = np.abs(entries).max() + np.square(differences).sum(axis=1).max() + abs(beta)
-    rounding = 8 * (n + d) * EPSILON * n * size * (magnitude + np.abs(gamma).max())
+    rounding = 8 * (n + d) * settings.EPSILON * n * size * (magnitude + np.abs(gamma).max())
     return max(0.0, float(total - rounding) / (2 * size**2))
 
 
@@ -114,43 +107,14 @@ def relax(points: Floats, size: int, scale: float, tolerance: float) -> Relaxati
     """Solve the relaxation for centred points. `scale` is the positive σ of some subset of that size."""
     n = len(points)
     i, j = np.triu_indices(n)
-    most_rows = min(MOST_COEFFICIENTS / len(i), math.sqrt(MOST_FACTORING / len(i)))
+    most_rows = min(settings.SDP_COEFFICIENTS / len(i), math.sqrt(settings.SDP_FACTORING / len(i)))
     # Leaving out axes and shortening differences only loosen the constraint, so the bound stays valid.
     axes = np.linalg.qr(spectrum(points)[1][:, : int(math.sqrt(2 * most_rows))])[0]
     projected = points @ axes / scale
     differences = projected[i] - projected[j]
     longest = 2 * math.sqrt(2 * size)  # twice what a subset with σ ≤ scale can span; more only slows SCS
     differences *= longest / np.maximum(np.linalg.norm(differences, axis=1, keepdims=True), longest)
-    solution = solve(*_problem(differences, n, size), tolerance, MOST_ITERATIONS)
+    solution = solve(*_problem(differences, n, size), tolerance)
     bound = scale * math.sqrt(proved_variance(differences, n, size, solution["y"]))
     gram = _symmetric(np.nan_to_num(solution["x"][:-1], posinf=0, neginf=0), n)
-    return Relaxation(gram, max(0.0, bound - math.sqrt(axes.shape[1]) * projection_error(points)))
-
-
-def well_connected(edges: Array) -> Indices:
-    """A part of a graph with no sparse sweep cut: while Cheeger's sweep finds one, keep the denser side."""
-    nodes = np.arange(len(edges))
-    while len(nodes := nodes[edges[np.ix_(nodes, nodes)].any(axis=1)]) > 2:
-        graph = edges[np.ix_(nodes, nodes)].astype(float)
-        degrees = graph.sum(axis=1)
-        roots = np.sqrt(degrees)
-        # With the known first eigenvector removed, the last is Fiedler's even if the graph is disconnected.
-        walk = graph / np.outer(roots, roots) - 2 * np.outer(roots, roots) / degrees.sum()
-        order = np.argsort(np.linalg.eigh(walk)[1][:, -1] / roots, kind="stable")
-        volumes = np.cumsum(degrees[order])[:-1]
-        cuts = volumes - 2 * np.cumsum(np.tril(graph[np.ix_(order, order)]).sum(axis=1))[:-1]
-        conductances = cuts / np.minimum(volumes, degrees.sum() - volumes)
-        cut = int(conductances.argmin())
-        if conductances[cut] >= CONDUCTANCE:
-            break
-        sides = (order[: cut + 1], order[cut + 1 :])
-        nodes = nodes[np.sort(max(sides, key=lambda side: graph[np.ix_(side, side)].sum() / len(side)))]
-    return nodes
-
-
-def rounded(points: Floats, gram: Floats, size: int) -> Indices:
-    """`size` rows, grown or trimmed from a well-connected part of the graph of large inner products."""
-    products = gram - np.diag(gram.diagonal())
-    cores = [well_connected(products > level * max(products.max(), 0)) for level in EDGE_LEVELS]
-    cores = [core for core in cores if len(core)] or [np.argsort(-gram.diagonal(), kind="stable")[:size]]
-    return min((concentrate(points, core, size) for core in cores), key=lambda found: found[0])[1]
+    return Relaxation(gram=gram, bound=max(0.0, bound - math.sqrt(axes.shape[1]) * projection_error(points)))

@@ -4,7 +4,8 @@ import scs
 from reference.clouds import awkward, blobs, least_sigma, plain_sigma
 
 import fairk
-from fairk._spectral import sdp
+from fairk._spectral import settings
+from fairk._spectral.subsets import relaxation, rounding
 
 METHODS = ["fast", "sdp", "frobenius"]
 
@@ -39,9 +40,9 @@ def test_the_relaxation_bounds_more_closely_than_windows():
 def test_rounding_alone_finds_a_nucleus_inside_one_cluster():
     X, labels = blobs(3, 15, 3)
     X -= X.mean(axis=0)
-    gram = sdp.relax(X, 12, 1.0, 1e-3).gram
+    gram = relaxation.relax(X, 12, 1.0, 1e-3).gram
     assert gram.trace() == pytest.approx(12, abs=0.1)
-    assert len(set(labels[sdp.rounded(X, gram, 12)])) == 1
+    assert len(set(labels[rounding.rounded(X, gram, 12)])) == 1
 
 
 @pytest.mark.parametrize("bridged", [False, True])
@@ -49,7 +50,7 @@ def test_sweeps_keep_the_larger_of_two_cliques(bridged):
     sides = np.repeat([0, 1, 2], [5, 8, 1])
     edges = (sides[:, None] == sides) & ~np.eye(14, dtype=bool)
     edges[0, 5] = edges[5, 0] = bridged
-    assert sdp.well_connected(edges).tolist() == list(range(5, 13))
+    assert rounding.well_connected(edges).tolist() == list(range(5, 13))
 
 
 def test_spectral_beats_frobenius_when_the_tight_set_is_not_the_small_one():
@@ -67,11 +68,11 @@ def test_a_planted_subset_among_many_points():
 
 @pytest.mark.parametrize("iterations", [1, 2, 5, 20])
 def test_an_unconverged_solve_gives_no_false_bound(monkeypatch, iterations):
-    monkeypatch.setattr(sdp, "MOST_ITERATIONS", iterations)
+    monkeypatch.setattr(settings, "SDP_ITERATIONS", iterations)
     for seed in range(10):
         X = np.random.default_rng(seed).normal(size=(9, 2))
         least = least_sigma(X, 4)
-        assert sdp.relax(X - X.mean(axis=0), 4, 1.5 * least, 1e-6).bound <= least
+        assert relaxation.relax(X - X.mean(axis=0), 4, 1.5 * least, 1e-6).bound <= least
         assert len(fairk.tight_subset(X, 4, method="sdp").indices) == 4
 
 
@@ -89,7 +90,7 @@ def test_a_wrong_answer_from_the_solver_gives_no_false_bound(monkeypatch, noise)
     for _ in range(10):
         X = rng.normal(size=(8, 2))
         least = least_sigma(X, 4)
-        assert sdp.relax(X - X.mean(axis=0), 4, least, 1e-6).bound <= least
+        assert relaxation.relax(X - X.mean(axis=0), 4, least, 1e-6).bound <= least
         assert len(fairk.tight_subset(X, 4, method="sdp").indices) == 4
 
 
@@ -102,12 +103,12 @@ def test_a_far_outlier_hides_neither_the_subset_nor_the_bound(method, d):
 
 
 def test_many_columns_keep_the_relaxation_small(monkeypatch):
-    def solve(data, cones, *settings):
+    def solve(data, cones, tolerance):
         assert cones["s"][0] == 60
         assert cones["s"][1] < 25
         raise InterruptedError
 
-    monkeypatch.setattr(sdp, "solve", solve)
+    monkeypatch.setattr(relaxation, "solve", solve)
     with pytest.raises(InterruptedError):
         fairk.tight_subset(np.random.default_rng(0).normal(size=(60, 60)), 12, method="sdp")
 

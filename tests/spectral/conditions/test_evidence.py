@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from fairk._core.spectral import fisher, valley
-from fairk._spectral.evidence import weigh
+from fairk._core.spectral import fisher, unimodality
+from fairk._spectral.conditions.evidence import compare
 
 
 def plain_log_concave(counts):
@@ -25,26 +25,26 @@ def test_the_log_concave_fit_is_the_best(seed):
     rng = np.random.default_rng(seed)
     values = rng.standard_t(5, 300) + rng.uniform(0, 8) * rng.integers(0, 2, 300)
     counts = np.histogram(values, rng.integers(3, 20))[0].astype(float)
-    assert valley.log_concave_likelihood(counts) == pytest.approx(plain_log_concave(counts), abs=0.02)
+    assert unimodality.log_concave_likelihood(counts) == pytest.approx(plain_log_concave(counts), abs=0.02)
 
 
 @pytest.mark.parametrize("shape", ["normal", "uniform", "laplace", "exponential", "lognormal"])
 @pytest.mark.parametrize("n", [100, 5000])
 def test_halves_of_one_cluster_give_no_evidence(shape, n):
     X = getattr(np.random.default_rng(0), shape)(size=(n, 3))
-    assert weigh(X[X[:, 0] < X[:, 0].mean()], X[X[:, 0] >= X[:, 0].mean()]).evidence < 0
+    assert compare(X[X[:, 0] < X[:, 0].mean()], X[X[:, 0] >= X[:, 0].mean()]).evidence < 0
 
 
 def test_a_line_fitted_in_many_dimensions_opens_no_gap():
     X = np.random.default_rng(0).normal(size=(60, 30))
-    assert weigh(X[:30], X[30:]).gap < 1
+    assert compare(X[:30], X[30:]).gap < 1
 
 
 def test_the_gap_is_measured_across_slanted_cigars():
     X = np.random.default_rng(0).normal(size=(2, 500, 2)) * [20, 1]
-    verdict = weigh(X[0], X[1] + [15, 8])
-    assert verdict.gap == pytest.approx(8, rel=0.1)
-    assert verdict.evidence > 100
+    test = compare(X[0], X[1] + [15, 8])
+    assert test.gap == pytest.approx(8, rel=0.1)
+    assert test.evidence > 100
 
 
 @pytest.mark.parametrize("d", [1, 2, 7, 32])
@@ -62,7 +62,7 @@ def test_each_point_is_placed_by_a_line_fitted_without_it(d):
     assert counts[0] @ np.arange(0.5, 48) / counts[0].sum() == pytest.approx(marks[0], abs=0.3)
 
 
-def test_only_bystanders_between_the_groups_count():
+def test_only_other_points_between_the_groups_count():
     X = np.random.default_rng(0).normal(size=(200, 2)) + np.repeat([[0, 0], [8, 0]], 100, axis=0)
-    bystanders = [[4, 0], [3, 0.5], [4, 9], [-2, 0], [10, 0]]
-    assert fisher.histograms(np.vstack([X, bystanders]), 100, 200, 48)[0][2].sum() == 2
+    others = [[4, 0], [3, 0.5], [4, 9], [-2, 0], [10, 0]]
+    assert fisher.histograms(np.vstack([X, others]), 100, 200, 48)[0][2].sum() == 2

@@ -10,29 +10,21 @@ from fairk._core.runtime.control import Run
 from fairk._input import checks
 from fairk._input.instance import Instance
 from fairk._running import Report, ignore, progress_bar, thread_count
-from fairk._spectral import tidying
-from fairk._spectral.baselines import LONGEST_SWEEP, elbow_clusters, gap_clusters
-from fairk._spectral.boundaries import Surveyor, split_evidence
-from fairk._spectral.count import ClusterCount, column_note, doubts_about, evidence_curve
-from fairk._spectral.nice import niceness_of
-from fairk._spectral.nuclei import nuclei_clusters
-from fairk._spectral.peeling import LEAST_WEIGHT, peeled_clusters
+from fairk._spectral import settings
+from fairk._spectral.conditions.boundaries import BoundaryFinder, split_evidence
+from fairk._spectral.conditions.nice import measure_clusters
+from fairk._spectral.find_k.baselines import elbow_clusters, gap_clusters
+from fairk._spectral.find_k.cleaning import CleaningSampler
+from fairk._spectral.find_k.nuclei import nuclei_clusters
+from fairk._spectral.find_k.peeling import peeled_clusters
+from fairk._spectral.find_k.postprocessing import dissolve_small, merge_down_to
+from fairk._spectral.find_k.result import ClusterCount, column_note, doubts_about, evidence_curve
+from fairk._spectral.linear import smallest
 from fairk._spectral.points import read_points
-from fairk._spectral.sampler import ClearingSampler, Sampler
 from fairk._types import Array, ArrayLike, Indices, Seed
 
-METHODS = ("nuclei", "sdp", "elbow", "gap")
-
-
-def _nuclei(
-    sampler: Sampler, clusters: list[Indices], labels: Indices, found: list[Indices]
-) -> list[Indices]:
-    """For each cluster, its part of the first found nucleus that lies mostly in it, or else its core."""
-    own: dict[int, Indices] = {}
-    for rows in found:
-        label = int(np.bincount(labels[rows]).argmax())
-        own.setdefault(label, rows[labels[rows] == label])
-    return [own[j] if j in own else tidying.core_of(sampler, rows) for j, rows in enumerate(clusters)]
+BASELINES = {"elbow": elbow_clusters, "gap": gap_clusters}
+METHODS = ("nuclei", "sdp", *BASELINES)
 
 
 def _read_weight(min_weight: float | None, method: str) -> float | None:
@@ -41,12 +33,24 @@ def _read_weight(min_weight: float | None, method: str) -> float | None:
     weight = checks.real_number(min_weight, "min_weight", 0, 1)
     if weight == 0:
         raise ValueError("min_weight must be a share of the points above 0, or None, not 0")
-    if method == "sdp" and weight < LEAST_WEIGHT:
+    if method == "sdp" and weight < settings.LEAST_PEELING_WEIGHT:
         raise ValueError(
-            f'method="sdp" needs a min_weight of at least {LEAST_WEIGHT}, not {weight:g}; '
+            f'method="sdp" needs a min_weight of at least {settings.LEAST_PEELING_WEIGHT}, not {weight:g}; '
             "use the default method"
         )
     return weight
+
+
+def _read_max_k(max_k: int | None, method: str) -> int | None:
+    if max_k is None:
+        return None
+    max_k = checks.whole_number(max_k, "max_k")
+    if method in BASELINES and max_k > settings.LONGEST_SWEEP:
+        raise ValueError(
+            f'method="{method}" fits k-means at every k in turn, so max_k must be at most '
+            f"{settings.LONGEST_SWEEP}, not {max_k:,}; lower it, or use the default method"
+        )
+    return max_k
 
 
 def find_k(
@@ -103,12 +107,7 @@ def find_k(
     points = read_points(X)
     method = checks.one_of(method, "method", METHODS)
     min_weight = _read_weight(min_weight, method)
-    max_k = None if max_k is None else checks.whole_number(max_k, "max_k")
-    if method in ("elbow", "gap") and max_k is not None and max_k > LONGEST_SWEEP:
-        raise ValueError(
-            f'method="{method}" fits k-means at every k in turn, so max_k must be at most {LONGEST_SWEEP}, '
-            f"not {max_k:,}; lower it, or use the default method"
-        )
+    max_k = _read_max_k(max_k, method)
     generator, run = checks.generator(rng), Run(thread_count(workers))
     with progress_bar(progress, "find k") as report:
         return count_clusters(
@@ -135,37 +134,42 @@ def count_clusters(
     report: Report = ignore,
 ) -> ClusterCount:
     """`find_k` for points and options that are already checked. `names` are the columns', for the report."""
-    n, weight, most = len(points), min_weight, max_k or 0
-    least = max(2, round(math.log(n)))
-    required = least if weight is None else math.ceil(weight * n * (1 - 1e-12))
-    sampler = ClearingSampler(points, max(2, min(least, required)), rng)
-    found: list[Indices] = []
+    n = len(points)
+    default_size = max(2, round(math.log(n)))
+    required = default_size
+    if min_weight is not None:
+        required = math.ceil(min_weight * n * (1 - settings.WEIGHT_TOLERANCE))
+    sampler = CleaningSampler(points, max(2, min(default_size, required)), rng)
+
+    peeled: list[Indices] = []
     scores: dict[int, float] = {}
     doubts = []
-    if n < 2 * sampler.least:
+    if n < 2 * sampler.min_size:
         clusters = [sampler.rows]
     elif method == "nuclei":
         clusters = nuclei_clusters(sampler, required, run, report)
     elif method == "sdp":
-        clusters, found, passed = peeled_clusters(sampler, weight, run, report)
-        doubts += [] if passed else ["a cluster still fails its check at the lowest weight tried"]
+        clusters, peeled, passed = peeled_clusters(sampler, min_weight, run, report)
+        if not passed:
+            doubts.append("a cluster still fails its check at the lowest weight tried")
     else:
-        baseline = elbow_clusters if method == "elbow" else gap_clusters
-        clusters, scores = baseline(sampler, max_k, run, report)
-    clusters = tidying.without_small(sampler, clusters, max(2, required), run)
-    if 0 < most < len(clusters):
+        clusters, scores = BASELINES[method](sampler, max_k, run, report)
+
+    clusters = dissolve_small(sampler, clusters, max(2, required), run)
+    if max_k is not None and len(clusters) > max_k:
         doubts.append(f"{len(clusters):,} clusters were found, and merged to meet max_k")
-        clusters = tidying.at_most(sampler, clusters, most)
+        clusters = merge_down_to(sampler, clusters, max_k)
     clusters.sort(key=lambda rows: rows[0])
     k, labels = len(clusters), np.empty(n, np.int64)
     for label, rows in enumerate(clusters):
         labels[rows] = label
-    boundaries = Surveyor(sampler).boundaries(clusters)
-    splits = np.array([split_evidence(sampler, rows) for rows in clusters])
+
+    boundaries = BoundaryFinder(sampler).boundaries(clusters)
+    splits = np.array([split_evidence(sampler, rows, sampler.min_size) for rows in clusters])
     report(0.9)
     resolution = float(sampler.steps.max()) * sampler.unit
-    niceness, centers = niceness_of(points, clusters, tuple(range(k)), boundaries, resolution, sampler.rng)
-    nuclei = tuple(_nuclei(sampler, clusters, labels, found))
+    niceness, centers = measure_clusters(points, clusters, tuple(range(k)), boundaries, resolution, rng)
+    nuclei = _nuclei(sampler, clusters, labels, peeled)
     doubts += doubts_about(boundaries, splits, n)
     notes = [f"This answer is weakly supported: {'; '.join(doubts)}."] if doubts else []
     return ClusterCount(
@@ -181,3 +185,18 @@ def count_clusters(
         method=method,
         _notes=(*notes, *column_note(sampler, names)),
     )
+
+
+def _nuclei(
+    sampler: CleaningSampler, clusters: list[Indices], labels: Indices, peeled: list[Indices]
+) -> tuple[Indices, ...]:
+    """Each cluster's part of the first peeled subset mostly in it, or else the half nearest its mean."""
+    nuclei: dict[int, Indices] = {}
+    for rows in peeled:
+        label = int(np.bincount(labels[rows]).argmax())
+        nuclei.setdefault(label, rows[labels[rows] == label])
+    for label, rows in enumerate(clusters):
+        if label not in nuclei:
+            squares = sampler.squared_distances(rows, sampler.cluster_sample(rows).mean(axis=0))
+            nuclei[label] = rows[smallest(squares, (len(rows) + 1) // 2)]
+    return tuple(nuclei[label] for label in range(len(clusters)))

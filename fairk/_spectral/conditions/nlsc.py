@@ -15,14 +15,11 @@ from fairk._input import checks
 from fairk._input.instance import Instance
 from fairk._results import Result, counted
 from fairk._running import Report, ignore, progress_bar
-from fairk._spectral.concentrate import tight_rows, tightest_slab
-from fairk._spectral.linear import centred, projection_error, spectrum, spread, unit_of
+from fairk._spectral import settings
+from fairk._spectral.linear import centered, projection_error, spectrum, spread, unit_of
 from fairk._spectral.points import read_points
+from fairk._spectral.subsets.local_search import tight_rows, tightest_on_line
 from fairk._types import Array, ArrayLike, Floats, Indices, Seed
-
-CONSTANT = 12
-LINES = 8
-TIE = 1e-10  # a subset within this share of its limit meets it
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,6 +53,7 @@ def read_resolution(resolution: float) -> float:
 
 
 def default_size(n: int) -> int:
+    """⌈√n⌉, and at least 2: the smallest subset that NLSC speaks of by default."""
     return max(2, math.isqrt(n - 1) + 1)
 
 
@@ -67,8 +65,9 @@ def _scan(
     refute: Callable[[int], Indices | None],
     report: Report = ignore,
 ) -> NLSC:
-    """Check σ(T) ≥ slope·|T| from `size` up.
+    """Check that σ(T) ≥ slope·|T| for every subset T of n points that has at least `size` of them.
 
+    `bound(s)` is a lower bound on σ(T) for |T| = s, and `refute(s)` such a T that is too tight, or None.
     The least σ grows with size (drop a window's farthest point), so one bound covers a range of sizes.
     """
     proved = True
@@ -87,18 +86,21 @@ def _scan(
 def nlsc_on_line(
     values: Array, constant: float, size: int, resolution: float, report: Report = ignore
 ) -> NLSC:
-    """The verdict in one dimension, where the tightest subset is a window and so is known."""
+    """`check_nlsc` for 1-d values and subsets from `size` up.
+
+    It is always decided, since the tightest subset is a run of the sorted values.
+    """
     unit = unit_of(values)
     scaled = np.divide(values, unit, dtype=np.float64)
     line = np.sort(scaled)
-    slope = (1 - TIE) * spread(line[:, None]) / (constant * len(line))
+    slope = (1 - settings.NLSC_TOLERANCE) * spread(line[:, None]) / (constant * len(line))
     if slope == 0:
         return NLSC("holds")
 
     def bound(size: int) -> float:
         return max(tightest_window(line, size)[1], resolution / unit / math.sqrt(12))
 
-    return _scan(len(line), size, slope, bound, lambda size: tightest_slab(scaled, size), report)
+    return _scan(len(line), size, slope, bound, lambda size: tightest_on_line(scaled, size), report)
 
 
 def nlsc_of(
@@ -110,13 +112,16 @@ def nlsc_of(
     rng: np.random.Generator,
     report: Report = ignore,
 ) -> NLSC:
-    """The verdict for centred points, given their spectrum."""
+    """`check_nlsc` for centred points, their `spectrum` as `principal`, and subsets from `size` up.
+
+    A subset's σ is at least that of its projection, so the tightest run on any axis is a lower bound.
+    """
     variances, axes = principal
     if not len(variances):
         return NLSC("holds")
     if points.shape[1] == 1:
         return nlsc_on_line(points[:, 0], constant, size, resolution)
-    slope = (1 - TIE) * math.sqrt(variances[0]) / (constant * len(points))
+    slope = (1 - settings.NLSC_TOLERANCE) * math.sqrt(variances[0]) / (constant * len(points))
     error = projection_error(points)
 
     @cache
@@ -125,7 +130,7 @@ def nlsc_of(
 
     def bound(size: int) -> float:
         best = resolution / math.sqrt(12)
-        for axis in range(min(LINES, len(variances))):
+        for axis in range(min(settings.BOUNDING_LINES, len(variances))):
             best = max(best, tightest_window(line(axis), size)[2] - error)
             if best >= slope * size:
                 break
@@ -141,7 +146,7 @@ def nlsc_of(
 def check_nlsc(
     X: ArrayLike | Instance,
     *,
-    constant: float = CONSTANT,
+    constant: float = settings.NLSC_CONSTANT,
     min_size: int | None = None,
     resolution: float = 0,
     rng: Seed = 0,
@@ -185,5 +190,5 @@ def check_nlsc(
     with progress_bar(progress, "check NLSC") as report:
         if X.shape[1] == 1:
             return nlsc_on_line(X[:, 0], constant, size, resolution, report)
-        points, _, unit = centred(X)
+        points, _, unit = centered(X)
         return nlsc_of(points, spectrum(points), constant, size, resolution / unit, generator, report)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,16 +15,15 @@ from fairk._input import checks
 from fairk._input.instance import Instance
 from fairk._results import Result, counted, number
 from fairk._running import Report, ignore, progress_bar
-from fairk._spectral.boundaries import Boundary, Surveyor
+from fairk._spectral import settings
+from fairk._spectral.conditions.boundaries import Boundary, BoundaryFinder
+from fairk._spectral.conditions.nlsc import NLSC, default_size, nlsc_of, read_resolution
 from fairk._spectral.labels import rows_by_label
-from fairk._spectral.linear import centred, spectrum, squared_norms, unit_of
-from fairk._spectral.nlsc import CONSTANT, NLSC, default_size, nlsc_of, read_resolution
+from fairk._spectral.linear import centered, spectrum, squared_norms, unit_of
 from fairk._spectral.points import read_points
 from fairk._spectral.sampler import Sampler
 from fairk._types import Array, ArrayLike, Floats, Indices, Seed
 
-SHORTEST = 0.25  # ε: the shortest interval that anti-concentration speaks of, in standard deviations
-AXES_AT_ONCE = 4
 ROWS_SHOWN = 20
 
 
@@ -82,7 +82,7 @@ class Niceness(Result):
 
     def __str__(self) -> str:
         table = [["cluster", "weight", "σ", "separation", "gap", "concentration", "NLSC"]]
-        for cluster in map(self.__getitem__, range(min(len(self), ROWS_SHOWN))):
+        for cluster in islice(self, ROWS_SHOWN):
             table.append([repr(cluster.label), *map(number, cluster[1:-1]), cluster.nlsc.status])
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         lines = ["  ".join(map(str.rjust, row, widths)) for row in table]
@@ -92,12 +92,14 @@ class Niceness(Result):
 
 
 def _concentration(points: Floats, variances: Floats, axes: Floats, resolution: float) -> float:
+    """`Niceness.concentration` of one cluster's centred points, given their spectrum."""
     most = 0.0
-    for start in range(0, len(variances), AXES_AT_ONCE):
-        lines = axes[:, start : start + AXES_AT_ONCE].T @ points.T
+    for start in range(0, len(variances), settings.AXES_AT_ONCE):
+        lines = axes[:, start : start + settings.AXES_AT_ONCE].T @ points.T
         lines.sort(axis=1)
         for line, deviation in zip(lines, np.sqrt(variances[start:]), strict=False):
-            most = max(most, densest_interval(line, SHORTEST * deviation, resolution) * deviation / len(line))
+            density = densest_interval(line, settings.SHORTEST_INTERVAL * deviation, resolution)
+            most = max(most, density * deviation / len(line))
     return most
 
 
@@ -111,7 +113,7 @@ def _nearest_other(means: Floats, j: int) -> float:
         return unit * math.sqrt(squared_norms(offsets / unit).min())
 
 
-def niceness_of(
+def measure_clusters(
     X: Array,
     clusters: list[Indices],
     names: tuple[Any, ...],
@@ -120,17 +122,17 @@ def niceness_of(
     rng: np.random.Generator,
     report: Report = ignore,
 ) -> tuple[Niceness, Floats]:
-    """The measures of the given clusters, and their means."""
+    """`check_nice` for checked points, given each cluster's rows and name. Also returns the means."""
     k = len(clusters)
     means, sigmas, concentrations, verdicts = np.empty((k, X.shape[1])), np.empty(k), np.empty(k), []
     for j, rows in enumerate(clusters):
         report(j / k)
-        points, means[j], unit = centred(X, rows)
+        points, means[j], unit = centered(X, rows)
         variances, axes = spectrum(points)
         sigmas[j] = unit * math.sqrt(variances.max(initial=0))
         concentrations[j] = _concentration(points, variances, axes, resolution / unit)
         verdict = nlsc_of(
-            points, (variances, axes), CONSTANT, default_size(len(rows)), resolution / unit, rng
+            points, (variances, axes), settings.NLSC_CONSTANT, default_size(len(rows)), resolution / unit, rng
         )
         verdicts.append(verdict if verdict.witness is None else NLSC("violated", rows[verdict.witness]))
     nearest, gaps = np.array([_nearest_other(means, j) for j in range(k)]), np.full(k, np.inf)
@@ -139,7 +141,16 @@ def niceness_of(
     for boundary in boundaries:
         np.minimum.at(gaps, list(boundary.clusters), boundary.gap)
     weights = np.array([len(rows) for rows in clusters]) / len(X)
-    return Niceness(names, weights, sigmas, separations, gaps, concentrations, tuple(verdicts)), means
+    niceness = Niceness(
+        label=names,
+        weight=weights,
+        sigma=sigmas,
+        separation=separations,
+        gap=gaps,
+        concentration=concentrations,
+        nlsc=tuple(verdicts),
+    )
+    return niceness, means
 
 
 def check_nice(
@@ -181,5 +192,5 @@ def check_nice(
     resolution, generator = read_resolution(resolution), checks.generator(rng)
     clusters = rows_by_label(codes, len(names))
     with progress_bar(progress, "check niceness") as report:
-        boundaries = Surveyor(Sampler(X, 1, generator)).boundaries(clusters)
-        return niceness_of(X, clusters, names, boundaries, resolution, generator, report)[0]
+        boundaries = BoundaryFinder(Sampler(X, generator)).boundaries(clusters)
+        return measure_clusters(X, clusters, names, boundaries, resolution, generator, report)[0]

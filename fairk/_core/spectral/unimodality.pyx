@@ -2,50 +2,62 @@
 
 from libc.math cimport exp, fabs, log, sqrt
 
-cdef enum:
-    MOST_BINS = 128
+from fairk._core.spectral.settings cimport (
+    KNOT_TOLERANCE,
+    LEAST_BIN_VARIANCE,
+    MOST_BINS,
+    MOST_HISTOGRAM_BACKGROUND,
+    NEWTON_TOLERANCE,
+    TWO_GAUSSIANS_STEPS,
+    TWO_GAUSSIANS_TOLERANCE,
+)
 
-cdef double MOST_STRAYS = 0.002  # with more, two bells on a background could mimic one flat cluster
 
-
-cdef double poisson_fit(const double* counts, const double* height, int bins) noexcept nogil:
+cdef double poisson_fit(const double* counts, const double* log_rate, int bins) noexcept nogil:
+    """The Poisson log-likelihood of the counts, up to a constant."""
     cdef double total = 0
     cdef int b
     for b in range(bins):
-        total += counts[b] * height[b] - exp(height[b])
+        total += counts[b] * log_rate[b] - exp(log_rate[b])
     return total
 
 
 cdef void newton_step(
-    const double* counts, const double* height, const int* knots, int size, double* step
+    const double* counts, const double* log_rate, const int* knots, int size, double* step
 ) noexcept nogil:
-    """Newton's step among the functions that are linear between knots: a tridiagonal system."""
-    cdef double[MOST_BINS] gradient, diagonal, beside
+    """Write to `step` Newton's step for `poisson_fit`, among the functions that are linear between knots.
+
+    `knots` holds `size` ascending bins, from the first to the last. The system is tridiagonal.
+    """
+    cdef double[MOST_BINS] gradient, diagonal, off_diagonal
     cdef double share, rate
-    cdef int j, b
+    cdef int j, b, stop
     for j in range(size):
-        gradient[j], diagonal[j], beside[j] = 0, 1e-9, 0
+        gradient[j], diagonal[j], off_diagonal[j] = 0, 1e-9, 0
     for j in range(size - 1):
-        for b in range(knots[j], knots[j + 1] + (j == size - 2)):
-            share, rate = <double>(b - knots[j]) / (knots[j + 1] - knots[j]), exp(height[b])
+        stop = knots[j + 1]
+        if j == size - 2:  # the last bin belongs to the last segment
+            stop += 1
+        for b in range(knots[j], stop):
+            share, rate = <double>(b - knots[j]) / (knots[j + 1] - knots[j]), exp(log_rate[b])
             gradient[j] += (1 - share) * (counts[b] - rate)
             gradient[j + 1] += share * (counts[b] - rate)
             diagonal[j] += (1 - share) * (1 - share) * rate
             diagonal[j + 1] += share * share * rate
-            beside[j] += share * (1 - share) * rate
+            off_diagonal[j] += share * (1 - share) * rate
     for j in range(1, size):
-        share = beside[j - 1] / diagonal[j - 1]
-        diagonal[j] -= share * beside[j - 1]
+        share = off_diagonal[j - 1] / diagonal[j - 1]
+        diagonal[j] -= share * off_diagonal[j - 1]
         gradient[j] -= share * gradient[j - 1]
     gradient[size - 1] /= diagonal[size - 1]
     for j in range(size - 2, -1, -1):
-        gradient[j] = (gradient[j] - beside[j] * gradient[j + 1]) / diagonal[j]
+        gradient[j] = (gradient[j] - off_diagonal[j] * gradient[j + 1]) / diagonal[j]
         for b in range(knots[j], knots[j + 1] + 1):
             share = <double>(b - knots[j]) / (knots[j + 1] - knots[j])
             step[b] = (1 - share) * gradient[j] + share * gradient[j + 1]
 
 
-cdef inline double bend(const double* values, int b) noexcept nogil:
+cdef inline double curvature(const double* values, int b) noexcept nogil:
     return values[b - 1] - 2 * values[b] + values[b + 1]
 
 
@@ -55,94 +67,98 @@ cdef double log_concave(const double* counts, int bins) noexcept nogil:
     An active-set method (Dümbgen, Hüsler and Rufibach, arXiv:0707.4643): the log-density is linear
     between knots.
     """
-    cdef double[MOST_BINS] height, step, trial
+    cdef double[MOST_BINS] log_rate, step, trial
     cdef int[MOST_BINS] knots
-    cdef double total = 0, fit, gain, length, excess, pull, strongest
-    cdef int b, j, blocked, size = 2, _round
+    cdef double total = 0, fit, gain, length, excess, derivative, steepest
+    cdef int b, j, blocked, added, size = 2, _round
     for b in range(bins):
         total += counts[b]
     for b in range(bins):
-        height[b] = log(total / bins)
+        log_rate[b] = log(total / bins)
     knots[0], knots[1] = 0, bins - 1
-    fit = poisson_fit(counts, height, bins)
+    fit = poisson_fit(counts, log_rate, bins)
     for _round in range(10 * bins + 50):
-        newton_step(counts, height, knots, size, step)
+        newton_step(counts, log_rate, knots, size, step)
+        # Go as far as concavity allows. `blocked` is the knot that straightens first, if any, and is dropped.
         length, blocked = 1, 0
         for j in range(1, size - 1):
             b = knots[j]
-            if bend(step, b) > 0 and bend(height, b) + length * bend(step, b) > 0:
-                length, blocked = max(0, -bend(height, b) / bend(step, b)), j
+            if curvature(step, b) > 0 and curvature(log_rate, b) + length * curvature(step, b) > 0:
+                length, blocked = max(0, -curvature(log_rate, b) / curvature(step, b)), j
         while True:
             for b in range(bins):
-                trial[b] = height[b] + length * step[b]
+                trial[b] = log_rate[b] + length * step[b]
             gain = poisson_fit(counts, trial, bins) - fit
             if gain >= -1e-9 or length < 1e-12:
                 break
             length, blocked = length / 2, 0
-        height, fit = trial, fit + gain
+        log_rate, fit = trial, fit + gain
         if blocked:
             size -= 1
             for j in range(blocked, size):
                 knots[j] = knots[j + 1]
-        elif gain < 1e-4:
-            # The best fit on these knots: add the one whose bending would gain most.
-            excess, pull, strongest = 0, 0, 1e-2
-            j = 1
+        elif gain < NEWTON_TOLERANCE:
+            # The best fit on these knots: add the one whose slope change would gain most.
+            excess, derivative, steepest = 0, 0, KNOT_TOLERANCE
+            j, added = 1, 0
             for b in range(1, bins - 1):
-                excess += exp(height[b - 1]) - counts[b - 1]
-                pull += excess
+                excess += exp(log_rate[b - 1]) - counts[b - 1]
+                derivative += excess
                 if b == knots[j]:
                     j += 1
-                elif pull > strongest:
-                    strongest, blocked = pull, b
-            if not blocked:
+                elif derivative > steepest:
+                    steepest, added = derivative, b
+            if not added:
                 break
             j = size
-            while knots[j - 1] > blocked:
+            while knots[j - 1] > added:
                 knots[j] = knots[j - 1]
                 j -= 1
-            knots[j], size = blocked, size + 1
+            knots[j], size = added, size + 1
     return fit + total - total * log(total)
 
 
-cdef double two_bells(const double* counts, int bins, double cut, double* gap) noexcept nogil:
-    """The log-likelihood of two Gaussians and a flat background, and their gap. EM starts from `cut`."""
+cdef double two_gaussians(const double* counts, int bins, double cut, double* gap) noexcept nogil:
+    """The log-likelihood of two Gaussians and a flat background, by EM from a cut at `cut`.
+
+    Sets `gap` to the distance between their means over their mean standard deviation.
+    """
     cdef double[2][MOST_BINS] density
     cdef double[MOST_BINS] both
     cdef double[2] mean, variance
-    cdef double mass, first, second, share, scale, total = 0, fit = -1e300, before, strays
+    cdef double mass, first, second, share, scale, total = 0, fit = -1e300, before, background
     cdef int b, side, _round
     for b in range(bins):
         total += counts[b]
         density[0][b], density[1][b] = b < cut, b >= cut
-        both[b] = 1 + MOST_STRAYS
-    for _round in range(60):
-        strays = 1
+        both[b] = 1 + MOST_HISTOGRAM_BACKGROUND
+    for _round in range(TWO_GAUSSIANS_STEPS):
+        background = 1
         for side in range(2):
             mass, first, second = 1e-9, 0, 0
             for b in range(bins):
                 share = counts[b] * density[side][b] / both[b]
                 mass, first, second = mass + share, first + share * b, second + share * b * b
-            mean[side], strays = first / mass, strays - mass / total
-            variance[side] = max(second / mass - mean[side] * mean[side], 0.25)
+            mean[side], background = first / mass, background - mass / total
+            variance[side] = max(second / mass - mean[side] * mean[side], LEAST_BIN_VARIANCE)
             scale = 0
             for b in range(bins):
                 density[side][b] = exp(-0.5 * (b - mean[side]) * (b - mean[side]) / variance[side])
                 scale += density[side][b]
             for b in range(bins):
                 density[side][b] *= mass / (total * scale)
-        strays = min(max(strays, 0.01 / total), MOST_STRAYS)
+        background = min(max(background, 0.01 / total), MOST_HISTOGRAM_BACKGROUND)
         before, fit = fit, 0
         for b in range(bins):
-            both[b] = density[0][b] + density[1][b] + strays / bins
+            both[b] = density[0][b] + density[1][b] + background / bins
             fit += counts[b] * log(both[b])
-        if fabs(fit - before) < 0.01:
+        if fabs(fit - before) < TWO_GAUSSIANS_TOLERANCE:
             break
     gap[0] = 2 * fabs(mean[1] - mean[0]) / (sqrt(variance[0]) + sqrt(variance[1]))
     return fit
 
 
-cdef double one_bell(const double* counts, int bins) noexcept nogil:
+cdef double one_gaussian(const double* counts, int bins) noexcept nogil:
     """The log-likelihood of one Gaussian with the histogram's mean and variance."""
     cdef double total = 0, mean = 0, variance = 0, scale = 0
     cdef int b
@@ -157,7 +173,7 @@ cdef double one_bell(const double* counts, int bins) noexcept nogil:
 
 
 cdef inline double contrast(double low, int low_bins, double high, int high_bins) noexcept nogil:
-    """The log-likelihood ratio of two rates against one, or 0 unless the second is the higher."""
+    """The log-likelihood ratio of two rates against one, for two runs' totals. 0 unless `high` is denser."""
     if high * low_bins <= low * high_bins:
         return 0
     cdef double rate = (low + high) / (low_bins + high_bins)
@@ -165,10 +181,13 @@ cdef inline double contrast(double low, int low_bins, double high, int high_bins
 
 
 cdef double deepest_valley(const double* counts, int bins, double left, double right) noexcept nogil:
-    """Over windows centred between left and right, the greatest contrast with their weaker side."""
+    """The strongest evidence of a dip whose middle lies between the positions `left` and `right`.
+
+    A dip is a run of bins, and its evidence the lesser `contrast` with the best run on each side of it.
+    """
     cdef double[MOST_BINS + 1] below
     cdef double inside, rise, other, best = 0
-    cdef int b, start, stop, reach, width = 1
+    cdef int b, start, stop, span, width = 1
     below[0] = 0
     for b in range(bins):
         below[b + 1] = below[b] + counts[b]
@@ -177,16 +196,16 @@ cdef double deepest_valley(const double* counts, int bins, double left, double r
             stop = start + width
             if not left <= 0.5 * (start + stop) <= right:
                 continue
-            inside, rise, other, reach = below[stop] - below[start], 0, 0, 1
-            while reach < 2 * start:
-                b = min(reach, start)
+            inside, rise, other, span = below[stop] - below[start], 0, 0, 1
+            while span < 2 * start:
+                b = min(span, start)
                 rise = max(rise, contrast(inside, width, below[start] - below[start - b], b))
-                reach += 1 + reach // 2
-            reach = 1
-            while rise > best and reach < 2 * (bins - stop):
-                b = min(reach, bins - stop)
+                span += 1 + span // 2
+            span = 1
+            while rise > best and span < 2 * (bins - stop):
+                b = min(span, bins - stop)
                 other = max(other, contrast(inside, width, below[stop + b] - below[stop], b))
-                reach += 1 + reach // 2
+                span += 1 + span // 2
             best = max(best, min(rise, other))
         width += 1 + width // 4
     return best
@@ -208,19 +227,19 @@ cdef (int, int) occupied(const double[::1] counts) noexcept:
     return start, stop
 
 
-def weigh(const double[::1] counts, double left, double cut, double right):
+def statistics(const double[::1] counts, double left, double cut, double right):
     """Four measures of a histogram of two groups, given where their means and their border lie in it.
 
     They are the log-likelihood of two Gaussians, its excess over that of one, the distance between the two in
     their mean standard deviation, and the log-likelihood ratio for the deepest valley.
     """
     cdef int bins = bins_of(counts), start, stop
-    cdef double gap = 0, bells
+    cdef double gap = 0, two
     start, stop = occupied(counts)
     if stop - start < 3:
         return 0.0, 0.0, 0.0, 0.0
-    bells = two_bells(&counts[0], bins, cut - 0.5, &gap)  # bin b spans b to b + 1, and counts as lying at b
-    return bells, bells - one_bell(&counts[0], bins), gap, deepest_valley(&counts[0], bins, left, right)
+    two = two_gaussians(&counts[0], bins, cut - 0.5, &gap)  # bin b spans b to b + 1, and counts as lying at b
+    return two, two - one_gaussian(&counts[0], bins), gap, deepest_valley(&counts[0], bins, left, right)
 
 
 def log_concave_likelihood(const double[::1] counts):

@@ -8,17 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairk._results import Result, counted
-from fairk._spectral.boundaries import Boundary
+from fairk._spectral import settings
+from fairk._spectral.conditions.boundaries import Boundary
+from fairk._spectral.conditions.nice import Niceness
 from fairk._spectral.labels import spanning_forest
-from fairk._spectral.merging import FIRM
-from fairk._spectral.nice import Niceness
-from fairk._spectral.sampler import GRID_ROWS, Sampler
+from fairk._spectral.sampler import Sampler
 from fairk._types import Floats, Indices
-
-SOLID = 10.0  # a boundary with less evidence is called weak
-FEW_POINTS = 30  # with fewer, finding one cluster says little
-WELL_APART = 6.0  # gaps, for the report's wording
-TOUCHING = 4.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,7 +28,7 @@ class ClusterCount(Result):
     centers : ndarray of shape (k, d)
         The clusters' means.
     nuclei : tuple of k arrays
-        Rows at the heart of each cluster: the half nearest its mean, or with "sdp" the subset it grew from.
+        The central rows of each cluster: the half nearest its mean, or with "sdp" the subset it grew from.
     niceness : Niceness
         What `check_nice` measures of these clusters.
     boundaries : tuple of Boundary
@@ -65,10 +60,12 @@ class ClusterCount(Result):
         lines = [f"k = {self.k:,} for {counted(len(self.labels), 'point')} (method {self.method!r})."]
         if self.boundaries:
             closest = min(self.boundaries, key=lambda boundary: boundary.gap)
-            state = "overlap" if closest.gap < TOUCHING else "touch"
-            verdict = (
-                "The clusters are well separated" if closest.gap >= WELL_APART else f"Some clusters {state}"
-            )
+            if closest.gap >= settings.WELL_SEPARATED_GAP:
+                verdict = "The clusters are well separated"
+            elif closest.gap >= settings.OVERLAPPING_GAP:
+                verdict = "Some clusters touch"
+            else:
+                verdict = "Some clusters overlap"
             lines.append(
                 f"{verdict}: the closest two, {closest.clusters[0]} and {closest.clusters[1]}, are "
                 f"{closest.gap:.3g} standard deviations apart."
@@ -82,6 +79,7 @@ class ClusterCount(Result):
 
 
 def evidence_curve(boundaries: list[Boundary], splits: Floats) -> dict[int, float]:
+    """`ClusterCount.scores`, from boundaries that come weakest first and each cluster's split evidence."""
     evidence = {boundary.clusters: boundary.evidence for boundary in boundaries}
     tree = [evidence[pair] for pair in spanning_forest(evidence, len(splits))[0]]
     # Groups of clusters so far apart that no boundary joins them take the strongest figure that was met.
@@ -90,20 +88,25 @@ def evidence_curve(boundaries: list[Boundary], splits: Floats) -> dict[int, floa
 
 
 def doubts_about(boundaries: list[Boundary], splits: Floats, n: int) -> list[str]:
+    """The reasons, if any, to call the answer for n points weakly supported."""
     doubts = []
-    if boundaries and boundaries[0].evidence < SOLID:
+    if boundaries and boundaries[0].evidence < settings.WEAK_EVIDENCE:
         doubts.append("clusters {} and {} may be one".format(*boundaries[0].clusters))
-    if splits.max() > FIRM / 2:
+    if splits.max() > settings.FIRM_EVIDENCE / 2:
         doubts.append(f"cluster {splits.argmax()} may be more than one")
-    if not boundaries and n < FEW_POINTS:
+    if not boundaries and n < settings.FEW_POINTS:
         doubts.append("so few points could hide clusters")
     return doubts
 
 
 def column_note(sampler: Sampler, names: tuple[object, ...] | None) -> list[str]:
-    variances = sampler.draw(sampler.rows, GRID_ROWS).var(axis=0)
+    """A sentence for the report if one column dominates, as unscaled columns do; otherwise none."""
+    variances = sampler.draw(sampler.rows, settings.COLUMN_SAMPLE).var(axis=0)
     varying, column = np.count_nonzero(variances), int(variances.argmax())
-    if varying < 2 or (share := variances[column] / variances.sum()) <= max(0.5, 1.6 / varying):
+    if varying < 2:
+        return []
+    share = variances[column] / variances.sum()
+    if share <= max(settings.DOMINANT_SHARE, settings.DOMINANT_FACTOR / varying):
         return []
     return [
         f"Column {names[column] if names else column!r} holds {share:.0%} of the variance. "

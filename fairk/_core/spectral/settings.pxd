@@ -1,0 +1,33 @@
+# The spectral kernels' constants. The rest of the subject's are in fairk/_spectral/settings.py.
+# A .pxd cannot give a double a value, so each of those is declared with its value as its name in C.
+
+# The sizes of arrays on the stack. A call past one is refused.
+cdef enum:
+    MOST_DIMENSIONS = 32
+    MOST_BINS = 128
+    MOST_CHOICES = 8  # the components that may share one point
+    LANES = 8  # the components that are scored at once
+
+# Work budgets.
+cdef enum:
+    TWO_GAUSSIANS_STEPS = 60
+
+cdef extern from *:
+    const double TWO_GAUSSIANS_TOLERANCE "0.01"  # EM ends with a step that gains less log-likelihood
+    const double NEWTON_TOLERANCE "1e-4"  # and so does Newton's method on one set of knots
+    const double KNOT_TOLERANCE "1e-2"  # the least derivative for which a knot is added
+    const double LEAST_SHARE "1e-4"  # a component with less of a point gets none
+
+# Calibrated: a change moves the answers of find_k.
+cdef enum:
+    FREEDOM = 15  # of the Student components: tails heavy enough that a few far points do not inflate one
+    PRIOR_POINTS = 15  # with twice the dimension: the weight of the typical shape in each component's
+
+cdef extern from *:
+    const double TAIL "3.5"  # a histogram ends this many standard deviations beyond each group's mean
+    const double NEAR_LINE "3.0"  # the squared distance from the line, a dimension, within which others count
+    const double MOST_HISTOGRAM_BACKGROUND "0.002"  # with more, two Gaussians could mimic one flat cluster
+    const double LEAST_BIN_VARIANCE "0.25"  # of a Gaussian on a histogram, in squared bins
+    const double MOST_BACKGROUND "0.3"  # the background's largest share of a mixture
+    const double REMOTE "400.0"  # a point this far (squared) from its likeliest component is background
+    const double LEAST_VARIANCE "1e-16"  # of a component, for points with a spread of 1

@@ -1,0 +1,148 @@
+"""Corrections to found clusters: unsupported boundaries, misplaced points, `min_weight` and `max_k`.
+
+Means are in the sampler's coordinates. While clusters are being removed, `kept` maps the index of each that
+is left to its rows.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fairk._core.runtime.control import Run
+from fairk._input.data import Data
+from fairk._spectral import settings
+from fairk._spectral.conditions.boundaries import BoundaryFinder
+from fairk._spectral.labels import rows_by_label
+from fairk._spectral.linear import blocks, middle_of, squared_norms
+from fairk._spectral.sampler import Sampler
+from fairk._types import Floats, Indices
+
+
+def _union(first: Indices, second: Indices) -> Indices:
+    return np.sort(np.concatenate([first, second]))
+
+
+def _means(sampler: Sampler, clusters: list[Indices]) -> Floats:
+    return np.array([sampler.cluster_sample(rows).mean(axis=0) for rows in clusters])
+
+
+def _nearest(sampler: Sampler, rows: Indices, means: Floats, run: Run) -> tuple[Indices, Floats]:
+    """Each row's nearest of the means, and its distance."""
+    parts = blocks(len(rows), means.shape[1])
+    found = [Data.euclidean(sampler.read(rows[block])).nearest(means, run) for block in parts]
+    return np.concatenate([part[0] for part in found]), np.concatenate([part[1] for part in found])
+
+
+def _distribute(sampler: Sampler, rows: Indices, kept: dict[int, Indices], means: Floats, run: Run) -> None:
+    """Add each row to the cluster in `kept` whose mean is nearest."""
+    indices = np.array(list(kept))
+    targets = indices[_nearest(sampler, rows, means[indices], run)[0]]
+    for j in np.unique(targets).tolist():
+        kept[j] = _union(kept[j], rows[targets == j])
+
+
+def nearest_clusters(sampler: Sampler, rows: Indices, means: Floats, run: Run) -> list[Indices]:
+    """The rows, grouped by their nearest mean. Empty clusters are left out."""
+    parts = rows_by_label(_nearest(sampler, rows, means, run)[0], len(means))
+    return [rows[part] for part in parts if len(part)]
+
+
+def merge_unsupported(sampler: Sampler, clusters: list[Indices], needed: float, run: Run) -> list[Indices]:
+    """Merge neighbours, weakest boundary first, until every boundary has the `needed` evidence.
+
+    A thin scatter of leftover points has a weak boundary with everything, and would absorb one cluster after
+    another. Its points go to their nearest clusters instead.
+    """
+    finder = BoundaryFinder(sampler)
+    while True:
+        weak = [
+            boundary.clusters
+            for boundary in finder.boundaries(clusters)
+            if boundary.evidence < needed or boundary.gap < settings.LEAST_GAP
+        ]
+        if not weak:
+            return clusters
+        samples, kept, leftovers = finder.samples(clusters), dict(enumerate(clusters)), []
+        taken: set[int] = set()
+        for pair in weak:
+            if not taken.isdisjoint(pair):
+                continue
+            taken.update(pair)
+            narrow, wide = sorted(pair, key=lambda j: samples[j].variance)
+            scattered = samples[wide].variance > settings.SCATTERED**2 * samples[narrow].variance
+            if scattered and len(kept[wide]) < settings.SCATTERED * len(kept[narrow]):
+                leftovers.append(kept.pop(wide))
+            else:
+                kept[wide] = _union(kept[wide], kept.pop(narrow))
+        if leftovers:
+            means = np.array([sample.mean for sample in samples])
+            _distribute(sampler, np.concatenate(leftovers), kept, means, run)
+        clusters = list(kept.values())
+
+
+def move_far_points(sampler: Sampler, clusters: list[Indices], run: Run) -> list[Indices]:
+    """Move each point that is far outside its own cluster, but well inside another, to that one."""
+    middles, radii = np.empty((len(clusters), sampler.X.shape[1])), np.empty(len(clusters))
+    labels, far = np.empty(len(sampler.X), np.int64), []
+    for j, rows in enumerate(clusters):
+        middles[j] = middle_of(sampler.draw(rows, settings.CLUSTER_SAMPLE))
+        distances = np.sqrt(sampler.squared_distances(rows, middles[j]))
+        labels[rows], radii[j] = j, np.median(distances)
+        far.append(rows[distances > settings.TAIL_RADIUS * radii[j]])
+    rows = np.concatenate(far)
+    if len(rows):
+        nearest, distances = _nearest(sampler, rows, middles, run)
+        inside = distances <= settings.TAIL_RADIUS / 2 * radii[nearest]
+        labels[rows[inside]] = nearest[inside]
+    return rows_by_label(labels, len(clusters))
+
+
+def dissolve_small(sampler: Sampler, clusters: list[Indices], required: int, run: Run) -> list[Indices]:
+    """Give the points of each cluster under the `required` size to the nearest others, smallest first.
+
+    Overlapping clusters have uncertain sizes, so one that is nearly large enough may also count those of its
+    neighbours' points that lie well towards it.
+    """
+    if min(map(len, clusters)) >= required:
+        return clusters
+    clusters = sorted(clusters, key=len)
+    means, kept = _means(sampler, clusters), dict(enumerate(clusters))
+
+    def points_in_doubt(j: int) -> int:
+        directions, count = means[j] - means, 0
+        squares = squared_norms(directions)
+        for other in np.argsort(squares, kind="stable")[1 : 1 + settings.DOUBT_NEIGHBORS].tolist():
+            if other not in kept:
+                continue
+            for block in blocks(len(clusters[other]), means.shape[1]):
+                along = (sampler.read(clusters[other][block]) - means[other]) @ directions[other]
+                count += int(np.count_nonzero(along > settings.IN_DOUBT * squares[other]))
+        return count
+
+    for j in range(len(clusters)):
+        size = len(kept[j])
+        if size >= required or len(kept) == 1:
+            continue
+        if size < settings.SURE_SHARE * required or size + points_in_doubt(j) < required:
+            _distribute(sampler, kept.pop(j), kept, means, run)
+    return list(kept.values())
+
+
+def merge_down_to(sampler: Sampler, clusters: list[Indices], k: int) -> list[Indices]:
+    """Ward's method: merge the pair that adds least to the k-means cost, until k clusters are left."""
+    means, kept = _means(sampler, clusters), dict(enumerate(clusters))
+    sizes = np.array([len(rows) for rows in clusters])
+    # A merged cluster is no closer to a third than its nearer part was, so few partners change each time.
+    partners, cheapest, stale = np.empty(len(sizes), np.int64), np.empty(len(sizes)), list(kept)
+    while len(kept) > k:
+        for j in stale:
+            costs = squared_norms(means - means[j]) * sizes * sizes[j] / (sizes + sizes[j])
+            costs[sizes == 0] = costs[j] = np.inf
+            partners[j], cheapest[j] = costs.argmin(), costs.min()
+        a = int(cheapest.argmin())
+        b = int(partners[a])
+        kept[a] = _union(kept[a], kept.pop(b))
+        means[a] = np.average(means[[a, b]], axis=0, weights=sizes[[a, b]])
+        sizes[a], sizes[b], cheapest[b] = len(kept[a]), 0, np.inf
+        stale = np.flatnonzero(((partners == a) | (partners == b)) & (sizes > 0)).tolist()
+    return list(kept.values())

@@ -1,0 +1,179 @@
+"""This subject's constants, by what a change to one can break. The kernels' are in `_core/spectral`."""
+
+import math
+
+# ==== Definitions: part of what the public functions mean ====
+
+NLSC_CONSTANT = 12
+SHORTEST_INTERVAL = 0.25  # ε: the shortest interval that anti-concentration covers, in standard deviations
+
+# ==== Rounding and range: proofs and stated precision rest on these ====
+
+EPSILON = 2.0**-52
+NEGLIGIBLE_VARIANCE = 1e-13  # a variance under this share of the largest is rounding error
+LANCZOS_TOLERANCE = 1e-10
+NLSC_TOLERANCE = 1e-10  # a subset within this share of its limit meets it
+BALL_BOUND_TOLERANCE = 1e-9  # the share of the "frobenius" bound that is given up to rounding
+WEIGHT_TOLERANCE = 1e-12  # a cluster within this share of `min_weight` meets it
+WIDEST_RANGE = 1e120  # the farthest row's offset over the typical one's: both squares must fit in a float
+PLAIN_RANGE = 1e12  # up to this range, the unit of length is simply the farthest row's offset
+LEAST_RELAXED_SIGMA = 1e-50  # a subset with a smaller σ is as good as one place, and needs no relaxation
+
+# ==== Limits: a call past one is refused ====
+
+MOST_SUBSET_POINTS = {"fast": math.inf, "sdp": 400, "frobenius": 50_000}
+LEAST_PEELING_WEIGHT = 0.04
+LONGEST_SWEEP = 200  # the largest max_k of the elbow rule and the gap statistic
+
+# ==== Work budgets: more costs time, and less weakens a bound or a search but falsifies nothing ====
+
+# Linear algebra
+BLOCK_ENTRIES = 2**19
+MEDIAN_ROWS = 200
+DENSE_LIMIT = 1000  # the widest matrix that is decomposed whole: LAPACK cannot be interrupted
+SPARE_AXES = 8  # iterative methods carry this many axes beyond those wanted
+POWER_STEPS = 6
+BOUNDING_LINES = 8  # the axes or columns on which lower bounds are sought
+AXES_AT_ONCE = 4  # projections that are held in memory together
+
+# The local search for a tight subset
+SUBSET_SAMPLE = 2000
+SUBSET_BALLS = 200
+SUBSET_STARTS = 4
+SUBSET_STEPS = 25
+SUBSET_FINAL_STEPS = 8  # on all the points, after the sample
+SCORED_AXES = 48
+
+# The relaxation
+SDP_COEFFICIENTS = 2_000_000  # in the spectral constraint. Beyond it, only the leading axes are constrained
+SDP_FACTORING = 1.5e8  # likewise, the steps to factor it, which Ctrl-C cannot cut short
+SDP_ITERATIONS = 1000
+SDP_BOUND_TOLERANCE = 1e-4
+SDP_PEELING_TOLERANCE = 1e-2  # rounding needs only the large entries of the solution
+
+# tight_partition
+PARTITION_EXTRA_STARTS = 2
+PARTITION_DESCENTS = 2
+PARTITION_STEPS = 20
+PARTITION_LEAST_SAVING = 1e-4  # a step that saves less than this share of the cost ends a stage
+
+# find_k
+CLUSTER_SAMPLE = 1000  # the rows that stand for one cluster
+COLUMN_SAMPLE = 2000  # the rows in which grids and column variances are measured
+SPACING_SAMPLE = 20
+GROWING_SAMPLE = 5000  # the rows on which peeled nuclei are grown
+EFFORTS = ((2000, 10), (10_000, 150), (40_000, 500))  # the sample size and most nuclei of each level
+COMPARED_NEIGHBORS = 4  # each cluster is tested against this many others
+DOUBT_NEIGHBORS = 8  # the clusters whose points in doubt may count for a small one
+EM_CHOICES = 4  # the components that may share one point
+EM_STEPS = 4  # after each round of merges
+EM_TRIAL_STEPS = 12  # before two likelihoods are compared
+REMOVAL_TRIALS = 2  # the doubtful components that a round tries to do without
+
+# The elbow rule and the gap statistic
+BASELINE_SAMPLE = 5000
+BASELINE_STARTS = 2
+SWEEP = 60  # the largest k tried, unless max_k is larger
+GAP_REFERENCES = 10
+GAP_LOOK_AHEAD = 8  # the sweep ends this far past the peak
+
+# ==== Calibrated: chosen by trial. A change moves the answers, so rerun benchmarks/spectral.py ====
+
+# Tight subsets and partitions
+SUBSET_POWER = 6  # σ² is smoothed to a power mean of the variances, with this power
+PARTITION_POWERS = (2, 8, 64)  # the same, for each stage
+EUCLIDEAN_SHARE = 0.05  # of a point's plain squared distance, in its score
+PARTITION_BORDER = 0.5  # in standard deviations: how far inside the bisector of two means a point may move
+EDGE_LEVELS = (0.5, 0.2, 0.05)  # shares of the largest inner product that make an edge, in rounding
+LEAST_CONDUCTANCE = 0.3  # a graph with no sweep cut under this counts as well connected
+
+# The test of one cluster against two
+BINS = 48
+LEAST_GAP = 2.3  # two Gaussians closer than this describe one skewed or heavy-tailed cluster
+CONCAVE_ALLOWANCE = -2.0  # the best log-concave density bends to fit noise, so a tie with it favours two
+GAUSSIAN_ALLOWANCE = 6.0
+DIMENSION_ALLOWANCE = 0.5  # more for each dimension that the line was chosen in
+VALLEY_ALLOWANCE = 8.0
+VALLEY_MULTIPLE = 3  # two Gaussians count for at most this many times the valley between them
+BOUNDARY_AXES = 24
+SPLIT_AXES = 3
+POINTS_PER_AXIS = 12  # a sample is projected on no more axes than it can estimate
+
+# Levels of that test's evidence
+NO_EVIDENCE = -20.0  # given where no test can be made
+CLEARLY_ONE = -3.0  # under this, a pair is merged at once; other merges wait until all pairs are tested
+LEAST_EVIDENCE = 2.0  # what each of several touching boundaries needs
+FIRM_EVIDENCE = 4.0  # what a lone boundary needs, and touching boundaries between them
+MULTIPLE_TESTING = 2.5  # added to that, times the logarithm of the number of sets tested
+SAFE_EVIDENCE = 12.0  # under this, a boundary is checked against the likelihood of the whole mixture
+
+# Ties
+FEW_PLACES = 20  # up to this many distinct rows off a grid are places in their own right
+ARITHMETIC_NOISE = 1e-11  # a gap under this share of a column's wide ones is a tie, as in 0.1 + 0.2
+TIED_COLUMN = 0.5  # a column with under this share of distinct values may have been rounded
+DISTINCT_ROWS = 0.9  # with over this share of distinct rows, copies are left alone
+STEP_TOLERANCE = 0.05  # in steps: how near a whole multiple a gap on an even grid is
+WHOLE_GAPS = 0.9  # the share of gaps that must be so near
+LONGEST_JUMP = 4  # in steps. A longer gap may be the one between two clusters
+FLAG_VARIANCE = 4.4  # a 0/1 column's squared step over the others' variance: 4 for two coins, and a tenth
+FLAG_SEPARATION = 12.0  # in standard deviations: a 0/1 step that always separates
+UNEVEN_TOLERANCE = 1e-3  # the share by which equal steps of an uneven grid may differ
+COMMON_VALUE = 3  # the copies that make a value part of an uneven grid
+LEAST_STEP_CHANGE = 1.5  # between an uneven grid's smallest and largest step
+MOST_STEP_CHANGE = 10.5  # from one step to the next: a decimal digit
+COPY_SPREAD = 0.7  # extra copies of a row are spread by this share of the rows' spacing
+HISTOGRAM_PLACES = 4  # for each dimension: fewer places are no histogram
+HISTOGRAM_CONTRAST = 10  # nor are those whose counts differ by less than this factor
+
+# Outliers
+OUTLIER_FACTOR = 5.0  # how many times farther out than all the rest a lone outlier lies
+TAIL_RADIUS = 6.0  # times the median distance from the middle: a log-concave cloud has few points beyond it
+REMOTE_QUANTILE = 0.99
+REMOTE_RADIUS = 1.5  # times the radius that holds that share of a cluster
+REMOTE_GAP = 10.0  # what a group of remote points needs to be a cluster
+REMOTE_SEPARATION = 3.0  # the same, in its own σ. Scattered outliers can show a wide gap, but not this
+
+# Nuclei
+SEARCH_AXES = 10
+FEW_AXES = 2  # tried next, since noise may hide a faint gap
+MANY_AXES = 32  # and then, since many clusters need more room
+SMALLEST_NUCLEUS = 8
+NUCLEI_PER_ROOT = 2.5  # times the root of the sample's size
+SATURATED = 0.4  # a search that keeps this share of its nuclei had too few, and is repeated with more effort
+OVERSIZED = 4  # a cluster this many times as large as its typical sibling is searched thoroughly
+MOST_REGIONS = 8
+CLUSTERS_PER_REGION = 3  # what two regions must each show for a cut into regions to stand
+
+# Merging
+NEIGHBOR_SHARE = 0.08  # two groups are neighbours if one is the second choice of this share of the other
+MERGE_COST_RANGE = 2.0  # a round makes the merges that cost up to this many times its cheapest
+TOUCHING_GAP = 5.0
+FAINT_BOUNDARIES = 4  # among this many, the median's evidence speaks for all
+BACKGROUND_DENSITY = math.log(8)  # a component this much less dense than the typical one may be background
+COMPONENT_PENALTY = 7.0  # the log-likelihood that a component must add
+PARAMETER_PENALTY = 0.6
+
+# Post-processing
+SCATTERED = 4.0  # a scatter is over this many times as wide as a cluster, with under as many times its points
+IN_DOUBT = 0.4  # a point is in doubt if it lies this share of the way to another mean
+SURE_SHARE = 0.8  # the share of `min_weight` that a cluster must hold without the points in doubt
+
+# Peeling
+WEIGHT_FACTOR = 0.6  # each weight that is tried, as a share of the one before
+PEELED_PER_CLUSTER = 12  # the sampled points of a cluster of the least weight
+FEWEST_PEELED = 60
+NUCLEUS_SHARE = 0.5  # of the least weight
+NUCLEUS_SEPARATION = 2.0  # a nucleus is discarded if its mean is within this times σ + σ' of an earlier one's
+PEELING_AXES = 10
+
+# The elbow rule
+CLEAR_ELBOW = 0.9  # past SWEEP, an elbow must cut the cost to this share; chance gives fainter ones
+ZERO_COST = 1e-20  # under this share of the cost at k = 1, every point is on a centre
+
+# The wording of reports
+WEAK_EVIDENCE = 10.0  # a boundary with less is called weak
+FEW_POINTS = 30  # with fewer, finding one cluster says little
+WELL_SEPARATED_GAP = 6.0
+OVERLAPPING_GAP = 4.0
+DOMINANT_SHARE = 0.5  # a column with more of the variance is pointed out,
+DOMINANT_FACTOR = 1.6  # if that is also this many times an equal share
