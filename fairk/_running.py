@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from fairk._core.runtime.control import Run
+from fairk._core.runtime.control import Run, core_count
 from fairk._input import checks
-
-MOST_WORKERS = 256
 
 Report = Callable[[float], None]  # takes the finished share of a job, from 0 to 1
 
@@ -19,12 +16,11 @@ def ignore(done: float) -> None:
 
 
 def thread_count(workers: int) -> int:
+    """The threads to use for a `workers` keyword: no more than the process has cores, and all for -1."""
     count = checks.whole_number(workers, "workers", -1)
     if count == 0:
         raise ValueError("workers must be at least 1, or -1 for every core, not 0")
-    if count == -1:
-        count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(count, MOST_WORKERS)
+    return core_count() if count == -1 else min(count, core_count())
 
 
 @contextmanager

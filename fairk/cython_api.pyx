@@ -7,7 +7,8 @@ from libc.string cimport memcpy
 
 from fairk._core.audits cimport capture, factors
 from fairk._core.geometry cimport distances as space
-from fairk._core.runtime.control cimport Arena, Control, release, take
+from fairk._core.runtime.arena cimport Arena, release, take
+from fairk._core.runtime.control cimport Control, plain_control
 from fairk._core.counting.index cimport Index, assign, build_index
 from fairk._core.geometry.snapping cimport Places, measure_places, snap
 from fairk._core.geometry.distances cimport Rows, Sites, Space
@@ -21,7 +22,7 @@ cdef struct Owner:
 
 
 cdef inline Control threads(int workers) noexcept nogil:
-    return Control(min(workers, 256), NULL, NULL, 0, 0)
+    return plain_control(workers)
 
 
 cdef inline Rows dense(const double* data, int64_t count, int64_t width) noexcept nogil:

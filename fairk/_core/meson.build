@@ -21,7 +21,7 @@ foreach package, modules : kernels
       name,
       package / name + '.pyx',
       cython_args: cython_args + ['--module-name', 'fairk._core.@0@.@1@'.format(package, name)],
-      include_directories: 'simd',
+      include_directories: ['simd', 'runtime'],
       link_with: simd,
       dependencies: threads,
       subdir: 'fairk/_core' / package,

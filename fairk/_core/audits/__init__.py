@@ -1,1 +1,11 @@
-"""The audits kernels."""
+"""The exact searches behind Greedy Capture and the audits, built on the counting engine.
+
+    capture            Greedy Capture and the JR audit, which both ask for the smallest violation
+    violations         finds it, by best-first search over boxes of candidates
+    radius             for that search: one candidate's smallest violation, bounded and then exact
+    histogram_bounds   for that search: lower bounds that survive new centres, where distances are dear
+    histograms         their storage: a histogram of keys for each candidate
+    factors            the core factor and the individual factor, by branch and bound
+
+Guesses and thread counts change the work that these do, and never the result.
+"""

@@ -2,65 +2,96 @@
 
 from libc.math cimport INFINITY
 
-from fairk._core.runtime.control cimport OK, Run, check, release
-from fairk._core.counting.reaches cimport serve
+from fairk._core.audits.histogram_bounds cimport start_bounds
+from fairk._core.audits.violations cimport ViolationSearch, next_violation, reaches_changed, start_search
 from fairk._core.counting.index cimport Indexed
-from fairk._core.audits.histogram_bounds cimport open_ledger
-from fairk._core.geometry.distances cimport MATRIX
-from fairk._core.audits.violations cimport Search, crowd_changed, next_violation, start_search
+from fairk._core.counting.reaches cimport shorten_reaches
+from fairk._core.geometry.metrics cimport has_coordinates
+from fairk._core.runtime.arena cimport release
+from fairk._core.runtime.control cimport OK, Run, check
+from fairk._core.settings cimport CENTERS_IN_FULL, HORIZON_FACTOR
 
 import numpy as np
-
-cdef enum:
-    # Later centres at first serve only the points within a horizon, which widens as the radius nears it.
-    # Otherwise, with centres opening in order along a line, each would update nearly every point.
-    SERVED_IN_FULL = 32
 
 
 cdef int smallest_violation(const Index* index, double k, const double* distances, Violation* found,
                             Control* control) noexcept nogil:
-    cdef Search search
+    """The violation of JR with the smallest radius, and then the lowest candidate, given each point's distance to
+    its centre."""
+    cdef ViolationSearch search
     cdef int status = start_search(&search, index, k, distances, control)
-    if index.space.metric == MATRIX:  # its columns are too slow to read one by one
-        status = status or open_ledger(&search.ledger, &search.counters[0], k, &search.arena, control)
+    if not has_coordinates(index.space.metric):  # a matrix's columns are too slow to read one by one
+        status = status or start_bounds(&search.bounds, &search.counters[0], k, &search.arena, control)
     status = status or next_violation(&search, INFINITY, found)
     release(&search.arena)
     return status
 
 
+# With centres opening in order along a line, each would shorten nearly every point's reach. So after the first few,
+# a centre shortens only the reaches of points within a *horizon* of it. That is enough to find the violations up to
+# that radius, and the horizon is widened when there are no more of those.
+
+cdef struct Capture:
+    ViolationSearch search
+    int64_t* opened
+    int64_t count
+    double horizon
+
+
+cdef void open_center(Capture* state, Violation violation) noexcept nogil:
+    cdef ViolationSearch* search = &state.search
+    if state.count == CENTERS_IN_FULL and has_coordinates(search.reaches.index.space.metric):
+        state.horizon = HORIZON_FACTOR * violation.radius
+    shorten_reaches(&search.reaches, violation.candidate, state.horizon, search.counters[0].corners)
+    reaches_changed(search)
+    state.opened[state.count] = violation.candidate
+    state.count += 1
+
+
+cdef int widen_horizon(Capture* state, double radius) noexcept nogil:
+    """Move the horizon well past a radius, and apply the centres that it limited again."""
+    cdef ViolationSearch* search = &state.search
+    cdef int64_t j
+    cdef int status = OK
+    state.horizon = HORIZON_FACTOR * radius
+    for j in range(CENTERS_IN_FULL, state.count):
+        shorten_reaches(&search.reaches, state.opened[j], state.horizon, search.counters[0].corners)
+        status = check(search.control)
+        if status:
+            break
+    reaches_changed(search)
+    return status
+
+
+cdef int find_violation(Capture* state, Violation* found) noexcept nogil:
+    """The smallest violation that the open centres leave, at any radius."""
+    cdef int status = next_violation(&state.search, state.horizon, found)
+    while status == OK and found.candidate < 0 and found.radius < INFINITY:
+        status = widen_horizon(state, found.radius) or next_violation(&state.search, state.horizon, found)
+    return status
+
+
 cdef int capture(const Index* index, double k, const double* distances, int64_t* opened, int64_t* count,
                  Control* control) noexcept nogil:
-    """While JR is violated, open the candidate of the smallest violation.
+    """Greedy Capture: while JR is violated, open the candidate of the smallest violation.
 
-    `distances` are to the fixed centres, or NULL. `opened` has room for min(k, m) candidates.
+    `distances` are to the fixed centres, or NULL. It writes `count` candidates to `opened`, which has room for
+    min(k, m).
     """
-    cdef Search search
+    cdef Capture state
     cdef Violation violation
-    cdef double horizon = INFINITY
-    cdef int64_t j
-    cdef int status = (start_search(&search, index, k, distances, control)
-                       or open_ledger(&search.ledger, &search.counters[0], k, &search.arena, control))
-    count[0] = 0
-    while status == OK and count[0] < k:  # each centre captures a large set of its own, so k end it
-        status = next_violation(&search, horizon, &violation)
-        if status or violation.radius == INFINITY:
+    state.opened, state.count, state.horizon = opened, 0, INFINITY
+    cdef int status = (start_search(&state.search, index, k, distances, control)
+                       or start_bounds(&state.search.bounds, &state.search.counters[0], k, &state.search.arena,
+                                       control))
+    while status == OK and state.count < k:  # each centre captures a large set of its own, so k leave no violation
+        status = find_violation(&state, &violation)
+        if status or violation.candidate < 0:
             break
-        if violation.candidate < 0:
-            horizon = 4 * violation.radius
-            for j in range(SERVED_IN_FULL, count[0]):
-                serve(&search.crowd, opened[j], horizon, search.counters[0].corners)
-                status = status or check(control)
-                if status:
-                    break
-        else:
-            if count[0] == SERVED_IN_FULL and index.points.rows.width:
-                horizon = 4 * violation.radius
-            serve(&search.crowd, violation.candidate, horizon, search.counters[0].corners)
-            opened[count[0]] = violation.candidate
-            count[0] += 1
-            control.done = count[0] / k
-        crowd_changed(&search)
-    release(&search.arena)
+        open_center(&state, violation)
+        control.done = state.count / k
+    count[0] = state.count
+    release(&state.search.arena)
     return status
 
 

@@ -1,22 +1,23 @@
 from libc.stdint cimport int32_t, int64_t
 
-from fairk._core.runtime.control cimport Arena, Control
+from fairk._core.counting.float_filter cimport BlockList
 from fairk._core.counting.index cimport Index
-from fairk._core.counting.float_filter cimport Frontier
+from fairk._core.runtime.arena cimport Arena
+from fairk._core.runtime.control cimport Control
 
 
 cdef extern from "bins.h" nogil:
     enum:
-        POSTED
+        MOST_ADDED
     ctypedef struct Binning:
         int32_t origin
         int32_t shift
         int32_t last
         int32_t size
     ctypedef struct BinTiles:
-        void (*post)(const float*, const int32_t*, const int32_t*, int64_t, Binning, int32_t*) noexcept nogil
-        void (*post_entries)(const void*, int, const void*, int64_t, int32_t, int32_t, Binning,
-                             int32_t*) noexcept nogil
+        void (*add_keys)(const float*, const int32_t*, const int32_t*, int64_t, Binning, int32_t*) noexcept nogil
+        void (*add_entries)(const void*, int, const void*, int64_t, int32_t, int32_t, Binning,
+                            int32_t*) noexcept nogil
         int32_t (*first_reaching)(const int32_t*, int32_t, int32_t, int32_t) noexcept nogil
     const BinTiles* bin_tiles(int)
     int32_t key_bits(float)
@@ -24,27 +25,31 @@ cdef extern from "bins.h" nogil:
 cdef struct Histograms:
     const Index* index
     Binning binning
-    int32_t* bins  # a histogram for each candidate
+    int32_t* bins  # a histogram for each candidate, by position
     double* norms  # the candidates'
-    # A posting adds a point's weight to every histogram, at its key's bin or the earliest if that is later.
+    float* sites  # the candidates, as the tiles read them
+
+    # The queue of updates. Each adds a weight to every histogram, in the bin of that point's key for that candidate,
+    # or in the earliest bin if that is later.
     int64_t count
     int64_t* positions
     int32_t* weights
     int32_t* earliest
-    int64_t start  # the batch of them in hand
+
+    # The chunk of the queue that is being applied
+    int64_t start
     int64_t stop
-    Frontier chunk  # the batch's coordinates
-    float* sites
-    float* keys
-    bint mirrored  # whether each key is posted both ways
-    int32_t* mirrors  # for each thread, what it has to add to the chunk's own histograms
+    BlockList chunk  # its points' coordinates
+    float* keys  # scratch for each worker
+    bint symmetric  # whether the queue lists the candidates themselves, so that each key is used both ways
+    int32_t* transposed  # for each worker, what it then has to add to the chunk's own histograms
 
 cdef int start_histograms(Histograms* histograms, const Index* index, Arena* arena, Control* control) noexcept nogil
-cdef int post(Histograms* histograms, Control* control) noexcept nogil
+cdef int apply_updates(Histograms* histograms, Control* control) noexcept nogil
 
 
-cdef inline void queue(Histograms* histograms, int64_t position, int sign, int32_t earliest) noexcept nogil:
-    """There is room for two postings a point."""
+cdef inline void queue_update(Histograms* histograms, int64_t position, int sign, int32_t earliest) noexcept nogil:
+    """Queue a point's coarse weight, times `sign`. The queue has room for two updates a point."""
     histograms.positions[histograms.count], histograms.earliest[histograms.count] = position, earliest
     histograms.weights[histograms.count] = sign * histograms.index.coarse[position]
     histograms.count += 1

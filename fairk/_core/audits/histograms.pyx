@@ -1,164 +1,182 @@
-"""A histogram of keys for every candidate, to which points are posted in batches."""
+"""A histogram of keys for every candidate. Points are added and taken off in batches, since each batch passes all
+the histograms through the cache."""
 
 from libc.float cimport FLT_MAX
 
-from fairk._core.runtime.control cimport NO_MEMORY, OK, instruction_set, parallel, take
 from fairk._core.counting.float_filter cimport BLOCK, finite_key, screen_tiles, store_site
-from fairk._core.geometry.distances cimport MATRIX, Rows, __builtin_prefetch, entry, has_dense_rows
+from fairk._core.geometry.metrics cimport candidates_are_points, has_coordinates
+from fairk._core.geometry.rows cimport Rows, __builtin_prefetch, entry, has_dense_rows
 from fairk._core.geometry.tree cimport LEAF
+from fairk._core.runtime.arena cimport take
+from fairk._core.runtime.control cimport NO_MEMORY, OK, instruction_set, parallel
+from fairk._core.settings cimport CHUNK, MATRIX_CHUNK
 
 cdef enum:
-    CHUNK = 256  # points in a batch
-    MATRIX_CHUNK = 16384
     STRIDE = CHUNK + BLOCK  # between rows of keys, so that they do not collide in the cache
 
 
 cdef int sites_task(void* context, int64_t item, int worker) noexcept nogil:
+    """Store LEAF candidates for the tiles."""
     cdef Histograms* histograms = <Histograms*>context
     cdef const Index* index = histograms.index
     cdef int64_t j
     for j in range(item * LEAF, min((item + 1) * LEAF, index.candidates.rows.count)):
-        histograms.norms[j] = store_site(&index.panel, &index.candidates, j, histograms.sites + j * index.panel.row)
+        histograms.norms[j] = store_site(&index.filter, &index.candidates, j, histograms.sites + j * index.filter.row)
     return OK
 
 
 cdef int start_histograms(Histograms* histograms, const Index* index, Arena* arena, Control* control) noexcept nogil:
-    """Empty ones, of the size that `binning` has."""
+    """Allocate empty histograms. The caller has set `binning`."""
     cdef int64_t j, room = 2 * (index.points.rows.count + BLOCK), m = index.candidates.rows.count
-    cdef int64_t width = index.points.rows.width, row = index.panel.row
+    cdef int64_t width = index.points.rows.width, row = index.filter.row
     histograms.index, histograms.count = index, 0
     histograms.norms = <double*>take(arena, m, sizeof(double))
     histograms.bins = <int32_t*>take(arena, (m + 1) * histograms.binning.size, sizeof(int32_t))
     histograms.positions = <int64_t*>take(arena, room, sizeof(int64_t))
     histograms.weights = <int32_t*>take(arena, room, sizeof(int32_t))
     histograms.earliest = <int32_t*>take(arena, room, sizeof(int32_t))
-    histograms.chunk = Frontier(
-        <float*>take(arena, CHUNK * row, sizeof(float)), width, row, index.panel.form, 0,
-        <int64_t*>take(arena, CHUNK, sizeof(int64_t)), <int32_t*>take(arena, CHUNK, sizeof(int32_t)),
-        <float*>take(arena, CHUNK, sizeof(float)))
+    histograms.chunk = BlockList(
+        points=<float*>take(arena, CHUNK * row, sizeof(float)), width=width, row=row, form=index.filter.form, count=0,
+        blocks=<int64_t*>take(arena, CHUNK, sizeof(int64_t)), weights=<int32_t*>take(arena, CHUNK, sizeof(int32_t)),
+        limits=<float*>take(arena, CHUNK, sizeof(float)))
     histograms.sites = <float*>take(arena, (m + LEAF) * row, sizeof(float))
     histograms.keys = <float*>take(arena, control.workers * LEAF * STRIDE, sizeof(float))
-    histograms.mirrors = <int32_t*>take(arena, control.workers * CHUNK * histograms.binning.size, sizeof(int32_t))
+    histograms.transposed = <int32_t*>take(arena, control.workers * CHUNK * histograms.binning.size, sizeof(int32_t))
     if arena.failed:
         return NO_MEMORY
+    if not has_coordinates(index.space.metric):
+        return OK
     for j in range(CHUNK):
         histograms.chunk.blocks[j], histograms.chunk.limits[j] = j, FLT_MAX
-    return parallel(control, sites_task, histograms, (m + LEAF - 1) // LEAF if width else 0, m * width)
+    return parallel(control, sites_task, histograms, (m + LEAF - 1) // LEAF, m * width)
 
 
-cdef inline void post_keys(const Histograms* histograms, int64_t candidate, const float* keys, int64_t start,
-                           int64_t count) noexcept nogil:
-    bin_tiles(instruction_set()).post(keys, histograms.weights + start, histograms.earliest + start, count,
-                                      histograms.binning, histogram_of(histograms, candidate))
+cdef inline void apply_keys(const Histograms* histograms, int64_t candidate, const float* keys, int64_t start,
+                            int64_t count) noexcept nogil:
+    """Apply `count` updates of the queue, from `start` on, to one candidate, given their keys for it."""
+    bin_tiles(instruction_set()).add_keys(keys, histograms.weights + start, histograms.earliest + start, count,
+                                          histograms.binning, histogram_of(histograms, candidate))
 
+
+# From coordinates
 
 cdef void pack_chunk(Histograms* histograms) noexcept nogil:
-    """A pair gets the same key in any lane of any tile, so a posting can be undone."""
+    """Gather the chunk's points into blocks of their own. A pair gets the same key in any lane of any tile, so a
+    point is taken off the very bin that it was added to."""
     cdef int64_t j, f, point, row = histograms.chunk.row
-    cdef float* panel = <float*>histograms.chunk.panel
-    cdef const float* blocks = histograms.index.panel.blocks
+    cdef float* packed = <float*>histograms.chunk.points
+    cdef const float* blocks = histograms.index.filter.blocks
     histograms.chunk.count = (histograms.stop - histograms.start) // BLOCK
     for j in range(histograms.stop - histograms.start):
         point = histograms.positions[histograms.start + j]
         for f in range(row):
-            panel[(j // BLOCK * row + f) * BLOCK + j % BLOCK] = (
+            packed[(j // BLOCK * row + f) * BLOCK + j % BLOCK] = (
                 blocks[(point // BLOCK * row + f) * BLOCK + point % BLOCK])
 
 
 cdef int chunk_task(void* context, int64_t item, int worker) noexcept nogil:
-    """Post the chunk to a leaf's worth of candidates, and if it is mirrored, later ones to the chunk."""
+    """Apply the chunk to LEAF candidates. If the queue is symmetric, candidates before the chunk are skipped, and
+    those after it are also added to the chunk's own histograms, as points."""
     cdef const Histograms* histograms = <Histograms*>context
     cdef int64_t j, first = item * LEAF, count = min(LEAF, histograms.index.candidates.rows.count - first)
     cdef int64_t size = histograms.stop - histograms.start
     cdef float* keys = histograms.keys + worker * LEAF * STRIDE
-    if histograms.mirrored and first < histograms.start:
+    if histograms.symmetric and first < histograms.start:
         return OK
     screen_tiles(instruction_set()).keys(&histograms.chunk, histograms.sites + first * histograms.chunk.row, count,
                                          keys, STRIDE)
     for j in range(count):
-        post_keys(histograms, first + j, keys + j * STRIDE, histograms.start, size)
-    for j in range(count if histograms.mirrored and first >= histograms.stop else 0):
-        bin_tiles(instruction_set()).post_entries(
-            keys + j * STRIDE, True, keys + j * STRIDE, size, histograms.weights[first + j],
-            histograms.earliest[first + j], histograms.binning,
-            histograms.mirrors + worker * CHUNK * histograms.binning.size)
+        apply_keys(histograms, first + j, keys + j * STRIDE, histograms.start, size)
+    if histograms.symmetric and first >= histograms.stop:
+        for j in range(count):
+            bin_tiles(instruction_set()).add_entries(
+                keys + j * STRIDE, True, keys + j * STRIDE, size, histograms.weights[first + j],
+                histograms.earliest[first + j], histograms.binning,
+                histograms.transposed + worker * CHUNK * histograms.binning.size)
     return OK
 
 
-cdef void add_mirrors(Histograms* histograms, int workers) noexcept nogil:
+cdef void add_transposed(Histograms* histograms, int workers) noexcept nogil:
+    """Move what the workers have collected into the chunk's own histograms."""
     cdef int32_t* bins = histogram_of(histograms, histograms.start)
     cdef int64_t j, worker, size = CHUNK * histograms.binning.size
     for worker in range(workers):
         for j in range(size):
-            bins[j] += histograms.mirrors[worker * size + j]
-            histograms.mirrors[worker * size + j] = 0
+            bins[j] += histograms.transposed[worker * size + j]
+            histograms.transposed[worker * size + j] = 0
 
 
 cdef bint is_every_candidate(const Histograms* histograms) noexcept nogil:
-    """Whether the postings are the candidates, in order. A key is the same both ways, so half of them will do."""
-    cdef const Index* index = histograms.index
+    """Whether the queue lists the candidates, in order. A key is the same both ways, so half of them will do."""
     cdef int64_t j
-    cdef bint same = index.candidates.order == index.points.order and histograms.count == index.points.rows.count
-    for j in range(histograms.count if same else 0):
-        same &= histograms.positions[j] == j
-    return same
+    if not candidates_are_points(&histograms.index.space) or histograms.count != histograms.index.points.rows.count:
+        return False
+    for j in range(histograms.count):
+        if histograms.positions[j] != j:
+            return False
+    return True
 
 
-cdef void post_column(const Histograms* histograms, int64_t column) noexcept nogil:
+# From a matrix
+
+cdef void add_column(const Histograms* histograms, int64_t column) noexcept nogil:
+    """Apply the chunk to one candidate, reading down its column."""
     cdef Rows matrix = histograms.index.space.points
-    cdef float[POSTED] keys
+    cdef float[MOST_ADDED] keys
     cdef int64_t j, row, count, start = histograms.start
     while start < histograms.stop:
-        count = min(POSTED, histograms.stop - start)
+        count = min(MOST_ADDED, histograms.stop - start)
         for j in range(count):
             row = histograms.positions[start + j]
             __builtin_prefetch(matrix.data + row * matrix.row_stride
                                + min(column + 1, matrix.width - 1) * matrix.column_stride)
             keys[j] = finite_key(entry(&matrix, row, column))
-        post_keys(histograms, column, keys, start, count)
+        apply_keys(histograms, column, keys, start, count)
         start += count
 
 
 cdef int band_task(void* context, int64_t item, int worker) noexcept nogil:
-    """Post rows of a matrix to a band of columns, narrow enough that their histograms stay in the cache.
-    They are read along the rows where those are contiguous, and otherwise down the columns."""
+    """Apply the chunk to a band of columns, narrow enough that their histograms stay in the cache. Entries are read
+    along the rows where those are contiguous, and otherwise down the columns."""
     cdef const Histograms* histograms = <Histograms*>context
     cdef const BinTiles* tiles = bin_tiles(instruction_set())
     cdef const int64_t* rows = histograms.positions
     cdef Rows matrix = histograms.index.space.points
-    cdef int64_t j, first = item * POSTED, count = min(POSTED, matrix.width - first)
+    cdef int64_t j, first = item * MOST_ADDED, count = min(MOST_ADDED, matrix.width - first)
     cdef int64_t along = count // BLOCK * BLOCK if has_dense_rows(&matrix) else 0
     cdef const char* band = matrix.data + first * matrix.column_stride
-    for j in range(histograms.start, histograms.stop if along else 0):
-        tiles.post_entries(band + rows[j] * matrix.row_stride, matrix.single,
-                           band + rows[min(j + 2, histograms.stop - 1)] * matrix.row_stride, along,
-                           histograms.weights[j], histograms.earliest[j], histograms.binning,
-                           histogram_of(histograms, first))
+    if along:
+        for j in range(histograms.start, histograms.stop):
+            tiles.add_entries(band + rows[j] * matrix.row_stride, matrix.single,
+                              band + rows[min(j + 2, histograms.stop - 1)] * matrix.row_stride, along,
+                              histograms.weights[j], histograms.earliest[j], histograms.binning,
+                              histogram_of(histograms, first))
     for j in range(first + along, first + count):
-        post_column(histograms, j)
+        add_column(histograms, j)
     return OK
 
 
-cdef int post(Histograms* histograms, Control* control) noexcept nogil:
-    """Enter the postings that are queued."""
-    cdef bint matrix = histograms.index.space.metric == MATRIX
+cdef int apply_updates(Histograms* histograms, Control* control) noexcept nogil:
+    """Apply the queue to every histogram, and empty it."""
+    cdef bint tiled = has_coordinates(histograms.index.space.metric)
     cdef int64_t m = histograms.index.candidates.rows.count
     cdef double effort
     cdef int status = OK
-    histograms.mirrored = is_every_candidate(histograms)
-    while histograms.count % (2 * BLOCK):
-        queue(histograms, histograms.positions[0], 0, histograms.binning.last)
+    control.histogram_updates += 1
+    histograms.symmetric = is_every_candidate(histograms)
+    while histograms.count % (2 * BLOCK):  # the tiles take two blocks at a time
+        queue_update(histograms, histograms.positions[0], 0, histograms.binning.last)
     histograms.stop = 0
     while histograms.stop < histograms.count and status == OK:
         histograms.start = histograms.stop
-        histograms.stop = min(histograms.count, histograms.start + (MATRIX_CHUNK if matrix else CHUNK))
+        histograms.stop = min(histograms.count, histograms.start + (CHUNK if tiled else MATRIX_CHUNK))
         effort = m * (histograms.stop - histograms.start) * (0.5 + 0.01 * histograms.chunk.width)
-        if matrix:
-            status = parallel(control, band_task, histograms, (m + POSTED - 1) // POSTED, effort)
-        else:
+        if tiled:
             pack_chunk(histograms)
             status = parallel(control, chunk_task, histograms, (m + LEAF - 1) // LEAF, effort)
-            if histograms.mirrored and histograms.stop < m:
-                add_mirrors(histograms, control.workers)
+            if histograms.symmetric and histograms.stop < m:
+                add_transposed(histograms, control.workers)
+        else:
+            status = parallel(control, band_task, histograms, (m + MOST_ADDED - 1) // MOST_ADDED, effort)
     histograms.count = 0
     return status

@@ -1,105 +1,117 @@
-"""One candidate's smallest violation of JR: bounded from below with float32 keys, then found exactly."""
+"""One candidate's smallest violation of JR: bounded from below with float32 keys, then found exactly.
+violations.pyx explains windows, brackets and the target."""
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
-from fairk._core.runtime.control cimport instruction_set
-from fairk._core.counting.counter cimport THROUGHOUT, compute_keys, count_within, list_within, shortfall, thin
-from fairk._core.counting.index cimport COARSE_SHIFT, Index, length_above, length_below
-from fairk._core.counting.float_filter cimport RUNGS, key_above, key_plain, screen_tiles
-from fairk._core.runtime.selection cimport Pair, sort_pairs, weighted_least
-from fairk._core.geometry.distances cimport MATRIX
+from fairk._core.counting.counter cimport (
+    THROUGHOUT, compute_keys, count_within, list_within, sample_undecided, weight_needed
+)
+from fairk._core.counting.float_filter cimport WINDOWS, key_above, key_plain, screen_tiles
+from fairk._core.counting.index cimport COARSE_SHIFT, Index
+from fairk._core.geometry.metrics cimport has_coordinates, length_above, length_below
 from fairk._core.geometry.tree cimport LEAF
+from fairk._core.runtime.control cimport instruction_set
+from fairk._core.runtime.selection cimport Keyed, Weighted, sort_weighted, weighted_least
+from fairk._core.settings cimport (
+    FEW_POINTS, FLAT, GUESS_PASSES, GUESS_POINTS, GUESSED_SHARE, KEY_RESOLUTION, LEAST_GUESS_STRIDE, MOST_GUESS_STRIDE,
+    MOST_PASSES, NARROW_BRACKET, NARROWEST_STEP, SELECTIONS_BEFORE_SORTING, TINY
+)
 
 cdef enum:
-    STEPS = RUNGS - 1  # the last rung is always the whole window
-    MOST_PASSES = 24
+    STEPS = WINDOWS - 1  # consecutive windows in a pass; the one left over spans everything up to `high`
+
+
+cdef inline double mean_weight(const Index* index) noexcept nogil:
+    """A point's coarse weight, on average."""
+    return <double>(index.node_weights[0] >> COARSE_SHIFT) / index.points.rows.count
 
 
 cdef int clear_windows(Counter* counter, int64_t row, const double* edges, double high,
                        int32_t* totals) noexcept nogil:
-    """In one pass over a row of keys: how many of the windows [edges[j], edges[j + 1]] in a row are free of
-    violations, or RUNGS if everything up to `high` is."""
-    cdef const Index* index = counter.crowd.index
-    cdef float[RUNGS] caps, floors
+    """Count the windows [edges[j], edges[j + 1]] in one pass over a row of the counter's keys, into `totals`.
+    Returns how many of them, from the first, are clear; or WINDOWS if everything up to `high` is."""
+    cdef const Index* index = counter.reaches.index
+    cdef float[WINDOWS] caps, floors
     cdef int j
-    for j in range(RUNGS):
-        caps[j] = key_above(&index.panel, length_above(&index.space, edges[j + 1] if j < STEPS else high),
+    for j in range(WINDOWS):
+        caps[j] = key_above(&index.filter, length_above(&index.space, edges[j + 1] if j < STEPS else high),
                             counter.norms[row])
-        floors[j] = key_plain(&index.panel, length_below(&index.space, edges[j])) if j < STEPS else floors[0]
-    screen_tiles(instruction_set()).tally(&counter.frontier, counter.keys + row * counter.stride, caps, floors,
-                                          totals)
-    counter.effort += 50 + counter.frontier.count
-    cdef int64_t needed = shortfall(counter)
+        floors[j] = key_plain(&index.filter, length_below(&index.space, edges[j])) if j < STEPS else floors[0]
+    screen_tiles(instruction_set()).count_windows(&counter.undecided, counter.keys + row * counter.stride, caps, floors,
+                                                  totals)
+    counter.effort += 50 + counter.undecided.count
+    cdef int64_t needed = weight_needed(counter)
     if totals[STEPS] < needed:
-        return RUNGS
+        return WINDOWS
     for j in range(STEPS):
         if totals[j] >= needed:
             return j
-    return RUNGS if edges[STEPS] >= high else STEPS
+    return WINDOWS if edges[STEPS] >= high else STEPS
 
 
-cdef void climb(Counter* counter, int64_t row, Bracket* bracket, double high, double front) noexcept nogil:
-    """Raise `bracket.low` towards `high`, widening the windows while they are clear and narrowing them when not.
+cdef void raise_bound(Counter* counter, int64_t row, Bracket* bracket, double high, double target) noexcept nogil:
+    """Raise `bracket.low` towards `high` from a row of the counter's keys, widening the windows while they are clear
+    and narrowing them when not.
 
-    `front` is a guess at the smallest violation of any candidate. Only the effort depends on it: a candidate
-    well past it is left with a rough bound. On return the bound is past `front`, or `high`, or it is ripe.
+    On return the bound is past `target`, or at `high`, or the bracket is closed. Only the effort depends on the
+    target: a candidate that is well past it is left with a rough bound.
     """
-    cdef const Index* index = counter.crowd.index
-    cdef double few = 4.0 * (index.node_weights[0] >> COARSE_SHIFT) / index.points.rows.count  # points' weight
-    cdef double[RUNGS] edges
-    cdef int32_t[RUNGS] totals
-    cdef int j, attempt, cleared, stuck = 0, free = 0
+    cdef double few = FEW_POINTS * mean_weight(counter.reaches.index)
+    cdef double[WINDOWS] edges
+    cdef int32_t[WINDOWS] totals
+    cdef int j, attempt, cleared, idle_passes = 0, clear_passes = 0
     cdef double step = bracket.step, width
-    bracket.ripe = False
+    bracket.closed = False
     for attempt in range(MOST_PASSES):
         edges[0] = bracket.low
-        step = min(max(step, bracket.low * 1e-9, 1e-300), (high - bracket.low) / STEPS * (1 + 1e-9))
-        for j in range(1, RUNGS):
+        step = min(max(step, bracket.low * NARROWEST_STEP, TINY), (high - bracket.low) / STEPS * (1 + NARROWEST_STEP))
+        for j in range(1, WINDOWS):
             edges[j] = min(edges[j - 1] + step, high)
-            if j == 1 and attempt == 0 and front < high:
-                edges[1] = max(edges[1], front)
-            elif j == 1 and stuck >= 2:  # a tie at the bound itself, perhaps
+            if j == 1 and attempt == 0 and target < high:
+                edges[1] = max(edges[1], target)
+            elif j == 1 and idle_passes >= 2:  # a tie at the bound itself, perhaps
                 edges[1] = edges[0]
         cleared = clear_windows(counter, row, edges, high, totals)
-        if cleared == RUNGS:
+        if cleared == WINDOWS:
             bracket.low, bracket.step = high, step
             return
         bracket.low = edges[cleared]
         if cleared == STEPS:
-            free, stuck = free + 1, 0
-            step *= 2 if free == 1 else 4 * free
+            clear_passes, idle_passes = clear_passes + 1, 0
+            step *= 2 if clear_passes == 1 else 4 * clear_passes
             continue
         width = edges[cleared + 1] - edges[cleared]
-        if bracket.low > front + width:
+        if bracket.low > target + width:
             bracket.step = width
             return
-        if width <= bracket.low * 1e-5 or (cleared and totals[cleared] - totals[cleared - 1] <= few
-                                           and width <= 0.01 * bracket.low):
-            bracket.step = max(width, step) + 1e-4 * bracket.low  # keys blur the window's end
-            bracket.ripe = bracket.low <= front
+        if width <= bracket.low * KEY_RESOLUTION or (cleared and totals[cleared] - totals[cleared - 1] <= few
+                                                     and width <= NARROW_BRACKET * bracket.low):
+            bracket.step = max(width, step) + 10 * KEY_RESOLUTION * bracket.low  # keys blur the window's end
+            bracket.closed = bracket.low <= target
             return
-        free, stuck = 0, stuck + 1 if edges[cleared] == edges[0] else 0
-        step = width / STEPS / max(1, stuck - 1)
-    bracket.ripe = bracket.low <= front
-    bracket.step = high - bracket.low if bracket.ripe else step
+        clear_passes, idle_passes = 0, idle_passes + 1 if edges[cleared] == edges[0] else 0
+        step = width / STEPS / max(1, idle_passes - 1)
+    bracket.closed = bracket.low <= target
+    bracket.step = high - bracket.low if bracket.closed else step
 
 
-cdef double forecast(Counter* counter, int64_t row, double low, double high, double wanted) noexcept nogil:
-    """A guess at the radius within which `sample` holds the wanted weight, from a row of keys over it."""
-    cdef const Index* index = counter.crowd.index
-    cdef float[RUNGS] caps, floors
-    cdef int32_t[RUNGS] totals
+cdef double guess_radius(Counter* counter, int64_t row, double low, double high, double wanted) noexcept nogil:
+    """A guess at the radius in [low, high] within which the counter's sample holds the wanted coarse weight, from
+    a row of keys over that sample."""
+    cdef const Index* index = counter.reaches.index
+    cdef float[WINDOWS] caps, floors
+    cdef int32_t[WINDOWS] totals
     cdef double step, below = 0, above = 0
     cdef int j, _attempt
-    for _attempt in range(4):
-        step = (high - low) / RUNGS
-        for j in range(RUNGS):
-            caps[j] = key_plain(&index.panel, length_below(&index.space, low + (j + 1) * step))
+    for _attempt in range(GUESS_PASSES):
+        step = (high - low) / WINDOWS
+        for j in range(WINDOWS):
+            caps[j] = key_plain(&index.filter, length_below(&index.space, low + (j + 1) * step))
             floors[j] = 0
-        screen_tiles(instruction_set()).tally(&counter.sample, counter.keys + row * counter.stride, caps, floors,
-                                              totals)
-        if totals[RUNGS - 1] < wanted:
+        screen_tiles(instruction_set()).count_windows(&counter.sample, counter.keys + row * counter.stride, caps,
+                                                      floors, totals)
+        if totals[WINDOWS - 1] < wanted:
             return high
         j = 0
         while totals[j] < wanted:
@@ -110,29 +122,31 @@ cdef double forecast(Counter* counter, int64_t row, double low, double high, dou
     return low + (high - low) * (wanted - below) / (above - below)
 
 
-cdef void leap(Counter* counter, const int64_t* positions, int64_t count, double high, double front,
-               double* cleared) noexcept nogil:
-    """Try to clear each candidate past `front` with one count, which is far cheaper than storing its keys.
-    Sets the radius up to which each is proved clear, or -1."""
-    cdef const Index* index = counter.crowd.index
-    cdef int64_t j, needed = shortfall(counter), width = index.points.rows.width
-    cdef double points = <double>needed * index.points.rows.count / (index.node_weights[0] >> COARSE_SHIFT)
-    cdef int64_t stride = <int64_t>min(points / 100, 24)
+cdef void clear_by_count(Counter* counter, const int64_t* positions, int64_t count, double high, double target,
+                         double* cleared) noexcept nogil:
+    """Try to clear each candidate past `target` with one count, which is far cheaper than storing its keys.
+
+    Sets cleared[j] to the radius up to which that candidate is proved clear, or -1. The radius tried is the target,
+    or a larger one at which a sample suggests that the ball is still small.
+    """
+    cdef const Index* index = counter.reaches.index
+    cdef int64_t j, needed = weight_needed(counter)
+    cdef int64_t stride = <int64_t>min(needed / mean_weight(index) / GUESS_POINTS, MOST_GUESS_STRIDE)
     cdef int32_t[LEAF] totals
     cdef double guess
-    cdef bint guessing = width > 3  # in fewer dimensions, boxes have narrowed the window already
+    cdef bint guessing = index.points.rows.width > FLAT  # in fewer dimensions, boxes have narrowed the window already
     for j in range(count):
         cleared[j] = -1
-    if not count or stride < 4 or index.space.metric == MATRIX:
+    if not count or stride < LEAST_GUESS_STRIDE or not has_coordinates(index.space.metric):
         return
     if guessing:
-        thin(counter, stride)
+        sample_undecided(counter, stride)
     for j in range(count):
-        cleared[j] = min(front, high)
+        cleared[j] = min(target, high)
         if guessing:
             if j % counter.batch == 0:
                 compute_keys(counter, &counter.sample, positions + j, min(count - j, counter.batch))
-            guess = forecast(counter, j % counter.batch, counter.low, high, 0.8 * needed / stride)
+            guess = guess_radius(counter, j % counter.batch, counter.low, high, GUESSED_SHARE * needed / stride)
             cleared[j] = max(cleared[j], guess)
     count_within(counter, positions, count, cleared, totals)
     for j in range(count):
@@ -140,17 +154,18 @@ cdef void leap(Counter* counter, const int64_t* positions, int64_t count, double
             cleared[j] = -1
 
 
-cdef double first_large(Pair* arrivals, int64_t arrived, Pair* captures, int64_t captured, int64_t wanted,
+cdef double first_large(Weighted* arrivals, int64_t arrived, Weighted* captures, int64_t captured, int64_t wanted,
                         double low) noexcept nogil:
-    """The least radius from `low` at which the weight arrived, less the weight captured, reaches `wanted`.
+    """The least radius from `low` at which the weight that has arrived, less the weight that has been captured,
+    reaches `wanted`; inf if there is none. Both lists hold (radius, weight), and are reordered.
 
-    No radius will do before enough has arrived to make up for all that is captured by an earlier guess. That
-    often settles it in a few selections; if not, sort.
+    Whatever is captured by one lower bound on the radius must be made up by arrivals, which gives the next lower
+    bound. That often converges in a few selections; if not, both lists are sorted and merged.
     """
     cdef int64_t i, j = 0, lost = 0, before
     cdef double radius = low
     cdef int _attempt
-    for _attempt in range(6):
+    for _attempt in range(SELECTIONS_BEFORE_SORTING):
         if wanted + lost > 0:
             radius = weighted_least(arrivals, arrived, wanted + lost)
         before, lost = lost, 0
@@ -158,8 +173,8 @@ cdef double first_large(Pair* arrivals, int64_t arrived, Pair* captures, int64_t
             lost += captures[i].weight * (captures[i].value <= radius)
         if lost == before or radius == INFINITY:
             return radius
-    sort_pairs(arrivals, arrived)
-    sort_pairs(captures, captured)
+    sort_weighted(arrivals, arrived)
+    sort_weighted(captures, captured)
     for i in range(arrived):
         wanted -= arrivals[i].weight
         while j < captured and captures[j].value <= arrivals[i].value:
@@ -169,21 +184,23 @@ cdef double first_large(Pair* arrivals, int64_t arrived, Pair* captures, int64_t
     return INFINITY
 
 
-cdef double sweep(Counter* counter, int64_t position, double low, double high) noexcept nogil:
-    """The exact radius of the candidate's smallest violation in [low, high], or inf."""
-    cdef const int64_t* weights = counter.crowd.index.weights
-    cdef const double* reach = counter.crowd.reach
+cdef double exact_radius(Counter* counter, int64_t position, double low, double high) noexcept nogil:
+    """The radius of a candidate's smallest violation in [low, high], or inf. As the radius grows, a point arrives in
+    the ball at its distance, and is captured by its own centre at its reach."""
+    cdef const int64_t* weights = counter.reaches.index.weights
+    cdef const double* reach = counter.reaches.reach
     cdef int64_t listed = list_within(counter, position, low, high, THROUGHOUT)
-    cdef int64_t i, point, arrived = 0, captured = 0, wanted = counter.crowd.quota - counter.sure
-    cdef Pair* arrivals = counter.pairs
-    cdef Pair* captures = counter.pairs + listed
+    cdef int64_t i, arrived = 0, captured = 0, wanted = counter.reaches.quota - counter.sure
+    cdef Weighted* arrivals = counter.weighted
+    cdef Weighted* captures = counter.weighted + listed
+    cdef Keyed point
     for i in range(listed):
-        point = arrivals[i].weight
-        captures[captured] = Pair(reach[point], weights[point])
-        captured += reach[point] <= high
-        if arrivals[i].value <= low:
-            wanted -= weights[point]
+        point = counter.neighbors[i]
+        captures[captured] = Weighted(reach[point.index], weights[point.index])
+        captured += reach[point.index] <= high
+        if point.value <= low:
+            wanted -= weights[point.index]
         else:
-            arrivals[arrived] = Pair(arrivals[i].value, weights[point])
+            arrivals[arrived] = Weighted(point.value, weights[point.index])
             arrived += 1
     return first_large(arrivals, arrived, captures, captured, wanted, low)

@@ -1,50 +1,52 @@
 from libc.stdint cimport int64_t
 
-from fairk._core.runtime.control cimport Arena, Control
+from fairk._core.audits.histogram_bounds cimport HistogramBounds
 from fairk._core.counting.counter cimport Counter
-from fairk._core.counting.reaches cimport Crowd
-from fairk._core.runtime.heap cimport Entry, Heap
 from fairk._core.counting.index cimport Index
-from fairk._core.audits.histogram_bounds cimport Ledger
+from fairk._core.counting.reaches cimport Reaches
+from fairk._core.runtime.arena cimport Arena
+from fairk._core.runtime.control cimport Control
+from fairk._core.runtime.heap cimport Entry, Heap
 
-cdef struct Lead:  # one candidate
-    double bound  # no violation at a smaller radius; inf if none at all
-    double step
-    int64_t checked  # the epoch in which it became ripe or exact, or 0
-    bint exact
+cdef struct CandidateBound:  # what is known of one candidate
+    double bound  # it has no violation at a smaller radius; inf if it has none at all
+    double step  # the width of its next window
+    int64_t bracketed_in  # the epoch in which it was bracketed, or 0
+    bint exact  # whether, in that epoch, it has a violation at its bound
+    int false_alarms  # brackets that held no violation, since it was last exact
 
-cdef struct Notes:  # one box
+cdef struct BoxState:
     double width  # of the next window to try on boxes alone
     double tile_width  # of a leaf's next window for the tiles, where that is more than its size
-    int64_t consulted  # the version of the ledger that a leaf's bounds reflect
-    bint listed  # whether a leaf's leads are set up
+    int64_t histogram_version  # of the histogram bounds that a leaf's candidates reflect
+    bint listed  # whether a leaf's candidates have bounds of their own yet
 
-cdef struct Guide:  # one thread's guesses, which change the effort and never the answer
-    double front  # at the smallest violation
-    double ripest  # the least bound of a ripe candidate
-    double step
+cdef struct Estimates:  # one thread's guesses, which change the effort and never the answer
+    double target  # the radius of the smallest violation
+    double least_bracketed  # the least bound of a bracketed candidate
+    double step  # a good first window for a candidate that has had none
 
-cdef struct Search:
-    Crowd crowd
-    Counter* counters
-    Guide* guides
+cdef struct ViolationSearch:
+    Reaches reaches
+    Counter* counters  # for each worker
+    Estimates* estimates  # for each worker
     Control* control
-    Heap heap
-    Entry* round
-    Notes* notes
-    Lead* leads
-    Ledger ledger
-    int64_t epoch
+    Heap heap  # of boxes, by lower bound
+    Entry* round  # the boxes that are being refined
+    BoxState* boxes  # for each node of the candidates' tree
+    CandidateBound* candidates  # by position
+    HistogramBounds bounds
+    int64_t epoch  # rises whenever the reaches change
     double last  # no violation lies beyond this radius
-    double effort  # of the latest box
-    double effort_at_census
+    double effort  # nanoseconds to refine a box, lately
+    double effort_at_last  # of the first counter, when `last` was updated
     Arena arena
 
 cdef struct Violation:
     int64_t candidate  # -1 for none
     double radius
 
-cdef int start_search(Search* search, const Index* index, double k, const double* distances,
+cdef int start_search(ViolationSearch* search, const Index* index, double k, const double* distances,
                       Control* control) noexcept nogil
-cdef int next_violation(Search* search, double horizon, Violation* found) noexcept nogil
-cdef void crowd_changed(Search* search) noexcept nogil
+cdef int next_violation(ViolationSearch* search, double horizon, Violation* found) noexcept nogil
+cdef void reaches_changed(ViolationSearch* search) noexcept nogil

@@ -1,332 +1,395 @@
 """The smallest violation of JR, by best-first search over boxes of candidates.
 
-The heap holds every box with a proved lower bound on its violations' radii. The top box is refined: a clear
-window raises its bound, and a doubtful one is narrowed or splits the box. In a leaf each candidate has its own
-bound, raised by the tiles and at last made exact. Opening a centre only raises radii, so the heap survives it.
+A heap holds boxes, each with a proved lower bound on the radius of any violation at its candidates. The search
+refines the top box again and again, by trying a *window* of radii that starts at its bound. A window that is proved
+free of violations is *clear*, and raises the bound. Otherwise the window is narrowed, or the box is split.
+
+In a leaf each candidate has its own bound, which goes through three stages:
+
+    raised      by the float32 tiles, until it passes the *target*, a guess at the smallest violation
+    bracketed   the tiles cannot clear a narrow window at the bound, so a violation probably lies in it
+    exact       float64 distances confirm one at the bound. If they find none, that was a false alarm
+
+The search ends when the top of the heap is exact. Opening a centre only raises radii, so the heap survives it: a new
+*epoch* begins, in which the old brackets and exact radii are mere bounds.
 """
 
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, M_PI, nextafter
+from libc.math cimport INFINITY, nextafter
 
-from fairk._core.runtime.control cimport NO_MEMORY, OK, parallel, take
-from fairk._core.counting.counter cimport THROUGHOUT, allocate_counters, box_weight, compute_keys, survey
-from fairk._core.counting.reaches cimport allocate_crowd, final_radius, load_distances, summarise
-from fairk._core.runtime.heap cimport pop, push
-from fairk._core.counting.index cimport distance_from, distance_under
-from fairk._core.audits.histogram_bounds cimport cleared_radius, retire
+from fairk._core.audits.histogram_bounds cimport cleared_radius, leave_unused, update_bounds
+from fairk._core.audits.radius cimport Bracket, clear_by_count, exact_radius, raise_bound
+from fairk._core.counting.counter cimport THROUGHOUT, allocate_counters, box_weight, compute_keys, find_undecided
 from fairk._core.counting.float_filter cimport TILE
-from fairk._core.audits.radius cimport Bracket, climb, leap, sweep
-from fairk._core.runtime.selection cimport Pair, sort_pairs
-from fairk._core.geometry.distances cimport MATRIX, SPHERE
-from fairk._core.geometry.tree cimport LEAF, Node, Tree, box_of, distinct_rows, greatest_distance
+from fairk._core.counting.index cimport distance_from, distance_under
+from fairk._core.counting.reaches cimport allocate_reaches, final_radius, load_distances, summarise_reaches
+from fairk._core.geometry.metrics cimport greatest_distance
+from fairk._core.geometry.tree cimport LEAF, Node, Tree, box_of, distinct_rows, distinct_stop
+from fairk._core.runtime.arena cimport take
+from fairk._core.runtime.control cimport NO_MEMORY, OK, parallel
+from fairk._core.runtime.heap cimport pop, push
+from fairk._core.runtime.selection cimport Keyed, sort_keyed
+from fairk._core.settings cimport (
+    BOXES_PER_THREAD, LAST_RADIUS_NANOSECONDS, MOST_FALSE_ALARMS, NARROWEST_BOX_WINDOW, NARROWINGS,
+    SHARED_BOX_NANOSECONDS, TINY, WINDOWS_PER_BOX
+)
 
+# A listed leaf's rank in the heap is the row of its best candidate, which breaks ties. Other boxes rank before all.
 cdef enum:
-    BOX = -1  # the rank of a box, which goes before any candidate with the same bound
-    DOUBTFUL = -2  # of one that boxes alone could not clear
-    BOXES_A_THREAD = 12
+    BOX = -1
+    DOUBTFUL = -2  # one that boxes alone have just failed to clear
 
 
-cdef int start_search(Search* search, const Index* index, double k, const double* distances,
+cdef int start_search(ViolationSearch* search, const Index* index, double k, const double* distances,
                       Control* control) noexcept nogil:
-    """Distances may be NULL for no centres. Whatever this returns, `release(&search.arena)` ends the search."""
+    """Begin a search, given each point's distance to its centre, or NULL for no centres. Whatever this returns,
+    `release(&search.arena)` ends it."""
     cdef const Tree* tree = &index.candidates
     cdef Arena* arena = &search.arena
-    arena[0] = Arena(NULL, False)
-    allocate_crowd(&search.crowd, index, k, arena)
-    search.counters = allocate_counters(&search.crowd, tree, control.workers, arena)
-    search.guides = <Guide*>take(arena, control.workers, sizeof(Guide))
-    search.heap = Heap(<Entry*>take(arena, tree.count, sizeof(Entry)), 0)
-    search.round = <Entry*>take(arena, control.workers * BOXES_A_THREAD, sizeof(Entry))
-    search.notes = <Notes*>take(arena, tree.count, sizeof(Notes))
-    search.leads = <Lead*>take(arena, tree.rows.count, sizeof(Lead))
-    search.ledger.histograms.bins, search.ledger.version = NULL, 0
+    arena[0] = Arena(newest=NULL, failed=False)
+    allocate_reaches(&search.reaches, index, k, arena)
+    search.counters = allocate_counters(&search.reaches, tree, control.workers, arena)
+    search.estimates = <Estimates*>take(arena, control.workers, sizeof(Estimates))
+    search.heap = Heap(entries=<Entry*>take(arena, tree.count, sizeof(Entry)), count=0)
+    search.round = <Entry*>take(arena, control.workers * BOXES_PER_THREAD, sizeof(Entry))
+    search.boxes = <BoxState*>take(arena, tree.count, sizeof(BoxState))
+    search.candidates = <CandidateBound*>take(arena, tree.rows.count, sizeof(CandidateBound))
+    leave_unused(&search.bounds)
     if arena.failed:
         return NO_MEMORY
-    load_distances(index, distances, search.crowd.reach)
-    summarise(&search.crowd)
-    search.control, search.epoch, search.effort, search.effort_at_census = control, 0, 0, 0
-    if index.space.metric == MATRIX:
-        search.last = DBL_MAX
-    elif index.space.metric == SPHERE:
-        search.last = 1.001 * M_PI * index.space.radius
-    else:
-        search.last = greatest_distance(index.space.metric, tree.rows.width, box_of(tree, 0),
-                                        box_of(&index.points, 0))
-    search.notes[0].width = search.last
-    push(&search.heap, Entry(0, BOX, 0))
-    crowd_changed(search)
+    load_distances(index, distances, search.reaches.reach)
+    summarise_reaches(&search.reaches)
+    search.control, search.epoch, search.effort, search.effort_at_last = control, 0, 0, 0
+    search.last = greatest_distance(&index.space, box_of(&index.points, 0), box_of(tree, 0))
+    search.boxes[0].width = search.last
+    push(&search.heap, Entry(bound=0, rank=BOX, node=0))
+    reaches_changed(search)
     return OK
 
 
-cdef void crowd_changed(Search* search) noexcept nogil:
-    """Reaches have fallen, so radii that were exact are now lower bounds."""
+cdef void reaches_changed(ViolationSearch* search) noexcept nogil:
+    """Begin a new epoch. Call it after shortening reaches, which turns exact radii into lower bounds."""
     cdef int worker
-    search.epoch, search.ledger.reviewed = search.epoch + 1, -1
+    search.epoch, search.bounds.current_to = search.epoch + 1, -1
     for worker in range(search.control.workers):
-        search.guides[worker].front = search.guides[worker].ripest = INFINITY
+        search.estimates[worker].target = search.estimates[worker].least_bracketed = INFINITY
 
 
-cdef inline double beyond(const Search* search, double radius) noexcept nogil:
-    """The bound, once everything up to the radius is clear."""
-    return INFINITY if radius >= search.last else distance_from(search.crowd.index, nextafter(radius, INFINITY))
+cdef inline const Node* node_at(const ViolationSearch* search, int64_t node) noexcept nogil:
+    return &search.reaches.index.candidates.nodes[node]
 
 
-cdef int64_t first_lead(const Search* search, int64_t leaf) noexcept nogil:
-    """The position of the leaf's least bound, and on a tie of its lowest candidate."""
-    cdef const Node* node = &search.crowd.index.candidates.nodes[leaf]
-    cdef int64_t position, first = node.start
-    for position in range(node.start + 1, min(node.stop, node.start + LEAF)):
-        if search.leads[position].bound < search.leads[first].bound:
-            first = position
-    return first
+cdef inline bint is_bracketed(const ViolationSearch* search, const CandidateBound* candidate) noexcept nogil:
+    """Whether it is bracketed or exact, for the reaches as they are now."""
+    return candidate.bracketed_in == search.epoch
 
 
-cdef void list_leads(Search* search, Entry* entry) noexcept nogil:
-    """Give a leaf's candidates its bound. A copy of a lower candidate can never win."""
-    cdef const Node* node = &search.crowd.index.candidates.nodes[entry.node]
+cdef inline double beyond(const ViolationSearch* search, double radius) noexcept nogil:
+    """The lower bound that follows once everything up to the radius is clear."""
+    return INFINITY if radius >= search.last else distance_from(search.reaches.index, nextafter(radius, INFINITY))
+
+
+cdef inline void clear_to(const ViolationSearch* search, CandidateBound* candidate, double radius) noexcept nogil:
+    """Record that a candidate has no violation up to the radius."""
+    candidate.bound, candidate.bracketed_in = max(candidate.bound, beyond(search, radius)), 0
+
+
+# The candidates of one leaf
+
+cdef void list_candidates(ViolationSearch* search, const Entry* entry) noexcept nogil:
+    """Give a leaf's bound to each of its candidates, but inf to a copy of a lower one, which can never win."""
+    cdef const Node* node = node_at(search, entry.node)
     cdef int64_t[LEAF] positions
-    cdef int64_t j
-    for j in range(node.start, min(node.stop, node.start + LEAF)):
-        search.leads[j].bound = INFINITY
-    for j in range(distinct_rows(&search.crowd.index.candidates, entry.node, positions)):
-        search.leads[positions[j]].bound = entry.bound
-    search.notes[entry.node].listed = True
+    cdef int64_t j, distinct = distinct_rows(&search.reaches.index.candidates, entry.node, positions)
+    for j in range(node.start, distinct_stop(node)):
+        search.candidates[j].bound = INFINITY
+    for j in range(distinct):
+        search.candidates[positions[j]].bound = entry.bound
+    search.boxes[entry.node].listed = True
 
 
-cdef int64_t choose_leads(const Search* search, int64_t leaf, int64_t first, double high,
+cdef int64_t best_candidate(const ViolationSearch* search, int64_t leaf) noexcept nogil:
+    """The position of the candidate with the least bound in a leaf; on a tie, of the lowest."""
+    cdef const Node* node = node_at(search, leaf)
+    cdef int64_t position, best = node.start
+    for position in range(node.start + 1, distinct_stop(node)):
+        if search.candidates[position].bound < search.candidates[best].bound:
+            best = position
+    return best
+
+
+cdef int64_t choose_batch(const ViolationSearch* search, int64_t leaf, int64_t best, double high,
                           int64_t* positions) noexcept nogil:
-    """The positions of the lowest bounds in a leaf: a tile's worth, or all that are tied. But a candidate that
-    was ripe before goes alone, or a leaf of true ties would be screened whole for every centre."""
-    cdef const Node* node = &search.crowd.index.candidates.nodes[leaf]
-    cdef Pair[LEAF] due
+    """List the positions of the candidates in a leaf that the tiles should raise next, and return how many.
+
+    They are those with the least bounds, up to `high`: all that tie with the best, and enough more to fill a tile.
+    But if the best was bracketed in an earlier epoch, it is listed alone. It probably still has its violation, and
+    where a whole leaf truly ties, the others would be screened again after every centre for nothing.
+    """
+    cdef const Node* node = node_at(search, leaf)
+    cdef Keyed[LEAF] due
     cdef int64_t j, waiting = 0, count = 0
-    if search.leads[first].checked:
-        positions[0] = first
+    if search.candidates[best].bracketed_in:
+        positions[0] = best
         return 1
-    for j in range(node.start, min(node.stop, node.start + LEAF)):
-        if search.leads[j].bound <= high and search.leads[j].checked != search.epoch:
-            due[waiting] = Pair(search.leads[j].bound, j)
+    for j in range(node.start, distinct_stop(node)):
+        if search.candidates[j].bound <= high and not is_bracketed(search, &search.candidates[j]):
+            due[waiting] = Keyed(search.candidates[j].bound, j)
             waiting += 1
-    sort_pairs(due, waiting)
-    while count < waiting and (count % TILE or due[count].value == search.leads[first].bound):
-        due[count].value = due[count].weight
+    sort_keyed(due, waiting)
+    while count < waiting and (count % TILE or due[count].value == search.candidates[best].bound):
+        due[count].value = due[count].index
         count += 1
-    sort_pairs(due, count)  # a matrix's columns are read fastest in order
+    sort_keyed(due, count)  # by position, since a matrix's columns are read fastest in order
     for j in range(count):
-        positions[j] = due[j].weight
+        positions[j] = due[j].index
     return count
 
 
-cdef int64_t leap_leads(Search* search, int64_t* positions, int64_t count, double high, double front,
-                        int worker) noexcept nogil:
-    """Raise the bounds that one count clears past the front. Keeps the other positions, and returns how many."""
+cdef int64_t raise_by_count(ViolationSearch* search, int64_t* positions, int64_t count, double high, double target,
+                            int worker) noexcept nogil:
+    """Raise the bounds that a single count can put past the target. Keeps the other positions, and returns how many."""
     cdef double[LEAF] cleared
     cdef int64_t j, kept = 0
-    cdef Lead* lead
-    leap(&search.counters[worker], positions, count, high, front, cleared)
+    clear_by_count(&search.counters[worker], positions, count, high, target, cleared)
     for j in range(count):
-        lead = &search.leads[positions[j]]
         if cleared[j] >= 0:
-            lead.bound, lead.checked = max(lead.bound, beyond(search, cleared[j])), 0
+            clear_to(search, &search.candidates[positions[j]], cleared[j])
         else:
             positions[kept] = positions[j]
             kept += 1
     return kept
 
 
-cdef void climb_lead(Search* search, Lead* lead, int64_t row, double low, double high, int worker) noexcept nogil:
-    """Raise a bound from its row of keys, until it is past the front or ripe."""
-    cdef Guide* guide = &search.guides[worker]
-    cdef Bracket bracket = Bracket(lead.bound, lead.step or guide.step or (high - low if high < DBL_MAX else 1), False)
-    climb(&search.counters[worker], row, &bracket, high, guide.front)
-    if not lead.step and bracket.low > lead.bound:
-        guide.step = (bracket.low - (guide.front if guide.front < bracket.low else lead.bound)) / 2
-    lead.bound, lead.step, lead.exact = distance_from(search.crowd.index, bracket.low), bracket.step, False
-    lead.checked = search.epoch if bracket.ripe else 0
-    if bracket.ripe:
-        guide.front, guide.ripest = min(guide.front, lead.bound + lead.step), min(guide.ripest, lead.bound)
+cdef void raise_by_keys(ViolationSearch* search, CandidateBound* candidate, int64_t row, double low, double high,
+                        int worker) noexcept nogil:
+    """Raise a bound from its row of the counter's keys, until it is bracketed, or past the target or `high`."""
+    cdef Estimates* estimates = &search.estimates[worker]
+    cdef double step = candidate.step or estimates.step or (high - low if high < DBL_MAX else 1)
+    cdef Bracket bracket = Bracket(low=candidate.bound, step=step, closed=False)
+    raise_bound(&search.counters[worker], row, &bracket, high, estimates.target)
+    if not candidate.step and bracket.low > candidate.bound:
+        estimates.step = (bracket.low - (estimates.target if estimates.target < bracket.low else candidate.bound)) / 2
+    candidate.bound, candidate.step = distance_from(search.reaches.index, bracket.low), bracket.step
+    candidate.bracketed_in, candidate.exact = search.epoch if bracket.closed else 0, False
+    if bracket.closed:
+        estimates.target = min(estimates.target, candidate.bound + candidate.step)
+        estimates.least_bracketed = min(estimates.least_bracketed, candidate.bound)
     elif bracket.low >= high:
-        lead.bound = beyond(search, high)
+        candidate.bound = beyond(search, high)
 
 
-cdef void screen_leaf(Search* search, int64_t leaf, int64_t first, double high, int worker) noexcept nogil:
-    """Raise the lowest bounds in a leaf with the tiles."""
-    cdef const Index* index = search.crowd.index
+cdef void screen_leaf(ViolationSearch* search, int64_t leaf, int64_t best, double high, int worker) noexcept nogil:
+    """Raise the least bounds in a leaf towards `high` with the tiles, by the cheapest means that works for each."""
+    cdef const Index* index = search.reaches.index
     cdef Counter* counter = &search.counters[worker]
-    cdef const Guide* guide = &search.guides[worker]
+    cdef const Estimates* estimates = &search.estimates[worker]
     cdef int64_t[LEAF] positions
-    cdef int64_t j, count = choose_leads(search, leaf, first, high, positions)
-    cdef double low = search.leads[first].bound
-    survey(counter, positions, count, low, high, THROUGHOUT)
-    if counter.possible < search.crowd.quota:
+    cdef int64_t j, count = choose_batch(search, leaf, best, high, positions)
+    cdef double low = search.candidates[best].bound
+    find_undecided(counter, positions, count, low, high, THROUGHOUT)
+    if counter.possible < search.reaches.quota:
         for j in range(count):
-            search.leads[positions[j]].bound, search.leads[positions[j]].checked = beyond(search, high), 0
+            clear_to(search, &search.candidates[positions[j]], high)
         return
-    count = leap_leads(search, positions, count, high, guide.front, worker)
-    if index.whole and low < guide.ripest <= high:  # those that tie with it need only be cleared up to it
-        count = leap_leads(search, positions, count, high, distance_under(index, guide.ripest), worker)
+    count = raise_by_count(search, positions, count, high, estimates.target, worker)
+    if index.whole and low < estimates.least_bracketed <= high:  # those that tie with it need only reach it
+        count = raise_by_count(search, positions, count, high, distance_under(index, estimates.least_bracketed), worker)
     for j in range(count):
         if j % counter.batch == 0:
-            compute_keys(counter, &counter.frontier, positions + j, min(count - j, counter.batch))
-        climb_lead(search, &search.leads[positions[j]], j % counter.batch, low, high, worker)
+            compute_keys(counter, &counter.undecided, positions + j, min(count - j, counter.batch))
+        raise_by_keys(search, &search.candidates[positions[j]], j % counter.batch, low, high, worker)
 
 
-cdef void settle(Search* search, int64_t position, double wider, int worker) noexcept nogil:
-    """Make a ripe candidate exact. If its bracket was a false alarm, its count hovers about the quota, which
-    the tiles would crawl through: sweep on to `wider` instead."""
-    cdef Lead* lead = &search.leads[position]
-    cdef double high = min(lead.bound + lead.step, search.last)
-    cdef double radius = sweep(&search.counters[worker], position, lead.bound, high)
+cdef void make_exact(ViolationSearch* search, int64_t position, double wider, int worker) noexcept nogil:
+    """Look for a bracketed candidate's violation with float64 distances, and set its bound to what is found.
+
+    A false alarm means that the tiles are blind here: the count hovers about the quota, or keys cannot resolve
+    these radii, as with an outlier that the filter clamps. They would raise the same alarm in each narrow window
+    that follows. So the exact search goes on to `wider`, and after a few false alarms to the last radius.
+    """
+    cdef Counter* counter = &search.counters[worker]
+    cdef CandidateBound* candidate = &search.candidates[position]
+    cdef double high = min(candidate.bound + candidate.step, search.last)
+    cdef double radius = exact_radius(counter, position, candidate.bound, high)
+    if candidate.false_alarms >= MOST_FALSE_ALARMS:
+        wider = search.last
     if radius == INFINITY and wider > high:
-        radius, high = sweep(&search.counters[worker], position, high, wider), wider
+        radius, high = exact_radius(counter, position, high, wider), wider
     if radius < INFINITY:
-        lead.bound, lead.exact = radius, True
+        candidate.bound, candidate.exact, candidate.false_alarms = radius, True, 0
     else:
-        lead.bound, lead.checked = beyond(search, high), 0
+        clear_to(search, candidate, high)
+        candidate.false_alarms += 1
 
 
-cdef void raise_leads(Search* search, int64_t leaf, double cleared) noexcept nogil:
-    """Raise a leaf's bounds past a radius that is clear for all of it, and past what the ledger clears."""
-    cdef const Node* node = &search.crowd.index.candidates.nodes[leaf]
+cdef void raise_leaf(ViolationSearch* search, int64_t leaf, double cleared) noexcept nogil:
+    """Raise a leaf's bounds past a radius that is clear for all of it (or -1), and past what the histograms clear."""
+    cdef const Node* node = node_at(search, leaf)
+    cdef bint has_news = search.boxes[leaf].histogram_version != search.bounds.version
     cdef int64_t position
-    cdef double radius = cleared
-    cdef Lead* lead
-    for position in range(node.start, min(node.stop, node.start + LEAF)):
-        lead = &search.leads[position]
-        if search.notes[leaf].consulted != search.ledger.version and lead.bound < INFINITY:
-            radius = max(cleared, cleared_radius(&search.ledger, position, lead.bound))
-        if lead.bound <= radius:
-            lead.bound, lead.checked = beyond(search, radius), 0
-    search.notes[leaf].consulted = search.ledger.version
+    cdef double radius
+    cdef CandidateBound* candidate
+    for position in range(node.start, distinct_stop(node)):
+        candidate, radius = &search.candidates[position], cleared
+        if has_news and candidate.bound < INFINITY:
+            radius = max(cleared, cleared_radius(&search.bounds, position, candidate.bound))
+        if candidate.bound <= radius:
+            clear_to(search, candidate, radius)
+    search.boxes[leaf].histogram_version = search.bounds.version
 
 
-cdef inline double box_size(const Search* search, const Entry* entry) noexcept nogil:
-    """Windows much narrower than this would teach nothing more about the box."""
-    cdef const Index* index = search.crowd.index
-    return max(index.candidates.nodes[entry.node].size * index.space.radius, 1e-6 * entry.bound,
-               search.notes[entry.node].tile_width)
+# One box
+
+cdef inline double box_size(const ViolationSearch* search, const Entry* entry) noexcept nogil:
+    """A box's scale, as a distance: windows much narrower than this would teach nothing more about it."""
+    return max(node_at(search, entry.node).size * search.reaches.index.space.radius,
+               NARROWEST_BOX_WINDOW * entry.bound, search.boxes[entry.node].tile_width)
 
 
-cdef double clear_window(Search* search, const Entry* entry, int worker) noexcept nogil:
+cdef double clear_window(ViolationSearch* search, const Entry* entry, int worker) noexcept nogil:
     """The radius up to which boxes alone clear this one, narrowing its window as needed; -1 if they cannot."""
-    cdef double* width = &search.notes[entry.node].width
-    cdef double high, narrowest = box_size(search, entry) / 6
+    cdef BoxState* box = &search.boxes[entry.node]
+    cdef double high, narrowest = box_size(search, entry) / WINDOWS_PER_BOX
     cdef int narrowed = 0
-    width[0] = max(width[0], narrowest)
+    box.width = max(box.width, narrowest)
     while True:
-        high = min(entry.bound + width[0], search.last)
-        if box_weight(&search.counters[worker], entry.node, entry.bound, high, False) < search.crowd.quota:
-            width[0] = max(2 * width[0], 1e-300)
+        high = min(entry.bound + box.width, search.last)
+        if box_weight(&search.counters[worker], entry.node, entry.bound, high, False) < search.reaches.quota:
+            box.width = max(2 * box.width, TINY)
             return high
-        if width[0] <= narrowest or (narrowed == 4 and not search.crowd.index.candidates.nodes[entry.node].left):
+        if box.width <= narrowest or (narrowed == NARROWINGS and not node_at(search, entry.node).left):
             return -1
-        width[0], narrowed = max(narrowest, width[0] / 4), narrowed + 1
+        box.width, narrowed = max(narrowest, box.width / 4), narrowed + 1
 
 
-cdef void refine_leaf(Search* search, Entry* entry, int worker) noexcept nogil:
-    """Take the cheapest step that can raise the least bound in a leaf, or make it exact."""
-    cdef int64_t leaf = entry.node, first = first_lead(search, leaf)
-    cdef Notes* notes = &search.notes[leaf]
-    cdef const Lead* lead = &search.leads[first]
-    cdef bint ripe = lead.checked == search.epoch
-    cdef double width, high, cleared = -1
-    if notes.consulted != search.ledger.version:
-        raise_leads(search, leaf, -1)
-    elif not (ripe and lead.exact):
-        if not ripe and entry.rank != DOUBTFUL:
-            cleared = clear_window(search, entry, worker)
-        width = max(box_size(search, entry), notes.width)
-        high = min(entry.bound + width, search.last)
+cdef void advance_best(ViolationSearch* search, const Entry* entry, int worker) noexcept nogil:
+    """Take the cheapest step that raises the least bound in a leaf, or brings it to its next stage."""
+    cdef int64_t leaf = entry.node, best = best_candidate(search, leaf)
+    cdef BoxState* box = &search.boxes[leaf]
+    cdef const CandidateBound* candidate = &search.candidates[best]
+    cdef bint was_bracketed = is_bracketed(search, candidate)
+    cdef double cleared
+    if was_bracketed and candidate.exact:
+        return
+    if not was_bracketed and entry.rank != DOUBTFUL:
+        cleared = clear_window(search, entry, worker)
         if cleared >= 0:
-            raise_leads(search, leaf, cleared)
-        elif ripe:
-            settle(search, first, high, worker)
-        else:
-            screen_leaf(search, leaf, first, high, worker)
-        if cleared < 0 and lead.bound > high:  # boxes may stay in doubt over a long stretch: do not crawl
-            notes.tile_width = 2 * width
-        elif cleared < 0 and (ripe or lead.checked != search.epoch):
-            notes.tile_width /= 2
-    first = first_lead(search, leaf)
-    entry.bound, entry.rank = search.leads[first].bound, search.crowd.index.candidates.order[first]
+            raise_leaf(search, leaf, cleared)
+            return
+    cdef double width = max(box_size(search, entry), box.width), high = min(entry.bound + width, search.last)
+    if was_bracketed:
+        make_exact(search, best, high, worker)
+    else:
+        screen_leaf(search, leaf, best, high, worker)
+    if candidate.bound > high:  # boxes may stay in doubt over a long stretch, so take longer steps through it
+        box.tile_width = 2 * width
+    elif was_bracketed or not is_bracketed(search, candidate):
+        box.tile_width /= 2
 
 
 cdef int refine(void* context, int64_t item, int worker) noexcept nogil:
-    """Learn more about one box, and rewrite its entry."""
-    cdef Search* search = <Search*>context
+    """Learn more about one box of the round, and rewrite its entry. It is left DOUBTFUL if it should be split."""
+    cdef ViolationSearch* search = <ViolationSearch*>context
     cdef Entry* entry = &search.round[item]
     cdef double cleared
-    if not search.notes[entry.node].listed:
+    if not search.boxes[entry.node].listed:
         cleared = clear_window(search, entry, worker)
         if cleared >= 0:
             entry.bound = beyond(search, cleared)
             return OK
         entry.rank = DOUBTFUL
-        if search.crowd.index.candidates.nodes[entry.node].left:
+        if node_at(search, entry.node).left:
             return OK
-        list_leads(search, entry)
-    refine_leaf(search, entry, worker)
+        list_candidates(search, entry)
+    if search.boxes[entry.node].histogram_version != search.bounds.version:
+        raise_leaf(search, entry.node, -1)
+    else:
+        advance_best(search, entry, worker)
+    cdef int64_t best = best_candidate(search, entry.node)
+    entry.bound, entry.rank = search.candidates[best].bound, search.reaches.index.candidates.order[best]
     return OK
 
 
-cdef void take_census(Search* search) noexcept nogil:
-    """Bring the last radius up to date, seldom enough that it is a small part of the work."""
-    cdef Counter* counter = &search.counters[0]
-    if counter.effort >= search.effort_at_census + 200.0 * search.crowd.index.points.rows.count:
-        search.last = min(search.last, final_radius(&search.crowd, counter.pairs))
-        search.effort_at_census = counter.effort
+# The heap
+
+cdef double share_target(ViolationSearch* search) noexcept nogil:
+    """Give every worker the least of their targets that the search has not yet passed, and return it."""
+    cdef int worker
+    cdef double target = INFINITY
+    for worker in range(search.control.workers):
+        if search.estimates[worker].target >= search.heap.entries[0].bound:
+            target = min(target, search.estimates[worker].target)
+    for worker in range(search.control.workers):
+        search.estimates[worker].target = target
+    return target
 
 
-cdef int refine_top(Search* search) noexcept nogil:
+cdef double total_effort(const ViolationSearch* search) noexcept nogil:
+    cdef int worker
+    cdef double effort = 0
+    for worker in range(search.control.workers):
+        effort += search.counters[worker].effort
+    return effort
+
+
+cdef void put_back(ViolationSearch* search, Entry entry) noexcept nogil:
+    """Return a refined box to the heap: as its two halves if it is doubtful, and not at all if it is ruled out."""
+    cdef int64_t child, left = node_at(search, entry.node).left
+    if entry.rank == DOUBTFUL:
+        for child in range(left, left + 2):
+            search.boxes[child].width = search.boxes[entry.node].width
+            push(&search.heap, Entry(bound=entry.bound, rank=BOX, node=child))
+    elif entry.bound < INFINITY:
+        push(&search.heap, entry)
+
+
+cdef int refine_top(ViolationSearch* search) noexcept nogil:
     """Refine the top box, and with it the next few if there are threads and boxes are worth sharing out."""
-    cdef int worker, workers = search.control.workers
-    cdef int64_t j, child, count = 0, most = workers * BOXES_A_THREAD if workers > 1 and search.effort > 1e4 else 1
-    cdef double front = INFINITY, effort = 0
-    cdef Entry entry
-    for worker in range(workers):
-        effort -= search.counters[worker].effort
-        if search.guides[worker].front >= search.heap.entries[0].bound:
-            front = min(front, search.guides[worker].front)
-    for worker in range(workers):
-        search.guides[worker].front = front
-    while count < most and search.heap.count and search.heap.entries[0].bound <= min(front, search.last):
+    cdef int64_t j, count = 0, most = 1
+    cdef double limit = min(share_target(search), search.last), effort_before = total_effort(search)
+    if search.control.workers > 1 and search.effort > SHARED_BOX_NANOSECONDS:
+        most = search.control.workers * BOXES_PER_THREAD
+    while count < most and search.heap.count and search.heap.entries[0].bound <= limit:
         search.round[count] = pop(&search.heap)
         count += 1
     cdef int status = parallel(search.control, refine, search, count, count * search.effort)
     for j in range(count):
-        entry = search.round[j]
-        if entry.rank == DOUBTFUL:
-            child = search.crowd.index.candidates.nodes[entry.node].left
-            search.notes[child].width = search.notes[child + 1].width = search.notes[entry.node].width
-            push(&search.heap, Entry(entry.bound, BOX, child))
-            push(&search.heap, Entry(entry.bound, BOX, child + 1))
-        elif entry.bound < INFINITY:
-            push(&search.heap, entry)
-    for worker in range(workers):
-        effort += search.counters[worker].effort
-    search.effort = 0.5 * (search.effort + effort / count)
+        put_back(search, search.round[j])
+    search.effort = 0.5 * (search.effort + (total_effort(search) - effort_before) / count)
     return status
 
 
-cdef int next_violation(Search* search, double horizon, Violation* found) noexcept nogil:
-    """The smallest violation, at its lowest candidate. If there is none up to the horizon, candidate -1 and a
-    lower bound on the radius of any, which is inf if there is none at all."""
+cdef void update_last_radius(ViolationSearch* search) noexcept nogil:
+    """Lower `last` to what the reaches now allow. It takes a pass over the points, so it is done seldom."""
+    cdef Counter* counter = &search.counters[0]
+    if counter.effort >= search.effort_at_last + LAST_RADIUS_NANOSECONDS * search.reaches.index.points.rows.count:
+        search.last = min(search.last, final_radius(&search.reaches, counter.weighted))
+        search.effort_at_last = counter.effort
+
+
+cdef inline bint is_exact(const ViolationSearch* search, Entry entry) noexcept nogil:
+    """Whether a box's bound is the radius of a violation at the candidate that its rank names."""
+    if entry.rank < 0:
+        return False
+    cdef const CandidateBound* candidate = &search.candidates[best_candidate(search, entry.node)]
+    return candidate.exact and is_bracketed(search, candidate)
+
+
+cdef int next_violation(ViolationSearch* search, double horizon, Violation* found) noexcept nogil:
+    """Find the smallest violation, at its lowest candidate. If there is none up to the radius `horizon`, the
+    candidate is -1 and the radius a lower bound for any, which is inf if there is none at all."""
     cdef Entry top
-    cdef const Lead* lead
     cdef int status = OK
-    found[0] = Violation(-1, INFINITY)
+    found[0] = Violation(candidate=-1, radius=INFINITY)
     while status == OK and search.heap.count and search.heap.entries[0].bound <= search.last:
         top = search.heap.entries[0]
         if top.bound > horizon:
             found.radius = top.bound
             break
-        if top.rank >= 0:
-            lead = &search.leads[first_lead(search, top.node)]
-            if lead.exact and lead.checked == search.epoch:
-                found[0] = Violation(top.rank, top.bound)
-                break
-        if search.ledger.histograms.bins != NULL:
-            status = retire(&search.ledger, top.bound, search.control)
-        status = status or refine_top(search)
-        take_census(search)
+        if is_exact(search, top):
+            found[0] = Violation(candidate=top.rank, radius=top.bound)
+            break
+        status = update_bounds(&search.bounds, top.bound, search.control) or refine_top(search)
+        update_last_radius(search)
     return status

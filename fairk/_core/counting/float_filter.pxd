@@ -15,7 +15,7 @@
 # 4. A key summed as |x|^2 + |y|^2 - 2 x.y is off by at most gamma times the sum of its terms' magnitudes,
 #    which is at most (|x| + |y|)^2. So it is at most a^2 + gamma (2 rho + a)^2.
 #
-# Where clusters are tiny beside their distance from the origin, step 2 blurs them. Then the panel is *split*: it
+# Where clusters are tiny beside their distance from the origin, step 2 blurs them. Then the filter is *split*: it
 # also stores each remainder x'' = float32(x - x'), and a difference is (x' - y') + (x'' - y''). As |x''| <= u |x|,
 # storing moves x by u^2 |x| and a little, and the difference errs by at most 2u of itself and 2u^2 (|x| + |y|).
 # So step 2 holds with 8u^2 for 2u, once gamma has d + 12 for d + 6: a square has two more roundings, and the
@@ -26,21 +26,20 @@
 from libc.float cimport FLT_MAX
 from libc.stdint cimport int32_t, int64_t
 
-from fairk._core.runtime.control cimport Arena, Control
-from fairk._core.geometry.tree cimport Box, Tree
+from fairk._core.geometry.metrics cimport DOTS, SQUARES
+from fairk._core.geometry.rows cimport Box
+from fairk._core.geometry.tree cimport Tree
+from fairk._core.runtime.arena cimport Arena
+from fairk._core.runtime.control cimport Control
 
 
 cdef extern from "screen.h" nogil:
     enum:
         BLOCK
         TILE
-        RUNGS
-        SQUARES
-        DOTS
-        SUMS
-        MAXIMA
-    ctypedef struct Frontier:
-        const float* panel
+        WINDOWS
+    ctypedef struct BlockList:
+        const float* points
         int64_t width
         int64_t row
         int form
@@ -49,45 +48,46 @@ cdef extern from "screen.h" nogil:
         int32_t* weights
         float* limits
     ctypedef struct ScreenTiles:
-        void (*append)(Frontier*, const int32_t*, const float*, int64_t, int64_t, float) noexcept nogil
-        void (*count)(const Frontier*, const float*, int64_t, const float*, int32_t*) noexcept nogil
-        int32_t (*count_box)(const Frontier*, const float*, const float*, float) noexcept nogil
-        void (*keys)(const Frontier*, const float*, int64_t, float*, int64_t) noexcept nogil
-        void (*tally)(const Frontier*, const float*, const float*, const float*, int32_t*) noexcept nogil
+        void (*append)(BlockList*, const int32_t*, const float*, int64_t, int64_t, float) noexcept nogil
+        void (*count)(const BlockList*, const float*, int64_t, const float*, int32_t*) noexcept nogil
+        int32_t (*count_box)(const BlockList*, const float*, const float*, float) noexcept nogil
+        void (*keys)(const BlockList*, const float*, int64_t, float*, int64_t) noexcept nogil
+        void (*count_windows)(const BlockList*, const float*, const float*, const float*, int32_t*) noexcept nogil
     const ScreenTiles* screen_tiles(int)
 
-cdef struct Panel:
+cdef struct FloatFilter:
     int metric
-    int form
+    int form  # of a key: SQUARES, DOTS, SUMS or MAXIMA
     int64_t width
-    int64_t row  # as in a Frontier
+    int64_t row  # floats stored for each point, as in a BlockList
     double* origin
     double scale
-    double floor
+    double floor  # of step 1
     double storing  # 2u, or 8u^2 if split
-    double gamma
+    double gamma  # of step 3
     float* blocks  # the points in tree order
-    float* norms
+    float* norms  # of the stored points, in tree order
 
-cdef int build_panel(Panel* panel, int metric, const Tree* points, const Tree* candidates, Arena* arena,
-                     Control* control) noexcept nogil
-cdef double store_box(const Panel* panel, Box box, float* lower, float* upper) noexcept nogil
-cdef double store_site(const Panel* panel, const Tree* tree, int64_t position, float* out) noexcept nogil
+cdef int build_filter(FloatFilter* filter, int metric, const Tree* points, const Tree* candidates, Arena* arena,
+                      Control* control) noexcept nogil
+cdef double store_box(const FloatFilter* filter, Box box, float* lower, float* upper) noexcept nogil
+cdef double store_site(const FloatFilter* filter, const Tree* tree, int64_t position, float* out) noexcept nogil
 
 
 cdef inline float finite_key(double value) noexcept nogil:
     return <float>min(value, FLT_MAX)
 
 
-cdef inline float key_above(const Panel* panel, double length, double norm) noexcept nogil:
-    cdef double apart = length * panel.scale
-    apart = (apart + panel.floor) * (1 + panel.storing) + 2 * panel.storing * norm
-    if panel.form == DOTS:
-        return finite_key(apart * apart + panel.gamma * (2 * norm + apart) * (2 * norm + apart))
-    return finite_key((apart * apart if panel.form == SQUARES else apart) * (1 + panel.gamma))
+cdef inline float key_above(const FloatFilter* filter, double length, double norm) noexcept nogil:
+    """At least the key of every pair that is within the length, if either row has this norm."""
+    cdef double apart = length * filter.scale
+    apart = (apart + filter.floor) * (1 + filter.storing) + 2 * filter.storing * norm
+    if filter.form == DOTS:
+        return finite_key(apart * apart + filter.gamma * (2 * norm + apart) * (2 * norm + apart))
+    return finite_key((apart * apart if filter.form == SQUARES else apart) * (1 + filter.gamma))
 
 
-cdef inline float key_plain(const Panel* panel, double length) noexcept nogil:
-    """At most `key_above` of any length that is not less."""
-    length *= panel.scale
-    return finite_key(length * length if panel.form == SQUARES or panel.form == DOTS else length)
+cdef inline float key_plain(const FloatFilter* filter, double length) noexcept nogil:
+    """The length as a key, with no margin. It is at most `key_above` of this length or any greater."""
+    length *= filter.scale
+    return finite_key(length * length if filter.form == SQUARES or filter.form == DOTS else length)

@@ -1,35 +1,72 @@
-"""What the searches need of an instance, built once: two trees, the float32 panel and whole-number weights."""
+"""What the searches need of an instance, built once: two trees, the float32 filter and whole-number weights.
+With them, each point's nearest site is found without trying every site."""
 
-from libc.math cimport ceil, frexp, ldexp
+from libc.math cimport INFINITY, ceil, frexp, ldexp
 from libc.stdlib cimport free, malloc
 
-from fairk._core.runtime.control cimport NO_MEMORY, OK, Run, parallel, release, take
-from fairk._core.counting.float_filter cimport BLOCK, build_panel
-from fairk._core.geometry.distances cimport MATRIX, STRIP, Rows, entry, nearest, nearest_among
-from fairk._core.geometry.tree cimport LEAF, Box, Node, box_of, build_tree, greatest_distance, least_distance
+from fairk._core.counting.fairness cimport least_large
+from fairk._core.counting.float_filter cimport BLOCK, build_filter
+from fairk._core.geometry.distances cimport STRIP, nearest, nearest_among
+from fairk._core.geometry.metrics cimport (
+    candidates_are_points, greatest_length, has_coordinates, is_straight, least_length
+)
+from fairk._core.geometry.rows cimport Box, Rows, entry
+from fairk._core.geometry.tree cimport LEAF, Node, box_of, build_tree
+from fairk._core.runtime.arena cimport release, take
+from fairk._core.runtime.control cimport NO_MEMORY, OK, Run, parallel
+from fairk._core.settings cimport (
+    FLAT, FLAT_LEAF, LENGTH_SLACK, LOPSIDED, POINTS_PER_FLAT_SUBTREE, POINTS_PER_SUBTREE, SEVERAL, SITES_PER_FEATURE,
+    SITES_TO_SCAN, WHOLE_COORDINATES
+)
 
 import numpy as np
 
 
 cdef int64_t leaf_capacity(int64_t width, int64_t count, int64_t other_count) noexcept nogil:
-    """Small leaves where boxes prune well, or where the rows are sparse beside the other tree's.
-    Large ones where the tiles do the work, or where too few searches will pass through to repay a deep tree."""
-    cdef int64_t most = 48 if width <= 3 else LEAF, least = 1 if width <= 3 else 16 if width <= 16 else 64
-    return LEAF if count > 256 * other_count else max(least, min(most, 4 * most * count // other_count))
+    """The most rows in a leaf, for a tree of `count` rows that is searched against one of `other_count`.
+
+    Leaves are small where boxes prune well, or where the rows are sparse beside the other tree's. They are large
+    where the tiles do the work, or where too few searches will pass through to repay a deep tree.
+    """
+    cdef int64_t least = LEAF // 2, most = LEAF
+    if count > LOPSIDED * other_count:
+        return LEAF
+    if width <= FLAT:
+        least, most = 1, FLAT_LEAF
+    elif width <= SEVERAL:
+        least = BLOCK
+    return max(least, min(most, 4 * most * count // other_count))
 
 
-cdef void fix_weights(Index* index, const double* weights) noexcept nogil:
-    """Scale by a power of two and round up. Whole numbers stay exact, and no order of addition matters."""
-    cdef int64_t i, node, n = index.points.rows.count
+cdef int build_trees(Index* index, Control* control) noexcept nogil:
+    cdef const Space* space = &index.space
+    cdef Rows points = space.points
+    cdef int64_t n = points.count, m = space.candidates.count, width = space.candidates.width
+    cdef int64_t point_leaf = n, candidate_leaf = LEAF  # no box divides a matrix's rows
+    if has_coordinates(space.metric):
+        point_leaf, candidate_leaf = leaf_capacity(width, n, m), leaf_capacity(width, m, n)
+    points.width = width
+    cdef int status = build_tree(&index.points, &points, space.metric, point_leaf, &index.arena, control)
+    if candidates_are_points(space):
+        index.candidates = index.points
+        return status
+    return status or build_tree(&index.candidates, &space.candidates, space.metric, candidate_leaf, &index.arena,
+                                control)
+
+
+cdef void set_weights(Index* index, const double* weights) noexcept nogil:
+    """Scale the weights (NULL for ones) by a power of two, and round them to whole numbers, a positive one to at
+    least 1. Whole numbers keep their exact ratios, and no order of addition changes a sum."""
+    cdef int64_t i, n = index.points.rows.count
     cdef double largest = 1, total = n, first, second
-    cdef int lead, exponent
-    cdef const Node* here
+    cdef int exponent
     if weights != NULL:
         largest = 0
         for i in range(n):
             largest = max(largest, weights[i])
-    frexp(largest, &lead)
-    first, second = ldexp(1, -lead // 2), ldexp(1, -lead - -lead // 2)  # 2^-lead may overflow; these do not
+    frexp(largest, &exponent)
+    # The scale is first * second, since 2^-exponent may overflow where its halves do not.
+    first, second = ldexp(1, -exponent // 2), ldexp(1, -exponent - -exponent // 2)
     if weights == NULL:
         total *= first * second
     else:
@@ -37,13 +74,18 @@ cdef void fix_weights(Index* index, const double* weights) noexcept nogil:
         for i in range(n):
             total += weights[i] * first * second
     frexp(total, &exponent)
-    second *= ldexp(1, 61 - exponent)
+    second *= ldexp(1, WEIGHT_BITS - exponent)
     for i in range(n):
         if weights == NULL:
             index.weights[i] = <int64_t>(first * second)
         elif weights[index.points.order[i]] > 0:
             index.weights[i] = max(1, <int64_t>(weights[index.points.order[i]] * first * second + 0.5))
-        index.coarse[i] = <int32_t>(((index.weights[i] - 1) >> COARSE_SHIFT) + 1)
+        index.coarse[i] = <int32_t>coarsen(index.weights[i])
+
+
+cdef void weigh_nodes(Index* index) noexcept nogil:
+    cdef int64_t i, node
+    cdef const Node* here
     for node in range(index.points.count - 1, -1, -1):
         here = &index.points.nodes[node]
         if here.left:
@@ -59,66 +101,61 @@ cdef bint all_whole(const Rows* rows) noexcept nogil:
     for i in range(rows.count):
         for f in range(rows.width):
             value = entry(rows, i, f)
-            if not (abs(value) < 1e15 and value == <int64_t>value):
+            if not (abs(value) < WHOLE_COORDINATES and value == <int64_t>value):
                 return False
     return True
 
 
 cdef int build_index(Index* index, const Space* space, const double* weights, Control* control) noexcept nogil:
-    """Weights may be NULL for ones. Whatever this returns, `release(&index.arena)` frees the index."""
-    cdef Rows points = space.points, candidates = space.candidates
-    cdef int64_t n = points.count, m = candidates.count, width = candidates.width
-    cdef bint matrix = space.metric == MATRIX
-    index.space, index.arena = space[0], Arena(NULL, False)
-    points.width = width
-    cdef int status = build_tree(&index.points, &points, space.metric, n if matrix else leaf_capacity(width, n, m),
-                                 &index.arena, control)
+    """Index a space and its weights (NULL for ones). Whatever this returns, `release(&index.arena)` frees it."""
+    cdef int64_t n = space.points.count
+    index.space, index.arena = space[0], Arena(newest=NULL, failed=False)
+    cdef int status = build_trees(index, control)
     if status:
         return status
-    index.candidates = index.points
-    if matrix or candidates.data != points.data or m != n:
-        status = build_tree(&index.candidates, &candidates, space.metric,
-                            LEAF if matrix else leaf_capacity(width, m, n), &index.arena, control)
     index.weights = <int64_t*>take(&index.arena, n, sizeof(int64_t))
     index.coarse = <int32_t*>take(&index.arena, n + BLOCK, sizeof(int32_t))
     index.node_weights = <int64_t*>take(&index.arena, index.points.count, sizeof(int64_t))
-    if status or index.arena.failed:
-        return status or NO_MEMORY
-    fix_weights(index, weights)
-    index.whole = (not matrix and space.metric != SPHERE and all_whole(&points)
-                   and (candidates.data == points.data or all_whole(&candidates)))
-    return build_panel(&index.panel, space.metric, &index.points, &index.candidates, &index.arena, control)
+    if index.arena.failed:
+        return NO_MEMORY
+    set_weights(index, weights)
+    weigh_nodes(index)
+    index.whole = (is_straight(space.metric) and all_whole(&space.points)
+                   and (candidates_are_points(space) or all_whole(&space.candidates)))
+    return build_filter(&index.filter, space.metric, &index.points, &index.candidates, &index.arena, control)
 
 
 cdef int64_t quota_for(const Index* index, double k) noexcept nogil:
-    """The least weight that is large."""
-    return max(1, <int64_t>ceil(index.node_weights[0] * (1 - 1e-12) / k))
+    """The least weight that is large, in the index's fixed point."""
+    return max(1, <int64_t>ceil(least_large(index.node_weights[0], k)))
 
 
 cdef struct Assignment:
     const Index* index
     const Sites* sites
-    int64_t* everyone
-    int64_t* tops  # the nodes that threads share out
+    int64_t* all_sites  # 0, 1, 2, ...
+    int64_t* subtrees  # the nodes that threads share out
     int64_t count
-    double* strips
+    double* strips  # scratch, one for each worker
     int64_t* labels
     double* distances
 
 
-cdef void list_tops(Assignment* job, int64_t node, int64_t most) noexcept nogil:
+cdef void list_subtrees(Assignment* job, int64_t node, int64_t most) noexcept nogil:
+    """List the highest nodes, from this one down, that are leaves or hold at most `most` points."""
     cdef const Node* here = &job.index.points.nodes[node]
     if here.left and here.stop - here.start > most:
-        list_tops(job, here.left, most)
-        list_tops(job, here.left + 1, most)
+        list_subtrees(job, here.left, most)
+        list_subtrees(job, here.left + 1, most)
     else:
-        job.tops[job.count] = node
+        job.subtrees[job.count] = node
         job.count += 1
 
 
 cdef int assign_node(Assignment* job, int64_t node, const int64_t* choice, int64_t count,
                      double* strip) noexcept nogil:
-    """Drop the sites that another beats throughout the node's box, and pass the rest down."""
+    """Assign a node's points among the sites in `choice`. A site that another beats throughout the node's box is
+    dropped, and the rest are passed down."""
     cdef const Tree* tree = &job.index.points
     cdef const Node* here = &tree.nodes[node]
     cdef int64_t j, start = here.start, kept = 0, width = tree.rows.width
@@ -130,11 +167,11 @@ cdef int assign_node(Assignment* job, int64_t node, const int64_t* choice, int64
         return NO_MEMORY
     for j in range(count):
         site = job.sites.vectors + choice[j] * width
-        enough = min(enough, greatest_distance(metric, width, box_of(tree, node), Box(site, site)))
+        enough = min(enough, greatest_length(metric, width, box_of(tree, node), Box(site, site)))
     for j in range(count):
         site, survivors[kept] = job.sites.vectors + choice[j] * width, choice[j]
-        kept += least_distance(metric, width, box_of(tree, node), Box(site, site)) <= enough * (1 + 1e-9)
-    if here.left and kept > 4:
+        kept += least_length(metric, width, box_of(tree, node), Box(site, site)) <= enough * (1 + LENGTH_SLACK)
+    if here.left and kept > SITES_TO_SCAN:
         status = (assign_node(job, here.left, survivors, kept, strip)
                   or assign_node(job, here.left + 1, survivors, kept, strip))
     else:
@@ -148,7 +185,7 @@ cdef int assign_node(Assignment* job, int64_t node, const int64_t* choice, int64
 
 cdef int assign_task(void* context, int64_t item, int worker) noexcept nogil:
     cdef Assignment* job = <Assignment*>context
-    return assign_node(job, job.tops[item], job.everyone, job.sites.count,
+    return assign_node(job, job.subtrees[item], job.all_sites, job.sites.count,
                        job.strips + worker * STRIP * job.index.points.rows.width)
 
 
@@ -156,18 +193,19 @@ cdef int assign(const Index* index, const Sites* sites, int64_t* labels, double*
                 Control* control) noexcept nogil:
     """`nearest`, through the tree where there are enough sites and few enough dimensions for that to pay."""
     cdef int64_t j, width = index.points.rows.width
-    if sites.count < 16 * width or not 0 < width <= 16:
+    if sites.count < SITES_PER_FEATURE * width or not 0 < width <= SEVERAL:
         return nearest(&index.space, sites, labels, distances, control)
-    cdef Arena arena = Arena(NULL, False)
-    cdef Assignment job = Assignment(index, sites, NULL, NULL, 0, NULL, labels, distances)
+    cdef Arena arena = Arena(newest=NULL, failed=False)
+    cdef Assignment job = Assignment(index=index, sites=sites, all_sites=NULL, subtrees=NULL, count=0, strips=NULL,
+                                     labels=labels, distances=distances)
     cdef int status = NO_MEMORY
-    job.everyone = <int64_t*>take(&arena, sites.count, sizeof(int64_t))
-    job.tops = <int64_t*>take(&arena, index.points.count, sizeof(int64_t))
+    job.all_sites = <int64_t*>take(&arena, sites.count, sizeof(int64_t))
+    job.subtrees = <int64_t*>take(&arena, index.points.count, sizeof(int64_t))
     job.strips = <double*>take(&arena, control.workers * STRIP * width, sizeof(double))
     if not arena.failed:
         for j in range(sites.count):
-            job.everyone[j] = j
-        list_tops(&job, 0, 16384 if width <= 3 else 1024)
+            job.all_sites[j] = j
+        list_subtrees(&job, 0, POINTS_PER_FLAT_SUBTREE if width <= FLAT else POINTS_PER_SUBTREE)
         status = parallel(control, assign_task, &job, job.count, 20.0 * index.points.rows.count)
     release(&arena)
     return status

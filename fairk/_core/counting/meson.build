@@ -1,5 +1,6 @@
 kernels += {'counting': [
   'counter',
+  'fairness',
   'float_filter',
   'index',
   'matrix_filter',

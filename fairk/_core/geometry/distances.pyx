@@ -1,18 +1,18 @@
-"""Points, candidates and the exact distances between them."""
+"""Exact distances from many points to many sites, a strip of points at a time."""
 
 from libc.math cimport INFINITY
 
-from fairk._core.runtime.control cimport NO_MEMORY, OK, Arena, Run, instruction_set, parallel, release, take
+from fairk._core.geometry.metrics cimport is_curved, is_straight, metric_code, raw_limit
+from fairk._core.runtime.arena cimport Arena, release, take
+from fairk._core.runtime.control cimport NO_MEMORY, OK, Run, instruction_set, parallel
+from fairk._core.settings cimport FEATURES_PER_TASK, LENGTH_SLACK
 
 import numpy as np
 
-CODES = {
-    "euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "chebyshev": CHEBYSHEV, "sphere": SPHERE, "matrix": MATRIX
-}
-
 
 cdef void load_strip(const Rows* rows, const int64_t* chosen, int64_t count, double* strip) noexcept nogil:
-    """Lay up to STRIP rows out feature by feature. Spare lanes keep what they held."""
+    """Copy up to STRIP chosen rows to `strip`, feature by feature, as the tiles read them. Spare lanes keep what
+    they held."""
     cdef int64_t lane, feature
     cdef Rows source = rows[0]
     for lane in range(count):
@@ -23,41 +23,43 @@ cdef void load_strip(const Rows* rows, const int64_t* chosen, int64_t count, dou
 cdef void nearest_among(const Space* space, const int64_t* points, int64_t count, const Sites* sites,
                         const int64_t* choice, int64_t choices, double* strip, int64_t* labels,
                         double* distances) noexcept nogil:
-    """For up to STRIP points, set labels[point] and distances[point] to the nearest of the chosen sites."""
+    """For up to STRIP points, set labels[point] and distances[point] to the nearest of the sites listed in
+    `choice`. `strip` is scratch."""
     cdef int64_t[STRIP] label
     cdef double[STRIP] first, second
     cdef int64_t lane, j, point, width = space.points.width
     cdef double value
-    if space.metric != MATRIX:
+    cdef bint tiled = has_coordinates(space.metric), curved = is_curved(space.metric)
+    if tiled:
         load_strip(&space.points, points, count, strip)
         exact_tiles(instruction_set()).nearest(
             space.metric, strip, width, sites.vectors, choice, choices, label, first, second)
     for lane in range(count):
         point = points[lane]
         # Chords rank arcs, unless two of them agree to within rounding.
-        if space.metric == MATRIX or (space.metric == SPHERE and second[lane] <= first[lane] * (1 + 1e-9)):
+        if not tiled or (curved and second[lane] <= first[lane] * (1 + LENGTH_SLACK)):
             label[lane], first[lane] = -1, INFINITY
             for j in range(choices):
                 value = site_distance(space, point, sites, choice[j])
                 if value < first[lane]:
                     label[lane], first[lane] = choice[j], value
-        elif space.metric == SPHERE:
+        elif curved:
             first[lane] = site_distance(space, point, sites, label[lane])
         labels[point], distances[point] = label[lane], first[lane]
 
 
-cdef struct Job:
+cdef struct AllPairs:  # every point against every site
     const Space* space
     const Sites* sites
-    int64_t batch  # points an item
-    int64_t* choice
-    double* strips
+    int64_t batch  # points in each task
+    int64_t* choice  # 0, 1, 2, ...: all the sites
+    double* strips  # scratch, one for each worker
     int64_t* labels
-    double* out
+    double* out  # the distances
 
 
 cdef int nearest_task(void* context, int64_t item, int worker) noexcept nogil:
-    cdef Job* job = <Job*>context
+    cdef AllPairs* job = <AllPairs*>context
     cdef int64_t[STRIP] points
     cdef int64_t lane, start = item * job.batch, stop = min(start + job.batch, job.space.points.count)
     while start < stop:
@@ -70,14 +72,14 @@ cdef int nearest_task(void* context, int64_t item, int worker) noexcept nogil:
 
 
 cdef int table_task(void* context, int64_t item, int worker) noexcept nogil:
-    cdef Job* job = <Job*>context
+    cdef AllPairs* job = <AllPairs*>context
     cdef const Space* space = job.space
     cdef int64_t[STRIP] points
     cdef double[STRIP] found
     cdef int64_t lane, site, lanes, width = space.candidates.width, n = space.points.count
     cdef int64_t start = item * job.batch, stop = min(start + job.batch, n)
     cdef double* strip = job.strips + worker * STRIP * width
-    cdef bint tiled = space.metric != MATRIX and space.metric != SPHERE
+    cdef bint tiled = is_straight(space.metric)
     while start < stop:
         lanes = min(stop - start, STRIP)
         for lane in range(lanes):
@@ -98,9 +100,10 @@ cdef int table_task(void* context, int64_t item, int worker) noexcept nogil:
 cdef int all_pairs(const Space* space, const Sites* sites, int64_t* labels, double* out,
                    Control* control) noexcept nogil:
     """With labels, each point's nearest site; without, the whole sites x points table."""
-    cdef Arena arena = Arena(NULL, False)
+    cdef Arena arena = Arena(newest=NULL, failed=False)
     cdef int64_t j, n = space.points.count, effort = (sites.count + 1) * (space.candidates.width + 4)
-    cdef Job job = Job(space, sites, STRIP * (1 + 20_000 // effort), NULL, NULL, labels, out)
+    cdef AllPairs job = AllPairs(space=space, sites=sites, batch=STRIP * (1 + FEATURES_PER_TASK // effort),
+                                 choice=NULL, strips=NULL, labels=labels, out=out)
     cdef int status = NO_MEMORY
     job.choice = <int64_t*>take(&arena, sites.count, sizeof(int64_t))
     job.strips = <double*>take(&arena, control.workers * STRIP * space.candidates.width, sizeof(double))
@@ -120,9 +123,10 @@ cdef int nearest(const Space* space, const Sites* sites, int64_t* labels, double
 
 
 cdef Rows rows_of(array) except *:
+    """A view of a 2-d float32 or float64 array, which the caller keeps alive."""
     cdef size_t address = array.__array_interface__["data"][0]
-    return Rows(<const char*>address, array.shape[0], array.shape[1], array.strides[0], array.strides[1],
-                array.itemsize == 4)
+    return Rows(data=<const char*>address, count=array.shape[0], width=array.shape[1], row_stride=array.strides[0],
+                column_stride=array.strides[1], single=array.itemsize == 4)
 
 
 cdef class Geometry:
@@ -133,25 +137,26 @@ cdef class Geometry:
 
     def __cinit__(self, kind, points, candidates, double radius=1):
         self.owners = points, candidates
-        self.space.metric, self.space.radius, self.space.points = CODES[kind], radius, rows_of(points)
-        if self.space.metric == MATRIX:
-            self.space.candidates = Rows(NULL, points.shape[1], 0, 0, 0, False)
-        else:
+        self.space.metric, self.space.radius, self.space.points = metric_code(kind), radius, rows_of(points)
+        if has_coordinates(self.space.metric):
             self.space.candidates = rows_of(candidates)
+        else:
+            self.space.candidates = Rows(data=NULL, count=points.shape[1], width=0, row_stride=0, column_stride=0,
+                                         single=False)
 
     cdef Sites sites_of(self, sites) except *:
         cdef const double[:, ::1] vectors
         cdef const int64_t[::1] columns
         if len(sites) == 0:
-            return Sites(0, NULL, NULL)
-        if self.space.metric == MATRIX:
+            return Sites(count=0, vectors=NULL, columns=NULL)
+        if not has_coordinates(self.space.metric):
             columns = sites
-            return Sites(len(sites), NULL, &columns[0])
+            return Sites(count=len(sites), vectors=NULL, columns=&columns[0])
         vectors = sites
-        return Sites(len(sites), &vectors[0, 0], NULL)
+        return Sites(count=len(sites), vectors=&vectors[0, 0], columns=NULL)
 
     def nearest(self, sites, Run run):
-        """Labels and distances, both of shape (n,)."""
+        """Each point's nearest site and its distance, both of shape (n,). See `nearest` above."""
         cdef Sites view = self.sites_of(sites)
         cdef int64_t[::1] labels = np.empty(self.space.points.count, np.int64)
         cdef double[::1] distances = np.empty(self.space.points.count)
@@ -179,4 +184,13 @@ cdef class Geometry:
         with nogil:
             for i in range(out.shape[0]):
                 out[i] = INFINITY if labels[i] < 0 else site_distance(&self.space, i, &view, labels[i])
+        return out.base
+
+    def raw_limits(self, const double[:] reaches):
+        """For each distance, the least raw length (see metrics.pxd) that is beyond it, as the scan tiles take it."""
+        cdef double[::1] out = np.empty(reaches.shape[0])
+        cdef int64_t i
+        with nogil:
+            for i in range(out.shape[0]):
+                out[i] = raw_limit(&self.space, reaches[i])
         return out.base

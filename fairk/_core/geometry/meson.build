@@ -1,6 +1,7 @@
 kernels += {'geometry': [
   'distances',
   'snapping',
+  'splits',
   'strips',
   'tree',
 ]}

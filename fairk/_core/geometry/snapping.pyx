@@ -3,8 +3,9 @@
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs, sqrt
 
-from fairk._core.runtime.control cimport NO_MEMORY, OK, Arena, Run, check, release, take
-from fairk._core.runtime.selection cimport Pair, sort_pairs
+from fairk._core.runtime.arena cimport Arena, release, take
+from fairk._core.runtime.control cimport NO_MEMORY, OK, Run, check
+from fairk._core.runtime.selection cimport Keyed, sort_keyed
 from fairk._core.geometry.distances cimport entry, load_row, rows_of
 
 import numpy as np
@@ -63,7 +64,7 @@ cdef inline double offset(const Rows* rows, int64_t row, const Rows* centers, in
 cdef struct Line:  # the centres, projected on a skew line; only a row that falls beside one can match it
     double* direction
     double window
-    Pair* centers  # (projection, index) in order, and then inf
+    Keyed* centers  # (projection, index) in order, and then inf
     int64_t count
     char* occupied  # for each bucket, whether a centre is beside it
     int64_t buckets
@@ -82,8 +83,8 @@ cdef void draw_line(Line* line, const Rows* centers, const double* magnitudes, d
         line.window += line.direction[f] * magnitudes[f] * (tolerance + 4 * (centers.width + 2) * DBL_EPSILON)
     for j in range(count):
         project(centers, j, 1, line.direction, &line.centers[j].value)
-        line.centers[j].weight = j
-    sort_pairs(line.centers, count)
+        line.centers[j].index = j
+    sort_keyed(line.centers, count)
     line.centers[count].value = INFINITY
     line.density = line.buckets / max(line.centers[count - 1].value - line.centers[0].value, 256 * line.window * count)
     for j in range(count):
@@ -101,13 +102,13 @@ cdef inline int64_t first_beside(const Line* line, double value) noexcept nogil:
 
 
 cdef int match_rows(const Rows* rows, const Rows* centers, const double* magnitudes, double tolerance,
-                    Pair* matches, Control* control) noexcept nogil:
+                    Keyed* matches, Control* control) noexcept nogil:
     """For each centre, (offset, row) of the nearest row within tolerance * magnitudes in every coordinate;
     (inf, -1) if there is none. It takes one pass over the rows."""
     cdef Arena arena = Arena(NULL, False)
     cdef int64_t i, j, center, start = 0, count = centers.count, buckets = 256 * min(count, 4096) + 1
     cdef Line line = Line(<double*>take(&arena, rows.width, sizeof(double)), 1e-300,
-                          <Pair*>take(&arena, count + 1, sizeof(Pair)), count,
+                          <Keyed*>take(&arena, count + 1, sizeof(Keyed)), count,
                           <char*>take(&arena, buckets, sizeof(char)), buckets, 0)
     cdef double[BATCH] values
     cdef double apart
@@ -115,16 +116,16 @@ cdef int match_rows(const Rows* rows, const Rows* centers, const double* magnitu
     if status == OK:
         draw_line(&line, centers, magnitudes, tolerance)
     for j in range(count):
-        matches[j] = Pair(INFINITY, -1)
+        matches[j] = Keyed(INFINITY, -1)
     while start < rows.count and status == OK:
         project(rows, start, min(BATCH, rows.count - start), line.direction, values)
         for i in range(min(BATCH, rows.count - start)):
             j = first_beside(&line, values[i]) if line.occupied[bucket(&line, values[i])] else count
             while j < count and line.centers[j].value <= values[i] + line.window:
-                center, j = line.centers[j].weight, j + 1
+                center, j = line.centers[j].index, j + 1
                 apart = offset(rows, start + i, centers, center, magnitudes, tolerance)
                 if apart < matches[center].value:
-                    matches[center] = Pair(apart, start + i)
+                    matches[center] = Keyed(apart, start + i)
         start, status = start + BATCH, check(control)
     release(&arena)
     return status
@@ -138,17 +139,17 @@ cdef int snap(const Places* places, double* centers, int64_t count, double toler
     cdef int64_t j, width = places.points.width
     cdef Rows given = Rows(<const char*>centers, count, width, width * sizeof(double), sizeof(double), False)
     cdef Arena arena = Arena(NULL, False)
-    cdef Pair* points = <Pair*>take(&arena, 2 * count, sizeof(Pair))
+    cdef Keyed* points = <Keyed*>take(&arena, 2 * count, sizeof(Keyed))
     if arena.failed:
         return NO_MEMORY
-    cdef Pair* candidates = points + count if has_own_candidates(places) else points
+    cdef Keyed* candidates = points + count if has_own_candidates(places) else points
     cdef int status = match_rows(&places.points, &given, places.magnitudes, tolerance, points, control)
     if status == OK and has_own_candidates(places):
         status = match_rows(&places.candidates, &given, places.magnitudes + width, 0, candidates, control)
     for j in range(0 if status else count):
         fates[j] = CANDIDATE if candidates[j].value == 0 else MOVED if 0 < points[j].value < INFINITY else ELSEWHERE
         if fates[j] == MOVED:
-            load_row(&places.points, points[j].weight, centers + j * width)
+            load_row(&places.points, points[j].index, centers + j * width)
     release(&arena)
     return status
 

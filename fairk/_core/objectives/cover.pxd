@@ -1,11 +1,11 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from fairk._core.geometry.distances cimport Sites
-from fairk._core.geometry.strips cimport Laid, Strips
+from fairk._core.geometry.strips cimport StripView, Strips
 
 
 cdef struct Cuts:
-    const Laid* laid
+    const StripView* view
     int64_t count  # of cuts
     const int64_t* starts  # each cut's first strip, and the end of the last
     const int64_t* cut_of  # for each strip

@@ -10,16 +10,16 @@ Weights must be multiples of one power of two, so that their sums are exact. `sc
 from libc.string cimport memset
 
 from fairk._core.geometry.distances cimport STRIP
-from fairk._core.geometry.strips cimport horizon, in_sight, lowest_bit, probe
+from fairk._core.geometry.strips cimport pivot_limit, strips_in_range, lowest_bit, lanes_within
 
 import numpy as np
 
 
 cdef void clear(Cuts* cuts) noexcept nogil:
-    memset(cuts.covers, 0, cuts.laid.count * STRIP * sizeof(int32_t))
-    memset(cuts.owners, 0, cuts.laid.count * STRIP * sizeof(int32_t))
-    memset(cuts.single, 0, cuts.laid.count * sizeof(uint32_t))
-    memset(cuts.bare, 0xFF, cuts.laid.count * sizeof(uint32_t))
+    memset(cuts.covers, 0, cuts.view.count * STRIP * sizeof(int32_t))
+    memset(cuts.owners, 0, cuts.view.count * STRIP * sizeof(int32_t))
+    memset(cuts.single, 0, cuts.view.count * sizeof(uint32_t))
+    memset(cuts.bare, 0xFF, cuts.view.count * sizeof(uint32_t))
 
 
 cdef void count_center(Cuts* cuts, const Sites* sites, int64_t site, int32_t slot, int sign) noexcept nogil:
@@ -27,12 +27,12 @@ cdef void count_center(Cuts* cuts, const Sites* sites, int64_t site, int32_t slo
     cdef double[STRIP] raw
     cdef int64_t group, strip, i
     cdef uint32_t strips, lanes, bit
-    for group in range(cuts.laid.groups):
-        strips = in_sight(cuts.laid, group, sites, site, cuts.horizons)
+    for group in range(cuts.view.groups):
+        strips = strips_in_range(cuts.view, group, sites, site, cuts.horizons)
         while strips:
             strip = group * STRIP + lowest_bit(strips)
             strips &= strips - 1
-            lanes = probe(cuts.laid, strip, sites, site, cuts.limits, raw)
+            lanes = lanes_within(cuts.view, strip, sites, site, cuts.limits, raw)
             cuts.bare[strip] &= ~lanes
             cuts.single[strip] &= ~lanes
             while lanes:
@@ -78,7 +78,7 @@ cdef double review(Cuts* cuts, double* closing, double* scratch) noexcept nogil:
     cdef int64_t cut, strip, j, first, count
     cdef int32_t slot
     cdef double excess, total = 0
-    memset(cuts.at_stake, 0, 2 * cuts.laid.groups * sizeof(uint32_t))
+    memset(cuts.at_stake, 0, 2 * cuts.view.groups * sizeof(uint32_t))
     for cut in range(cuts.count):
         excess, first, count = -cuts.allowed[cut], cuts.starts[cut] * STRIP, 0
         for strip in range(cuts.starts[cut], cuts.starts[cut + 1]):
@@ -111,7 +111,7 @@ cdef inline double reach_cut(const Cuts* cuts, int64_t cut, const Sites* sites, 
         scratch[cuts.pillars[cuts.starts[cut] * STRIP + j]] = 0
     for strip in range(cuts.starts[cut], cuts.starts[cut + 1]):
         if cuts.bare[strip] | cuts.single[strip]:
-            lanes = probe(cuts.laid, strip, sites, site, cuts.limits, raw)
+            lanes = lanes_within(cuts.view, strip, sites, site, cuts.limits, raw)
             won += weight_of(cuts, strip, lanes & cuts.bare[strip])
             load_owners(cuts, strip, lanes & cuts.single[strip], scratch, NULL)
     return won
@@ -150,10 +150,10 @@ cdef void relieve(const Cuts* cuts, const Sites* sites, int64_t site, Quote* quo
     cdef int met
     for met in range(2):
         last = -1
-        for group in range(cuts.laid.groups):
+        for group in range(cuts.view.groups):
             strips = cuts.at_stake[2 * group + met]
             if strips:
-                strips &= in_sight(cuts.laid, group, sites, site, cuts.horizons)
+                strips &= strips_in_range(cuts.view, group, sites, site, cuts.horizons)
             while strips:
                 cut = cuts.cut_of[group * STRIP + lowest_bit(strips)]
                 strips &= strips - 1
@@ -173,18 +173,18 @@ cdef class Cover:
                   const double[::1] weights, const double[::1] allowed):
         cdef int64_t strip, count = allowed.shape[0]
         cdef int32_t[:, ::1] by_lane = np.zeros((3, limits.shape[0]), np.int32)
-        cdef uint32_t[:, ::1] by_strip = np.zeros((2, strips.laid.count), np.uint32)
-        cdef uint32_t[::1] at_stake = np.zeros(2 * strips.laid.groups, np.uint32)
+        cdef uint32_t[:, ::1] by_strip = np.zeros((2, strips.view.count), np.uint32)
+        cdef uint32_t[::1] at_stake = np.zeros(2 * strips.view.groups, np.uint32)
         cdef double[:, ::1] by_cut = np.zeros((2, count))
-        cdef double[::1] horizons = np.zeros(strips.laid.groups * STRIP), loads = np.zeros(limits.shape[0])
+        cdef double[::1] horizons = np.zeros(strips.view.groups * STRIP), loads = np.zeros(limits.shape[0])
         cdef int64_t[::1] cut_of = np.repeat(np.arange(count), np.diff(starts))
         cdef int64_t[::1] pillar_counts = np.zeros(count, np.int64)
-        for strip in range(strips.laid.count):
-            horizons[strip] = horizon(&strips.laid, strip, &limits[0])
+        for strip in range(strips.view.count):
+            horizons[strip] = pivot_limit(&strips.view, strip, &limits[0])
         self.prices, self.excesses = by_cut.base
         self.owners = (strips, starts, limits, weights, allowed, by_lane, by_strip, horizons, loads, cut_of,
                        pillar_counts, at_stake)
         self.cuts = Cuts(
-            &strips.laid, count, &starts[0], &cut_of[0], &limits[0], &weights[0], &allowed[0], &by_cut[0, 0],
+            &strips.view, count, &starts[0], &cut_of[0], &limits[0], &weights[0], &allowed[0], &by_cut[0, 0],
             &horizons[0], &by_lane[0, 0], &by_lane[1, 0], &by_strip[0, 0], &by_strip[1, 0], &by_cut[1, 0],
             &pillar_counts[0], &by_lane[2, 0], &loads[0], &at_stake[0])

@@ -5,13 +5,13 @@ from libc.stdint cimport int64_t, uint32_t
 
 from fairk._core.runtime.control cimport OK, Run, check
 from fairk._core.geometry.distances cimport STRIP, Sites, load_row
-from fairk._core.geometry.strips cimport Laid, Strips, horizon, in_sight, lowest_bit, probe
+from fairk._core.geometry.strips cimport StripView, Strips, pivot_limit, strips_in_range, lowest_bit, lanes_within
 
 import numpy as np
 
 
 cdef struct Seeding:
-    const Laid* laid
+    const StripView* view
     const double* weights
     bint farthest
     double* nearest  # each lane's raw distance to the centres so far; 0 in spare lanes
@@ -24,12 +24,12 @@ cdef void add_center(Seeding* state, const Sites* sites, int64_t site) noexcept 
     cdef int64_t group, strip, i
     cdef uint32_t strips
     cdef double potential
-    for group in range(state.laid.groups):
-        strips = in_sight(state.laid, group, sites, site, state.horizons)
+    for group in range(state.view.groups):
+        strips = strips_in_range(state.view, group, sites, site, state.horizons)
         while strips:
             strip = group * STRIP + lowest_bit(strips)
             strips &= strips - 1
-            if not probe(state.laid, strip, sites, site, state.nearest, raw):
+            if not lanes_within(state.view, strip, sites, site, state.nearest, raw):
                 continue
             potential = 0
             for i in range(strip * STRIP, (strip + 1) * STRIP):
@@ -39,7 +39,7 @@ cdef void add_center(Seeding* state, const Sites* sites, int64_t site) noexcept 
                 else:
                     potential += state.weights[i] * state.nearest[i]
             state.potentials[strip] = potential
-            state.horizons[strip] = horizon(state.laid, strip, state.nearest)
+            state.horizons[strip] = pivot_limit(state.view, strip, state.nearest)
 
 
 cdef void weigh_trials(Seeding* state, const Sites* trials, double* savings, uint32_t* sight) noexcept nogil:
@@ -50,14 +50,14 @@ cdef void weigh_trials(Seeding* state, const Sites* trials, double* savings, uin
     cdef double saving
     for trial in range(trials.count):
         savings[trial] = 0
-    for group in range(state.laid.groups):
+    for group in range(state.view.groups):
         for trial in range(trials.count):
-            sight[trial] = in_sight(state.laid, group, trials, trial, state.horizons)
-        for strip in range(group * STRIP, min((group + 1) * STRIP, state.laid.count)):
+            sight[trial] = strips_in_range(state.view, group, trials, trial, state.horizons)
+        for strip in range(group * STRIP, min((group + 1) * STRIP, state.view.count)):
             for trial in range(trials.count):
                 if not sight[trial] >> (strip % STRIP) & 1:
                     continue
-                lanes, saving = probe(state.laid, strip, trials, trial, state.nearest, raw), 0
+                lanes, saving = lanes_within(state.view, strip, trials, trial, state.nearest, raw), 0
                 while lanes:
                     i = strip * STRIP + lowest_bit(lanes)
                     saving += state.weights[i] * (state.nearest[i] - raw[lowest_bit(lanes)])
@@ -68,7 +68,7 @@ cdef void weigh_trials(Seeding* state, const Sites* trials, double* savings, uin
 cdef int64_t drawn_lane(Seeding* state, double target) noexcept nogil:
     """The lane at which the running potential passes the target, or else the last that has any."""
     cdef int64_t i, strip = 0, lane = -1
-    for i in range(state.laid.count):
+    for i in range(state.view.count):
         if state.potentials[i] > 0:
             strip = i
             if target < state.potentials[i]:
@@ -85,7 +85,7 @@ cdef int64_t drawn_lane(Seeding* state, double target) noexcept nogil:
 
 cdef int64_t farthest_lane(Seeding* state) noexcept nogil:
     cdef int64_t i, lane = -1, strip = 0
-    for i in range(state.laid.count):
+    for i in range(state.view.count):
         if state.potentials[i] > state.potentials[strip]:
             strip = i
     for i in range(strip * STRIP, (strip + 1) * STRIP):
@@ -100,21 +100,21 @@ def seed(Strips strips, weights, sites, const double[:, ::1] draws, Run run):
     A row of uniform draws proposes that many points, in proportion to weight x raw distance, and the one that
     saves most is taken. With no columns in `draws`, the farthest point is.
     """
-    cdef const Laid* laid = &strips.laid
+    cdef const StripView* view = &strips.view
     cdef Sites given = strips.geometry.sites_of(sites)
     cdef int64_t j, best, count = 0, tries = max(1, draws.shape[1])
     cdef double[::1] lane_weights = strips.spread(weights)
     cdef double[::1] nearest = strips.spread(np.full(len(weights), INFINITY))
-    cdef double[::1] horizons = np.zeros(laid.groups * STRIP), potentials = np.zeros(laid.count)
-    cdef double[::1] vectors = np.empty(tries * laid.width), savings = np.zeros(tries)
+    cdef double[::1] horizons = np.zeros(view.groups * STRIP), potentials = np.zeros(view.count)
+    cdef double[::1] vectors = np.empty(tries * view.width), savings = np.zeros(tries)
     cdef uint32_t[::1] sight = np.empty(tries, np.uint32)
     cdef int64_t[::1] lanes = np.empty(tries, np.int64), chosen = np.empty(draws.shape[0], np.int64)
-    cdef Seeding state = Seeding(laid, &lane_weights[0], draws.shape[1] == 0, &nearest[0], &horizons[0],
+    cdef Seeding state = Seeding(view, &lane_weights[0], draws.shape[1] == 0, &nearest[0], &horizons[0],
                                  &potentials[0])
     cdef Sites trials = Sites(tries, &vectors[0], NULL)
     cdef double total
     cdef int status = OK
-    horizons[:laid.count] = INFINITY
+    horizons[:view.count] = INFINITY
     with nogil:
         for j in range(given.count):
             add_center(&state, &given, j)
@@ -123,21 +123,21 @@ def seed(Strips strips, weights, sites, const double[:, ::1] draws, Run run):
                 break
         while count < draws.shape[0] and status == OK:
             total, best = 0, 0
-            for j in range(laid.count):
+            for j in range(view.count):
                 total += potentials[j]
             if total == 0:
                 break
             for j in range(tries):
                 lanes[j] = (farthest_lane(&state) if state.farthest
                             else drawn_lane(&state, total * draws[count, j]))
-                load_row(&laid.space.points, laid.rows[lanes[j]], &vectors[j * laid.width])
+                load_row(&view.space.points, view.rows[lanes[j]], &vectors[j * view.width])
             if tries > 1:
                 weigh_trials(&state, &trials, &savings[0], &sight[0])
             for j in range(tries):
                 if savings[j] > savings[best]:
                     best = j
             add_center(&state, &trials, best)
-            chosen[count] = laid.rows[lanes[best]]
+            chosen[count] = view.rows[lanes[best]]
             count += 1
             status = check(&run.control)
     run.finish(status)

@@ -12,7 +12,9 @@ from libc.string cimport memcpy, memset
 from fairk._core.runtime.control cimport INTERRUPTED, OK, Control, Run, check, parallel
 from fairk._core.objectives.cover cimport Cover, Cuts, Quote, clear, count_center, relieve, review
 from fairk._core.geometry.distances cimport EUCLIDEAN, MATRIX, STRIP, Sites, load_strip, site_distance
-from fairk._core.geometry.strips cimport Laid, Strips, distance_of, horizon, in_sight, lowest_bit, probe
+from fairk._core.geometry.strips cimport (
+    StripView, Strips, distance_of, lanes_within, lowest_bit, pivot_limit, strips_in_range
+)
 
 import numpy as np
 
@@ -43,7 +45,7 @@ cdef struct Offer:
     double change
 
 cdef struct Search:
-    const Laid* laid
+    const StripView* view
     Sites pool
     Tariff tariff
     Cuts* cuts  # NULL without cuts
@@ -76,18 +78,18 @@ cdef double clipped_cost(const Window* window, bint squared, double distance) no
     return max(-1.0, min(change, 1.0)) + (window.origin > 0)  # the last term keeps costs from being negative
 
 
-cdef inline double cost_of(const Laid* laid, Tariff tariff, int64_t lane, double raw) noexcept nogil:
+cdef inline double cost_of(const StripView* view, Tariff tariff, int64_t lane, double raw) noexcept nogil:
     if tariff.windows != NULL:
-        return clipped_cost(&tariff.windows[lane], tariff.squared, distance_of(laid, raw))
-    if tariff.squared and laid.metric == EUCLIDEAN:
+        return clipped_cost(&tariff.windows[lane], tariff.squared, distance_of(view, raw))
+    if tariff.squared and view.metric == EUCLIDEAN:
         return min(raw * tariff.scale * tariff.scale, tariff.cap)
-    cdef double distance = max(distance_of(laid, raw) - tariff.floor, 0.0) * tariff.scale
+    cdef double distance = max(distance_of(view, raw) - tariff.floor, 0.0) * tariff.scale
     return min(distance * distance if tariff.squared else distance, tariff.cap)
 
 
 cdef inline void price_lane(Search* search, int64_t i) noexcept nogil:
-    search.lanes[i].first_cost = cost_of(search.laid, search.tariff, i, search.first[i])
-    search.lanes[i].second_cost = cost_of(search.laid, search.tariff, i, search.second[i])
+    search.lanes[i].first_cost = cost_of(search.view, search.tariff, i, search.first[i])
+    search.lanes[i].second_cost = cost_of(search.view, search.tariff, i, search.second[i])
     search.limits[i] = search.second[i] * (1 + 1e-15) + DBL_MIN
 
 
@@ -99,22 +101,22 @@ cdef inline void meet(Search* search, int64_t i, int64_t slot, double raw) noexc
 
 cdef void measure_listed(Search* search, int64_t start, int64_t count) noexcept nogil:
     """Find the two nearest centres afresh for up to STRIP of the listed lanes."""
-    cdef const Laid* laid = search.laid
+    cdef const StripView* view = search.view
     cdef int64_t[STRIP] rows, label
     cdef double[STRIP] first, second
     cdef int64_t j, i, slot
     for j in range(count):
-        rows[j] = laid.rows[search.listed[start + j]]
-    if laid.metric != MATRIX:
-        load_strip(&laid.space.points, rows, count, search.strip)
-        laid.tiles.two_nearest(laid.metric, search.strip, laid.width, search.centers, search.k, label, first,
+        rows[j] = view.rows[search.listed[start + j]]
+    if view.metric != MATRIX:
+        load_strip(&view.space.points, rows, count, search.strip)
+        view.tiles.two_nearest(view.metric, search.strip, view.width, search.centers, search.k, label, first,
                                second)
     for j in range(count):
         i = search.listed[start + j]
-        if laid.metric == MATRIX:
+        if view.metric == MATRIX:
             search.first[i], search.second[i], search.lanes[i].label = INFINITY, INFINITY, 0
             for slot in range(search.k):
-                meet(search, i, slot, site_distance(laid.space, rows[j], &search.pool, search.chosen[slot]))
+                meet(search, i, slot, site_distance(view.space, rows[j], &search.pool, search.chosen[slot]))
         else:
             search.first[i], search.second[i], search.lanes[i].label = first[j], second[j], label[j]
         price_lane(search, i)
@@ -137,7 +139,7 @@ cdef void add_up(Search* search) noexcept nogil:
 
 
 cdef void seat(Search* search, int64_t slot, int64_t site) noexcept nogil:
-    cdef int64_t width = search.laid.width
+    cdef int64_t width = search.view.width
     search.chosen[slot], search.taken[site] = site, True
     if width:
         memcpy(search.centers + slot * width, search.pool.vectors + site * width, width * sizeof(double))
@@ -154,9 +156,9 @@ cdef int start_over(Search* search, Control* control) noexcept nogil:
         seat(search, i, search.chosen[i])
     for i in range(search.n):
         search.listed[i] = i
-    for strip in range(search.laid.count):
+    for strip in range(search.view.count):
         measure_listed(search, strip * STRIP, min(search.n - strip * STRIP, STRIP))
-        search.horizons[strip] = horizon(search.laid, strip, search.limits)
+        search.horizons[strip] = pivot_limit(search.view, strip, search.limits)
         if strip % 32 == 31 and check(control) != OK:
             return INTERRUPTED
     add_up(search)
@@ -164,7 +166,7 @@ cdef int start_over(Search* search, Control* control) noexcept nogil:
 
 
 cdef void swap(Search* search, int64_t slot, int64_t site) noexcept nogil:
-    cdef const Laid* laid = search.laid
+    cdef const StripView* view = search.view
     cdef double[STRIP] raw
     cdef int64_t group, strip, i, count = 0, closed = search.chosen[slot]
     cdef uint32_t strips, orphans, lanes
@@ -172,14 +174,14 @@ cdef void swap(Search* search, int64_t slot, int64_t site) noexcept nogil:
     if search.cuts != NULL:
         count_center(search.cuts, &search.pool, closed, slot, -1)
     seat(search, slot, site)
-    for group in range(laid.groups):
-        strips = (in_sight(laid, group, &search.pool, closed, search.horizons)
-                  | in_sight(laid, group, &search.pool, site, search.horizons))
+    for group in range(view.groups):
+        strips = (strips_in_range(view, group, &search.pool, closed, search.horizons)
+                  | strips_in_range(view, group, &search.pool, site, search.horizons))
         while strips:
             strip = group * STRIP + lowest_bit(strips)
             strips &= strips - 1
-            orphans = probe(laid, strip, &search.pool, closed, search.limits, raw)
-            lanes = probe(laid, strip, &search.pool, site, search.limits, raw) | orphans
+            orphans = lanes_within(view, strip, &search.pool, closed, search.limits, raw)
+            lanes = lanes_within(view, strip, &search.pool, site, search.limits, raw) | orphans
             while lanes:
                 i = strip * STRIP + lowest_bit(lanes)
                 if orphans & lanes & -lanes:
@@ -194,21 +196,21 @@ cdef void swap(Search* search, int64_t slot, int64_t site) noexcept nogil:
     for i in range(count):
         strip = search.listed[i] // STRIP
         if i == 0 or strip != search.listed[i - 1] // STRIP:
-            search.horizons[strip] = horizon(laid, strip, search.limits)
+            search.horizons[strip] = pivot_limit(view, strip, search.limits)
     add_up(search)
 
 
 cdef inline double tally(const Search* search, int64_t strip, int64_t site, double* changes) noexcept nogil:
     """Add what the site spares a strip's points if their centre closes. Returns what they gain anyway."""
     cdef double[STRIP] raw
-    cdef uint32_t lanes = probe(search.laid, strip, &search.pool, site, search.limits, raw)
+    cdef uint32_t lanes = lanes_within(search.view, strip, &search.pool, site, search.limits, raw)
     cdef const Lane* lane
-    cdef Laid laid = search.laid[0]
+    cdef StripView view = search.view[0]
     cdef Tariff tariff = search.tariff
     cdef double cost, kept, gain = 0
     while lanes:
         lane = &search.lanes[strip * STRIP + lowest_bit(lanes)]
-        cost = cost_of(&laid, tariff, strip * STRIP + lowest_bit(lanes), raw[lowest_bit(lanes)])
+        cost = cost_of(&view, tariff, strip * STRIP + lowest_bit(lanes), raw[lowest_bit(lanes)])
         kept = max(cost, lane.first_cost)
         gain += lane.weight * (kept - cost)
         changes[lane.label] += lane.weight * (kept - lane.second_cost)
@@ -244,10 +246,10 @@ cdef void price_offers(const Search* search, Offer* offers, int64_t count, doubl
     for j in range(count):
         gains[j] = 0
         memcpy(changes + j * k, search.losses, k * sizeof(double))
-    for group in range(search.laid.groups):
+    for group in range(search.view.groups):
         strips = 0
         for j in range(count):
-            sight[j] = in_sight(search.laid, group, &search.pool, offers[j].site, search.horizons)
+            sight[j] = strips_in_range(search.view, group, &search.pool, offers[j].site, search.horizons)
             strips |= sight[j]
         while strips:
             strip = group * STRIP + lowest_bit(strips)
@@ -291,7 +293,7 @@ cdef int descend(Search* search, const int64_t* order, int64_t count, int64_t mo
         for j in range(search.offer_count):
             offers[j].site = order[(tried[0] + j) % count]
         status = parallel(control, price_team, search, (search.offer_count + TEAM - 1) // TEAM,
-                          search.offer_count * search.n * (0.3 + 0.03 * search.laid.width))
+                          search.offer_count * search.n * (0.3 + 0.03 * search.view.width))
         tried[0] += search.offer_count
         quiet += search.offer_count
         while status == OK:
@@ -326,23 +328,23 @@ cdef class Swaps:
     cdef object owners, slots, windows
 
     def __cinit__(self, Strips strips, pool, int64_t k, Cover cover, Run run):
-        cdef const Laid* laid = &strips.laid
+        cdef const StripView* view = &strips.view
         cdef Search* search = &self.search
-        cdef int64_t size = laid.count * STRIP
+        cdef int64_t size = view.count * STRIP
         cdef double[:, ::1] by_lane = np.zeros((3, size)), lanes = np.zeros((size, sizeof(Lane) // 8))
-        cdef double[::1] horizons = np.zeros(laid.groups * STRIP), losses = np.zeros(2 * k)
-        cdef double[::1] vectors = np.zeros((k + STRIP) * laid.width + 1)
+        cdef double[::1] horizons = np.zeros(view.groups * STRIP), losses = np.zeros(2 * k)
+        cdef double[::1] vectors = np.zeros((k + STRIP) * view.width + 1)
         cdef double[::1] scratch = np.zeros(run.workers * (TEAM + 2) * k)
         cdef int64_t[::1] chosen = np.zeros(k, np.int64), listed = np.empty(size, np.int64)
         cdef uint8_t[::1] taken = np.zeros(len(pool), np.uint8), locked = np.zeros(k, np.uint8)
         self.strips, self.run, self.cover = strips, run, cover
         self.slots, self.locked = chosen.base, locked.base.view(bool)
         self.owners = pool, by_lane, lanes, horizons, losses, vectors, scratch, listed, taken
-        search.laid, search.pool = laid, strips.geometry.sites_of(pool)
+        search.view, search.pool = view, strips.geometry.sites_of(pool)
         search.cuts = NULL if cover is None else &cover.cuts
         search.n, search.k, search.locked = len(strips.order), k, &locked[0]
         search.chosen, search.taken, search.listed = &chosen[0], &taken[0], &listed[0]
-        search.centers, search.strip = &vectors[0], &vectors[k * laid.width]
+        search.centers, search.strip = &vectors[0], &vectors[k * view.width]
         search.first, search.second, search.limits = &by_lane[0, 0], &by_lane[1, 0], &by_lane[2, 0]
         search.lanes, search.horizons = <Lane*>&lanes[0, 0], &horizons[0]
         search.losses, search.closing, search.scratch = &losses[0], &losses[k], &scratch[0]
@@ -402,7 +404,7 @@ cdef class Swaps:
         cdef double[::1] out = np.empty(self.search.n)
         cdef int64_t i
         for i in range(self.search.n):
-            out[order[i]] = distance_of(self.search.laid, self.search.first[i])
+            out[order[i]] = distance_of(self.search.view, self.search.first[i])
         return out.base
 
     def distances_from(self, int64_t point):
@@ -411,7 +413,7 @@ cdef class Swaps:
         cdef int64_t site
         with nogil:
             for site in range(out.shape[0]):
-                out[site] = site_distance(self.search.laid.space, point, &self.search.pool, site)
+                out[site] = site_distance(self.search.view.space, point, &self.search.pool, site)
         return out.base
 
     def loads(self):

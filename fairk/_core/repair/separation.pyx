@@ -5,7 +5,7 @@ from libc.string cimport memcpy, memset
 
 from fairk._core.runtime.control cimport OK, Run, parallel
 from fairk._core.geometry.distances cimport STRIP, Sites
-from fairk._core.geometry.strips cimport Laid, Strips, horizon, in_sight, lowest_bit, probe
+from fairk._core.geometry.strips cimport StripView, Strips, pivot_limit, strips_in_range, lowest_bit, lanes_within
 
 import numpy as np
 
@@ -20,7 +20,7 @@ cdef struct Drawn:  # a point that is nearer to a site than to the centres; dist
     int64_t weight
 
 cdef struct Job:
-    const Laid* laid
+    const StripView* view
     Sites sites
     const double* limits
     const double* horizons
@@ -61,16 +61,16 @@ cdef int64_t heaviest_ball(const Drawn* drawn, int64_t count) noexcept nogil:
 
 cdef int measure_site(void* context, int64_t site, int worker) noexcept nogil:
     cdef Job* job = <Job*>context
-    cdef Drawn* drawn = job.drawn + worker * job.laid.count * STRIP
+    cdef Drawn* drawn = job.drawn + worker * job.view.count * STRIP
     cdef double[STRIP] raw
     cdef int64_t group, strip, i, count = 0, closest = INT64_MAX, weight = 0
     cdef uint32_t strips, lanes
-    for group in range(job.laid.groups):
-        strips = in_sight(job.laid, group, &job.sites, site, job.horizons)
+    for group in range(job.view.groups):
+        strips = strips_in_range(job.view, group, &job.sites, site, job.horizons)
         while strips:
             strip = group * STRIP + lowest_bit(strips)
             strips &= strips - 1
-            lanes = probe(job.laid, strip, &job.sites, site, job.limits, raw)
+            lanes = lanes_within(job.view, strip, &job.sites, site, job.limits, raw)
             while lanes:
                 i = strip * STRIP + lowest_bit(lanes)
                 drawn[count] = Drawn(bits_of(raw[lowest_bit(lanes)]), bits_of(job.limits[i]), job.weights[i])
@@ -91,18 +91,18 @@ def depths(Strips strips, weights, limits, sites, bint one_radius, double least,
     With `one_radius`, only the rows within some one radius of the site, and with limits past it, count
     together. The best radius may be missed by a little, and is not sought where no depth is over `least`.
     """
-    cdef const Laid* laid = &strips.laid
+    cdef const StripView* view = &strips.view
     cdef int64_t strip, count = len(sites)
     cdef double[::1] lane_limits = strips.spread(limits), found = np.zeros(count)
-    cdef double[::1] horizons = np.zeros(laid.groups * STRIP)
+    cdef double[::1] horizons = np.zeros(view.groups * STRIP)
     cdef int64_t[::1] lane_weights = strips.spread(np.ceil(weights * UNIT).astype(np.int64))
     cdef int64_t[::1] closest = np.zeros(count, np.int64)
-    cdef int64_t[:, ::1] drawn = np.empty((run.workers * laid.count * STRIP, 3), np.int64)
-    cdef Job job = Job(laid, strips.geometry.sites_of(sites), &lane_limits[0], &horizons[0], &lane_weights[0],
+    cdef int64_t[:, ::1] drawn = np.empty((run.workers * view.count * STRIP, 3), np.int64)
+    cdef Job job = Job(view, strips.geometry.sites_of(sites), &lane_limits[0], &horizons[0], &lane_weights[0],
                        one_radius, least, <Drawn*>&drawn[0, 0], &found[0], &closest[0])
     with nogil:
-        for strip in range(laid.count):
-            horizons[strip] = horizon(laid, strip, job.limits)
-        status = parallel(&run.control, measure_site, &job, count, 16.0 * count * laid.count)
+        for strip in range(view.count):
+            horizons[strip] = pivot_limit(view, strip, job.limits)
+        status = parallel(&run.control, measure_site, &job, count, 16.0 * count * view.count)
     run.finish(status)
     return found.base, strips.order[closest.base]

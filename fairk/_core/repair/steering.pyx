@@ -9,7 +9,7 @@ which makes each cut a linear constraint on the moves.
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int64_t
 
-from fairk._core.runtime.selection cimport Pair, weighted_least
+from fairk._core.runtime.selection cimport Weighted, weighted_least
 
 import numpy as np
 
@@ -70,14 +70,14 @@ cdef class Members:
     def __cinit__(self, places, point_of, reaches, weights, starts, allowed):
         self.places, self.point_of, self.reaches, self.weights = places, point_of, reaches, weights
         self.starts, self.allowed = starts, allowed
-        self.pairs = np.empty((np.diff(starts).max(), sizeof(Pair) // sizeof(int64_t)), np.int64)
+        self.pairs = np.empty((np.diff(starts).max(), sizeof(Weighted) // sizeof(int64_t)), np.int64)
 
     cdef double room_of(self, int64_t cut, const double* distances, double margin) noexcept nogil:
-        cdef Pair* pairs = <Pair*>&self.pairs[0, 0]
+        cdef Weighted* pairs = <Weighted*>&self.pairs[0, 0]
         cdef int64_t i, start = self.starts[cut], stop = self.starts[cut + 1]
         for i in range(start, stop):
-            pairs[i - start] = Pair(self.reaches[i] - distances[self.point_of[i]],
-                                    1 + <int64_t>(self.weights[i] * UNIT))
+            pairs[i - start] = Weighted(self.reaches[i] - distances[self.point_of[i]],
+                                        1 + <int64_t>(self.weights[i] * UNIT))
         return weighted_least(pairs, stop - start, 1 + <int64_t>(self.allowed[cut] * (1 - margin) * UNIT))
 
     cdef void linearise(self, int64_t cut, const double* centers, const int64_t* labels,

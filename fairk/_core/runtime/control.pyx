@@ -1,26 +1,30 @@
-"""What every kernel runs under: threads, Ctrl-C, scratch memory and the choice of instruction set.
+"""What every kernel runs under: threads, Ctrl-C, progress and the choice of instruction set.
 
 Kernels return OK, NO_MEMORY or INTERRUPTED, and `Run.finish` turns that into an exception.
 """
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport uintptr_t
 from libc.stdlib cimport calloc, free
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
-cdef extern from "<pthread.h>" nogil:
+from fairk._core.settings cimport POLL_SECONDS, THREAD_NANOSECONDS
+
+
+cdef extern from "Python.h" nogil:
+    bint Py_IsInitialized()
+
+cdef extern from "system.h" nogil:
     ctypedef struct pthread_t:
         pass
     int pthread_create(pthread_t*, void*, void* (*)(void*) noexcept nogil, void*)
     int pthread_join(pthread_t, void**)
+    int usable_cores()
+    void run_then(void* (*)(void*) noexcept nogil, void (*)(void*) noexcept nogil, void*)
 
 cdef extern from "variants.h" nogil:
     int widest_instruction_set()
     int __ATOMIC_RELAXED
     int64_t __atomic_fetch_add(int64_t*, int64_t, int)
-
-cdef double POLL_SECONDS = 0.05
-cdef double THREAD_NANOSECONDS = 1e5  # less work than this does not repay starting a thread
 
 cdef int chosen_set = widest_instruction_set()
 INSTRUCTION_SETS = ("portable", "avx2", "avx512")[:chosen_set + 1]
@@ -33,21 +37,40 @@ def use_instruction_set(name):
 
 
 cdef int instruction_set() noexcept nogil:
+    """The build of the tiles to call, as a position in INSTRUCTION_SETS."""
     return chosen_set
 
 
+def core_count():
+    """How many cores this process may run on."""
+    return usable_cores()
+
+
+cdef Control plain_control(int workers) noexcept nogil:
+    """For a caller outside Python: no more threads than the process has cores, and nobody to poll."""
+    return Control(workers=min(workers, usable_cores()), poll=NULL, context=NULL, done=0, polled_at=0,
+                   histogram_updates=0)
+
+
 cdef class Run:
-    """The thread count of one call, and where its progress (0 to 1) is reported."""
+    """The thread count of one call from Python, and the function that is told its progress (0 to 1)."""
 
     def __cinit__(self, int workers=1, report=None):
-        self.control = Control(workers, poll_python, <void*>self, 0, seconds())
+        self.control = Control(workers=workers, poll=poll_python, context=<void*>self, done=0, polled_at=seconds(),
+                               histogram_updates=0)
         self.report = report
 
     @property
     def workers(self):
         return self.control.workers
 
+    @property
+    def histogram_updates(self):
+        """How often points have been added to or removed from the histogram bounds."""
+        return self.control.histogram_updates
+
     cdef int finish(self, int status) except -1:
+        """Raise the exception that a kernel's status stands for, if any."""
         if status == NO_MEMORY:
             raise MemoryError("fairk could not allocate its working memory")
         if status == INTERRUPTED:
@@ -58,7 +81,8 @@ cdef class Run:
         return 0
 
 
-cdef int poll_python(void* context, double done) noexcept with gil:
+cdef int report_to_python(void* context, double done) noexcept with gil:
+    """Run the signal handlers and report progress. If either raises, keep the exception and return 1."""
     cdef Run run = <Run>context
     try:
         PyErr_CheckSignals()
@@ -68,6 +92,11 @@ cdef int poll_python(void* context, double done) noexcept with gil:
         run.error = error
         return 1
     return 0
+
+
+cdef int poll_python(void* context, double done) noexcept nogil:
+    """A Run's Poll. A daemon thread outlives the interpreter, and asking for the GIL after that would crash."""
+    return report_to_python(context, done) if Py_IsInitialized() else 0
 
 
 cdef inline double seconds() noexcept nogil:
@@ -85,78 +114,78 @@ cdef int check(Control* control) noexcept nogil:
     return INTERRUPTED if stop else OK
 
 
-cdef struct Team:
+cdef struct Loop:  # a parallel loop, which lives on the calling thread's stack
     Task task
     void* context
     int64_t count
-    int64_t next
+    int64_t next  # the first item that no worker has taken
+    Control* control
+    Worker* helpers  # the workers that were started for it
+    int started
 
-cdef struct Member:
-    Team* team
-    Control* control  # NULL except on the calling thread
+cdef struct Worker:
+    Loop* loop
     pthread_t thread
-    int worker
+    int number  # 0 for the calling thread
     int status
 
 
+cdef inline void cancel(Loop* loop) noexcept nogil:
+    """Let no worker take another item."""
+    __atomic_fetch_add(&loop.next, loop.count, __ATOMIC_RELAXED)
+
+
 cdef void* work(void* argument) noexcept nogil:
-    cdef Member* member = <Member*>argument
-    cdef Team* team = member.team
+    """Run items until none is left, or one fails."""
+    cdef Worker* worker = <Worker*>argument
+    cdef Loop* loop = worker.loop
     cdef int64_t item
-    while member.status == OK:
-        item = __atomic_fetch_add(&team.next, 1, __ATOMIC_RELAXED)
-        if item >= team.count:
+    while worker.status == OK:
+        item = __atomic_fetch_add(&loop.next, 1, __ATOMIC_RELAXED)
+        if item >= loop.count:
             return NULL
-        member.status = team.task(team.context, item, member.worker)
-        if member.status == OK and member.control != NULL:
-            member.status = check(member.control)
-    __atomic_fetch_add(&team.next, team.count, __ATOMIC_RELAXED)
+        worker.status = loop.task(loop.context, item, worker.number)
+        if worker.status == OK and worker.number == 0:
+            worker.status = check(loop.control)
+    cancel(loop)
     return NULL
 
 
+cdef void join_helpers(void* argument) noexcept nogil:
+    """Stop the other workers and wait for them. The calling thread's status becomes the worst of all."""
+    cdef Worker* caller = <Worker*>argument
+    cdef Loop* loop = caller.loop
+    cdef int j
+    cancel(loop)
+    for j in range(loop.started):
+        pthread_join(loop.helpers[j].thread, NULL)
+        caller.status = min(caller.status, loop.helpers[j].status)
+    free(loop.helpers)
+
+
 cdef int parallel(Control* control, Task task, void* context, int64_t count, double effort) noexcept nogil:
-    """Run task(context, item, worker) for each item below count. Effort guesses the total nanoseconds.
+    """Run task(context, item, worker) for each item below `count`, and return the worst status.
 
-    Threads are started here and joined here, so none outlives a call and a forked child inherits no pool.
-    Worker 0 is the calling thread, which looks for Ctrl-C between items: keep each item short.
+    `effort` is a guess at the total nanoseconds, which decides how many threads are worth starting. They are
+    joined here, so none outlives a call and a forked child inherits no pool. Worker 0 is the calling thread,
+    which looks for Ctrl-C between items: keep each item short.
     """
-    cdef Team team = Team(task, context, count, 0)
-    cdef int wanted = <int>min(<double>min(control.workers, count), effort / THREAD_NANOSECONDS)
-    cdef int worker, started = 0
-    cdef Member caller
-    cdef Member* others = NULL
-    if wanted > 1:
-        others = <Member*>calloc(wanted - 1, sizeof(Member))
-        if others == NULL:
-            return NO_MEMORY
-    for worker in range(wanted - 1):
-        others[worker].team, others[worker].worker = &team, worker + 1
-        if pthread_create(&others[worker].thread, NULL, work, &others[worker]):
+    cdef Loop loop = Loop(task=task, context=context, count=count, next=0, control=control, helpers=NULL, started=0)
+    cdef int j, wanted = <int>min(<double>min(control.workers, count), effort / THREAD_NANOSECONDS)
+    cdef Worker caller
+    caller.loop, caller.number, caller.status = &loop, 0, OK
+    if wanted <= 1:
+        work(&caller)
+        return caller.status
+    loop.helpers = <Worker*>calloc(wanted - 1, sizeof(Worker))
+    if loop.helpers == NULL:
+        return NO_MEMORY
+    for j in range(wanted - 1):
+        loop.helpers[j].loop, loop.helpers[j].number = &loop, j + 1
+        if pthread_create(&loop.helpers[j].thread, NULL, work, &loop.helpers[j]):
             break  # those that did start share the items
-        started += 1
-    caller.team, caller.control, caller.worker, caller.status = &team, control, 0, OK
-    work(&caller)
-    for worker in range(started):
-        pthread_join(others[worker].thread, NULL)
-        caller.status = min(caller.status, others[worker].status)
-    free(others)
+        loop.started += 1
+    # At exit, Python ends a daemon thread that is waiting for the GIL, as a poll may be. The helpers are using this
+    # thread's stack, so they must be joined then too.
+    run_then(work, join_helpers, &caller)
     return caller.status
-
-
-cdef void* take(Arena* arena, int64_t count, size_t size) noexcept nogil:
-    """Zeroed memory on a cache line, freed by `release`. On failure NULL, and `arena.failed` stays set."""
-    cdef void** block = <void**>calloc(count + 128 // size + 1, size)
-    if block == NULL:
-        arena.failed = True
-        return NULL
-    block[0] = arena.newest
-    arena.newest = block
-    return <void*>((<uintptr_t>block + 64 + sizeof(void*)) & ~<uintptr_t>63)
-
-
-cdef void release(Arena* arena) noexcept nogil:
-    cdef void* block
-    while arena.newest != NULL:
-        block = arena.newest
-        arena.newest = (<void**>block)[0]
-        free(block)

@@ -1,4 +1,4 @@
-# A binary min-heap of boxes, by bound and then by rank. The caller provides the room.
+# A binary min-heap of tree nodes, ordered by bound and then by rank. The caller provides the room.
 from libc.stdint cimport int64_t
 
 cdef struct Entry:

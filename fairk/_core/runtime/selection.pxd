@@ -1,8 +1,13 @@
 from libc.stdint cimport int64_t
 
-cdef struct Pair:
+cdef struct Weighted:  # a value that carries a weight, for quantiles
     double value
-    int64_t weight  # or any payload, for `sort_pairs`
+    int64_t weight
 
-cdef void sort_pairs(Pair* pairs, int64_t count) noexcept nogil
-cdef double weighted_least(Pair* pairs, int64_t count, int64_t quota) noexcept nogil
+cdef struct Keyed:  # the index of something, with the value that it is sorted by
+    double value
+    int64_t index
+
+cdef void sort_keyed(Keyed* items, int64_t count) noexcept nogil
+cdef void sort_weighted(Weighted* items, int64_t count) noexcept nogil
+cdef double weighted_least(Weighted* items, int64_t count, int64_t quota) noexcept nogil

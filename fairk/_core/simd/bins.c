@@ -25,9 +25,9 @@ INLINE int keep(ints bins, Binning binning, ints values, int32_t *out) {
 #endif
 }
 
-static void post(const float *row, const int32_t *weights, const int32_t *earliest, int64_t count, Binning binning,
-                 int32_t *bins) {
-    int32_t cells[POSTED], amounts[POSTED];
+static void add_keys(const float *row, const int32_t *weights, const int32_t *earliest, int64_t count, Binning binning,
+                     int32_t *bins) {
+    int32_t cells[MOST_ADDED], amounts[MOST_ADDED];
     int kept = 0;
     for (int j = 0; j < binning.size; j += BLOCK) __builtin_prefetch(bins + binning.size + j, 1); /* the next candidate's */
     for (int at = 0; at < count; at += LANES) {
@@ -38,10 +38,10 @@ static void post(const float *row, const int32_t *weights, const int32_t *earlie
     UNROLLED for (int j = 0; j < kept; j++) bins[cells[j]] += amounts[j];
 }
 
-static void post_entries(const void *entries, int single, const void *next, int64_t count, int32_t weight,
-                         int32_t earliest, Binning binning, int32_t *bins) {
+static void add_entries(const void *entries, int single, const void *next, int64_t count, int32_t weight,
+                        int32_t earliest, Binning binning, int32_t *bins) {
     typedef double wide __attribute__((vector_size(2 * VECTOR_BYTES), aligned(8), may_alias));
-    int32_t cells[POSTED];
+    int32_t cells[MOST_ADDED];
     ints starts = *(const ints *)COUNTING * binning.size;
     int kept = 0;
     for (int at = 0; at < count; at += LANES) {
@@ -75,4 +75,4 @@ static int32_t first_reaching(const int32_t *bins, int32_t start, int32_t stop, 
     return stop;
 }
 
-const BinTiles VARIANT(bin_tiles) = {post, post_entries, first_reaching};
+const BinTiles VARIANT(bin_tiles) = {add_keys, add_entries, first_reaching};

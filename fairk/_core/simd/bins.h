@@ -1,11 +1,11 @@
-/* The tiles that keep the ledger's histograms. */
+/* The tiles that keep the histograms of audits/histograms.pyx. */
 #ifndef FAIRK_BINS_H
 #define FAIRK_BINS_H
 
 #include <stdint.h>
 #include "variants.h"
 
-enum { POSTED = 1024 };
+enum { MOST_ADDED = 1024 };
 
 /* A key's bin is (key_bits(key) - origin) >> shift, or 0 under the origin. Floats that are not negative have the
    order of their bits, so the bins are nearly geometric. */
@@ -22,13 +22,13 @@ static inline int32_t key_bits(float key) {
 }
 
 typedef struct {
-    /* bins[max(the key's bin, earliest)] += weight, for a multiple of BLOCK points up to POSTED. */
-    void (*post)(const float *keys, const int32_t *weights, const int32_t *earliest, int64_t count, Binning,
-                 int32_t *bins);
+    /* bins[max(the key's bin, earliest)] += weight, for a multiple of BLOCK points up to MOST_ADDED. */
+    void (*add_keys)(const float *keys, const int32_t *weights, const int32_t *earliest, int64_t count, Binning,
+                     int32_t *bins);
     /* The same for one point and that many histograms, from adjacent entries of a matrix. It starts to fetch as many
        entries at `next`. */
-    void (*post_entries)(const void *entries, int single, const void *next, int64_t count, int32_t weight,
-                         int32_t earliest, Binning, int32_t *bins);
+    void (*add_entries)(const void *entries, int single, const void *next, int64_t count, int32_t weight,
+                        int32_t earliest, Binning, int32_t *bins);
     /* The first bin in [start, stop) at which the running sum reaches what is needed, or `stop`. */
     int32_t (*first_reaching)(const int32_t *bins, int32_t start, int32_t stop, int32_t needed);
 } BinTiles;

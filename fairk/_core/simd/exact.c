@@ -7,7 +7,7 @@ static void measure(int metric, const double *strip, int64_t width, const double
         FOR_METRIC(add_features, strip + start, width, site, total);
         for (int v = 0; v < VECTORS; v++) ((doubles *)(out + start))[v] = total[v];
     }
-    if (metric != MANHATTAN && metric != CHEBYSHEV)
+    if (is_squared(metric))
         for (int point = 0; point < STRIP; point++) out[point] = sqrt(out[point]);
 }
 
@@ -15,7 +15,7 @@ static void nearest(int metric, const double *strip, int64_t width, const double
                     int64_t count, int64_t *label, double *first, double *second) {
     int64_t ties = 0;
     FOR_METRIC(rank_sites, 0, strip, width, sites, choice, count, -1, label, first, second);
-    if (metric == MANHATTAN || metric == CHEBYSHEV) return;
+    if (!is_squared(metric)) return;
     for (int point = 0; point < STRIP; point++) {
         first[point] = sqrt(first[point]);
         second[point] = sqrt(second[point]);

@@ -3,13 +3,13 @@
 #define FAIRK_EXACT_H
 
 #include <stdint.h>
+#include "metrics.h"
 #include "variants.h"
 
 enum { STRIP = 32 };
-enum { EUCLIDEAN, MANHATTAN, CHEBYSHEV, SPHERE, MATRIX };
 
 /* A strip holds STRIP points feature by feature: strip[feature * STRIP + point].
-   For SPHERE the distances here are chords. */
+   The distances here are lengths: on the sphere, chords. */
 typedef struct {
     void (*measure)(int metric, const double *strip, int64_t width, const double *site, double *out);
     /* The nearest of the sites listed in `choice`, the earliest listed on a tie, and the runner-up's distance. */

@@ -1,14 +1,14 @@
-/* The tiles of the searches for cheap centres. They work on raw distances: squares for EUCLIDEAN and SPHERE. */
+/* The tiles of the searches for cheap centres. They work on raw lengths (see geometry/metrics.pxd). */
 #ifndef FAIRK_SCAN_H
 #define FAIRK_SCAN_H
 
 #include "exact.h"
 
 typedef struct {
-    /* Raw distances from a strip to a site. Bit i of the result says that out[i] < limit[i]. */
+    /* Raw lengths from a strip to a site. Bit i of the result says that out[i] < limit[i]. */
     uint32_t (*within)(int metric, const double *strip, int64_t width, const double *site, const double *limit,
                        double *out);
-    /* The nearest site, the earliest on a tie, and the two least raw distances. */
+    /* The nearest site, the earliest on a tie, and the two least raw lengths. */
     void (*two_nearest)(int metric, const double *strip, int64_t width, const double *sites, int64_t count,
                         int64_t *label, double *first, double *second);
 } ScanTiles;

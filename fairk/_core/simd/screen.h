@@ -1,17 +1,21 @@
-/* The float32 tiles of the counting engine. panel.pxd says what a key is and bounds its error. */
+/* The float32 tiles of the counting engine. float_filter.pxd says what a key is and bounds its error. */
 #ifndef FAIRK_SCREEN_H
 #define FAIRK_SCREEN_H
 
 #include <stdint.h>
+#include "metrics.h"
 #include "variants.h"
 
-enum { BLOCK = 16, TILE = 8, RUNGS = 5 };
-enum { SQUARES, DOTS, SUMS, MAXIMA }; /* how a key is computed */
+enum {
+    BLOCK = 16, /* points that are stored together */
+    TILE = 8,   /* sites that are measured together */
+    WINDOWS = 5 /* of radii, that one pass over a row of keys counts */
+};
 
-/* An even number of blocks of a panel, with a weight and a limit for each of their points. A block holds BLOCK
+/* An even number of blocks of the filter's points, with a weight and a limit for each of their points. A block holds BLOCK
    points feature by feature, then their squared norms, and then if it is split the features' remainders. */
 typedef struct {
-    const float *panel;
+    const float *points;
     int64_t width;
     int64_t row; /* floats for each point or site: width + 1, or 2 width + 1 if split */
     int form;
@@ -19,22 +23,22 @@ typedef struct {
     int64_t *blocks;
     int32_t *weights;
     float *limits;
-} Frontier;
+} BlockList;
 
 /* Every array indexed by site has room for a multiple of TILE. */
 typedef struct {
     /* Add positions [start, stop), which follow all that it has. A block's other points, and those with a
        limit under the floor, get no weight. */
-    void (*append)(Frontier *, const int32_t *weights, const float *limits, int64_t start, int64_t stop,
+    void (*append)(BlockList *, const int32_t *weights, const float *limits, int64_t start, int64_t stop,
                    float floor);
     /* totals[site] = the weight of the points with key <= min(limit, caps[site]). */
-    void (*count)(const Frontier *, const float *sites, int64_t count, const float *caps, int32_t *totals);
+    void (*count)(const BlockList *, const float *sites, int64_t count, const float *caps, int32_t *totals);
     /* The same for one box, from its nearest point to each; keys are summed from differences. */
-    int32_t (*count_box)(const Frontier *, const float *lower, const float *upper, float cap);
+    int32_t (*count_box)(const BlockList *, const float *lower, const float *upper, float cap);
     /* out[site * stride + point] = the key, or infinity where it is over the point's limit. */
-    void (*keys)(const Frontier *, const float *sites, int64_t count, float *out, int64_t stride);
-    /* totals[rung] = the weight of the points with key <= caps[rung] and limit >= floors[rung]. */
-    void (*tally)(const Frontier *, const float *keys, const float *caps, const float *floors, int32_t *totals);
+    void (*keys)(const BlockList *, const float *sites, int64_t count, float *out, int64_t stride);
+    /* totals[window] = the weight of the points with key <= caps[window] and limit >= floors[window]. */
+    void (*count_windows)(const BlockList *, const float *keys, const float *caps, const float *floors, int32_t *totals);
 } ScreenTiles;
 
 DECLARE(ScreenTiles, screen_tiles);

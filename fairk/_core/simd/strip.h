@@ -27,7 +27,7 @@ INLINE doubles greater(doubles a, doubles b) { return (doubles){a[0] > b[0] ? a[
 INLINE uint32_t bits_below(doubles a, doubles b) { return (a[0] < b[0]) | (a[1] < b[1]) << 1; }
 #endif
 
-/* The distances to PART of a strip, but squared if they are Euclidean. */
+/* The raw lengths (see geometry/metrics.pxd) from PART points of a strip to a site. */
 INLINE void add_features(int metric, const double *part, int64_t width, const double *site, doubles *total) {
     for (int v = 0; v < VECTORS; v++) total[v] = (doubles){0};
     for (int64_t feature = 0; feature < width; feature++) {
@@ -36,7 +36,8 @@ INLINE void add_features(int metric, const double *part, int64_t width, const do
             doubles length = (doubles)((longs)step & INT64_MAX);
             if (metric == EUCLIDEAN) total[v] += step * step;
             else if (metric == MANHATTAN) total[v] += length;
-            else total[v] = greater(length, total[v]);
+            else if (metric == CHEBYSHEV) total[v] = greater(length, total[v]);
+            else unknown_metric();
         }
     }
 }
@@ -76,8 +77,3 @@ INLINE void rank_sites(int metric, int rooted, const double *strip, int64_t widt
         }
     }
 }
-
-#define FOR_METRIC(function, ...)                              \
-    (metric == MANHATTAN   ? function(MANHATTAN, __VA_ARGS__)  \
-     : metric == CHEBYSHEV ? function(CHEBYSHEV, __VA_ARGS__)  \
-                           : function(EUCLIDEAN, __VA_ARGS__))

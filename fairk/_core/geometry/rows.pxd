@@ -1,0 +1,62 @@
+# A read-only view of a 2-d float32 or float64 array with any strides.
+from libc.math cimport INFINITY
+from libc.stdint cimport int64_t
+
+
+cdef extern from * nogil:
+    void __builtin_prefetch(const void*)
+
+cdef struct Rows:
+    const char* data
+    int64_t count
+    int64_t width
+    int64_t row_stride  # in bytes, as is the next
+    int64_t column_stride
+    bint single  # float32 rather than float64
+
+cdef struct Box:  # the corners of a box whose sides are parallel to the axes
+    const double* lower
+    const double* upper
+
+
+cdef inline double entry(const Rows* rows, int64_t row, int64_t column) noexcept nogil:
+    cdef const char* address = rows.data + row * rows.row_stride + column * rows.column_stride
+    return (<const float*>address)[0] if rows.single else (<const double*>address)[0]
+
+
+cdef inline bint has_dense_rows(const Rows* rows) noexcept nogil:
+    """Whether the entries of a row are next to each other in memory."""
+    return rows.column_stride == (4 if rows.single else 8)
+
+
+cdef inline bint same_rows(const Rows* a, const Rows* b) noexcept nogil:
+    """Whether two views are of the very same memory, as they are when the candidates are the points."""
+    return (a.data == b.data and a.count == b.count and a.width == b.width and a.row_stride == b.row_stride
+            and a.column_stride == b.column_stride)
+
+
+cdef inline void prefetch_row(const Rows* rows, int64_t row) noexcept nogil:
+    __builtin_prefetch(rows.data + row * rows.row_stride)
+
+
+cdef inline void load_row(const Rows* rows, int64_t row, double* out) noexcept nogil:
+    """Copy a row to `out`, as float64."""
+    cdef int64_t feature
+    for feature in range(rows.width):
+        out[feature] = entry(rows, row, feature)
+
+
+cdef inline Box enclose(const Rows* rows, const int64_t* chosen, int64_t count, double* corners) noexcept nogil:
+    """The least box round the chosen rows. Its corners are written to `corners`, which has room for two rows."""
+    cdef Rows source = rows[0]  # a copy, which the compiler can keep in registers
+    cdef double* lower = corners
+    cdef double* upper = corners + source.width
+    cdef int64_t i, f
+    cdef double value
+    for f in range(source.width):
+        lower[f], upper[f] = INFINITY, -INFINITY
+    for i in range(count):
+        for f in range(source.width):
+            value = entry(&source, chosen[i], f)
+            lower[f], upper[f] = min(value, lower[f]), max(value, upper[f])
+    return Box(lower, upper)

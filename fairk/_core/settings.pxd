@@ -1,0 +1,107 @@
+# The constants of the runtime, geometry, counting and audits kernels. Sizes that the tiles are compiled for are in
+# simd/, and the float32 filter's error terms stand with their proof in counting/float_filter.pxd.
+#
+# A .pxd cannot give a float a value, so each is declared with its value as its C name.
+
+# PROOF TOLERANCES. Each widens a bound past a rounding error. A smaller one could change a result.
+cdef extern from *:
+    const double CHORD_SLACK "1e-15"  # relative, for each feature: the unit vectors' rounding, and atan2's and sin's
+    const double RAW_CHORD_SLACK "1e-13"  # the same for a squared chord
+    const double LENGTH_SLACK "1e-9"  # relative: lengths this close are not trusted to rank distances
+    const double DIVISION_SLACK "1e-15"  # relative: the rounding of a gain, and of its inverse
+    const double TINY "1e-300"  # an absolute margin where a relative one would underflow
+    const double WHOLE_COORDINATES "1e15"  # under this, a coordinate converts to an integer
+    const double WHOLE_DISTANCES "1e6"  # under this, float64 sums the squares of whole numbers exactly
+
+# WORK BUDGETS. They bound memory, or the time between two looks for Ctrl-C.
+cdef extern from *:
+    const double POLL_SECONDS "0.05"
+
+cdef enum:
+    ROWS_PER_POLL = 4096  # a split of more rows looks for Ctrl-C
+    NODES_PER_POLL = 256  # tree nodes, or strips
+    FEATURES_PER_TASK = 20_000  # in a thread's share of an all-pairs loop, for each lane of a strip
+    POINTS_PER_PACKING = 2048  # in a thread's share of the float32 copy
+    POINTS_PER_SUBTREE = 1024  # in a thread's share of an assignment through the tree
+    POINTS_PER_FLAT_SUBTREE = 16384  # the same in up to FLAT dimensions
+    BOXES_PER_THREAD = 12  # in a round of the JR search
+    LEAVES_PER_THREAD = 16  # in a round of a factor's search
+    MOST_KEYS = 1 << 22  # floats for each thread, unless one tile's rows alone are more
+    MOST_PASSES = 24  # over a row of keys, to raise one bound
+    MOST_FALSE_ALARMS = 2  # after these, a candidate's exact search runs to the last radius
+    GUESS_PASSES = 4  # over a sample's keys, to guess a radius
+    SELECTIONS_BEFORE_SORTING = 6
+    NARROWINGS = 4  # of a leaf's window on boxes alone, before the tiles take over
+    FEATURE_DEPTH = 32  # sparse data sheds few rows a split: below this depth, a tree splits along a skew line
+    VALUE_DEPTH = 128  # and below this, by position
+
+# CALIBRATED VALUES. They were set by benchmark, and change the time taken but never an audit's result.
+cdef extern from *:
+    const double THREAD_NANOSECONDS "1e5"  # less work than this does not repay starting a thread
+    const double SHARED_BOX_NANOSECONDS "1e4"  # cheaper boxes are refined one at a time
+    const double LAST_RADIUS_NANOSECONDS "200.0"  # of search for each point, between updates of the last radius
+    const double UNPRUNED_SHARE "0.9"  # of the points: a walk of the tree that leaves more has not paid
+    const double SPLIT_SHARE "(1.0 / 32)"  # of the points: if float32 blurs more, remainders are stored too
+    const double DOTS_SHARE "(1.0 / 16)"  # if dot products blur more, differences are summed instead
+    const double RING_START "0.92"  # a point's own radius is first sought above this share of its upper bound
+    const double GUESSED_SHARE "0.8"  # of the quota: a ball that a sample puts here is likely to count as small
+    const double NARROWEST_BOX_WINDOW "1e-6"  # these four are relative to the radius
+    const double NARROWEST_STEP "1e-9"
+    const double KEY_RESOLUTION "1e-5"  # keys cannot tell a narrower window's ends apart
+    const double NARROW_BRACKET "0.01"  # a window this narrow, which few points enter, is searched exactly
+
+    # The histogram bounds' bins start and end at the keys where a ball holds this many quotas
+    const double FIRST_BIN_QUOTAS "0.75"
+    const double LAST_BIN_QUOTAS "3.0"  # times log k
+    const double LAST_BIN_SHARE "0.9"  # but at most this share of the weight
+    const double MATRIX_BIN_QUOTAS "2.5"  # and in a matrix, at most the larger of these two
+    const double MATRIX_BIN_SHARE "0.125"
+    const double REFILL_SHARE "0.75"  # they are filled afresh when under this share of their points are left
+
+cdef enum:
+    FLAT = 3  # dimensions, in which boxes prune nearly everything
+    FEW = 4  # dimensions, in which a box round a few candidates is little larger than they need
+    SEVERAL = 16  # dimensions, past which boxes seldom prune
+    MOST_FEATURES_TO_SORT = 24  # with more, no order makes a strip small enough to skip
+    FLAT_LEAF = 48  # rows in a leaf, in up to FLAT dimensions
+    LOPSIDED = 256  # times the other tree's rows: too few searches pass through such a tree to repay its depth
+    SITES_PER_FEATURE = 16  # from this many, points are assigned through the tree
+    SITES_TO_SCAN = 4  # a box with no more sites left is not divided further
+    CUT_SAMPLE = 31  # rows that choose a tree's cut
+    SMALL_CUT_SAMPLE = 11  # the same for a node of up to SMALL_NODE rows
+    SMALL_NODE = 512
+    RANGE_SAMPLE = 64  # rows that choose the feature on which strips are sorted
+    ORIGIN_SAMPLE = 63  # rows whose median is the float32 filter's origin
+    ORIGIN_SHARE = 8  # but at most one row in this many, so that on wide data it costs less than a pass
+    SPLIT_RATIO = 1 << 15  # float32 blurs a leaf that is this many times its size from the origin
+    DOTS_RATIO = 8  # and dot products blur one at this many
+    PREFETCH_ROWS = 24  # how far ahead scattered rows are fetched
+    FEATURES_PER_TILE = 24  # each this many add a tile of candidates to a batch, to share the fetch of a point
+    MOST_TILES = 8  # in a batch
+    SMALL_BOX = 512  # candidates: in FEW dimensions the tiles weigh such a box
+    NODE_COST = 600  # a node costs as much to test as this many points cost a tile, for each unit of its work
+    UNPRUNED_LEAVES = 64  # a walk that lists fewer leaves was cheap, even if it did not pay
+    TREE_SKIPS = 7  # queries that skip the tree after a walk that did not pay
+    FEW_POINTS = 4  # entering a window
+    GUESS_POINTS = 100  # that a ball should hold in the sample from which its radius is guessed
+    LEAST_GUESS_STRIDE = 4  # a denser sample saves nothing
+    MOST_GUESS_STRIDE = 24
+    WINDOWS_PER_BOX = 6  # a window narrower than this part of a box teaches nothing more about it
+    CENTERS_IN_FULL = 32  # Greedy Capture's later centres shorten only the reaches within a horizon
+    HORIZON_FACTOR = 4  # which is this many times the radius
+
+    # The histogram bounds
+    HISTOGRAM_FEATURES = 48  # with fewer, binning a key costs more than computing it several times
+    HISTOGRAM_POINTS = 1024  # with fewer, the histograms are not small beside the input
+    HISTOGRAM_CANDIDATES = 32
+    HISTOGRAM_K = 3
+    BINS = 256
+    WIDE_MATRIX = 1024  # columns, past which a band of histograms stays in the cache only with fewer bins
+    WIDE_MATRIX_BINS = 64
+    BIN_RANGE = 1024  # the largest ratio between the keys of the last bin and the first
+    TRIAL_CANDIDATES = 15  # whose balls choose the bins
+    TRIAL_POINTS = 8192  # about how many stand for all in such a guess
+    REMOVAL_BATCHES = 32  # about how many it takes to remove every point
+    OUTLYING_NORM = 4  # times the upper quartile of the norms
+    CHUNK = 256  # points that are added to the histograms together
+    MATRIX_CHUNK = 16384
