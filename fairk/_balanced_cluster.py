@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
+from fairk._balance import settings
 from fairk._balance.assignment.assigner import SAMPLED_START, Assigner
 from fairk._balance.assignment.final import best_assignment
 from fairk._balance.audit import balance_of, intersections_note, violation_of
@@ -96,12 +98,12 @@ def balanced_assign(
     if not len(given):
         raise ValueError("centers is empty; give at least one centre")
     run, k = Run(thread_count(workers)), len(given)
-    assigner = _assigner(bounds, rule, k, False, run)
+    assigner = _assigner(bounds, rule, k, None, run)
     with progress_bar(progress, "balanced_assign") as report:
         distances = data.table(given, run)
         if (lost := distances.min(axis=0) == np.inf).any():
             raise ConstraintError(f"row {checks.first_row(lost)} of X cannot reach any centre", proved=True)
-        assignment, bound, proved = best_assignment(assigner, distances, base.name)
+        assignment, bound, proved = best_assignment(assigner, distances, base)
         if assignment is None:
             raise _out_of_reach(bounds, rule, distances, proved)
         indices = given.copy() if data.is_matrix else None
@@ -179,8 +181,9 @@ def balanced_cluster(
     generator = checks.generator(rng)
     k = read_k(k, data, generator, workers)
     problem = _problem(data, k, base, generator, run)
-    assigner = _assigner(bounds, rule, k, True, run)
-    check_room(data, k)
+    if k <= data.n_points:
+        check_room(data, k)
+    assigner = _assigner(bounds, rule, k, data.n_candidates, run)
     with progress_bar(progress, "balanced_cluster") as report:
         share = 0.3 if objective == "core" else 1
         free, assignment, bound, proved = balanced_centers(problem, assigner, _part(report, 0, share))
@@ -220,27 +223,23 @@ def _problem(data: Data, k: int, objective: Objective, rng: Seed, run: Run) -> P
     return Problem(data, k, objective, data.no_centers, checks.generator(rng), run)
 
 
-def _assigner(bounds: Bounds, rule: Rule, k: int, occupied: bool, run: Run) -> Assigner:
-    """Refuse what is too large or cannot be met, before any distance is measured."""
-    kinds = len(rule.groups.type_sizes)
-    if k <= rule.n or not occupied:
-        if k * kinds > MOST_CELLS:
-            raise ValueError(
-                f"{counted(k, 'cluster')} × {counted(kinds, 'group')} (combinations, for a table) is over "
-                f"the limit of {MOST_CELLS:,}; use fewer clusters or coarser groups"
-            )
-        if k * rule.n > MOST_PAIRS:
-            raise ValueError(
-                f"{counted(rule.n, 'point')} × {counted(k, 'cluster')} is over the limit of {MOST_PAIRS:,}"
-            )
-        if k > (most := math.isqrt(MOST_PATH_WORK // min(rule.n, SAMPLED_START))):
-            raise ValueError(
-                f"{counted(k, 'cluster')} is over the limit of {most:,} for {counted(rule.n, 'point')}; "
-                "use fewer clusters, or balance parts of the data separately"
-            )
-    return Assigner(
-        rule, rule.for_whole_points(occupied), required_counts(bounds, rule, k, occupied, run), run
+def _assigner(bounds: Bounds, rule: Rule, k: int, candidates: int | None, run: Run) -> Assigner:
+    """Refuse what is too large or cannot be met, before any distance is measured.
+
+    `candidates` is their number if the centres are to be chosen, and then no cluster may be empty.
+    """
+    occupied, types = candidates is not None, len(rule.groups.type_sizes)
+    most_k = min(
+        MOST_CELLS // types, MOST_PAIRS // rule.n, math.isqrt(MOST_PATH_WORK // min(rule.n, SAMPLED_START))
     )
+    if k > most_k and not (occupied and k > rule.n):
+        raise ValueError(
+            f"{counted(k, 'cluster')} is over the limit of {most_k:,} for {counted(rule.n, 'point')} in "
+            f"{counted(types, 'group')} (combinations, for a table); use fewer clusters, or "
+            + ("coarser groups" if most_k == MOST_CELLS // types else "balance parts of the data separately")
+        )
+    known = required_counts(bounds, rule, k, occupied, run, min(most_k, candidates or most_k))
+    return Assigner(rule, rule.for_whole_points(occupied), known, run)
 
 
 def _part(report: Callable[[float], None], start: float, stop: float) -> Callable[[float], None]:
@@ -280,18 +279,23 @@ def _result(
 ) -> Clustering:
     """`figure` is the bound on the cost, or for "core" the factor."""
     # Recount from the labels, so that no fault in a search can return a result that breaks its bounds.
-    tally = rule.groups.tally(rule.groups.count(labels, len(centers)))
+    tally = rule.groups.tally_of(labels, len(centers))
     misses, distances = rule.misses(tally), data.assigned(centers, labels)
     if misses.max() > rule.slack + rule.tolerance:
-        raise ConstraintError(
+        raise RuntimeError(
             f"the search ended {misses.max():.3g} people outside the bounds, which is a bug in fairk"
         )
     violation = min(violation_of(rule, misses), rule.slack)
     verified, bound = {"violation": violation, "balance": balance_of(rule.groups, tally)}, None
     if objective == "core":
         verified["core"] = figure
-    else:  # the two are summed in different orders, so where they are equal their last bits differ
-        bound = min(figure, getattr(cost_of(data, distances), objective))
+    else:
+        cost = getattr(cost_of(data, distances), objective)
+        if figure > cost * (1 + settings.BOUND_ROUNDING) + sys.float_info.min:
+            raise RuntimeError(
+                f"the lower bound, {figure!r}, is over the cost, {cost!r}, which is a bug in fairk"
+            )
+        bound = min(figure, cost)  # the two are summed in different orders, so their last bits may differ
     return clustering_of(
         data,
         len(centers),

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from fairk._balance import settings
 from fairk._balance.bounds.groups import Groups, read_groups
 from fairk._balance.bounds.kinds import DEFAULT_BOUNDS, Bounds, rule_of
 from fairk._balance.bounds.rule import Rule
 from fairk._input import checks
 from fairk._results import Result, counted, number
 from fairk._types import Array, ArrayLike, Floats, Indices
-
-LARGEST_TABLE = 10**8  # clusters × types
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,13 +97,9 @@ def audit_balance(
     clusters, rows = _table_rows(labels, k)
     rule = rule_of(bounds, read_groups(groups, len(rows), "labels"))
     found = rule.groups
-    if len(clusters) * max(len(found.type_sizes), len(found.labels)) > LARGEST_TABLE:
-        raise ValueError(
-            f"{len(clusters):,} clusters and {len(found.type_sizes):,} combinations of groups make "
-            f"over {LARGEST_TABLE:,} counts; are labels and groups both categories?"
-        )
-    counts = found.count(rows, len(clusters))
-    tally, sizes = found.tally(counts), counts.sum(axis=1)
+    _check_table(len(clusters), len(found.labels))
+    tally = found.tally_of(rows, len(clusters))
+    sizes, balance = tally[:, found.spans[0]].sum(axis=1), balance_of(found, tally)
     lower, upper = rule.limits(tally)
     if k is None:
         lower[sizes == 0] = 0  # a label that nobody has is no cluster
@@ -120,7 +115,7 @@ def audit_balance(
             else f"may have at most {upper[row, group]:.10g}"
         )
         has = f"has {tally[row, group]:,} of its {counted(sizes[row], 'point')} in {found.name(int(group))}"
-        notes = (f"Cluster {clusters[row]!r} {has}, and {need}.", *notes)
+        notes = (f"Cluster {clusters[int(row)]!r} {has}, and {need}.", *notes)
     if outside := int((rows < 0).sum()):
         notes += (
             f"{counted(outside, 'point')} labelled -1 counted in the data's shares, but in no cluster.",
@@ -128,17 +123,17 @@ def audit_balance(
     spans = dict(zip(found.attributes, found.spans, strict=True))
 
     def by_attribute(table: Array) -> dict[Hashable, Array]:
-        return {attribute: table[:, span].copy() for attribute, span in spans.items()}
+        return {attribute: np.ascontiguousarray(table[:, span]) for attribute, span in spans.items()}
 
     return BalanceAudit(
         satisfied=not violation,
         violation=violation,
-        balance=balance_of(found, tally),
+        balance=balance,
         counts=by_attribute(tally),
         lower=by_attribute(lower),
         upper=by_attribute(upper),
         groups={attribute: found.labels[span] for attribute, span in spans.items()},
-        clusters=clusters,
+        clusters=tuple(clusters),
         bounds=bounds,
         _notes=notes,
     )
@@ -159,16 +154,24 @@ def intersections_note(groups: Groups) -> tuple[str, ...]:
     return ("Each attribute is bounded by itself; their intersections are not.",) if several else ()
 
 
-def _table_rows(labels: Any, k: int | None) -> tuple[tuple[Hashable, ...], Indices]:
+def _check_table(clusters: int, groups: int) -> None:
+    if clusters * (groups + 2) > settings.MOST_AUDIT_CELLS:  # a row's label takes as much room as two cells
+        raise ValueError(
+            f"the tables for {counted(clusters, 'cluster')} and {counted(groups, 'group')} would take "
+            "gigabytes; labels and groups must both be categories, with the clusters numbered 0, 1, 2... "
+            "and k, if given, their number"
+        )
+
+
+def _table_rows(labels: Any, k: int | None) -> tuple[Sequence[Hashable], Indices]:
     """The label of each row of the tables, and each point's row. Clusters 0, 1, 2... keep their numbers."""
     names, codes = checks.cluster_labels(labels)
     if k is not None:
         k = checks.whole_number(k, "k")
-        if k > LARGEST_TABLE:
-            raise ValueError(f"k must be at most {LARGEST_TABLE:,}, not {k:,}")
-        return tuple(range(k)), checks.indices(labels, "labels", -1, k)
+        _check_table(k, 1)
+        return range(k), checks.indices(labels, "labels", -1, k)
     numbered = range(max(len(codes), 10_000))  # larger numbers are names, such as postcodes
     if all(isinstance(name, int | float) and name % 1 == 0 and int(name) in numbered for name in names):
         rows = np.array([*names, -1], dtype=np.int64)
-        return tuple(range(rows.max() + 1)), rows[codes]
+        return range(rows.max() + 1), rows[codes]
     return names, codes

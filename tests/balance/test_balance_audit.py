@@ -1,9 +1,11 @@
+import datetime
 import enum
 import pickle
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from reference.balance_reference import columns_of, random_request, violation
 
@@ -13,6 +15,7 @@ from fairk import Balance, Counts, Parity, Shares, audit_balance
 LABELS = [0, 0, 0, 1, 1, 1]
 SEX = ["f", "f", "m", "f", "m", "m"]
 AGE = [1, 2, 1, 2, 2, 2]
+DAYS = [datetime.date(2020, 1, 1 + (sex == "m")) for sex in SEX]
 
 
 @pytest.mark.parametrize("seed", range(150))
@@ -62,7 +65,15 @@ def test_labels_of_any_kind(groups):
 
 
 @pytest.mark.parametrize(
-    "table", [dict, pd.DataFrame, pl.DataFrame, lambda data: pd.DataFrame(data).to_records(index=False)]
+    "table",
+    [
+        dict,
+        pd.DataFrame,
+        pl.DataFrame,
+        pa.table,
+        pa.record_batch,
+        lambda data: pd.DataFrame(data).to_records(index=False),
+    ],
 )
 def test_tables_are_bounded_by_attribute(table):
     report = audit_balance(LABELS, table({"sex": SEX, "age": AGE}), Counts({"age": {1: 1}}, {"sex": 2}))
@@ -83,6 +94,39 @@ def test_a_list_of_lists_is_a_table_and_keeps_its_types():
 @pytest.mark.parametrize("lower", [{"f": 0.5}, {"sex": {"f": 0.5}}, {"sex": 0.5}, pd.Series({"f": 0.5})])
 def test_one_attribute_takes_either_form_of_mapping(lower):
     assert audit_balance(LABELS, pd.Series(SEX, name="sex"), Shares(lower)).violation == 0.5
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        DAYS,
+        *(np.array(DAYS, f"datetime64[{unit}]") for unit in ("D", "s", "ns")),
+        pd.Series(pd.to_datetime(DAYS), name="day"),
+        pd.Series(pd.to_datetime(DAYS, utc=True)),
+        pd.Categorical(pd.to_datetime(DAYS)),
+        pl.Series(DAYS),
+        pl.Series(DAYS).cast(pl.Datetime).dt.replace_time_zone("UTC"),
+        pa.array(DAYS),
+    ],
+    ids=lambda column: type(column).__name__,
+)
+def test_a_date_names_its_group_however_either_is_written(column):
+    for key in (
+        DAYS[0],
+        datetime.datetime(2020, 1, 1),
+        pd.Timestamp("2020-01-01"),
+        pd.Timestamp("2020-01-01 01:00+01:00"),
+        np.datetime64("2020-01-01"),
+        np.datetime64("2020-01-01", "ns"),
+    ):
+        (lower,) = audit_balance(LABELS, column, Counts({key: 2})).lower.values()
+        assert lower.tolist() == [[2, 0], [2, 0]]
+
+
+def test_durations_and_dates_inside_tuples_name_their_groups():
+    waits, pairs = np.array(AGE, "timedelta64[D]"), list(zip(DAYS, SEX, strict=True))
+    assert audit_balance(LABELS, waits, Counts({datetime.timedelta(1): 1})).violation == 1
+    assert audit_balance(LABELS, pairs, Counts({(pd.Timestamp(DAYS[0]), "f"): 2})).violation == 1
 
 
 def test_parity_with_outside_shares():
@@ -142,6 +186,14 @@ def test_a_missing_label_is_refused_with_its_row(groups):
         (lambda: audit_balance(LABELS, SEX, Shares({"F": 0.1})), "group 'F', which no point is in"),
         (lambda: audit_balance(LABELS, {"sex": SEX, "age": AGE}, Shares({"f": 0.1})), "no attribute"),
         (lambda: audit_balance(LABELS, SEX, Counts({"f": 3}, 2)), "over upper, 2, for group 'f'"),
+        (lambda: audit_balance(range(20_000), range(20_000)), "20,000 clusters and 20,000 groups.*gigabytes"),
+        (lambda: audit_balance(LABELS, SEX, k=10**8), "gigabytes"),
+        (lambda: audit_balance(LABELS, SEX, k=10**30), "gigabytes"),
+        (lambda: audit_balance(LABELS, DAYS, Counts({DAYS[0]: 1, pd.Timestamp(DAYS[0]): 2})), "twice"),
+        (
+            lambda: audit_balance(LABELS, DAYS, Counts({pd.Timestamp(DAYS[0]) + pd.Timedelta(1): 1})),
+            "no point is in",
+        ),
         (lambda: Parity(0), "ratio"),
         (lambda: Parity(1.25), "ratio"),
         (lambda: Shares(0.6, 0.4), "over upper"),

@@ -3,6 +3,7 @@ import re
 import numpy as np
 import pytest
 from reference.balance_reference import random_request, valid_labelings
+from scipy.optimize import OptimizeResult
 
 import fairk
 from fairk import Balance, Counts, Parity, Shares
@@ -16,7 +17,7 @@ from fairk._core.runtime.control import Run
 
 def counts_for(groups, k, bounds, slack=0, occupied=True):
     rule = rule_of(bounds, read_groups(groups, len(groups), "X"), slack)
-    counts = required_counts(bounds, rule, k, occupied, Run())
+    counts = required_counts(bounds, rule, k, occupied, Run(), len(groups))
     labels = np.empty(len(groups), int)
     for kind, column in enumerate(counts.T):
         labels[rule.groups.types == kind] = np.repeat(np.arange(k), column)
@@ -91,6 +92,13 @@ def test_tight_requests_that_can_be_met(groups, k, bounds):
         (population(f=30, m=70), 4, Counts(upper=10), r"'m' has 70 members.*at most 10.*k=7"),
         (population(f=30, m=70), 4, Counts(lower=10), r"'f' has 30 members.*at least 10.*k=3"),
         (population(f=30, m=70), 2, Balance(0.5), r"'f' has 30.*Balance\(0.428\)"),
+        (population(F=50, M=49, m=1), 3, Parity(), "'m' has 1 member"),
+        (population(F=500, M=490, m=1), 2, Parity(1), "'m' has 1 member"),
+        (population(F=30, M=700, m=1), 4, Parity(0.95), "'m' has 1 member"),
+        (population(F=50, M=49, m=1), 3, Balance(0.5), "'m' has 1 member"),
+        (population(F=50, M=49, m=1), 3, Balance(0.02), "'m' has 1 member"),
+        (population(F=50, M=49, m=1), 3, Shares(lower=0.01), "'m' has 1 member"),
+        (population(F=50, M=49, m=1), 3, Counts(lower=20), "'m' has 1 member"),
         (population(f=2, m=2), 5, Parity(), "only 4 points.*k=2"),
     ],
 )
@@ -133,19 +141,20 @@ def test_classes_that_are_not_listed_refute_nothing():
         assert found.clusters.sum() == k
 
 
-def test_attributes_that_divide_alone_may_not_divide_together():
-    groups = np.array([[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]])
-    counts_for(groups[:, :2], 2, Parity(1))
+ODD_CYCLE = np.array([[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]])
+
+
+@pytest.mark.parametrize("bounds", [Parity(1), Counts(lower=1)])
+def test_attributes_that_divide_alone_may_not_divide_together(bounds):
+    counts_for(ODD_CYCLE[:, :2], 2, bounds)
     with pytest.raises(fairk.ConstraintError) as caught:
-        counts_for(groups, 2, Parity(1))
+        counts_for(ODD_CYCLE, 2, bounds)
     assert caught.value.proved
 
 
-def test_an_unproved_refusal_claims_no_proof(monkeypatch):
-    monkeypatch.setattr(
-        "fairk._balance.feasibility.refusal.find_counts", lambda *args, **options: (None, False)
-    )
-    monkeypatch.setattr("fairk._balance.feasibility.refusal._other_k", lambda *args: [])
-    monkeypatch.setattr("fairk._balance.feasibility.refusal._slack", lambda *args: 1)
-    with pytest.raises(fairk.ConstraintError, match=r"No way was found.*hard to divide"):
-        fairk.balanced_cluster(np.arange(40)[:, None], 3, [0, 1] * 20)
+def test_a_solvers_error_is_no_proof(monkeypatch):
+    rejected = OptimizeResult(status=2, x=None, message="(HiGHS Status 2: Model error)")
+    monkeypatch.setattr("scipy.optimize.milp", lambda *args, **options: rejected)
+    with pytest.raises(fairk.ConstraintError, match=r"No way was found.*hard to divide") as caught:
+        counts_for(ODD_CYCLE, 2, Parity(1))
+    assert not caught.value.proved

@@ -10,6 +10,7 @@ from fairk._balance.assignment.model import Limits
 from fairk._balance.assignment.programs import best_flow
 from fairk._balance.bounds.groups import read_groups
 from fairk._balance.bounds.kinds import rule_of
+from fairk._objectives import MEDIAN
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -19,7 +20,7 @@ def test_agrees_with_highs(seed):
     rule = rule_of(bounds, read_groups(groups, len(X), "X"), slack)
     distances = cdist(X[:k], X)
     distances[1:][rng.random(distances[1:].shape) < 0.4 * (seed % 2)] = np.inf
-    costs = Costs.of(distances, rule.groups.types, 1, False)
+    costs = Costs.of(distances, rule.groups.types, 1, MEDIAN)
     people = rng.uniform(1, 1.2, len(rule.groups.type_sizes)) if seed % 3 == 0 else None
     program = single_points(costs, distances.argmin(axis=0)), Limits.of(rule, k, people), 1.0, penalty
     expected, found = best_flow(*program), interior_flow(*program, 1e-10)

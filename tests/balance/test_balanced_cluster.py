@@ -1,26 +1,30 @@
 import itertools
+import os
 import pickle
+import re
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
-from reference.balance_reference import full_program, least_cost, random_request, valid_labelings, violation
+from reference.balance_reference import (
+    assign_matrix,
+    full_program,
+    leaning,
+    least_cost,
+    random_request,
+    valid_labelings,
+    violation,
+)
 from scipy.spatial.distance import cdist
 
 import fairk
 from fairk import Balance, Counts, Parity, Shares, balanced_assign, balanced_cluster
-from fairk._balance.assignment import assigner, relaxation
+from fairk._balance.assignment import assigner, final, relaxation
 from fairk._balance.search import alternation
 
 OBJECTIVES = ["means", "median", "center"]
-
-
-def leaning(n, k=3, seed=0):
-    """Blobs whose make-up differs."""
-    rng = np.random.default_rng(seed)
-    blob = rng.integers(k, size=n)
-    X = 4 * rng.normal(size=(k, 2))[blob] + rng.normal(size=(n, 2))
-    return X, (rng.random(n) < np.linspace(0.1, 0.8, k)[blob]).astype(int)
 
 
 def matrix_for(X, k, seed):
@@ -30,10 +34,6 @@ def matrix_for(X, k, seed):
     forbidden = rng.random(distances.shape) < 0.3 * (seed % 3 == 0)
     forbidden[np.arange(len(X)), rng.integers(k, size=len(X))] = False
     return np.where(forbidden, np.inf, distances)
-
-
-def assign_matrix(distances, groups, **options):
-    return balanced_assign(distances, range(distances.shape[1]), groups, metric="precomputed", **options)
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
@@ -102,17 +102,6 @@ def test_clusters_meet_their_bounds(seed):
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
-def test_units_do_not_matter(objective):
-    X, groups = leaning(400)
-    power = 2 if objective == "means" else 1
-    small, large = (
-        getattr(balanced_cluster(X * scale, 3, groups, objective=objective).cost, objective) / scale**power
-        for scale in (1e-5, 1e7)
-    )
-    assert small == pytest.approx(large, rel=1e-9)
-
-
-@pytest.mark.parametrize("objective", OBJECTIVES)
 def test_local_steps_stay_close_to_linear_programs(monkeypatch, objective):
     X, groups = leaning(300)
     usual = balanced_cluster(X, 3, groups, objective=objective)
@@ -150,7 +139,7 @@ def test_predict_takes_one_row_and_results_pickle():
 
 @pytest.mark.parametrize("metric", ["manhattan", "chebyshev", "angular", "great_circle", "precomputed"])
 def test_every_metric(metric):
-    X, groups = leaning(1500)
+    X, groups = leaning(1420)
     X = cdist(X, X).astype(np.float32) if metric == "precomputed" else X
     result = balanced_cluster(X, 3, groups, metric=metric)
     assert fairk.audit_balance(result.labels, groups)
@@ -251,23 +240,6 @@ def test_the_core_objective_is_never_worse(seed, medoids):
     assert all(fairk.audit_balance(result.labels, groups, Parity(0.9)) for result in (core, fixed))
 
 
-@pytest.mark.parametrize("far", [1e7, 1e30, 1e300])
-def test_huge_distances_that_are_not_needed_act_as_infinite_ones(far):
-    X, groups = leaning(600)
-    distances = cdist(X, X[:6])
-    apart = (np.arange(600) < 300)[:, None] != (np.arange(6) < 3)
-    finite, infinite = (assign_matrix(np.where(apart, value, distances), groups) for value in (far, np.inf))
-    assert finite.assignment_bound == pytest.approx(infinite.assignment_bound)
-    assert finite.cost.median == pytest.approx(infinite.cost.median, rel=1e-3)
-
-
-def test_an_outlier_with_its_own_centre_does_not_upset_the_bound():
-    X, groups = leaning(600)
-    X[0] = 1e8
-    expected = full_program(cdist(X, X[:4], "sqeuclidean") / 1e16, groups, Parity()) * 1e16
-    assert balanced_assign(X, X[:4], groups).assignment_bound == pytest.approx(expected)
-
-
 @pytest.mark.parametrize("gap", [1e2, 1e4])
 def test_no_constant_core_factor_exists_under_bounds(gap):
     X = np.append(np.arange(4), gap + np.arange(4))[:, None]
@@ -299,3 +271,60 @@ def test_k_may_be_found():
 def test_bad_input_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call(*leaning(60))
+
+
+@pytest.mark.parametrize(("excess", "is_fault"), [(1e-14, False), (1e-6, True)])
+def test_a_bound_over_the_cost_is_clamped_only_if_by_rounding(excess, is_fault, monkeypatch):
+    monkeypatch.setattr(final, "_dual_bound", lambda *_: 128 * (1 + excess))
+    arguments = [[0], [1], [8], [9]], [[0], [9]], list("ffmm")
+    if is_fault:
+        with pytest.raises(RuntimeError, match="bug in fairk"):
+            balanced_assign(*arguments)
+    else:
+        assert balanced_assign(*arguments).assignment_bound == 128
+
+
+def test_labels_that_break_the_bounds_are_a_fault_and_no_refusal(monkeypatch):
+    wrong = final.Outcome(assigner.Assignment(np.array([0, 0, 1, 1]), None, None), 0)
+    monkeypatch.setattr("fairk._balanced_cluster.best_assignment", lambda *_: wrong)
+    with pytest.raises(RuntimeError, match="outside the bounds"):
+        balanced_assign([[0], [1], [8], [9]], [[0], [9]], list("ffmm"))
+
+
+def test_a_count_a_rounding_error_past_its_bound_keeps_the_bound_true():
+    distances = np.array([[0, 1e4], [1, 2], [2, 1], [1e4, 0], [1e4, 0], [0, 1e4]])
+    result = assign_matrix(distances, list("ffmfmm"), bounds=Shares({"f": 0.5 + 1e-10}, 0.9), slack=0)
+    assert result.assignment_bound <= result.cost.median
+
+
+def test_more_clusters_than_points_are_refused_without_a_search(monkeypatch):
+    X, groups = leaning(30_000)
+    monkeypatch.setattr("fairk._balance.feasibility.refusal.find_counts", None)
+    with pytest.raises(fairk.ConstraintError, match=r"only 30,000 points.*k=408\.") as caught:
+        balanced_cluster(X, 30_001, groups)
+    assert caught.value.proved
+
+
+def test_a_suggested_k_has_candidates_enough():
+    X, groups = leaning(60)
+    with pytest.raises(fairk.ConstraintError) as caught:
+        balanced_cluster(X, 61, groups, candidates=X[:3])
+    k = int(re.search(r"k=(\d+)", str(caught.value))[1])
+    assert balanced_cluster(X, k, groups, candidates=X[:3]).k == 3
+
+
+def test_results_do_not_depend_on_numpys_instruction_set():
+    script = """
+import numpy as np, fairk
+rng = np.random.default_rng(0)
+X = rng.integers(12, size=(1420, 2))
+groups = X[:, 0] + rng.integers(12, size=1420) > 11
+for objective in "means", "median", "center", "core":
+    print(fairk.balanced_cluster(X, 3, groups, objective=objective).labels.tolist())
+"""
+    features = " ".join(np.show_config("dicts")["SIMD Extensions"].get("found", []))
+    usual, plain = (
+        subprocess.check_output([sys.executable, "-P", "-c", script], env=os.environ | switch)
+        for switch in ({}, {"NPY_DISABLE_CPU_FEATURES": features})
+    )
+    assert usual == plain

@@ -133,3 +133,17 @@ def random_request(seed, sizes, most_k):
     X = rng.normal(size=(n, 2)) + rng.choice([0, 1, 5]) * np.array(columns_of(groups)[0])[:, None]
     X = X.round() if rng.random() < 0.3 else X
     return X, k, groups, random_bounds(rng, groups, k), float(rng.choice([0, 0, 0, 0.3, 1]))
+
+
+def leaning(n, k=3, seed=0):
+    """Blobs whose make-up differs."""
+    rng = np.random.default_rng(seed)
+    blob = rng.integers(k, size=n)
+    X = 4 * rng.normal(size=(k, 2))[blob] + rng.normal(size=(n, 2))
+    return X, (rng.random(n) < np.linspace(0.1, 0.8, k)[blob]).astype(int)
+
+
+def assign_matrix(distances, groups, **options):
+    return fairk.balanced_assign(
+        distances, range(distances.shape[1]), groups, metric="precomputed", **options
+    )

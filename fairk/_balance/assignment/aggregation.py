@@ -49,8 +49,7 @@ def bundles_near(costs: Costs, labels: Indices, prices: Floats) -> Bundles:
     # A cluster that is nobody's second choice still needs entrants, above all from rare groups.
     edges = np.searchsorted(bundles.types, np.arange(len(prices) + 1))
     for start, stop in pairwise(edges):
-        few = min(ENTRANTS, stop - start)
-        cheapest = start + np.argpartition(reduced[start:stop], few - 1, axis=0)[:few]
+        cheapest = start + np.argsort(reduced[start:stop], axis=0, kind="stable")[:ENTRANTS]
         bundles.routes[cheapest, np.arange(k)] = True
     return bundles
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairk._balance.assignment.costs import Costs, cost_of_labels, first_transport, moved_to
+from fairk._balance.assignment.costs import Costs, first_transport, moved_to
 from fairk._balance.assignment.model import Limits
 from fairk._balance.assignment.relaxation import relax
 from fairk._balance.assignment.rounding import make_whole
@@ -16,6 +16,7 @@ from fairk._balance.bounds.rule import Rule
 from fairk._core.balance.rebalance import Rebalancer
 from fairk._core.balance.transport import Transport
 from fairk._core.runtime.control import Run
+from fairk._objectives import Objective
 from fairk._types import Array, Floats, Indices
 
 SAMPLED_START = 200_000  # points, past which a sample finds the first prices
@@ -83,14 +84,13 @@ class Assigner:
         self,
         distances: Floats,
         unit: float,
-        squared: bool,
+        objective: Objective,
         reach: float = np.inf,
         near: Assignment | None = None,
     ) -> Costs:
-        enough = 0.0
-        if near is not None and self.whole.allows(near.counts) and len(near.labels) == self.rule.n:
-            enough = cost_of_labels(distances, near.labels, "means" if squared else "median", unit)
-        return Costs.of(distances, self.rule.groups.types, unit, squared, reach, enough)
+        usable = near is not None and len(near.labels) == self.rule.n and self.whole.allows(near.counts)
+        incumbent = near.labels if near is not None and usable else None
+        return Costs.of(distances, self.rule.groups.types, unit, objective, reach, incumbent)
 
     def start(self, costs: Costs, near: Assignment | None) -> Transport:
         if near is not None:
@@ -99,7 +99,9 @@ class Assigner:
         if len(costs.types) <= SAMPLED_START:
             return first_transport(costs, self.whole, self.run)
         rows, people = stratified(costs.types, len(costs.types) // 16, np.random.default_rng(0))
-        few = Costs(costs.table[rows], costs.offset / 16, costs.types[rows], costs.ceiling)
+        few = Costs(
+            costs.table[rows], costs.types[rows], costs.offset / 16, costs.baseline / 16, costs.ceiling
+        )
         limits = Limits.of(self.whole, self.k, people)
         relaxed = relax(few, limits, first_transport(few, self.whole, self.run), gap=1e-4, rounds=4)
         return moved_to(costs, relaxed.counts, relaxed.transport.prices, None, self.run)

@@ -5,10 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from fairk._balance.assignment.assigner import Assigner, Assignment
-from fairk._balance.assignment.costs import Costs, cost_of_labels, largest_under, typical
+from fairk._balance.assignment.costs import Costs, assigned_in
 from fairk._balance.assignment.model import Limits
 from fairk._balance.assignment.relaxation import Relaxed, relax
 from fairk._balance.assignment.rounding import EXACT_TABLE, any_assignment, make_whole
+from fairk._balance.assignment.scaling import largest_under, typical_distance
+from fairk._objectives import MEANS
 from fairk._types import Floats
 
 JUMPS = 10  # proofs in a row, each tried where the last one ended, before halving takes over
@@ -19,12 +21,12 @@ class ReachSearch:
 
     def __init__(self, assigner: Assigner, distances: Floats, near: Assignment) -> None:
         self.assigner, self.distances, self.near = assigner, distances, near
-        self.unit = typical(distances)
+        self.unit = typical_distance(distances)
         self.lowest = float(distances.min(axis=0).max())  # any shorter reach is refuted, or has failed
 
     @property
     def reach(self) -> float:
-        return cost_of_labels(self.distances, self.near.labels, "center")
+        return float(assigned_in(self.distances, self.near.labels).max())
 
     def fractional_reach(self) -> float:
         """The least distance that is not proved too short for a fractional assignment."""
@@ -56,7 +58,7 @@ class ReachSearch:
         return self.near
 
     def _relaxed(self, reach: float, limits: Limits) -> tuple[Costs, Relaxed]:
-        costs = self.assigner.costs(self.distances, self.unit, True, reach)
+        costs = self.assigner.costs(self.distances, self.unit, MEANS, reach)
         return costs, relax(costs, limits, self.assigner.start(costs, self.near), gap=np.inf, rounds=40)
 
     def _made_whole(self, costs: Costs, relaxed: Relaxed, thorough: bool) -> bool:

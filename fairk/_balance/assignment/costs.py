@@ -6,24 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairk._balance import settings
+from fairk._balance.assignment.scaling import typical_positive
 from fairk._balance.bounds.rule import Rule
 from fairk._balance.feasibility.counts import whole_counts
 from fairk._core.balance import pricing
 from fairk._core.balance.transport import Transport
 from fairk._core.runtime.control import Run
+from fairk._objectives import Objective
 from fairk._types import Array, Floats, Indices
 
 HEADROOM, LARGEST_ENTRY = 1e4, 1e30  # the second is well inside float32
-
-
-def typical(distances: Floats) -> float:
-    """A unit for distances that scales with them, so that no result depends on the user's units."""
-    some = distances[:, :: 1 + distances.shape[1] // 1024]
-    second = some.min(axis=0, where=some > some.min(axis=0), initial=np.inf)
-    second = np.sort(second[second < np.inf])
-    if len(second):
-        return float(second[len(second) // 2])
-    return largest_under(distances, np.inf) or 1.0
 
 
 def nearest_of(distances: Floats) -> Indices:
@@ -35,26 +28,19 @@ def nearest_of(distances: Floats) -> Indices:
     return labels
 
 
-def largest_under(distances: Floats, limit: float) -> float:
-    """The largest entry under `limit`, or 0."""
-    return max(float(row.max(where=row < limit, initial=0)) for row in distances)
-
-
-def cost_of_labels(distances: Floats, labels: Indices, objective: str, unit: float = 1) -> float:
-    with np.errstate(over="ignore"):
-        paid = distances[labels, np.arange(len(labels))] / unit
-        return float(
-            paid.max() if objective == "center" else paid.sum() if objective == "median" else paid @ paid
-        )
+def assigned_in(distances: Floats, labels: Indices) -> Floats:
+    """Each point's distance to its centre, from (k, n) distances."""
+    return distances[labels, np.arange(len(labels))]
 
 
 class Costs(NamedTuple):
-    """An assignment costs `offset` plus its entries of `table`, of shape (n, k). Inf forbids a pair."""
+    """An assignment costs `offset`, as if all went to their nearest centre, plus its regrets in `table`."""
 
-    table: Array
-    offset: float
+    table: Array  # (n, k), in float32. Inf forbids a pair
     types: Indices
-    ceiling: float
+    offset: float
+    baseline: float  # the offset, with no point counting for far more than a typical one
+    ceiling: float  # of the finite entries
 
     @classmethod
     def of(
@@ -62,20 +48,37 @@ class Costs(NamedTuple):
         distances: Floats,
         types: Indices,
         unit: float,
-        squared: bool,
-        reach: float = np.inf,
-        enough: float = 0,
+        objective: Objective,
+        radius: float = np.inf,
+        incumbent: Indices | None = None,
     ) -> Costs:
-        """From (k, n) distances. `enough`, if not 0, is the cost of some assignment that meets the bounds.
+        """From (k, n) distances, measured in `unit`. Pairs farther apart than `radius` are forbidden.
 
-        Entries far over it cannot be in a good assignment. They are lowered, lest their size drown the rest.
+        `incumbent` holds labels that meet the bounds. Entries far over their whole cost cannot be in a good
+        assignment, and are lowered lest their size drown the rest.
         """
-        ceiling = min(HEADROOM * enough or np.inf, LARGEST_ENTRY)
-        return cls(*pricing.regret_table(distances, unit, squared, reach, ceiling), types, ceiling)
+        table, nearest, largest = pricing.regret_table(
+            distances, unit, objective.squared, radius, settings.TIE, LARGEST_ENTRY
+        )
+        with np.errstate(over="ignore"):
+            least = objective.costs(np.minimum(nearest / unit, settings.LONGEST_IN_UNITS))
+        baseline = np.minimum(least, settings.BASELINE_CAP * typical_positive(least)).sum()
+        costs = cls(table, types, float(least.sum()), float(baseline), LARGEST_ENTRY)
+        if incumbent is None:
+            return costs
+        regret = float(table[np.arange(len(table)), incumbent].sum(dtype=np.float64))
+        ceiling = min(HEADROOM * costs.scale(regret) or np.inf, LARGEST_ENTRY)
+        if largest > ceiling:
+            np.minimum(table, ceiling, out=table, where=table < np.inf)
+        return costs._replace(ceiling=ceiling)
 
     @property
     def k(self) -> int:
         return int(self.table.shape[1])
+
+    def scale(self, regret: float) -> float:
+        """What tolerances are shares of: the cost of an assignment with this regret, bar any huge offset."""
+        return regret + min(self.baseline, settings.OFFSET_CAP * regret)
 
 
 def moved_to(costs: Costs, counts: Array, prices: Floats, labels: Indices | None, run: Run) -> Transport:

@@ -80,7 +80,7 @@ class Limits(NamedTuple):
         """
         weights = (self.matrix.T @ multipliers).reshape(self.k, -1)
         references = np.minimum(weights[:, self.type_count :], 0).sum() * self.n
-        return weights[:, : self.type_count].T.copy(), float(references - self.limits @ multipliers)
+        return weights[:, : self.type_count].T.copy(), float(references - (self.limits * multipliers).sum())
 
     def price_cap(self, multipliers: Floats) -> tuple[Floats, float]:
         """Those prices, and the most that points which meet the rows can pay, with room for rounding."""

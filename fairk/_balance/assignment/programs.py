@@ -71,7 +71,9 @@ def best_flow(bundles: Bundles, limits: Limits, unit: float, penalty: float) -> 
         return None
     sent, excess = solved.values[width:-rows], solved.values[-rows:]
     counts = np.maximum(solved.values[limits.cells], 0)
-    return Flow(counts, float(network.changes @ sent), float(excess.sum()), solved.multipliers[:rows] * unit)
+    return Flow(
+        counts, float((network.changes * sent).sum()), float(excess.sum()), solved.multipliers[:rows] * unit
+    )
 
 
 class Answer(NamedTuple):

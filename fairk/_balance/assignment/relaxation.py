@@ -46,13 +46,13 @@ def relax(
 ) -> Relaxed:
     """Move `transport` on until the rows are met and the value is within `gap` of the bound."""
     state = Relaxed(
-        transport, transport.counts.astype(float), np.inf, -np.inf, np.zeros(len(limits.limits)), False
+        transport, transport.counts.astype(float), np.inf, 0.0, np.zeros(len(limits.limits)), False
     )
     fresh, penalty = True, 0.0
     for round_ in range(min(rounds + 3, MOST_ROUNDS)):
         if fresh:
             labels, start, prices = transport.labels, transport.cost, transport.prices
-            level = (start + costs.offset) / len(labels) or 1.0
+            level = (start + costs.baseline) / len(labels) or 1.0
             penalty = penalty or 100 * (level + min(float(np.ptp(prices, axis=1).max()), 1e4 * level))
             bundles = bundles_near(costs, labels, prices)
         unit = max(level, penalty / DEAREST)  # costs are scaled to suit the solver's tolerances
@@ -66,9 +66,7 @@ def relax(
         state = state._replace(counts=flow.counts, value=value, met=flow.excess <= MET)
         if bound > state.bound:
             state = state._replace(bound=bound, multipliers=flow.multipliers)
-        if state.met and (
-            gap == np.inf or value - state.bound <= gap * (value + costs.offset) + 2 * flow.error
-        ):
+        if state.met and (gap == np.inf or value - state.bound <= gap * costs.scale(value) + 2 * flow.error):
             break
         if not state.met and _refutes(costs, limits, flow.multipliers):
             return state._replace(multipliers=flow.multipliers, impossible=True)
@@ -76,9 +74,9 @@ def relax(
             penalty *= 100  # paying the penalty is nearly the best there is, so it is too low
         travel = np.abs(flow.counts - transport.counts).sum()
         fresh = round_ < RESTARTS and travel > flow.counts.size and costs.table.size > SMALL_TABLE
-        reached = (value + costs.offset) / len(labels)
+        reached = costs.scale(value) / len(labels)
         if reached > 0 and not 1e-3 < reached / level < 1e3:  # solve again, at the right scale
-            penalty *= min(1, reached / level) if state.met else 1
+            penalty = penalty * min(1, reached / level) if state.met else max(penalty, 100 * reached)
             level, fresh = reached, False
         elif round_ + 1 >= rounds:
             break

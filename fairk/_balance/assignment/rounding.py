@@ -57,7 +57,7 @@ def make_whole(
         Rebalancer(rule, transport.counts, transport, run).descend()
         if best is None or transport.cost < best.cost:
             best = transport
-        close = best.cost - relaxed.value <= CLOSE * (best.cost + costs.offset)
+        close = best.cost - relaxed.value <= CLOSE * costs.scale(best.cost)
         if close or not cheapest or boxes is not None or rule.scale == "one":
             break
     return best
@@ -82,17 +82,17 @@ def refine(costs: Costs, rule: Rule, relaxed: Relaxed, transport: Transport | No
         if transport is None:
             return Rounded(None, proved)
     cells = relaxed.counts.size
-    if transport.cost - relaxed.bound > 1e-6 * (transport.cost + costs.offset):
+    if transport.cost - relaxed.bound > 1e-6 * costs.scale(transport.cost):
         trial_work = cells * min(costs.k, 100) + 8 * relaxed.counts.shape[1] * len(rule.lower)
         Rebalancer(rule, transport.counts, transport, run).shake(
             min(200 + 20 * cells, SHAKE_WORK // trial_work)
         )
     small = costs.table.size <= EXACT_TABLE and cells <= EXACT_CELLS
-    if small and transport.cost - relaxed.bound > 1e-9 * (transport.cost + costs.offset):
+    if small and transport.cost - relaxed.bound > 1e-9 * costs.scale(transport.cost):
         unit = transport.cost / rule.n or 1.0
-        counts, _ = best_whole_flow(
-            single_points(costs, transport.labels), Limits.for_integers(rule, costs.k), unit, NODES
-        )
+        points = single_points(costs, transport.labels)
+        points.routes[costs.table > transport.cost] = False  # of no use, and they would swamp the tolerances
+        counts, _ = best_whole_flow(points, Limits.for_integers(rule, costs.k), unit, NODES)
         if counts is not None and rule.allows(counts):
             other = Transport(costs.table, costs.types, transport.prices, transport.labels, run)
             if other.meet(counts) and other.cost < transport.cost:

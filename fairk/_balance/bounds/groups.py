@@ -49,6 +49,12 @@ class Groups:
             np.add.at(tally, groups, counts.T)
         return tally.T
 
+    def tally_of(self, labels: Indices, k: int) -> Indices:
+        """The (k, groups) counts of an assignment, without the table by type, which can be far larger."""
+        width, inside = len(self.labels), labels >= 0
+        cells = labels[inside, None] * width + self.of_type[self.types[inside]]
+        return np.bincount(cells.ravel(), minlength=k * width).reshape(k, width)
+
     def only(self, attribute: int) -> Groups:
         span = self.spans[attribute]
         codes = self.of_type[self.types, attribute] - span.start
@@ -91,7 +97,9 @@ def _columns(groups: Any) -> dict[Hashable, Any]:
     if isinstance(groups, Mapping):
         return dict(groups)
     names = getattr(getattr(groups, "dtype", None), "names", None)
-    if names is None and hasattr(type(groups), "columns"):
+    if hasattr(type(groups), "column_names"):  # Arrow's `columns` are the arrays themselves
+        names = list(groups.column_names)
+    elif names is None and hasattr(type(groups), "columns"):
         names = list(groups.columns)
     if names is not None:
         if len(set(names)) < len(names):

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import datetime
 import math
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeAlias
 
@@ -182,8 +183,8 @@ def _by_group(value: ByGroup, name: str, groups: Groups, default: Floats) -> Flo
     if not isinstance(value, Mapping):
         value = dict.fromkeys(groups.attributes, value)
     elif len(groups.attributes) == 1 and not any(isinstance(entry, Mapping) for entry in value.values()):
-        by_attribute = (
-            set(value) == set(groups.attributes) != {0} and groups.attributes[0] not in groups.labels
+        by_attribute = set(value) == set(groups.attributes) != {0} and groups.attributes[0] not in set(
+            map(_comparable, groups.labels)
         )
         value = value if by_attribute else {groups.attributes[0]: value}
     spans = dict(zip(groups.attributes, groups.spans, strict=True))
@@ -194,15 +195,50 @@ def _by_group(value: ByGroup, name: str, groups: Groups, default: Floats) -> Flo
                 f"attribute and then group. The attributes are {list(spans)!r:.200}"
             )
         span = spans[attribute]
-        places = {label: place for place, label in enumerate(groups.labels[span], span.start)}
-        for label, number in (entry if isinstance(entry, Mapping) else dict.fromkeys(places, entry)).items():
-            if label not in places:
-                raise ValueError(
-                    f"{name} names group {label!r}, which no point is in; there are {list(places)!r:.200}"
-                )
-            if number is not None:
-                default[places[label]] = number
+        if isinstance(entry, Mapping):
+            for place, number in _by_place(entry, name, groups.labels[span]).items():
+                default[span.start + place] = number
+        elif entry is not None:
+            default[span] = entry
     return default
+
+
+def _by_place(numbers: Mapping[Any, Any], name: str, labels: tuple[Hashable, ...]) -> dict[int, float]:
+    """A mapping by group, keyed instead by each group's place among `labels`."""
+    places = {_comparable(label): place for place, label in enumerate(labels)}
+    found = {}
+    for label, number in numbers.items():
+        place = places.get(_comparable(label))
+        if place is None:
+            raise ValueError(
+                f"{name} names group {label!r}, which no point is in; there are {list(labels)!r:.200}"
+            )
+        if place in found:
+            raise ValueError(f"{name} names group {labels[place]!r} twice; give it once")
+        found[place] = number
+    return {place: number for place, number in found.items() if number is not None}
+
+
+def _comparable(label: Any) -> Hashable:
+    """A label in a form that hashes alike however its moment or duration is written.
+
+    Python, pandas and each of NumPy's units disagree on that. Here a date is its midnight, and a time with a
+    zone is its moment in UTC, as NumPy reads such a column.
+    """
+    if isinstance(label, tuple):
+        return tuple(map(_comparable, label))
+    nanoseconds = getattr(label, "nanosecond", 0) or getattr(label, "nanoseconds", 0)  # pandas has these
+    if isinstance(label, datetime.datetime) and label.tzinfo is not None:
+        label = label.astimezone(datetime.UTC).replace(tzinfo=None)
+    if isinstance(label, datetime.date):
+        label = np.datetime64(label, "us")
+    elif isinstance(label, datetime.timedelta):
+        label = np.timedelta64(label, "us")
+    if not isinstance(label, np.datetime64 | np.timedelta64):
+        return label  # type: ignore[no-any-return]
+    coarse = label.astype(f"{label.dtype.kind}8[us]")  # nanoseconds alone would overflow after 2262
+    nanoseconds += int((label - coarse).astype("m8[ns]").astype(np.int64))
+    return label.dtype.type.__name__, int(coarse.astype(np.int64)), nanoseconds
 
 
 DEFAULT_BOUNDS = Parity()

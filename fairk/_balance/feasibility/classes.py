@@ -75,7 +75,9 @@ def plan(rule: Rule, k: int, classes: Classes, *, by_type: bool, whole: bool) ->
     width, count = len(totals), len(classes.boxes) + 1
     # The variables are each class's totals, the references of those beyond, and then the numbers of clusters.
     blocks, sides = zip(*_inequalities(rule, classes, by_type), strict=True)
-    limits = sparse.hstack([sparse.block_diag(blocks), sparse.block_diag([side[:, None] for side in sides])])
+    limits = sparse.hstack(
+        [sparse.block_diag(blocks), sparse.block_diag([sparse.coo_array(side[:, None]) for side in sides])]
+    )
     sums = sparse.hstack([sparse.eye_array(width, block.shape[1]) for block in blocks])
     numbers = np.arange(limits.shape[1]) >= sums.shape[1]
     highest, costs = np.where(numbers, k, rule.n), np.zeros(len(numbers))

@@ -6,7 +6,9 @@ Every change that is suggested has been checked, by finding counts that meet it.
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -20,28 +22,38 @@ from fairk._results import ConstraintError, counted
 from fairk._types import Array, Indices
 
 
-def required_counts(bounds: Bounds, rule: Rule, k: int, occupied: bool, run: Run) -> Indices:
-    """(k, types) counts that meet the rule, or a ConstraintError. `occupied` forbids empty clusters."""
+def required_counts(bounds: Bounds, rule: Rule, k: int, occupied: bool, run: Run, most_k: int) -> Indices:
+    """(k, types) counts that meet the rule, or a ConstraintError that says why not and what would work.
+
+    `occupied` forbids empty clusters. No more than `most_k` clusters are suggested.
+    """
+    request = f"{bounds!r:.300}" + (f" with slack={rule.slack:g}" if rule.slack else "")
     if occupied and k > rule.n:
-        counts, proved = None, True
+        proved, cause = True, f"X has only {counted(rule.n, 'point')}"
+        changes = _other_k(rule, k, most_k, occupied, _splits_evenly)
     else:
         counts, proved = find_counts(rule.for_whole_points(occupied), k, run)
-    if counts is not None:
-        return counts
-    request = f"{bounds!r:.300}" + (f" with slack={rule.slack:g}" if rule.slack else "")
-    verdict = f"{request} cannot be met" if proved else f"No way was found to meet {request}"
-    changes = _other_k(rule, k, occupied, run)
-    if occupied and k > rule.n:
-        cause = f"X has only {counted(rule.n, 'point')}"
-    else:
+        if counts is not None:
+            return counts
         tally = rule.groups.tally(even_split(rule.groups.type_sizes, k))
         cause = _cause(rule, k, occupied, tally, proved)
-        changes += [
+        changes = [
+            *_other_k(rule, k, most_k, occupied, partial(_has_counts, run=run)),
             *_looser_bounds(bounds, rule, tally),
             f"slack={_slack(rule, k, occupied, tally, run):.12g}",
         ]
+    verdict = f"{request} cannot be met" if proved else f"No way was found to meet {request}"
     advice = f" It can be met with {', or with '.join(changes)}." if changes else ""
     raise ConstraintError(f"{verdict} in {counted(k, 'cluster')}: {cause}.{advice}", proved=proved)
+
+
+def _splits_evenly(rule: Rule, k: int) -> bool:
+    return rule.allows(even_split(rule.groups.type_sizes, k))
+
+
+def _has_counts(rule: Rule, k: int, run: Run) -> bool:
+    small = k * len(rule.groups.type_sizes) <= 40
+    return find_counts(rule, k, run, thorough=small).values is not None
 
 
 def _cause(rule: Rule, k: int, occupied: bool, tally: Array, proved: bool) -> str:
@@ -66,28 +78,30 @@ def _cause(rule: Rule, k: int, occupied: bool, tally: Array, proved: bool) -> st
     if (sizes - upper).max() > give:
         group = int((sizes - upper).argmax())
         return f"{members(group)} of {rule.n:,}, and the data as a whole may have {upper[group]:,.10g}"
-    if whole.least.any():
-        group = int((whole.least / sizes).argmax())
-        if k * whole.least[group] > sizes[group]:
-            return f"{members(group)}, and each cluster needs at least {whole.least[group]:,}"
+    if (short := k * whole.least > sizes).any():
+        # One rare group makes every cluster large, and then the common ones run short too. It is the cause.
+        group = int(np.where(short, sizes, np.inf).argmin())
+        return f"{members(group)}, and each cluster needs at least {whole.least[group]:,}"
     group = int(rule.misses(tally).max(axis=0).argmax())
     if k * whole.least_size > rule.n:
+        group = int(np.where(rule.lower > 0, sizes, np.inf).argmin()) if rule.lower.any() else group
         smallest = f"no cluster of under {whole.least_size:,} points fits the bounds"
         return f"{members(group)} of {rule.n:,}, and {smallest}"
     divides = "does not divide" if proved else "is hard to divide"
     return f"{members(group)} of {rule.n:,}, which {divides} into whole numbers that fit the bounds"
 
 
-def _other_k(rule: Rule, k: int, occupied: bool, run: Run) -> list[str]:
-    """The nearest number of clusters that is found to work, if any is."""
+def _other_k(rule: Rule, k: int, most_k: int, occupied: bool, fits: Callable[[Rule, int], bool]) -> list[str]:
+    """The nearest number of clusters, up to `most_k`, that `fits` is found to pass, in words; or nothing."""
     whole, sizes = rule.for_whole_points(occupied), rule.groups.sizes
 
     def works(count: int) -> bool:
-        small = count * len(rule.groups.type_sizes) <= 40
-        return 1 <= count <= rule.n and find_counts(whole, count, run, thorough=small).values is not None
+        return 1 <= count <= min(rule.n, most_k) and fits(whole, count)
 
     needs = np.maximum(whole.least, whole.lower if rule.scale == "one" else 0)
-    most = int(min([k - 1, rule.n // max(1, whole.least_size), *(sizes[needs > 0] // needs[needs > 0])]))
+    most = int(
+        min([k - 1, most_k, rule.n // max(1, whole.least_size), *(sizes[needs > 0] // needs[needs > 0])])
+    )
     fewest = 1
     if rule.scale == "one" and whole.upper.all():
         fewest = math.ceil((sizes / whole.upper).max())

@@ -10,6 +10,7 @@ import itertools
 import math
 import sys
 from collections.abc import Callable
+from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
 
@@ -17,20 +18,16 @@ import numpy as np
 
 from fairk._balance.assignment.assigner import SAMPLED_START, Assigner, Assignment, stratified
 from fairk._balance.assignment.bottleneck import ReachSearch
-from fairk._balance.assignment.costs import (
-    Costs,
-    cost_of_labels,
-    first_transport,
-    largest_under,
-    moved_to,
-    typical,
-)
-from fairk._balance.assignment.final import best_assignment, fractional_means
+from fairk._balance.assignment.costs import Costs, assigned_in, first_transport, moved_to
+from fairk._balance.assignment.final import best_assignment, fractional_bound, with_small_costs_resolved
 from fairk._balance.assignment.model import Limits
 from fairk._balance.assignment.relaxation import relax
+from fairk._balance.assignment.scaling import largest_under, typical_distance
 from fairk._balance.feasibility.counts import whole_counts
+from fairk._balance.search.score import Score
 from fairk._balance.search.starts import fresh_starts, relocated, unconstrained
 from fairk._input.data import Data
+from fairk._objectives import MEANS
 from fairk._objectives.problem import Problem
 from fairk._objectives.recentering import recentered
 from fairk._types import Array, Floats
@@ -43,7 +40,7 @@ MOST_SUBSETS = 500  # of the candidates, tried in turn when no search reaches ev
 
 
 class Trial(NamedTuple):
-    cost: float  # in the search's unit
+    score: Score
     free: Array
     assignment: Assignment
 
@@ -54,15 +51,15 @@ class Search:
     def __init__(self, problem: Problem, assigner: Assigner, report: Callable[[float], None]) -> None:
         self.problem, self.assigner, self.report = problem, assigner, report
         data, k = problem.data, problem.k
-        self.objective = problem.objective.name
+        self.objective = problem.objective
         self.first = unconstrained(problem, 6)
         distances = data.table(problem.centers(self.first), problem.run)
-        self.unit = typical(distances)
+        self.unit = typical_distance(distances)
         # An unreachable pair counts as very far, so that the search can work its way out of using it.
         self.far = min(1e3 * max(largest_under(distances, np.inf), self.unit), sys.float_info.max)
         self.few, self.types, self.limits = data, assigner.rule.groups.types, assigner.whole_limits
         self.sample_size = 20_000 + 200 * k
-        samples = not data.is_matrix and self.objective != "center"
+        samples = not data.is_matrix and self.objective.is_sum
         if samples and data.n_points > 2 * self.sample_size:
             self.draw_sample(self.sample_size)
 
@@ -80,42 +77,51 @@ class Search:
         return distances
 
     def fractional_step(self, free: Array, near: Assignment | None) -> Trial:
-        run, squared = self.problem.run, self.objective == "means"
+        run = self.problem.run
         distances = self.distances(self.few, free)
         labels = None if near is None or len(near.labels) != len(self.types) else near.labels
-        enough = 0 if labels is None else cost_of_labels(distances, labels, self.objective, self.unit)
-        costs = Costs.of(distances, self.types, self.unit, squared, enough=enough)
+        costs = Costs.of(distances, self.types, self.unit, self.objective, incumbent=labels)
         if near is None:
             transport = first_transport(costs, self.assigner.whole, run)
         else:
             transport = moved_to(costs, near.counts, near.prices, labels, run)
         relaxed = relax(costs, self.limits, transport, gap=EXPLORING, rounds=self.assigner.quick_rounds)
         transport.meet(whole_counts(relaxed.counts, np.bincount(self.types)))
-        return Trial(relaxed.value + costs.offset, free, Assignment.of(transport))
+        score = Score.of(assigned_in(distances, transport.labels), self.objective, self.unit)
+        if not score.has_remote and relaxed.value < np.inf:
+            score = Score.of_cost(relaxed.value + costs.offset)
+        return Trial(score, free, Assignment.of(transport))
 
     def whole_step(self, free: Array, near: Assignment | None, local: bool = False) -> Trial:
         assigner, distances = self.assigner, self.distances(self.problem.data, free)
-        if near is None or self.objective != "center":
-            costs = assigner.costs(distances, self.unit, self.objective != "median", near=near)
+        if near is None or self.objective.is_sum:
+            costs = assigner.costs(
+                distances, self.unit, self.objective if self.objective.is_sum else MEANS, near=near
+            )
             near = assigner.quick(costs, near, local)
-        if self.objective == "center":
+        if not self.objective.is_sum:
             near = ReachSearch(assigner, distances, near).tighten(10 * EXPLORING)
-        return Trial(cost_of_labels(distances, near.labels, self.objective, self.unit), free, near)
+        score = Score.of(assigned_in(distances, near.labels), self.objective, self.unit)
+        if score.has_remote:
+            near = with_small_costs_resolved(assigner, distances, self.objective, near, thorough=False)
+            score = Score.of(assigned_in(distances, near.labels), self.objective, self.unit)
+        return Trial(score, free, near)
 
-    def descend(self, trial: Trial, whole: bool, tolerance: float, to_beat: float = np.inf) -> Trial:
+    def descend(self, trial: Trial, whole: bool, tolerance: float, rival: Trial | None = None) -> Trial:
         """Re-centre and re-assign until the cost settles, or falls too slowly to get under `to_beat`."""
-        local = whole and self.assigner.many_cells and self.objective != "center"
+        local = whole and self.assigner.many_cells and self.objective.is_sum
         points = self.problem.data if whole else self.few
         step = partial(self.whole_step, local=local) if whole else self.fractional_step
-        work = self.assigner.step_work(points.n_points) * (4 if self.objective == "center" else 1)
+        work = self.assigner.step_work(points.n_points) * (4 if not self.objective.is_sum else 1)
         for _ in range(int(np.clip(DESCENT_WORK / work, 2, MOST_STEPS))):
             free = recentered(self.problem, points, trial.assignment.labels, trial.free)
             if np.array_equal(free, trial.free):
                 break
             following = step(free, trial.assignment)
-            saved = trial.cost - following.cost
+            saved = following.score.saving_over(trial.score)
             trial = following if saved >= 0 else trial
-            if not saved > tolerance * trial.cost or trial.cost - 10 * saved > to_beat:
+            behind = rival is not None and rival.score.saving_over(trial.score) > 10 * saved
+            if saved <= tolerance * trial.score.ordinary or behind:
                 break
         return trial
 
@@ -123,23 +129,31 @@ class Search:
         """Local optima, the unconstrained solution's first."""
         n = self.few.n_points
         # With few points to a count, or for the largest distance, fractions say little about whole points.
-        whole = self.objective == "center" or n < 4 * self.assigner.known.size or n <= 200
+        whole = not self.objective.is_sum or n < 4 * self.assigner.known.size or n <= 200
         whole = (whole or self.assigner.many_cells) and self.few is self.problem.data
+        first = (self.whole_step if whole else self.fractional_step)(self.first, None)
+        if first.score.has_remote and not whole:
+            self.few, self.types, self.limits = (
+                self.problem.data,
+                self.assigner.rule.groups.types,
+                self.assigner.whole_limits,
+            )
+            whole, n, first = True, self.few.n_points, self.whole_step(self.first, None)
         step_work = self.assigner.step_work(n)
-        tries = int(np.clip(EXPLORING_WORK / step_work / (20 if self.objective == "center" else 6), 2, 12))
+        tries = int(np.clip(EXPLORING_WORK / step_work / (20 if not self.objective.is_sum else 6), 2, 12))
         starts, fresh = fresh_starts(self.problem, self.first, self.few, self.types), max(2, tries // 3)
         step = self.whole_step if whole else self.fractional_step
-        trials: list[Trial] = []
-        for attempt in range(tries):
-            best = min(trials, key=_rounded_cost, default=None)
-            if best is not None and best.cost == 0:
+        trials = [self.descend(first, whole, EXPLORING)]
+        for attempt in range(1, tries):
+            best = min(trials, key=_rounded_cost)
+            if best.score.total == 0:
                 break
-            if best is None or attempt < fresh:
+            if attempt < fresh:
                 free = next(starts)
             else:
                 labels = best.assignment.labels
                 free = relocated(self.problem, self.few, best.free, labels, self.far, attempt - fresh)
-            trials.append(self.descend(step(free, None), whole, EXPLORING, best.cost if best else np.inf))
+            trials.append(self.descend(step(free, None), whole, EXPLORING, best))
             self.report(0.8 * (attempt + 1) / tries)
         return trials
 
@@ -147,13 +161,13 @@ class Search:
         """The best whole clustering found. It may use unreachable pairs."""
         explored, n = self.explore(), self.problem.data.n_points
         ranked = sorted(explored, key=_rounded_cost)
-        if self.objective == "center":
+        if not self.objective.is_sum:
             return ranked[0]
         if self.few.n_points < n:
             # The sample may have missed the outliers for which the unconstrained solution has centres.
             ranked = [
                 ranked[0],
-                *(explored[:1] if ranked[0].cost < explored[0].cost * (1 - EXPLORING) else []),
+                *(explored[:1] if _clearly_under(ranked[0], explored[0], EXPLORING) else []),
             ]
             if n > LARGE * self.few.n_points:
                 self.draw_sample(max(n // 10, 3 * self.sample_size))
@@ -164,20 +178,22 @@ class Search:
         sampled, best = self.few.n_points < n, None
         tolerance = EXPLORING if n > LARGE * self.sample_size else SETTLING
         for trial in ranked[: 1 if self.assigner.many_cells and not sampled else 4]:
-            to_beat = np.inf if best is None else best.cost
-            if not sampled and trial.cost >= to_beat * (1 - EXPLORING) and best is not None:
+            if not sampled and best is not None and not _clearly_under(trial, best, EXPLORING):
                 break
             settled = self.whole_step(trial.free, trial.assignment)
-            if not sampled or best is None or settled.cost < to_beat * (1 + 10 * tolerance):
-                settled = self.descend(settled, True, tolerance, to_beat)
+            if not sampled or best is None or not _clearly_under(best, settled, 10 * tolerance):
+                settled = self.descend(settled, True, tolerance, best)
             best = settled if best is None else min(best, settled, key=_rounded_cost)
         assert best is not None
         return best
 
 
-def _rounded_cost(trial: Trial) -> float:
-    """So that the choice between equal costs does not hang on their last bits."""
-    return float(f"{trial.cost:.9g}")
+def _rounded_cost(trial: Trial) -> Fraction:
+    return trial.score.total
+
+
+def _clearly_under(trial: Trial, other: Trial, share: float) -> bool:
+    return trial.score.saving_over(other.score) > share * other.score.ordinary
 
 
 class Found(NamedTuple):
@@ -190,15 +206,15 @@ class Found(NamedTuple):
 
 
 def balanced_centers(problem: Problem, assigner: Assigner, report: Callable[[float], None]) -> Found:
-    data, name = problem.data, problem.objective.name
+    data, objective = problem.data, problem.objective
 
     def finish(free: Array, near: Assignment | None) -> Found:
         distances = data.table(problem.centers(free), problem.run)
         if distances.min(axis=0).max() == np.inf:
             return Found(free, None, np.inf, True)
-        if near is not None and cost_of_labels(distances, near.labels, "center") == np.inf:
+        if near is not None and assigned_in(distances, near.labels).max() == np.inf:
             near = None
-        return Found(free, *best_assignment(assigner, distances, name, near))
+        return Found(free, *best_assignment(assigner, distances, objective, near))
 
     trial = Search(problem, assigner, report).settle()
     report(0.9)
@@ -210,7 +226,7 @@ def balanced_centers(problem: Problem, assigner: Assigner, report: Callable[[flo
     if found.assignment is not None and problem.objective.anywhere:
         free = recentered(problem, data, found.assignment.labels, found.free)
         if found.bound == np.inf or not np.array_equal(free, found.free):
-            bound = fractional_means(assigner, data.table(free, problem.run), found.assignment)
+            bound = fractional_bound(assigner, data.table(free, problem.run), objective, found.assignment)
             return Found(free, found.assignment, bound)
     if found.assignment is not None:
         return found

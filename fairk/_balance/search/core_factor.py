@@ -13,12 +13,16 @@ from typing import NamedTuple
 import numpy as np
 
 from fairk._balance.assignment.assigner import Assigner, Assignment
-from fairk._balance.assignment.costs import cost_of_labels, nearest_of, typical
+from fairk._balance.assignment.costs import assigned_in, nearest_of
 from fairk._balance.assignment.relaxation import relax
 from fairk._balance.assignment.rounding import make_whole
+from fairk._balance.assignment.scaling import typical_distance
+from fairk._balance.search.score import Score
 from fairk._core.balance import pricing
+from fairk._objectives import MEDIAN
 from fairk._objectives.problem import Problem
 from fairk._objectives.recentering import recentered
+from fairk._objectives.sampling import smallest
 from fairk._types import Array, Floats, Indices
 
 ROUNDS, PATIENCE = 40, 8  # in all, and in a row with no gain
@@ -42,7 +46,7 @@ class Proposal(NamedTuple):
     free: Array
     assignment: Assignment
     factors: dict[int, float]  # at each kept site
-    cost: float
+    cost: Score
 
 
 def _gains(distances: Floats, to_site: Floats) -> Floats:
@@ -55,7 +59,6 @@ class CoreSearch:
 
     def __init__(self, problem: Problem, assigner: Assigner, audit: Audit, movable: bool) -> None:
         self.problem, self.assigner, self.audit, self.movable = problem, assigner, audit, movable
-        self.power = 2 if problem.objective.name == "means" else 1
         self.to_site: dict[int, Floats] = {}
         self.weight: dict[int, float] = {}
         self.prices: dict[float, Floats] = {}  # the last under each `thrift`, from which few points must move
@@ -64,6 +67,9 @@ class CoreSearch:
 
     def table(self, free: Array) -> Floats:
         return self.problem.data.table(self.problem.centers(free), self.problem.run)
+
+    def score(self, distances: Floats, labels: Indices) -> Score:
+        return Score.of(assigned_in(distances, labels), self.problem.objective, self.unit)
 
     def audited(self, free: Array, assignment: Assignment) -> Audited:
         found = Audited(*self.audit(self.problem.centers(free), assignment.labels), free, assignment)
@@ -91,13 +97,17 @@ class CoreSearch:
             return None
         assigner, heaviest = self.assigner, max(self.weight.values())
         self.assignments += 1
-        penalties, unit = np.empty_like(distances), typical(distances)
+        penalties, unit = np.empty_like(distances), typical_distance(distances)
         for penalty, row in zip(penalties, distances, strict=True):  # by rows, so that Ctrl-C is seen
-            penalty[:] = np.where(row < np.inf, thrift * np.minimum(row / unit, 1e6) ** self.power, np.inf)
+            penalty[:] = np.where(
+                row < np.inf,
+                thrift * self.problem.objective.costs(np.minimum(row, 1e6 * unit) / unit),
+                np.inf,
+            )
         for site, weight in self.weight.items():
             if weight > 0.01 * heaviest:
                 pricing.charge_gains(penalties, distances, self.to_site[site], target, weight / heaviest)
-        costs = assigner.costs(penalties, 1, False)
+        costs = assigner.costs(penalties, 1, MEDIAN)
         start = assigner.start(costs, near._replace(prices=self.prices.get(thrift, near.prices)))
         relaxed = relax(costs, assigner.whole_limits, start, gap=1e-3, rounds=assigner.quick_rounds + 1)
         self.prices[thrift] = relaxed.transport.prices
@@ -113,7 +123,7 @@ class CoreSearch:
         nearest = nearest_of(distances)
         for place, row in zip(problem.free_at(sites), self.table(sites), strict=True):
             if problem.objective.anywhere or place not in moved:
-                served = np.bincount(nearest[np.argpartition(row, quota - 1)[:quota]], minlength=problem.k)
+                served = np.bincount(nearest[smallest(row, quota)], minlength=problem.k)
                 cluster = np.where(taken, -1, served).argmax()
                 moved[cluster], taken[cluster] = place, True
         return moved
@@ -126,8 +136,8 @@ class CoreSearch:
         if not self.movable or (not problem.objective.anywhere and place in best.free):
             return
         serving = np.argsort(-np.bincount(labels[best.members], minlength=problem.k), kind="stable")
-        smallest = np.argsort(np.bincount(labels, minlength=problem.k), kind="stable")
-        for cluster in dict.fromkeys([serving[stalled % min(3, problem.k)], smallest[stalled % problem.k]]):
+        emptiest = np.argsort(np.bincount(labels, minlength=problem.k), kind="stable")
+        for cluster in dict.fromkeys([serving[stalled % min(3, problem.k)], emptiest[stalled % problem.k]]):
             free = best.free.copy()
             free[cluster] = place
             yield free
@@ -142,7 +152,7 @@ class CoreSearch:
         for free in tried:
             distances = self.table(free)
             if (found := self.assign(distances, target, near)) is not None:
-                cost = cost_of_labels(distances, found.labels, self.problem.objective.name)
+                cost = self.score(distances, found.labels)
                 proposals.append(Proposal(free, found, self.factors(distances, found.labels), cost))
         return sorted(
             proposals, key=lambda proposal: (max(target, *proposal.factors.values()), proposal.cost)
@@ -152,6 +162,7 @@ class CoreSearch:
         self, free: Array, assignment: Assignment, others: list[Array], report: Callable[[float], None]
     ) -> Audited:
         """The smallest factor found from this clustering, which wins a tie, and from `others`' centres."""
+        self.unit = typical_distance(self.table(free))
         first = best = self.audited(free, assignment)
         stalled = 0
         for round_ in range(ROUNDS):
@@ -176,8 +187,8 @@ class CoreSearch:
 
     def cheapened(self, best: Audited) -> Audited:
         """Win back cost, by steps towards the clusters' own centres that do not raise the factor."""
-        problem, name = self.problem, self.problem.objective.name
-        cost, stride = cost_of_labels(self.table(best.free), best.assignment.labels, name), 1.0
+        problem = self.problem
+        cost, stride = self.score(self.table(best.free), best.assignment.labels), 1.0
         for round_ in range(min(CHEAPENING_ROUNDS, self.allowance // 2) if self.movable else 3):
             free = best.free
             if self.movable:
@@ -191,9 +202,9 @@ class CoreSearch:
             stride = max(0.2, stride * 0.7)
             if found is None or (free.ndim == 1 and len(set(free)) < problem.k):
                 continue
-            lower = cost_of_labels(distances, found.labels, name)
+            lower = self.score(distances, found.labels)
             promising = (
-                lower < cost * (1 - 1e-4)
+                lower.saving_over(cost) > 1e-4 * cost.ordinary
                 and max(self.factors(distances, found.labels).values()) <= best.alpha
             )
             if promising and (trial := self.audited(free, found)).alpha <= best.alpha:

@@ -6,16 +6,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fairk._balance.search.score import is_remote
 from fairk._input.data import Data
 from fairk._objectives import kmeans, solve
 from fairk._objectives.problem import Problem
 from fairk._objectives.recentering import cluster_means, recentered
-from fairk._types import Array, Indices
+from fairk._types import Array, Floats, Indices
 
 
 def unconstrained(problem: Problem, starts: int) -> Array:
     data = problem.data
-    if problem.objective.name == "center" and data.metric.kind not in ("matrix", "sphere"):
+    if not problem.objective.is_sum and data.metric.kind not in ("matrix", "sphere"):
         data = _unit_free(data)
     found = solve(data, problem.k, problem.objective, problem.rng, problem.run, starts=starts)
     return _made_up(problem, problem.free_of(found))
@@ -30,8 +31,7 @@ def _made_up(problem: Problem, free: Array) -> Array:
 
 
 def fresh_starts(problem: Problem, first: Array, few: Data, types: Indices) -> Iterator[Array]:
-    """`first`, and then others without end. `few` are the points or a sample, with these `types`."""
-    yield first
+    """Starts other than `first`, without end. `few` are the points or a sample, with these `types`."""
     if not few.is_matrix:
         # Where groups lie apart, balanced clusters look like those of the groups laid over each other.
         offsets = cluster_means(few.vectors, types, types.max() + 1)
@@ -50,7 +50,11 @@ def relocated(problem: Problem, few: Data, free: Array, labels: Indices, far: fl
     if attempt:
         sizes = sizes * problem.rng.standard_exponential(problem.k)
     paid = np.minimum(few.assigned(problem.centers(free), labels), far)
-    point = (paid / problem.rng.standard_exponential(len(paid))).argmax(axis=0, keepdims=True)
+    if attempt % 2:  # a point may be remote from every candidate, and would then take every attempt
+        paid[is_remote(paid, problem.objective)] = 0
+    point = (paid / (paid.max() or 1) / problem.rng.standard_exponential(len(paid))).argmax(
+        axis=0, keepdims=True
+    )
     if few.is_matrix:
         row = few.points[point[0]].astype(np.float64)
         row[free] = np.inf
@@ -65,11 +69,19 @@ def relocated(problem: Problem, few: Data, free: Array, labels: Indices, far: fl
 
 def _unit_free(data: Data) -> Data:
     """Nearly the same places, but the same bits in any units: last bits break k-center's many ties."""
-    origin = data.points[0].astype(np.float64)
+    origin = np.sort(data.points[:: 1 + data.n_points // 64], axis=0).astype(np.float64)
+    origin = origin[len(origin) // 2]  # not an outlier, beside which the others would be one place
     extent = max(float(np.abs(rows - origin).max()) for rows in (data.points, data.candidate_vectors)) or 1
     points, candidates = (
-        None if rows is None else ((rows - origin) / extent).astype(np.float32)
+        None if rows is None else _in_24_bits((rows - origin) / extent)
         for rows in (data.points, data.given_candidates)
     )
     assert points is not None
     return Data(data.layout, points, candidates)
+
+
+def _in_24_bits(values: Floats) -> Floats:
+    """Rounded as float32 would be, but with float64's range."""
+    fractions, exponents = np.frexp(values)
+    rounded: Floats = np.ldexp(fractions.astype(np.float32).astype(np.float64), exponents)
+    return rounded

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 def regret_table(
-    costs: NDArray[np.float64], unit: float, squared: bool, reach: float, ceiling: float
-) -> tuple[NDArray[np.float32], float]: ...
+    distances: NDArray[np.float64], unit: float, squared: bool, radius: float, tie: float, ceiling: float
+) -> tuple[NDArray[np.float32], NDArray[np.float64], float]: ...
 def best_moves(
     table: NDArray[np.float32], types: NDArray[np.int64], prices: NDArray[Any], labels: NDArray[np.int64]
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]: ...

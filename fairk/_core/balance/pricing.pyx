@@ -18,37 +18,36 @@ cdef inline int look_for_interrupt(int64_t row, int64_t width) except -1 nogil:
     return 0
 
 
-def regret_table(const double[:, ::1] costs, double unit, bint squared, double reach, double ceiling):
-    """What each point pays over its cheapest cluster, of shape (n, k), and the sum of those cheapest costs.
+def regret_table(const double[:, ::1] distances, double unit, bint squared, double radius, double tie,
+                 double ceiling):
+    """What each point pays over its nearest centre, of shape (n, k); the nearest distances; the largest entry.
 
-    `costs` has shape (k, n). Entries over `reach` are forbidden; the rest are divided by `unit`, then squared
-    if asked. No finite regret is over `ceiling`. Rounding to float32 halves the memory, and hides the last
-    bits that a change of units alters.
+    `distances` has shape (k, n). Those over `radius` are forbidden, and those within the share `tie` of the
+    nearest equal it. A cost is a distance divided by `unit`, then squared if asked. No finite entry is over
+    `ceiling`. Rounding to float32 halves the memory, and hides the last bits that a change of units alters.
     """
-    cdef int64_t k = costs.shape[0], n = costs.shape[1], point, cluster
+    cdef int64_t k = distances.shape[0], n = distances.shape[1], point, cluster
     cdef float[:, ::1] table = np.empty((n, k), np.float32)
-    cdef double[::1] row = np.empty(k)
-    cdef double value, least, total = 0
+    cdef double[::1] nearest = np.empty(n)
+    cdef double distance, regret, least, largest = 0
     with nogil:
         for point in range(n):
             look_for_interrupt(point, k)
             least = INFINITY
             for cluster in range(k):
-                value = costs[cluster, point]
-                if value > reach or value == INFINITY:
-                    row[cluster] = INFINITY
-                else:
-                    value = min(value / unit, 1e140)
-                    row[cluster] = value * value if squared else value
-                least = min(least, row[cluster])
-            total += least
+                least = min(least, distances[cluster, point])
+            nearest[point] = least
             for cluster in range(k):
-                value = row[cluster] - least
-                if row[cluster] == INFINITY:
+                distance = distances[cluster, point]
+                if distance > radius or distance == INFINITY:
                     table[point, cluster] = INFINITY
-                else:
-                    table[point, cluster] = min(value, ceiling) if value > 1e-12 * least else 0
-    return table.base, total
+                    continue
+                regret = (distance - least) / unit
+                if squared:
+                    regret *= (distance + least) / unit
+                regret = min(regret, ceiling) if distance - least > tie * least else 0
+                table[point, cluster], largest = regret, max(largest, regret)
+    return table.base, nearest.base, largest
 
 
 def best_moves(const float[:, ::1] table, const int64_t[::1] types, const double[:, ::1] prices,
