@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 import fairk
 
-from .measure import Ratios, peak_megabytes, rows, seconds
+from .measure import Ratios, peak_megabytes, ratio, rows, seconds
 
 Case = tuple[Any, int, dict[str, Any]]  # X, k, keywords
 
@@ -85,3 +85,31 @@ class HardInputs(Ratios):
         return 1e6 * max(capture, audit) / n
 
     track_bytes_a_row.unit = "bytes"  # type: ignore[attr-defined]
+
+
+class WideRows(Ratios):
+    """A few points with very many features, against computing all their distances once."""
+
+    params = ([(50, 100_000), (400, 20_000)],)
+    param_names = ("shape",)
+
+    def setup(self, shape: tuple[int, int]) -> None:
+        self.X = np.random.default_rng(0).normal(size=(shape[0], rows(shape[1])))
+
+    def track_audit(self, shape: tuple[int, int]) -> float:
+        return ratio(lambda: fairk.audit(self.X, self.X[:5], 5), lambda: cdist(self.X, self.X))
+
+    def track_greedy_capture(self, shape: tuple[int, int]) -> float:
+        return ratio(lambda: fairk.greedy_capture(self.X, 5), lambda: cdist(self.X, self.X))
+
+
+class HugeOutlier(Ratios):
+    """One ball that must reach a row at 1e20, which the float32 filter cannot see, against all distances."""
+
+    params = ([1, 2],)
+    param_names = ("workers",)
+
+    def track_greedy_capture(self, workers: int) -> float:
+        X = np.random.default_rng(0).normal(size=(rows(3000), 70))
+        X[0] = 1e20
+        return ratio(lambda: fairk.greedy_capture(X, 1, workers=workers), lambda: cdist(X, X))

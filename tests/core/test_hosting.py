@@ -11,6 +11,7 @@ import pytest
 import fairk
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+SEARCHES = ["greedy_capture", "audit", "audit_jr", "audit_individual"]
 
 PRELUDE = """
 import os, re, resource, signal, sys, time
@@ -79,6 +80,66 @@ def test_a_forked_child_works_after_the_parent_used_threads():
     assert codes == ["0"]
 
 
+@linux_only
+def test_exit_while_a_daemon_thread_waits_for_the_gil_in_a_kernel():
+    """Python ends that thread, and its stack is unmapped. Its helpers must not be left running on it."""
+    assert (
+        run("""
+        import atexit, ctypes, threading
+        from fairk._core.geometry.distances import Geometry
+        from fairk._core.runtime.control import Run
+        X, polled = rng.normal(size=(400_000, 30)), threading.Event()
+        work, run = Geometry("euclidean", X, X).nearest, Run(3, lambda done: polled.set())
+        threading.stack_size(2**26)  # too large for the C library to keep for reuse
+        threading.Thread(target=work, args=(X[:20_000], run), daemon=True).start()
+        polled.wait()
+
+        class Late:
+            def __del__(self, libc=ctypes.CDLL(None), thread=ctypes.c_ulong(), byref=ctypes.byref):
+                libc.usleep(300_000)
+                libc.pthread_create(byref(thread), None, libc.usleep, None)
+                libc.pthread_join(thread, None)  # which frees the stacks of threads that have ended
+                libc.usleep(300_000)
+
+        sys.modules["late"] = Late()
+        sys.setswitchinterval(100)
+        atexit.register(ctypes.PyDLL(None).usleep, 300_000)  # keeps the GIL, so that the thread waits for it
+    """)
+        == []
+    )
+
+
+@linux_only
+def test_exit_while_a_daemon_thread_computes():
+    """Its next poll comes when the interpreter is gone."""
+    assert (
+        run("""
+        import ctypes, threading
+        from fairk._core.geometry.distances import Geometry
+        from fairk._core.runtime.control import Run
+        X, polled = rng.normal(size=(400_000, 30)), threading.Event()
+        work, run = Geometry("euclidean", X, X).nearest, Run(1, lambda done: polled.set())
+        threading.Thread(target=work, args=(X[:20_000], run), daemon=True).start()
+        libc = ctypes.CDLL(None)
+        libc["__cxa_atexit"](libc.usleep, ctypes.c_void_p(300_000), None)
+        polled.wait()
+    """)
+        == []
+    )
+
+
+@linux_only
+def test_workers_are_capped_at_the_cores():
+    """Scratch memory is taken for each worker, and would not fit under this cap for hundreds."""
+    assert run("""
+        X = rng.normal(size=(200_000, 2))
+        expected = str(fairk.audit(X, X[:3], 3))
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+        resource.setrlimit(resource.RLIMIT_AS, (1024 * status("VmSize") + 2**29, -1))
+        print(str(fairk.audit(X, X[:3], 3, workers=10**6)) == expected)
+    """) == ["True"]
+
+
 def test_many_threads_share_one_instance():
     X = np.random.default_rng(0).normal(size=(3000, 3))
 
@@ -93,24 +154,28 @@ def test_many_threads_share_one_instance():
 
 
 @linux_only
-def test_a_memory_cap_gives_memory_error():
-    outcomes = run("""
+@pytest.mark.parametrize("name", [*SEARCHES, "means", "median", "center"])
+def test_a_memory_cap_gives_memory_error_or_the_right_answer(name):
+    """The cap rises until the call fits. Calls that may run out inside another library are left out."""
+    outcomes = run(f"""
+        import ctypes
+        M_MMAP_THRESHOLD, M_ARENA_MAX = -3, -8  # so that no freed memory is kept in reserve
+        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 2**14), ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
         X = rng.normal(size=(60_000, 2))
-        for call in CALLS.values():
-            call(X[:2000], 3)
-        for call in CALLS.values():
-            for spare in 2 ** np.arange(0, 6, 0.5):
-                resource.setrlimit(resource.RLIMIT_AS, (1024 * status("VmSize") + int(spare * 2**19), -1))
-                try:
-                    outcome = call(X, 3) is not None
-                except MemoryError:
-                    outcome = "refused"
-                resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
-                print(outcome)
-                if outcome is True:
-                    break
+        expected = str(CALLS["{name}"](X, 3))
+        for spare in 2 ** np.arange(19, 29, 0.25):
+            resource.setrlimit(resource.RLIMIT_AS, (1024 * status("VmSize") + int(spare), -1))
+            try:
+                result = CALLS["{name}"](X, 3)
+            except MemoryError:
+                result = None
+            resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+            print("refused" if result is None else str(result) == expected)
+            if result is not None:
+                break
     """)
-    assert set(outcomes) == {"refused", "True"}
+    assert set(outcomes[:-1]) == {"refused"}
+    assert outcomes[-1] == "True"
 
 
 @linux_only

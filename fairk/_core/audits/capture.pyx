@@ -20,7 +20,7 @@ cdef int smallest_violation(const Index* index, double k, const double* distance
     its centre."""
     cdef ViolationSearch search
     cdef int status = start_search(&search, index, k, distances, control)
-    if not has_coordinates(index.space.metric):  # a matrix's columns are too slow to read one by one
+    if not has_coordinates(search.reaches.index.space.metric):  # columns are too slow to read one by one
         status = status or start_bounds(&search.bounds, &search.counters[0], k, &search.arena, control)
     status = status or next_violation(&search, INFINITY, found)
     release(&search.arena)

@@ -20,7 +20,7 @@ from fairk._core.counting.counter cimport (
     weigh_parts, weight_needed
 )
 from fairk._core.counting.fairness cimport gain
-from fairk._core.counting.index cimport Indexed, distance_under
+from fairk._core.counting.index cimport Indexed, distance_under, to_candidates, to_points
 from fairk._core.counting.reaches cimport Reaches, allocate_reaches, load_distances, summarise_reaches
 from fairk._core.geometry.metrics cimport has_coordinates
 from fairk._core.geometry.tree cimport LEAF, Node, Tree, distinct_rows
@@ -367,6 +367,7 @@ cdef int core_factor(const Index* index, double k, const double* distances, doub
     """The core factor and its lowest candidate, if it is over the floor; else the floor and -1. `distances` are
     each point's to its centre. With `first_only`, the first value met that is over the floor."""
     cdef FactorSearch search
+    index = to_candidates(index)
     search.tree, search.individual, search.first_only = &index.candidates, False, first_only
     search.best = Factor(alpha=floor, witness=-1, radius=0)
     cdef int status = maximise(&search, index, k, distances, control)
@@ -379,6 +380,7 @@ cdef int individual_factor(const Index* index, double k, const double* distances
     """The individual factor, its lowest point and that point's radius. A matrix must be square: the ball round a
     point is read from its column."""
     cdef FactorSearch search
+    index = to_points(index)
     search.tree = &index.points if has_coordinates(index.space.metric) else &index.candidates
     search.individual, search.first_only = True, False
     search.best = Factor(alpha=-1, witness=-1, radius=0)

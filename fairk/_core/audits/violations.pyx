@@ -21,7 +21,7 @@ from fairk._core.audits.histogram_bounds cimport cleared_radius, leave_unused, u
 from fairk._core.audits.radius cimport Bracket, clear_by_count, exact_radius, raise_bound
 from fairk._core.counting.counter cimport THROUGHOUT, allocate_counters, box_weight, compute_keys, find_undecided
 from fairk._core.counting.float_filter cimport TILE
-from fairk._core.counting.index cimport distance_from, distance_under
+from fairk._core.counting.index cimport distance_from, distance_under, to_candidates
 from fairk._core.counting.reaches cimport allocate_reaches, final_radius, load_distances, summarise_reaches
 from fairk._core.geometry.metrics cimport greatest_distance
 from fairk._core.geometry.tree cimport LEAF, Node, Tree, box_of, distinct_rows, distinct_stop
@@ -44,6 +44,7 @@ cdef int start_search(ViolationSearch* search, const Index* index, double k, con
                       Control* control) noexcept nogil:
     """Begin a search, given each point's distance to its centre, or NULL for no centres. Whatever this returns,
     `release(&search.arena)` ends it."""
+    index = to_candidates(index)
     cdef const Tree* tree = &index.candidates
     cdef Arena* arena = &search.arena
     arena[0] = Arena(newest=NULL, failed=False)

@@ -23,6 +23,7 @@ on the weight, and so can only err towards "maybe". Every figure that a user see
 
 In few dimensions the undecided points are a thin ring. In many, boxes decide nothing and the tiles get every
 point, so after a walk of the tree that did not pay, the next few are skipped. A matrix has no boxes at all.
+A few very wide rows are searched as the matrix of their distances.
 
 The tiles compute a *key* for each pair: its distance in float32, scaled, and squared where that saves a root.
 Weights are whole numbers, so no order of addition changes a verdict. The tiles add *coarse* weights, the top

@@ -21,6 +21,9 @@ cdef struct Index:  # never written after it is built, so threads share it
     int32_t* coarse  # by position, for the tiles
     int64_t* node_weights  # the root's, [0], is the total
     bint whole  # whether the metric is straight and all coordinates are whole numbers
+    # For a few very wide rows, indexes of the matrices of their distances, which are faster to search; else NULL
+    Index* candidate_table  # from points to candidates
+    Index* point_table  # from points to points
     Arena arena
 
 cdef class Indexed:
@@ -31,6 +34,16 @@ cdef int build_index(Index* index, const Space* space, const double* weights, Co
 cdef int64_t quota_for(const Index* index, double k) noexcept nogil
 cdef int assign(const Index* index, const Sites* sites, int64_t* labels, double* distances,
                 Control* control) noexcept nogil
+
+
+cdef inline const Index* to_candidates(const Index* index) noexcept nogil:
+    """The index to search for balls round candidates."""
+    return index if index.candidate_table == NULL else index.candidate_table
+
+
+cdef inline const Index* to_points(const Index* index) noexcept nogil:
+    """The index to search for balls round points."""
+    return index if index.point_table == NULL else index.point_table
 
 
 cdef inline int64_t coarsen(int64_t weight) noexcept nogil:

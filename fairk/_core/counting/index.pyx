@@ -8,15 +8,16 @@ from fairk._core.counting.fairness cimport least_large
 from fairk._core.counting.float_filter cimport BLOCK, build_filter
 from fairk._core.geometry.distances cimport STRIP, nearest, nearest_among
 from fairk._core.geometry.metrics cimport (
-    candidates_are_points, greatest_length, has_coordinates, is_straight, least_length
+    candidates_are_points, greatest_length, has_coordinates, is_straight, least_length, matrix_space
 )
 from fairk._core.geometry.rows cimport Box, Rows, entry
+from fairk._core.geometry.tables cimport tabulate
 from fairk._core.geometry.tree cimport LEAF, Node, box_of, build_tree
 from fairk._core.runtime.arena cimport release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, Run, parallel
 from fairk._core.settings cimport (
-    FLAT, FLAT_LEAF, LENGTH_SLACK, LOPSIDED, POINTS_PER_FLAT_SUBTREE, POINTS_PER_SUBTREE, SEVERAL, SITES_PER_FEATURE,
-    SITES_TO_SCAN, WHOLE_COORDINATES
+    BLURRING_FEATURES, FLAT, FLAT_LEAF, LENGTH_SLACK, LOPSIDED, POINTS_PER_FLAT_SUBTREE, POINTS_PER_SUBTREE, SEVERAL,
+    SITES_PER_FEATURE, SITES_TO_SCAN, TABLE_FEATURES, TABLE_RATIO, WHOLE_COORDINATES
 )
 
 import numpy as np
@@ -38,7 +39,7 @@ cdef int64_t leaf_capacity(int64_t width, int64_t count, int64_t other_count) no
     return max(least, min(most, 4 * most * count // other_count))
 
 
-cdef int build_trees(Index* index, Control* control) noexcept nogil:
+cdef int build_trees(Index* index, Arena* arena, Control* control) noexcept nogil:
     cdef const Space* space = &index.space
     cdef Rows points = space.points
     cdef int64_t n = points.count, m = space.candidates.count, width = space.candidates.width
@@ -46,12 +47,11 @@ cdef int build_trees(Index* index, Control* control) noexcept nogil:
     if has_coordinates(space.metric):
         point_leaf, candidate_leaf = leaf_capacity(width, n, m), leaf_capacity(width, m, n)
     points.width = width
-    cdef int status = build_tree(&index.points, &points, space.metric, point_leaf, &index.arena, control)
+    cdef int status = build_tree(&index.points, &points, space.metric, point_leaf, arena, control)
     if candidates_are_points(space):
         index.candidates = index.points
         return status
-    return status or build_tree(&index.candidates, &space.candidates, space.metric, candidate_leaf, &index.arena,
-                                control)
+    return status or build_tree(&index.candidates, &space.candidates, space.metric, candidate_leaf, arena, control)
 
 
 cdef void set_weights(Index* index, const double* weights) noexcept nogil:
@@ -106,23 +106,59 @@ cdef bint all_whole(const Rows* rows) noexcept nogil:
     return True
 
 
-cdef int build_index(Index* index, const Space* space, const double* weights, Control* control) noexcept nogil:
-    """Index a space and its weights (NULL for ones). Whatever this returns, `release(&index.arena)` frees it."""
+cdef int fill_index(Index* index, const Space* space, const double* weights, Arena* arena,
+                    Control* control) noexcept nogil:
+    """Build the trees, the weights and the filter, which the arena owns."""
     cdef int64_t n = space.points.count
-    index.space, index.arena = space[0], Arena(newest=NULL, failed=False)
-    cdef int status = build_trees(index, control)
+    index.space = space[0]
+    cdef int status = build_trees(index, arena, control)
     if status:
         return status
-    index.weights = <int64_t*>take(&index.arena, n, sizeof(int64_t))
-    index.coarse = <int32_t*>take(&index.arena, n + BLOCK, sizeof(int32_t))
-    index.node_weights = <int64_t*>take(&index.arena, index.points.count, sizeof(int64_t))
-    if index.arena.failed:
+    index.weights = <int64_t*>take(arena, n, sizeof(int64_t))
+    index.coarse = <int32_t*>take(arena, n + BLOCK, sizeof(int32_t))
+    index.node_weights = <int64_t*>take(arena, index.points.count, sizeof(int64_t))
+    if arena.failed:
         return NO_MEMORY
     set_weights(index, weights)
     weigh_nodes(index)
     index.whole = (is_straight(space.metric) and all_whole(&space.points)
                    and (candidates_are_points(space) or all_whole(&space.candidates)))
-    return build_filter(&index.filter, space.metric, &index.points, &index.candidates, &index.arena, control)
+    return build_filter(&index.filter, space.metric, &index.points, &index.candidates, arena, control)
+
+
+cdef bint is_worth_tabulating(const Space* space) noexcept nogil:
+    """Whether the rows are so few and so wide that it is fastest to compute each distance once and keep it. The
+    float32 filter's error grows with the width, and a search must measure a few whole balls however good that is.
+    A table is never larger than the points."""
+    cdef int64_t width = space.candidates.width, rows = max(space.points.count, space.candidates.count)
+    return width >= max(TABLE_FEATURES, TABLE_RATIO * rows) or width >= max(BLURRING_FEATURES, rows)
+
+
+cdef int index_table(Index** out, const Space* space, const Rows* sites, const double* weights, Arena* arena,
+                     Control* control) noexcept nogil:
+    """Index the matrix of distances from the points to the sites."""
+    cdef double* entries = <double*>take(arena, space.points.count * sites.count, sizeof(double))
+    cdef Space matrix = matrix_space(Rows(
+        data=<const char*>entries, count=space.points.count, width=sites.count,
+        row_stride=sites.count * sizeof(double), column_stride=sizeof(double), single=False))
+    out[0] = <Index*>take(arena, 1, sizeof(Index))
+    if arena.failed:
+        return NO_MEMORY
+    return tabulate(space, sites, entries, control) or fill_index(out[0], &matrix, weights, arena, control)
+
+
+cdef int build_index(Index* index, const Space* space, const double* weights, Control* control) noexcept nogil:
+    """Index a space and its weights (NULL for ones). Whatever this returns, `release(&index.arena)` frees it."""
+    cdef Arena* arena = &index.arena
+    index.arena, index.candidate_table, index.point_table = Arena(newest=NULL, failed=False), NULL, NULL
+    cdef int status = fill_index(index, space, weights, arena, control)
+    if status or not is_worth_tabulating(space):
+        return status
+    status = index_table(&index.candidate_table, space, &space.candidates, weights, arena, control)
+    if candidates_are_points(space):
+        index.point_table = index.candidate_table
+        return status
+    return status or index_table(&index.point_table, space, &space.points, weights, arena, control)
 
 
 cdef int64_t quota_for(const Index* index, double k) noexcept nogil:

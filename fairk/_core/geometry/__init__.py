@@ -1,7 +1,7 @@
 """Points, distances and the structures that group near points.
 
 `rows` reads arrays of any stride and precision. `metrics` holds all that the kernels know of each metric, and
-`distances` applies it to many points at once. `splits` divides rows in two, from which `tree` builds the k-d
-tree of the counting engine, and `strips` the blocks of points that the searches for cheap centres scan.
-`snapping` decides when a centre counts as lying on a point.
+`distances` applies it to many points at once, as `tables` does to very wide ones. `splits` divides rows in
+two, from which `tree` builds the k-d tree of the counting engine, and `strips` the blocks of points that the
+searches for cheap centres scan. `snapping` decides when a centre counts as lying on a point.
 """

@@ -10,6 +10,7 @@ cdef extern from "exact.h" nogil:
         STRIP
     ctypedef struct ExactTiles:
         void (*measure)(int, const double*, int64_t, const double*, double*) noexcept nogil
+        void (*extend)(int, const double*, int64_t, const double*, double*) noexcept nogil
         void (*nearest)(int, const double*, int64_t, const double*, const int64_t*, int64_t, int64_t*,
                         double*, double*) noexcept nogil
     const ExactTiles* exact_tiles(int)

@@ -2,10 +2,11 @@
 
 from libc.math cimport INFINITY
 
-from fairk._core.geometry.metrics cimport is_curved, is_straight, metric_code, raw_limit
+from fairk._core.geometry.metrics cimport is_curved, is_straight, matrix_space, metric_code, raw_limit
+from fairk._core.geometry.rows cimport features_of
 from fairk._core.runtime.arena cimport Arena, release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, Run, instruction_set, parallel
-from fairk._core.settings cimport FEATURES_PER_TASK, LENGTH_SLACK
+from fairk._core.settings cimport FEATURE_RUN, FEATURES_PER_TASK, LENGTH_SLACK
 
 import numpy as np
 
@@ -13,11 +14,14 @@ import numpy as np
 cdef void load_strip(const Rows* rows, const int64_t* chosen, int64_t count, double* strip) noexcept nogil:
     """Copy up to STRIP chosen rows to `strip`, feature by feature, as the tiles read them. Spare lanes keep what
     they held."""
-    cdef int64_t lane, feature
-    cdef Rows source = rows[0]
-    for lane in range(count):
-        for feature in range(source.width):
-            strip[feature * STRIP + lane] = entry(&source, chosen[lane], feature)
+    cdef int64_t lane, feature, start = 0
+    cdef Rows run
+    while start < rows.width:  # a run of features at a time, so that what is written stays in the cache
+        run = features_of(rows, start, FEATURE_RUN)
+        for lane in range(count):
+            for feature in range(run.width):
+                strip[(start + feature) * STRIP + lane] = entry(&run, chosen[lane], feature)
+        start += FEATURE_RUN
 
 
 cdef void nearest_among(const Space* space, const int64_t* points, int64_t count, const Sites* sites,
@@ -137,12 +141,11 @@ cdef class Geometry:
 
     def __cinit__(self, kind, points, candidates, double radius=1):
         self.owners = points, candidates
-        self.space.metric, self.space.radius, self.space.points = metric_code(kind), radius, rows_of(points)
-        if has_coordinates(self.space.metric):
-            self.space.candidates = rows_of(candidates)
+        cdef int metric = metric_code(kind)
+        if has_coordinates(metric):
+            self.space = Space(metric=metric, radius=radius, points=rows_of(points), candidates=rows_of(candidates))
         else:
-            self.space.candidates = Rows(data=NULL, count=points.shape[1], width=0, row_stride=0, column_stride=0,
-                                         single=False)
+            self.space = matrix_space(rows_of(points))
 
     cdef Sites sites_of(self, sites) except *:
         cdef const double[:, ::1] vectors

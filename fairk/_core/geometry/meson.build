@@ -3,5 +3,6 @@ kernels += {'geometry': [
   'snapping',
   'splits',
   'strips',
+  'tables',
   'tree',
 ]}

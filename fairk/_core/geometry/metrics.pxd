@@ -47,6 +47,12 @@ cdef inline int metric_code(kind) except -1:
     return codes[kind]
 
 
+cdef inline Space matrix_space(Rows matrix) noexcept nogil:
+    """The space whose distances are the entries of a points x candidates matrix."""
+    cdef Rows columns = Rows(data=NULL, count=matrix.width, width=0, row_stride=0, column_stride=0, single=False)
+    return Space(metric=MATRIX, radius=1, points=matrix, candidates=columns)
+
+
 # Properties
 
 cdef inline bint has_coordinates(int metric) noexcept nogil:
@@ -101,6 +107,13 @@ cdef inline double raw_of(int metric, double length) noexcept nogil:
     return length * length if is_squared(metric) else length
 
 
+cdef inline double distance_of_sums(const Space* space, double raw, double opposite) noexcept nogil:
+    """The exact distance, from the raw length to a site and, on the SPHERE, that to its antipode."""
+    if space.metric == SPHERE:
+        return 2 * atan2(sqrt(raw), sqrt(opposite)) * space.radius
+    return length_of(space.metric, raw)
+
+
 cdef inline double distance(const Space* space, int64_t point, const double* site) noexcept nogil:
     """The exact distance from a point to a vector. The space must have coordinates."""
     cdef double value, raw = 0, opposite = 0
@@ -110,9 +123,7 @@ cdef inline double distance(const Space* space, int64_t point, const double* sit
         raw = accumulate(space.metric, raw, value - site[feature])
         if space.metric == SPHERE:
             opposite += (value + site[feature]) * (value + site[feature])
-    if space.metric == SPHERE:
-        return 2 * atan2(sqrt(raw), sqrt(opposite)) * space.radius
-    return length_of(space.metric, raw)
+    return distance_of_sums(space, raw, opposite)
 
 
 # From box to box. These add in the order that `distance` does, and rounding is monotone, so they bound a length to

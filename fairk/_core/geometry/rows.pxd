@@ -35,6 +35,13 @@ cdef inline bint same_rows(const Rows* a, const Rows* b) noexcept nogil:
             and a.column_stride == b.column_stride)
 
 
+cdef inline Rows features_of(const Rows* rows, int64_t start, int64_t most) noexcept nogil:
+    """A view of up to `most` columns, from `start` on."""
+    cdef Rows view = rows[0]
+    view.data, view.width = rows.data + start * rows.column_stride, min(most, rows.width - start)
+    return view
+
+
 cdef inline void prefetch_row(const Rows* rows, int64_t row) noexcept nogil:
     __builtin_prefetch(rows.data + row * rows.row_stride)
 

@@ -12,6 +12,8 @@ enum { STRIP = 32 };
    The distances here are lengths: on the sphere, chords. */
 typedef struct {
     void (*measure)(int metric, const double *strip, int64_t width, const double *site, double *out);
+    /* Add these features to the raw lengths that earlier ones gave. */
+    void (*extend)(int metric, const double *strip, int64_t width, const double *site, double *raw);
     /* The nearest of the sites listed in `choice`, the earliest listed on a tie, and the runner-up's distance. */
     void (*nearest)(int metric, const double *strip, int64_t width, const double *sites, const int64_t *choice,
                     int64_t count, int64_t *label, double *first, double *second);

@@ -7,7 +7,7 @@ INLINE uint32_t within_as(int metric, const double *strip, int64_t width, const 
     uint32_t bits = 0;
     for (int start = 0; start < STRIP; start += PART) {
         doubles total[VECTORS];
-        add_features(metric, strip + start, width, site, total);
+        raw_lengths(metric, strip + start, width, site, total);
         for (int v = 0; v < VECTORS; v++) {
             ((doubles *)(out + start))[v] = total[v];
             bits |= (uint32_t)bits_below(total[v], ((const doubles *)(limit + start))[v]) << (start + v * LANES);

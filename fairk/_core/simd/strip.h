@@ -27,9 +27,8 @@ INLINE doubles greater(doubles a, doubles b) { return (doubles){a[0] > b[0] ? a[
 INLINE uint32_t bits_below(doubles a, doubles b) { return (a[0] < b[0]) | (a[1] < b[1]) << 1; }
 #endif
 
-/* The raw lengths (see geometry/metrics.pxd) from PART points of a strip to a site. */
+/* Extend the raw lengths (see geometry/metrics.pxd) from PART points of a strip to a site. */
 INLINE void add_features(int metric, const double *part, int64_t width, const double *site, doubles *total) {
-    for (int v = 0; v < VECTORS; v++) total[v] = (doubles){0};
     for (int64_t feature = 0; feature < width; feature++) {
         for (int v = 0; v < VECTORS; v++) {
             doubles step = ((const doubles *)(part + feature * STRIP))[v] - site[feature];
@@ -40,6 +39,11 @@ INLINE void add_features(int metric, const double *part, int64_t width, const do
             else unknown_metric();
         }
     }
+}
+
+INLINE void raw_lengths(int metric, const double *part, int64_t width, const double *site, doubles *total) {
+    for (int v = 0; v < VECTORS; v++) total[v] = (doubles){0};
+    add_features(metric, part, width, site, total);
 }
 
 INLINE doubles roots(doubles squares) {
@@ -61,7 +65,7 @@ INLINE void rank_sites(int metric, int rooted, const double *strip, int64_t widt
         }
         for (int64_t j = 0; j < count; j++) {
             int64_t site = choice ? choice[j] : j;
-            add_features(metric, strip + start, width, sites + site * width, total);
+            raw_lengths(metric, strip + start, width, sites + site * width, total);
             for (int v = 0; v < VECTORS; v++) {
                 if (rooted) total[v] = roots(total[v]);
                 longs nearer = (longs)(total[v] < best[v]);
