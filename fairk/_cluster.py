@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable
 from itertools import count
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -16,8 +16,7 @@ from fairk._input.instance import Instance, read_data
 from fairk._objectives import read_objective
 from fairk._objectives.cheapest import cheapest
 from fairk._objectives.problem import Problem
-from fairk._proportional.search.examiner import LEAST_FACTOR
-from fairk._proportional.search.search import Request, refuse_if_large, search
+from fairk._proportional.search.solve import Request, refuse_if_large, solve
 from fairk._results import Clustering, counted
 from fairk._running import progress_bar, thread_count
 from fairk._spectral import count_clusters
@@ -51,26 +50,6 @@ def warn_if_fewer(found: int, k: int) -> None:
             f"there are only {counted(found, 'distinct place')} for k = {k:,} centres; each is returned once"
         )
         warnings.warn(message, UserWarning, stacklevel=3)
-
-
-def _read_request(data: Data, jr: Any, core: Any, individual: Any, exact: Any) -> Request:
-    bounds, best = {"jr": 1.0} if checks.flag(jr, "jr") else {}, None
-    for name, value in (("core", core), ("individual", individual)):
-        least = LEAST_FACTOR[name]
-        if isinstance(value, str):
-            if value != "best":
-                raise ValueError(f'{name} must be a number, at least {least}, or "best", not {value!r}')
-            if best:
-                raise ValueError('only one of core and individual may be "best"; give the other a number')
-            best = name
-        elif value is not None:
-            bounds[name] = checks.real_number(value, name, least)
-    if individual is not None and not data.has_point_distances:
-        raise ValueError(
-            "individual needs the distances between points, which a precomputed matrix gives only if it is "
-            "square with a zero diagonal"
-        )
-    return Request(bounds, best, checks.flag(exact, "exact"))
 
 
 def _stepper(report: Callable[[float], None]) -> Callable[[], None]:
@@ -169,8 +148,9 @@ def cluster(
     {'jr': True}
     """
     data = read_data(X, metric, candidates, sample_weight)
-    request = _read_request(data, jr, core, individual, exact)
-    goal = read_objective(data, objective, checks.flag(medoids, "medoids") or request.exact)
+    request = Request.read(data, {"jr": jr, "core": core, "individual": individual})
+    exact = checks.flag(exact, "exact")
+    goal = read_objective(data, objective, checks.flag(medoids, "medoids") or exact)
     given, generator, threads = (
         data.read_centers(fixed, "fixed"),
         checks.generator(rng),
@@ -179,11 +159,9 @@ def cluster(
     k = read_k(k, data, generator, threads)
     check_room(data, k, len(given.values))
     with progress_bar(progress, "cluster") as report:
-        problem = Problem(
-            data, k, goal, given.values, generator, Run(threads, lambda _: report(0)), request.exact
-        )
-        if request.exact:
+        problem = Problem(data, k, goal, given.values, generator, Run(threads, lambda _: report(0)), exact)
+        if exact:
             refuse_if_large(problem)
-        result = search(problem, cheapest(problem), request, given.notes, _stepper(report))
+        result = solve(problem, cheapest(problem), request, given.notes, _stepper(report))
     warn_if_fewer(len(result.centers), k)
     return result

@@ -1,11 +1,15 @@
-"""Unconstrained k-means, k-median and k-center. All are heuristics, and nothing here validates its input.
+"""Unconstrained k-means, k-median and k-center. All are heuristics, and all take input that is checked.
 
-`_solve` picks the search: `_kmeans` for centres that may lie anywhere, and `_medoids` or `_kcenter` for
-centres on candidates. Those two swap centres on a `Board`, which sets a `Sample` of the points against a pool
-of sites.
+An `Objective` says what a distance costs and how costs add up; `catalog` holds the three and reads their
+names. A `Problem` joins one to the data, k and the fixed centres, and ranks solutions (`rank`). `cheapest`
+solves it: by `k_means` if centres may lie anywhere, and otherwise by the objective's own solver, `k_medoids`
+or `k_center`. Those two run a `SwapSearch`, which sets a `Sample` of the points against a pool of candidates.
 
-Searches are bounded by counted *effort* (see `Problem.pair_effort`) and never by the clock, so a result
-depends on the seed alone.
+`sampling` draws the coresets on which large inputs are explored, `recentering` finds the best centre of a
+given cluster, and `rescaling` repeats a swap search where huge values would hide its savings.
+
+Searches are bounded by counted *effort* (see `Problem.pair_effort`) and not by the clock, so a result depends
+on the seed alone. The budgets are in `settings`.
 """
 
 from fairk._objectives.catalog import CENTER, MEANS, MEDIAN, OBJECTIVES, read_objective

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from fairk._input import checks
 from fairk._input.data import Data
-from fairk._objectives.kcenter import kcenter
-from fairk._objectives.medoids import medoids
+from fairk._objectives.k_center import k_center
+from fairk._objectives.k_medoids import k_medoids
 from fairk._objectives.objective import Objective
 
-MEANS = Objective("means", power=2, is_sum=True, solver=medoids)
-MEDIAN = Objective("median", power=1, is_sum=True, solver=medoids)
-CENTER = Objective("center", power=1, is_sum=False, solver=kcenter)
+MEANS = Objective("means", power=2, is_sum=True, solver=k_medoids)
+MEDIAN = Objective("median", power=1, is_sum=True, solver=k_medoids)
+CENTER = Objective("center", power=1, is_sum=False, solver=k_center)
 
 _BY_NAME = {objective.name: objective for objective in (MEANS, MEDIAN, CENTER)}
 OBJECTIVES = tuple(_BY_NAME)

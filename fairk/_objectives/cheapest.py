@@ -1,4 +1,4 @@
-"""One entry for the three objectives."""
+"""From a problem to cheap centres, whatever its objective."""
 
 from __future__ import annotations
 
@@ -6,19 +6,21 @@ import numpy as np
 
 from fairk._core.runtime.control import Run
 from fairk._input.data import Data
-from fairk._objectives.k_means import STARTS, kmeans
+from fairk._objectives import settings
+from fairk._objectives.k_means import kmeans
 from fairk._objectives.objective import Objective
 from fairk._objectives.problem import Problem
 from fairk._objectives.solution import Solution
 from fairk._types import Array
 
 
-def cheapest(problem: Problem, starts: int = STARTS) -> Array:
-    """The free centres of the cheapest solution found."""
+def cheapest(problem: Problem, starts: int = settings.STARTS) -> Array:
+    """The free centres of the cheapest solution found. The effort grows with `starts`."""
     if problem.pinned == problem.k:
         return problem.free_at(np.empty(0, np.int64))
     if problem.objective.anywhere:
-        starts *= 2 if starts > 1 and problem.k <= 50 else 1  # these starts are far cheaper than the others'
+        if starts > 1 and problem.k <= settings.FEW_CENTERS:
+            starts *= 2  # these starts are far cheaper than the other solvers'
         found = kmeans(problem.data, problem.k, problem.rng, problem.run, starts=starts, fixed=problem.fixed)
         return problem.filled(problem.free_of(found))
     return problem.objective.solver(problem, starts)
@@ -31,7 +33,7 @@ def solve(
     rng: np.random.Generator,
     run: Run,
     *,
-    starts: int = STARTS,
+    starts: int = settings.STARTS,
     fixed: Array | None = None,
 ) -> Solution:
     """k distinct centres of low cost, `fixed` first; fewer if there are not k distinct places.

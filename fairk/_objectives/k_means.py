@@ -16,16 +16,10 @@ from fairk._core.objectives.lloyd import lloyd_steps
 from fairk._core.objectives.seeding import seed
 from fairk._core.runtime.control import Run
 from fairk._input.data import Data
+from fairk._objectives import settings
 from fairk._objectives.sampling import coreset, draw, relative_weights, subset
 from fairk._objectives.solution import Solution
 from fairk._types import Floats, Indices
-
-STARTS = 6
-MOST_STEPS = 300
-EXPLORING = 2e-4  # a step that saves less than this share of the cost ends a trial
-SETTLING = 1e-5  # the same for the centres that are returned
-STEP_WORK = 10**9  # points × centres × features, past which a step explores on fewer points
-SMALL = 10_000  # up to this many points, the last run goes on until no point moves
 
 
 class Fit(NamedTuple):
@@ -44,15 +38,24 @@ class Means:
     def __init__(self, data: Data, pinned: int, run: Run) -> None:
         self.data, self.pinned, self.run = data, pinned, run
         self.weights = relative_weights(data)
-        self.scouts: tuple[Indices, Floats] | None = None  # fewer rows still, and their weights, to seed from
+        self.seeding_sample: tuple[Indices, Floats] | None = None  # rows and weights; by default all
 
     @cached_property
     def order(self) -> Indices:
+        """The points in an order that keeps neighbours together."""
         return spatial_order(self.data.geometry, np.arange(self.data.n_points), self.run)
 
     def fit(
-        self, centers: Floats, steps: int = MOST_STEPS, tolerance: float = EXPLORING, relabel: bool = True
+        self,
+        centers: Floats,
+        steps: int = settings.LLOYD_STEPS,
+        tolerance: float = settings.EXPLORING_TOLERANCE,
+        relabel: bool = True,
     ) -> Fit:
+        """Lloyd's iteration from these centres, until a step saves no more than `tolerance` of the cost.
+
+        With no steps it only measures. Without `relabel`, one step reports on the centres that were given.
+        """
         geometry, weights = self.data.geometry, None if self.data.given_weights is None else self.weights
         # A strip's shortlist holds about 2 ** d centres or more, so it pays only if k is well above that.
         order = self.order if len(centers) >= 12 << self.data.points.shape[1] else None
@@ -61,10 +64,12 @@ class Means:
         )
         return Fit(*found, float((self.weights * found[2]).sum()))
 
-    def settle(self, centers: Floats, steps: int = MOST_STEPS, tolerance: float | None = None) -> Fit:
-        """`fit`, after which a centre has no points only if every point lies on a centre."""
+    def converge(
+        self, centers: Floats, steps: int = settings.LLOYD_STEPS, tolerance: float | None = None
+    ) -> Fit:
+        """`fit` to a fine tolerance, moving any centre that has no points to a costly point."""
         if tolerance is None:
-            tolerance = 0 if self.data.n_points <= SMALL else SETTLING
+            tolerance = 0 if self.data.n_points <= settings.CONVERGE_FULLY else settings.FINAL_TOLERANCE
         fit = self.fit(centers, steps, tolerance)
         while fit.cost > 0:
             masses = np.bincount(fit.labels, self.weights, len(centers))
@@ -83,7 +88,7 @@ class Means:
     def seeds(self, fixed: Floats, k: int, count: int, rng: np.random.Generator) -> list[Floats]:
         """`count` runs of greedy k-means++. Each has fewer than k centres if they cover every point."""
         points, served = self.data.points, np.flatnonzero(self.weights > 0)
-        rows, weights = self.scouts or (served, self.weights[served])
+        rows, weights = self.seeding_sample or (served, self.weights[served])
         strips = Strips(self.data.geometry, rows, self.run, sort=k * count > 30)
         found = []
         for _ in range(count):
@@ -96,14 +101,14 @@ class Means:
         """The centres, and one more in each of `count` clusters, most likely the costliest."""
         spent = self.weights * fit.first
         errors = np.bincount(fit.labels, spent, len(fit.centers))
-        crowded = np.argsort(-errors * rng.uniform(0.5, 1, len(errors)), kind="stable")[:count]
+        costliest = np.argsort(-errors * rng.uniform(0.5, 1, len(errors)), kind="stable")[:count]
         priority = spent / rng.standard_exponential(len(spent))
         highest = np.zeros(len(errors))
         np.maximum.at(highest, fit.labels, priority)
         drawn = np.zeros(len(errors), np.int64)
         winners = np.flatnonzero(priority == highest[fit.labels])
         drawn[fit.labels[winners]] = winners
-        return np.vstack([fit.centers, self.data.points[drawn[crowded]]])
+        return np.vstack([fit.centers, self.data.points[drawn[costliest]]])
 
     def shrunk(self, fit: Fit, count: int) -> Floats:
         """The centres without the `count` least useful, sparing the neighbour that takes over from each."""
@@ -125,39 +130,43 @@ class Means:
     def breathe(self, fit: Fit, patience: int, rng: np.random.Generator) -> Fit:
         """Add centres, then drop as many (Fritzke, 2020), until that has failed `patience` times."""
         free = len(fit.centers) - self.pinned
-        depth = min(free, max(3, free // 8))
+        count = min(free, max(3, free // 8))
         for _ in range(8 * patience):
             if fit.cost == 0 or patience == 0:
                 break
-            larger = self.fit(self.grown(fit, depth, rng), tolerance=5 * EXPLORING)
-            trial = self.fit(self.shrunk(larger, depth))
-            if trial.cost > fit.cost * (1 - 2 * EXPLORING):
-                patience, depth = patience - 1, max(1, depth * 2 // 3)
+            larger = self.fit(self.grown(fit, count, rng), tolerance=5 * settings.EXPLORING_TOLERANCE)
+            trial = self.fit(self.shrunk(larger, count))
+            if trial.cost > fit.cost * (1 - 2 * settings.EXPLORING_TOLERANCE):
+                patience, count = patience - 1, max(1, count * 2 // 3)
             fit = min(fit, trial, key=lambda fit: fit.cost)
         return fit
 
     def solution(self, fit: Fit) -> Solution:
+        """A fit with its distances, and its cost under the weights as given."""
         with np.errstate(over="ignore"):
             cost = fit.cost * self.data.weights.max()
         return Solution(fit.centers, None, fit.labels, np.sqrt(fit.first), float(cost))
 
     def sample(self, fixed: Floats, k: int, rng: np.random.Generator, multiple: int = 1) -> Means:
-        """The same problem on few enough points to explore, or on a multiple of that."""
-        affordable = STEP_WORK // (k * self.data.points.shape[1])
-        size = multiple * min(8000 + 200 * k, max(affordable, 8000 + 40 * k))
-        if self.data.n_points <= 1.5 * size:
+        """The same problem on a coreset small enough to explore, or `multiple` times that size."""
+        affordable = settings.LLOYD_STEP_WORK // (k * self.data.points.shape[1])
+        size = multiple * min(settings.MEANS_SAMPLE.at(k), max(affordable, settings.LEAST_MEANS_SAMPLE.at(k)))
+        if self.data.n_points <= settings.SAMPLING_PAYS * size:
             return self
         rows, multiples = draw(self.weights, size // 6, rng)
         few = Means(subset(self.data, rows, self.weights[rows] * multiples), self.pinned, self.run)
         rough = self.fit(few.seeds(fixed, k, 1, rng)[0], steps=0)
         rows, weights = coreset(self.weights, rough.labels, rough.first, size, rng)
         sample = Means(subset(self.data, rows, weights), self.pinned, self.run)
-        sample.scouts = coreset(sample.weights, rough.labels[rows], rough.first[rows], size // 5, rng)
+        sample.seeding_sample = coreset(sample.weights, rough.labels[rows], rough.first[rows], size // 5, rng)
         return sample
 
     def explore(self, fixed: Floats, k: int, starts: int, rng: np.random.Generator) -> Floats:
+        """The centres of the best of `starts` runs, improved by `breathe` if there is more than one."""
         fit = min(map(self.fit, self.seeds(fixed, k, starts, rng)), key=lambda fit: fit.cost)
-        return (self.breathe(fit, starts, rng) if starts > 1 and k > max(1, self.pinned) else fit).centers
+        if starts > 1 and k > max(1, self.pinned):
+            fit = self.breathe(fit, starts, rng)
+        return fit.centers
 
 
 def lloyd(
@@ -166,7 +175,7 @@ def lloyd(
     run: Run,
     *,
     pinned: int = 0,
-    steps: int = MOST_STEPS,
+    steps: int = settings.LLOYD_STEPS,
     tolerance: float | None = None,
 ) -> Solution:
     """Lloyd's iteration on Euclidean points, from `centers`, of which the first `pinned` stay where they are.
@@ -174,7 +183,7 @@ def lloyd(
     It stops after a step that saves no more than `tolerance` of the cost. Labels and distances are exact.
     """
     means = Means(data, pinned, run)
-    return means.solution(means.settle(centers, steps, tolerance))
+    return means.solution(means.converge(centers, steps, tolerance))
 
 
 def kmeans(
@@ -183,7 +192,7 @@ def kmeans(
     rng: np.random.Generator,
     run: Run,
     *,
-    starts: int = STARTS,
+    starts: int = settings.STARTS,
     fixed: Floats | None = None,
 ) -> Solution:
     """k centres, `fixed` first, for Euclidean points; fewer if fewer cover every point of positive weight.
@@ -193,8 +202,8 @@ def kmeans(
     fixed = np.empty((0, data.points.shape[1])) if fixed is None else fixed
     means = Means(data, len(fixed), run)
     if starts > 1:  # small inputs have more rugged costs, and their starts are nearly free
-        starts *= int(np.clip(2e6 // (data.points.size * k), 1, 4))
+        starts *= int(np.clip(settings.FREE_STARTS_WORK // (data.points.size * k), 1, 4))
     centers = means.sample(fixed, k, rng).explore(fixed, k, starts, rng)
     if len(centers) < k:
         centers = means.seeds(centers, k, 1, rng)[0]
-    return means.solution(means.settle(centers))
+    return means.solution(means.converge(centers))

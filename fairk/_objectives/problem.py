@@ -10,15 +10,13 @@ import numpy as np
 
 from fairk._core.runtime.control import Run
 from fairk._input.data import Data
+from fairk._objectives import settings
 from fairk._objectives.objective import Objective
-from fairk._objectives.rank import SWAMPING, Rank, exact_sum, whole_weights
+from fairk._objectives.rank import Rank, exact_sum, whole_weights
 from fairk._objectives.sampling import relative_weights
 from fairk._objectives.solution import Solution
 from fairk._results import cost_of
 from fairk._types import Array, Floats, Indices
-
-EXACT_TERMS = 1000
-SAFE_LENGTHS = (1e-60, 1e60)
 
 
 def first_of_each(sites: Array) -> Indices:
@@ -31,22 +29,28 @@ def first_of_each(sites: Array) -> Indices:
 
 @dataclass(frozen=True)
 class Problem:
-    """Searches pass round the centres that are not fixed as `free`: candidates' indices, or coordinates."""
+    """The data, k, the objective and the fixed centres, with what searches need to know of them.
+
+    Searches pass round the centres that are not fixed as `free`: coordinates if centres may lie anywhere, and
+    otherwise candidates' indices.
+    """
 
     data: Data
     k: int
     objective: Objective
-    fixed: Array  # as `Instance.read_centers` gives them
+    fixed: Array  # as `Data.read_centers` gives them
     rng: np.random.Generator
     run: Run
     exact: bool = False  # whether the optimum is to be proved, so that no rank may be rounded
 
     @property
     def pinned(self) -> int:
+        """How many centres are fixed."""
         return len(self.fixed)
 
     @cached_property
     def weights(self) -> Floats:
+        """Every point's weight, with 1 as the largest."""
         return relative_weights(self.data)
 
     @cached_property
@@ -78,14 +82,15 @@ class Problem:
     @cached_property
     def length_unit(self) -> float:
         """What swap searches divide distances by, so that squares and sums stay in range."""
-        is_safe = self.longest == 0 or SAFE_LENGTHS[0] < self.longest < SAFE_LENGTHS[1]
+        low, high = settings.SAFE_LENGTHS
+        is_safe = self.longest == 0 or low < self.longest < high
         return 1.0 if is_safe or not self.objective.is_sum else max(self.longest, 1e-300)
 
     @cached_property
     def is_wide(self) -> bool:
         """Whether one point's cost could swamp the sum of the others', as far as a few rows show."""
         data, weights = self.data, self.weights[self.served]
-        if self.length_unit != 1 or (data.is_matrix and weights.sum() > SWAMPING * weights.min()):
+        if self.length_unit != 1 or (data.is_matrix and weights.sum() > settings.SWAMPING * weights.min()):
             return True
         step = 1 + len(weights) // 32
         if data.is_matrix:
@@ -98,7 +103,9 @@ class Problem:
         shortest = table.min(axis=1, where=table > 0, initial=np.inf)
         typical = np.sort(shortest)[len(shortest) // 4]
         share = float(min(typical, self.longest)) / self.longest if self.longest else 1
-        return bool(share**self.objective.power * weights[::step].min() * len(weights) * SWAMPING < 1)
+        return bool(
+            share**self.objective.power * weights[::step].min() * len(weights) * settings.SWAMPING < 1
+        )
 
     @property
     def pair_effort(self) -> float:
@@ -111,7 +118,7 @@ class Problem:
 
     @cached_property
     def candidate_points(self) -> Data:
-        """The candidates as the points of an instance. Not for a matrix."""
+        """The candidates as points, to be measured against centres. Not for a matrix."""
         given = self.data.given_candidates
         return self.data if given is None else Data(self.data.layout, given)
 
@@ -126,13 +133,15 @@ class Problem:
         return np.concatenate([self.fixed, free if free.ndim == 2 else self.data.centers_at(free)])
 
     def free_at(self, candidates: Indices) -> Array:
+        """Free centres on these candidates."""
         return self.data.centers_at(candidates) if self.objective.anywhere else candidates
 
     def free_of(self, solution: Solution) -> Array:
+        """A solution's free centres."""
         return (solution.centers if solution.indices is None else solution.indices)[self.pinned :]
 
     def distinct(self, free: Array) -> Array:
-        """Without those that lie on a fixed centre or on an earlier one."""
+        """These centres without those that lie on a fixed centre or on an earlier one."""
         kept = first_of_each(self.sites(free)) - self.pinned
         return free[kept[kept >= 0]]
 
@@ -149,8 +158,8 @@ class Problem:
         """Whether these `filled` centres leave a choice: some are free, and not every place is open."""
         return 0 < len(free) == self.k - self.pinned
 
-    def settled(self, free: Array) -> Array:
-        """As the audits will read them: a mean within rounding of a point lies on it."""
+    def as_audited(self, free: Array) -> Array:
+        """These centres `filled`, and as the audits read them: a mean within rounding of a point is on it."""
         if free.ndim == 2 and len(free):
             free = self.data.snap(free, 1e-12).values
         return self.filled(free)
@@ -177,6 +186,7 @@ class Problem:
         return drawn[drawn < m]
 
     def solution(self, free: Array) -> Solution:
+        """The fixed centres and then these, with every point assigned to its nearest."""
         data, centers = self.data, self.centers(free)
         labels, distances = data.nearest(centers, self.run)
         indices = None
@@ -193,7 +203,7 @@ class Problem:
         unreached = int(self.whole_weights[lost].sum()) if lost.any() else 0
         distances[lost] = 0
         if objective.is_sum and (self.exact or self.is_wide):
-            most = len(distances) if self.exact else EXACT_TERMS
+            most = len(distances) if self.exact else settings.EXACT_TERMS
             return Rank(unreached, *exact_sum(objective, distances, self.data.weights[self.served], most))
         cost = Fraction(objective.total(distances, self.weights[self.served]))
         return Rank(unreached, cost, cost)

@@ -7,11 +7,10 @@ from fractions import Fraction
 
 import numpy as np
 
+from fairk._objectives import settings
 from fairk._objectives.objective import Objective
 from fairk._objectives.sampling import smallest
 from fairk._types import Array, Floats
-
-SWAMPING = 1e6  # a term this many times another hides it from a search that adds them in floating point
 
 
 @dataclass(frozen=True, order=True)
@@ -40,7 +39,7 @@ def whole_weights(weights: Floats) -> Array:
 
     Weights within rounding of small whole proportions count as those, so that 0.1 + 0.2 ties with 0.3.
     """
-    if weights.max() < SWAMPING * weights.min():
+    if weights.max() < settings.SWAMPING * weights.min():
         ratios = np.unique(weights) / weights.min()
         for lightest in range(1, 101):
             if np.allclose(np.rint(lightest * ratios), lightest * ratios, rtol=1e-14, atol=0):
@@ -67,7 +66,7 @@ def exact_sum(
     lengths, length_unit = as_integers(distances[largest])
     masses, mass_unit = as_integers(weights[largest])
     cost = (masses * lengths**objective.power).sum() * mass_unit * length_unit**objective.power
-    bulk = logs[logs < np.quantile(logs, 0.25, method="lower") + np.log2(SWAMPING)]
+    bulk = logs[logs < np.quantile(logs, 0.25, method="lower") + np.log2(settings.SWAMPING)]
     return cost + _sum_of_powers(np.delete(logs, largest)), _sum_of_powers(bulk)
 
 

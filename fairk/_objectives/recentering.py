@@ -7,12 +7,10 @@ from collections.abc import Callable
 import numpy as np
 
 from fairk._input.data import Data
+from fairk._objectives import settings
 from fairk._objectives.problem import Problem
 from fairk._objectives.sampling import smallest
 from fairk._types import Array, Floats, Indices
-
-ALL_PAIRS = 2_000_000  # points × candidates, up to which every candidate is tried for every cluster
-SHORTLIST = 12  # candidates of each kind that are otherwise tried
 
 
 def cluster_means(vectors: Array, labels: Indices, k: int, weights: Floats | None = None) -> Floats:
@@ -100,21 +98,22 @@ def _promising(problem: Problem, points: Data, rows: Indices, current: int) -> I
     """Candidates worth trying as the centre of these rows, which is now the candidate `current`."""
     data, rng, is_sum = problem.data, problem.rng, problem.objective.is_sum
     m = data.n_candidates
-    if points.n_points * m <= ALL_PAIRS or m <= 4 * SHORTLIST:
+    if points.n_points * m <= settings.RECENTERING_PAIRS or m <= 4 * settings.SHORTLIST:
         return np.arange(m)
-    some = rng.choice(rows, min(len(rows), 200), replace=False)
+    some = rng.choice(rows, min(len(rows), settings.SHORTLIST_MEMBERS), replace=False)
     if not is_sum:
         one = data.centers_at(np.array([current]))
         reach = points.points[rows, current] if points.is_matrix else points.table(one, problem.run)[0, rows]
-        some = np.append(some[:50], rows[smallest(-reach, 150)])
+        quarter = settings.SHORTLIST_MEMBERS // 4  # the rest are the farthest, which decide the radius
+        some = np.append(some[:quarter], rows[smallest(-reach, 3 * quarter)])
     if data.is_matrix:
-        pool = problem.some_candidates(4096)
-        return pool[_ranked(problem, points, some, pool)[: 3 * SHORTLIST]]
+        pool = problem.some_candidates(settings.SHORTLIST_COLUMNS)
+        return pool[_ranked(problem, points, some, pool)[: 3 * settings.SHORTLIST]]
     vectors = points.vectors[rows]
     middle = vectors.mean(axis=0, dtype=np.float64) if is_sum else (vectors.min(0) + vectors.max(0)) / 2
     targets = np.vstack([middle, data.candidate_vectors[current]]).astype(np.float64)
     gaps = problem.candidate_points.geometry.table(targets, problem.run)
-    near = [smallest(row, SHORTLIST) for row in gaps]
-    wider = smallest(gaps[0], max(300, len(rows) // 2))
-    pool = rng.choice(wider, min(len(wider), 300), replace=False)
-    return np.concatenate([*near, pool[_ranked(problem, points, some, pool)[:SHORTLIST]]])
+    near = [smallest(row, settings.SHORTLIST) for row in gaps]
+    wider = smallest(gaps[0], max(settings.SHORTLIST_POOL, len(rows) // 2))
+    pool = rng.choice(wider, min(len(wider), settings.SHORTLIST_POOL), replace=False)
+    return np.concatenate([*near, pool[_ranked(problem, points, some, pool)[: settings.SHORTLIST]]])

@@ -11,25 +11,22 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from fairk._objectives.board import Board
-from fairk._objectives.rank import SWAMPING, log_terms
+from fairk._objectives import settings
+from fairk._objectives.rank import log_terms
+from fairk._objectives.swap_search import SwapSearch
 from fairk._types import Floats
 
-HEADROOM = 100  # costs are clipped at this multiple of the sum of those that a pass is to lower
-EFFORT = 1e7
-PATIENCE = 8
 
+def descend_at_every_scale(search: SwapSearch) -> None:
+    """Lower the unreached weight and then the cost of a search that meets its cuts, if it has any.
 
-def descend_at_every_scale(board: Board) -> None:
-    """Lower the unreached weight and then the cost of a board that meets its cuts, if it has any.
-
-    It leaves the board's costs and prices changed, so it must be the last thing done with it.
+    It leaves the search's costs and prices changed, so it must be the last thing done with it.
     """
-    problem, swaps = board.problem, board.swaps
+    problem, swaps = search.problem, search.swaps
     if not problem.is_wide:
         return
     objective = problem.objective
-    weights = board.sample.weights if objective.is_sum else problem.weights[board.sample.rows]
+    weights = search.sample.weights if objective.is_sum else problem.weights[search.sample.rows]
     if swaps.cover is not None:
         swaps.cover.prices[:] = 4 * len(weights)  # more than all the clipped costs
     log_weights = np.log2(np.maximum(weights, 1e-300))
@@ -37,9 +34,10 @@ def descend_at_every_scale(board: Board) -> None:
     for clip in _scales(lambda: np.where(swaps.distances() == np.inf, log_weights, -np.inf)):
         clipped = np.exp2(np.minimum(log_weights - clip, 0))
         # Heavy points that are unreached may first change places with others, and are then left as they are.
-        for given_up in (False, (swaps.distances() == np.inf) & (clipped == 1)):
-            swaps.reprice(np.where(given_up, 0, clipped), False, np.finfo(np.float64).max, 1)
-            _keep_if_better(board)
+        given_up = (swaps.distances() == np.inf) & (clipped == 1)
+        for charges in (clipped, np.where(given_up, 0, clipped)):
+            swaps.set_costs(charges, False, np.finfo(np.float64).max, 1)
+            _keep_if_better(search)
     if not objective.is_sum:
         return
 
@@ -50,28 +48,33 @@ def descend_at_every_scale(board: Board) -> None:
         scales = np.exp2(np.clip((log_weights - clip) / objective.power, -1020, 1020))
         # Costs over the clip first all count alike, and then each counts by its change.
         swaps.clip_costs(objective.squared, scales, np.zeros(len(scales)))
-        _keep_if_better(board)
+        _keep_if_better(search)
         if (clipped := terms() > clip).any():
             swaps.clip_costs(objective.squared, scales, np.where(clipped, swaps.distances(), 0))
-            _keep_if_better(board)
+            _keep_if_better(search)
 
 
 def _scales(terms: Callable[[], Floats]) -> Iterator[float]:
     """Where to clip, in falling base-2 logarithms. `terms` gives those of the points' current costs."""
     ceiling = np.inf
-    while len(left := (logs := terms())[(logs > -np.inf) & (logs < ceiling)]):
+    while True:
+        logs = terms()
+        left = logs[(logs > -np.inf) & (logs < ceiling)]
+        if not len(left):
+            return
         total = float(np.logaddexp2.reduce(left))
-        yield total + np.log2(HEADROOM)
-        ceiling = total - np.log2(SWAMPING / HEADROOM)
+        yield total + np.log2(settings.CLIP_HEADROOM)
+        ceiling = total - np.log2(settings.SWAMPING / settings.CLIP_HEADROOM)
 
 
-def _keep_if_better(board: Board) -> None:
-    problem, swaps = board.problem, board.swaps
-    chosen, free = swaps.chosen, board.free
-    board.descend()
-    board.shake(EFFORT, PATIENCE)
-    if np.array_equal(free, board.free):
+def _keep_if_better(search: SwapSearch) -> None:
+    """Search under the costs as they are now set, and go back unless that improves the exact rank."""
+    problem, swaps = search.problem, search.swaps
+    chosen, free = swaps.chosen, search.free
+    search.descend()
+    search.shake(settings.SHAKING_EFFORT, settings.RESCALING_PATIENCE)
+    if np.array_equal(free, search.free):
         return
-    before, after = (problem.rank(problem.solution(centers).distances) for centers in (free, board.free))
+    before, after = (problem.rank(problem.solution(centers).distances) for centers in (free, search.free))
     if swaps.penalty > 0 or after >= before:
         swaps.place(chosen)

@@ -8,15 +8,10 @@ import numpy as np
 
 from fairk._core.geometry.strips import Strips
 from fairk._core.objectives.seeding import seed
+from fairk._objectives import settings
 from fairk._objectives.problem import Problem
 from fairk._objectives.sampling import coreset, draw
 from fairk._types import Array, Floats, Indices
-
-LARGEST_COST = 1e280  # sums of such costs, and prices far above them, stay finite
-
-
-def sample_size(problem: Problem) -> int:
-    return 4000 + 60 * problem.k
 
 
 class Sample:
@@ -28,8 +23,8 @@ class Sample:
 
     @classmethod
     def around(cls, problem: Problem, free: Array, size: int) -> Sample:
-        """All the points if there are not many more than `size`; else a sample guided by these centres."""
-        if len(problem.served) <= 1.5 * size:
+        """All the points if there are not many more than `size`; else a coreset guided by these centres."""
+        if len(problem.served) <= settings.SAMPLING_PAYS * size:
             return cls(problem, problem.served, problem.weights[problem.served])
         found = problem.solution(free)
         lost = found.labels < 0
@@ -44,13 +39,13 @@ class Sample:
         spread = 2.0
         if self.problem.data.is_matrix:
             total = float(self.weights.sum())
-            spread *= total / max(float(self.weights.min()), total / 5e6)
-        return min((longest or 1) * spread, LARGEST_COST)
+            spread *= total / max(float(self.weights.min()), total / settings.WIDEST_WEIGHTS)
+        return min((longest or 1) * spread, settings.LARGEST_COST)
 
     def likely_sites(self, size: int) -> Indices:
         """A pool of about `size` candidates, or all of them if there are not many more."""
         problem = self.problem
-        if problem.data.n_candidates <= 1.5 * size:
+        if problem.data.n_candidates <= settings.SAMPLING_PAYS * size:
             return problem.some_candidates(problem.data.n_candidates)
         if problem.data.is_matrix:
             return problem.some_candidates(size)
@@ -62,7 +57,7 @@ class Sample:
         """k centres spread over these points: greedy k-means++, or farthest-first from the first point."""
         problem, rng = self.problem, self.problem.rng
         first = self.rows[:1] if farthest else self.rows[draw(self.weights, 1, rng)[0]]
-        given = problem.candidates_near(first[: problem.pinned == 0])
+        given = problem.candidates_near(first[:0] if problem.pinned else first)
         count = problem.k - problem.pinned - len(given)
         if problem.data.is_matrix:
             added = self._seed_columns(problem.sites(given), count, farthest)
@@ -73,7 +68,8 @@ class Sample:
         return problem.filled(np.concatenate([given, added]))
 
     def _seed_columns(self, given: Indices, count: int, farthest: bool) -> Indices:
-        matrix, cap = self.problem.data.points, min(2 * self.problem.longest or 1, LARGEST_COST)
+        """`seeds` for a matrix: `count` columns to add to `given`, each the nearest of a badly served row."""
+        matrix, cap = self.problem.data.points, min(2 * self.problem.longest or 1, settings.LARGEST_COST)
         nearest = np.minimum(self.problem.data.nearest(given, self.problem.run)[1][self.rows], cap)
         added = np.empty(count, np.int64)
         for slot in range(count):

@@ -46,7 +46,7 @@ def coreset(
 
 
 def subset(data: Data, rows: Indices, weights: Floats) -> Data:
-    """Some points of an instance that has coordinates, with new weights."""
+    """Some points of data that has coordinates, with new weights."""
     return Data(data.layout, data.points[rows], None, weights)
 
 

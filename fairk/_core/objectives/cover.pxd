@@ -13,18 +13,18 @@ cdef struct Cuts:
     const double* weights
     const double* allowed
     double* prices
-    double* horizons
+    double* pivot_limits
     int32_t* covers  # how many centres cover each lane
     int32_t* owners  # the exclusive or of their slots, which for one centre is its slot
-    uint32_t* bare  # for each strip, the lanes that no centre covers
+    uint32_t* uncovered  # for each strip, the lanes that no centre covers
     uint32_t* single  # and those that one does
     double* excesses
-    int64_t* pillar_counts  # a cut's pillars are the slots without which it is missed
-    int32_t* pillars  # listed from the cut's first lane on, as is the next
-    double* loads  # the weight that each pillar alone covers
-    uint32_t* at_stake  # for each group, the strips of missed cuts, and then those of met cuts with pillars
+    int64_t* critical_counts  # a slot is critical to a cut that would be missed without it
+    int32_t* critical  # listed from the cut's first lane on, as is the next
+    double* loads  # the weight that each critical slot alone covers
+    uint32_t* relevant  # for each group, the strips of missed cuts, and then of met cuts with critical slots
 
-cdef struct Quote:  # swapping one site into a slot changes cost plus penalties by changes[slot] - gain
+cdef struct SlotChanges:  # swapping one site into a slot changes cost plus penalties by changes[slot] - gain
     double gain
     double* changes  # exact where under the gain, and otherwise perhaps too high
     double* floors  # lower bounds on them
@@ -38,5 +38,5 @@ cdef class Cover:
 
 cdef void clear(Cuts* cuts) noexcept nogil
 cdef void count_center(Cuts* cuts, const Sites* sites, int64_t site, int32_t slot, int sign) noexcept nogil
-cdef double review(Cuts* cuts, double* closing, double* scratch) noexcept nogil
-cdef void relieve(const Cuts* cuts, const Sites* sites, int64_t site, Quote* quote) noexcept nogil
+cdef double update_penalties(Cuts* cuts, double* closing, double* scratch) noexcept nogil
+cdef void add_penalties(const Cuts* cuts, const Sites* sites, int64_t site, SlotChanges* slots) noexcept nogil

@@ -1,8 +1,8 @@
 """Lloyd's iteration for Euclidean points, measuring only the points that might change their centre.
 
-A point keeps its centre until that centre's travel, plus at each step the longest travel of any other, adds
-up to the gap between its two least distances (Hamerly, 2010). Each centre keeps that sum as a clock, and each
-point the time at which it is due, so a point that is not due costs one comparison.
+A point keeps its centre until that centre's moves, plus at each step the longest move of any other, add up to
+the gap between its two least distances (Hamerly, 2010). Each centre keeps that sum, its *drift*, and each point
+the drift at which it must be measured again, its *threshold*. So most points cost one comparison a step.
 
 With many centres, the points are visited in an order that keeps neighbours together, and each strip of them
 is measured against a shortlist of the centres.
@@ -21,19 +21,19 @@ import numpy as np
 cdef enum:
     LONGEST_BATCH = 4096
 
-cdef struct State:
+cdef struct LloydState:
     const Rows* points
     const double* weights  # NULL for unit weights
     int64_t k
     int64_t pinned  # the first centres, which do not move
     int64_t batch
     double* centers
-    double* pulls  # for each centre, the sum of weight x (point - centre)
+    double* offsets  # for each centre, the sum of weight x (point - centre)
     double* masses
-    double* traffic  # the weight that has left each centre since its sums were fresh
-    double* clocks
-    double* travels
-    double* due
+    double* departed  # the weight that has left each centre since its sums were fresh
+    double* drifts
+    double* moves
+    double* thresholds
     int32_t* labels
     int32_t* former  # for each batch, the labels that its movers had
     int32_t* movers  # for each batch, the points that changed centre, by their place in it
@@ -46,11 +46,11 @@ cdef struct State:
     double* seconds
 
 
-cdef inline int64_t point_at(const State* state, int64_t place) noexcept nogil:
+cdef inline int64_t point_at(const LloydState* state, int64_t place) noexcept nogil:
     return place if state.order == NULL else state.order[place]
 
 
-cdef int64_t shortlist(const State* state, const double* strip, int64_t lanes, double* vectors,
+cdef int64_t shortlist(const LloydState* state, const double* strip, int64_t lanes, double* vectors,
                        int64_t* chosen) noexcept nogil:
     """List, and copy to `vectors`, every centre that could be among the two nearest of any lane."""
     cdef const ScanTiles* tiles = scan_tiles(instruction_set())
@@ -87,8 +87,9 @@ cdef int64_t shortlist(const State* state, const double* strip, int64_t lanes, d
     return kept
 
 
-cdef void measure(const State* state, const int64_t* points, int64_t lanes, int worker, int64_t* label,
+cdef void measure(const LloydState* state, const int64_t* points, int64_t lanes, int worker, int64_t* label,
                   double* first, double* second) noexcept nogil:
+    """Write the nearest centre, and the two least squared distances, of up to STRIP points."""
     cdef int64_t lane, count = state.k, width = state.points.width
     cdef double* strip = state.scratch + worker * (STRIP + state.k + 1) * width
     cdef double* vectors = state.centers if state.order == NULL else strip + STRIP * width
@@ -97,23 +98,25 @@ cdef void measure(const State* state, const int64_t* points, int64_t lanes, int 
     if state.order != NULL:
         count = shortlist(state, strip, lanes, vectors, chosen)
     scan_tiles(instruction_set()).two_nearest(EUCLIDEAN, strip, width, vectors, count, label, first, second)
-    for lane in range(0 if state.order == NULL else lanes):
-        label[lane] = chosen[label[lane]]
+    if state.order != NULL:
+        for lane in range(lanes):
+            label[lane] = chosen[label[lane]]
 
 
 cdef int assign_batch(void* context, int64_t item, int worker) noexcept nogil:
-    cdef State* state = <State*>context
+    """Measure the points of one batch that have passed their thresholds, and list those that change centre."""
+    cdef LloydState* state = <LloydState*>context
     cdef int64_t[LONGEST_BATCH + 1] listed
     cdef int64_t[STRIP] points, label
     cdef double[STRIP] first, second, gap
     cdef int64_t i, place, lane, lanes, count = 0, done = 0, moved = 0, start = item * state.batch
-    cdef const double* due = state.due
-    cdef const double* clocks = state.clocks
+    cdef const double* thresholds = state.thresholds
+    cdef const double* drifts = state.drifts
     cdef int32_t* labels = state.labels
     cdef bint everyone = state.firsts != NULL
     for place in range(start, min(start + state.batch, state.points.count)):
         listed[count], i = place, point_at(state, place)
-        count += everyone | (due[i] <= clocks[labels[i]])
+        count += everyone | (thresholds[i] <= drifts[labels[i]])
     while done < count:
         lanes = min(count - done, STRIP)
         for lane in range(lanes):
@@ -123,7 +126,7 @@ cdef int assign_batch(void* context, int64_t item, int worker) noexcept nogil:
             gap[lane] = sqrt(second[lane]) - sqrt(first[lane])
         for lane in range(lanes):
             i = points[lane]
-            state.due[i] = clocks[label[lane]] + gap[lane]
+            state.thresholds[i] = drifts[label[lane]] + gap[lane]
             state.movers[start + moved], state.former[start + moved] = listed[done + lane] - start, labels[i]
             moved += labels[i] != label[lane]
             labels[i] = label[lane]
@@ -134,45 +137,48 @@ cdef int assign_batch(void* context, int64_t item, int worker) noexcept nogil:
     return OK
 
 
-cdef int assign(State* state, Control* control) noexcept nogil:
+cdef int assign(LloydState* state, Control* control) noexcept nogil:
+    """Give every point its nearest centre. The centres' sums are left for `update_sums`."""
     cdef int64_t j, feature, n = state.points.count, width = state.points.width
-    for j in range(0 if state.order == NULL else state.k):
-        for feature in range(width):
-            state.center_strips[(j // STRIP * width + feature) * STRIP + j % STRIP] = (
-                state.centers[j * width + feature])
+    if state.order != NULL:
+        for j in range(state.k):
+            for feature in range(width):
+                state.center_strips[(j // STRIP * width + feature) * STRIP + j % STRIP] = (
+                    state.centers[j * width + feature])
     return parallel(control, assign_batch, state, (n + state.batch - 1) // state.batch,
                     n * (1 + 0.01 * state.k * width))
 
 
-cdef inline double attach(State* state, int64_t point, int64_t center, double sign) noexcept nogil:
+cdef inline double attach(LloydState* state, int64_t point, int64_t center, double sign) noexcept nogil:
     """Add a point to a centre's sums, or with sign -1 take it out. Returns the change in cost."""
     cdef Rows points = state.points[0]
     cdef double step, square = 0, weight = sign if state.weights == NULL else sign * state.weights[point]
-    cdef double* pull = state.pulls + center * points.width
+    cdef double* offset = state.offsets + center * points.width
     cdef const double* place = state.centers + center * points.width
     cdef int64_t feature
     for feature in range(points.width):
         step = entry(&points, point, feature) - place[feature]
-        pull[feature] += weight * step
+        offset[feature] += weight * step
         square += step * step
     state.masses[center] += weight
     if sign < 0:
-        state.traffic[center] -= weight
+        state.departed[center] -= weight
     return weight * square
 
 
-cdef double fresh_sums(State* state) noexcept nogil:
+cdef double fresh_sums(LloydState* state) noexcept nogil:
+    """Add up every centre's sums from nothing. Returns the cost."""
     cdef double cost = 0
     cdef int64_t i
-    memset(state.pulls, 0, state.k * state.points.width * sizeof(double))
+    memset(state.offsets, 0, state.k * state.points.width * sizeof(double))
     memset(state.masses, 0, state.k * sizeof(double))
-    memset(state.traffic, 0, state.k * sizeof(double))
+    memset(state.departed, 0, state.k * sizeof(double))
     for i in range(state.points.count):
         cost += attach(state, i, state.labels[i], 1)
     return cost
 
 
-cdef double follow_movers(State* state) noexcept nogil:
+cdef double update_sums(LloydState* state) noexcept nogil:
     """Bring the sums up to date, in the order of the points whatever the threads did. Returns the saving."""
     cdef int64_t item, j, start, point
     cdef double change = 0
@@ -185,36 +191,39 @@ cdef double follow_movers(State* state) noexcept nogil:
     return -change
 
 
-cdef bint sums_are_worn(State* state) noexcept nogil:
+cdef bint sums_may_be_rounding(LloydState* state) noexcept nogil:
     """Whether a centre has lost so much of its weight that what is left of its sums may be rounding."""
     cdef int64_t j
     for j in range(state.pinned, state.k):
-        if state.masses[j] < 1e-6 * state.traffic[j]:
+        if state.masses[j] < 1e-6 * state.departed[j]:
             return True
     return False
 
 
-cdef double move_centers(State* state) noexcept nogil:
-    """Move each free centre to the mean of its points, and advance the clocks. Returns the saving."""
+cdef double move_centers(LloydState* state) noexcept nogil:
+    """Move each free centre to the mean of its points, and advance the drifts. Returns the saving."""
     cdef int64_t j, at, width = state.points.width
     cdef double step, square, saving = 0, longest = 0, runner_up = 0
     for j in range(state.pinned, state.k):
-        square = 0
-        for at in range(j * width, (j + 1) * width if state.masses[j] > 0 else 0):
-            step = (state.centers[at] + state.pulls[at] / state.masses[j]) - state.centers[at]
+        square = state.moves[j] = 0
+        if state.masses[j] <= 0:
+            continue
+        for at in range(j * width, (j + 1) * width):
+            step = (state.centers[at] + state.offsets[at] / state.masses[j]) - state.centers[at]
             state.centers[at] += step
-            state.pulls[at] -= step * state.masses[j]
+            state.offsets[at] -= step * state.masses[j]
             square += step * step
         saving += state.masses[j] * square
-        state.travels[j] = sqrt(square)
-        longest, runner_up = max(longest, state.travels[j]), max(runner_up, min(longest, state.travels[j]))
+        state.moves[j] = sqrt(square)
+        longest, runner_up = max(longest, state.moves[j]), max(runner_up, min(longest, state.moves[j]))
     for j in range(state.k):
-        state.clocks[j] += state.travels[j] + (runner_up if state.travels[j] == longest else longest)
+        state.drifts[j] += state.moves[j] + (runner_up if state.moves[j] == longest else longest)
     return saving
 
 
-cdef int iterate(State* state, int64_t steps, double tolerance, bint relabel,
+cdef int iterate(LloydState* state, int64_t steps, double tolerance, bint relabel,
                  Control* control) noexcept nogil:
+    """The loop of `lloyd_steps`. The cost is kept by differences, and added afresh before rounding matters."""
     cdef double* firsts = state.firsts
     cdef double saving, cost, fresh_cost
     cdef int status = assign(state, control)
@@ -228,8 +237,8 @@ cdef int iterate(State* state, int64_t steps, double tolerance, bint relabel,
         if status != OK:
             return status
         cost -= saving
-        saving = follow_movers(state)
-        if cost - saving < 1e-6 * fresh_cost or sums_are_worn(state):
+        saving = update_sums(state)
+        if cost - saving < 1e-6 * fresh_cost or sums_may_be_rounding(state):
             fresh_cost = fresh_sums(state)
             cost = fresh_cost + saving
         saving += move_centers(state)
@@ -249,17 +258,17 @@ def lloyd_steps(Geometry geometry, const double[::1] weights, const int64_t[::1]
     cdef const Rows* points = &geometry.space.points
     cdef int64_t n = points.count, k = len(centers), width = points.width
     cdef int64_t batch = STRIP * max(1, min(LONGEST_BATCH // STRIP, 2_000_000 // (k * width)))
-    cdef double[:, ::1] moved = np.array(centers, np.float64, order="C"), pulls = np.empty((k, width))
+    cdef double[:, ::1] moved = np.array(centers, np.float64, order="C"), offsets = np.empty((k, width))
     cdef double[:, ::1] by_center = np.zeros((4, k)), center_strips = np.zeros((k + STRIP, width))
     cdef double[::1] scratch = np.zeros(run.workers * (STRIP + k + 1) * width)
-    cdef double[::1] due = np.zeros(n), firsts = np.empty(n), seconds = np.empty(n)
+    cdef double[::1] thresholds = np.zeros(n), firsts = np.empty(n), seconds = np.empty(n)
     cdef int32_t[:, ::1] by_point = np.zeros((3, n), np.int32)
     cdef int64_t[::1] mover_counts = np.empty(n // batch + 1, np.int64)
     cdef int64_t[::1] shortlists = np.empty(run.workers * k, np.int64)
-    cdef State state = State(
+    cdef LloydState state = LloydState(
         points=points, weights=NULL, k=k, pinned=pinned, batch=batch, centers=&moved[0, 0],
-        pulls=&pulls[0, 0], masses=&by_center[0, 0], traffic=&by_center[1, 0], clocks=&by_center[2, 0],
-        travels=&by_center[3, 0], due=&due[0], labels=&by_point[0, 0], former=&by_point[1, 0],
+        offsets=&offsets[0, 0], masses=&by_center[0, 0], departed=&by_center[1, 0], drifts=&by_center[2, 0],
+        moves=&by_center[3, 0], thresholds=&thresholds[0], labels=&by_point[0, 0], former=&by_point[1, 0],
         movers=&by_point[2, 0], mover_counts=&mover_counts[0],
         order=NULL, center_strips=&center_strips[0, 0], shortlists=&shortlists[0], scratch=&scratch[0],
         firsts=&firsts[0], seconds=&seconds[0])

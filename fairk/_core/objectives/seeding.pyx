@@ -15,17 +15,18 @@ cdef struct Seeding:
     const double* weights
     bint farthest
     double* nearest  # each lane's raw distance to the centres so far; 0 in spare lanes
-    double* horizons
+    double* pivot_limits
     double* potentials  # each strip's sum of weight x raw distance; for farthest-first, the largest
 
 
 cdef void add_center(Seeding* state, const Sites* sites, int64_t site) noexcept nogil:
+    """Open a site: shorten the distances of the lanes that it is nearest to, and their strips' potentials."""
     cdef double[STRIP] raw
     cdef int64_t group, strip, i
     cdef uint32_t strips
     cdef double potential
     for group in range(state.view.groups):
-        strips = strips_in_range(state.view, group, sites, site, state.horizons)
+        strips = strips_in_range(state.view, group, sites, site, state.pivot_limits)
         while strips:
             strip = group * STRIP + lowest_bit(strips)
             strips &= strips - 1
@@ -39,10 +40,10 @@ cdef void add_center(Seeding* state, const Sites* sites, int64_t site) noexcept 
                 else:
                     potential += state.weights[i] * state.nearest[i]
             state.potentials[strip] = potential
-            state.horizons[strip] = pivot_limit(state.view, strip, state.nearest)
+            state.pivot_limits[strip] = pivot_limit(state.view, strip, state.nearest)
 
 
-cdef void weigh_trials(Seeding* state, const Sites* trials, double* savings, uint32_t* sight) noexcept nogil:
+cdef void weigh_trials(Seeding* state, const Sites* trials, double* savings, uint32_t* in_range) noexcept nogil:
     """What each trial would save. A strip meets all of them while it is in the cache."""
     cdef double[STRIP] raw
     cdef int64_t group, strip, trial, i
@@ -52,10 +53,10 @@ cdef void weigh_trials(Seeding* state, const Sites* trials, double* savings, uin
         savings[trial] = 0
     for group in range(state.view.groups):
         for trial in range(trials.count):
-            sight[trial] = strips_in_range(state.view, group, trials, trial, state.horizons)
+            in_range[trial] = strips_in_range(state.view, group, trials, trial, state.pivot_limits)
         for strip in range(group * STRIP, min((group + 1) * STRIP, state.view.count)):
             for trial in range(trials.count):
-                if not sight[trial] >> (strip % STRIP) & 1:
+                if not in_range[trial] >> (strip % STRIP) & 1:
                     continue
                 lanes, saving = lanes_within(state.view, strip, trials, trial, state.nearest, raw), 0
                 while lanes:
@@ -84,6 +85,7 @@ cdef int64_t drawn_lane(Seeding* state, double target) noexcept nogil:
 
 
 cdef int64_t farthest_lane(Seeding* state) noexcept nogil:
+    """The first lane at the greatest distance from the centres."""
     cdef int64_t i, lane = -1, strip = 0
     for i in range(state.view.count):
         if state.potentials[i] > state.potentials[strip]:
@@ -105,16 +107,16 @@ def seed(Strips strips, weights, sites, const double[:, ::1] draws, Run run):
     cdef int64_t j, best, count = 0, tries = max(1, draws.shape[1])
     cdef double[::1] lane_weights = strips.spread(weights)
     cdef double[::1] nearest = strips.spread(np.full(len(weights), INFINITY))
-    cdef double[::1] horizons = np.zeros(view.groups * STRIP), potentials = np.zeros(view.count)
+    cdef double[::1] pivot_limits = np.zeros(view.groups * STRIP), potentials = np.zeros(view.count)
     cdef double[::1] vectors = np.empty(tries * view.width), savings = np.zeros(tries)
-    cdef uint32_t[::1] sight = np.empty(tries, np.uint32)
+    cdef uint32_t[::1] in_range = np.empty(tries, np.uint32)
     cdef int64_t[::1] lanes = np.empty(tries, np.int64), chosen = np.empty(draws.shape[0], np.int64)
-    cdef Seeding state = Seeding(view, &lane_weights[0], draws.shape[1] == 0, &nearest[0], &horizons[0],
-                                 &potentials[0])
-    cdef Sites trials = Sites(tries, &vectors[0], NULL)
+    cdef Seeding state = Seeding(view=view, weights=&lane_weights[0], farthest=draws.shape[1] == 0,
+                                 nearest=&nearest[0], pivot_limits=&pivot_limits[0], potentials=&potentials[0])
+    cdef Sites trials = Sites(count=tries, vectors=&vectors[0], columns=NULL)
     cdef double total
     cdef int status = OK
-    horizons[:view.count] = INFINITY
+    pivot_limits[:view.count] = INFINITY
     with nogil:
         for j in range(given.count):
             add_center(&state, &given, j)
@@ -132,7 +134,7 @@ def seed(Strips strips, weights, sites, const double[:, ::1] draws, Run run):
                             else drawn_lane(&state, total * draws[count, j]))
                 load_row(&view.space.points, view.rows[lanes[j]], &vectors[j * view.width])
             if tries > 1:
-                weigh_trials(&state, &trials, &savings[0], &sight[0])
+                weigh_trials(&state, &trials, &savings[0], &in_range[0])
             for j in range(tries):
                 if savings[j] > savings[best]:
                     best = j

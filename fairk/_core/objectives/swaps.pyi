@@ -11,7 +11,7 @@ class Swaps:
     cover: Cover | None
     locked: NDArray[np.bool_]
     def __init__(self, strips: Strips, pool: NDArray[Any], k: int, cover: Cover | None, run: Run) -> None: ...
-    def reprice(
+    def set_costs(
         self, weights: NDArray[np.float64], squared: bool, floor: float, cap: float, unit: float = 1
     ) -> None: ...
     def clip_costs(

@@ -1,6 +1,6 @@
 kernels += {'repair': [
-  'pulling',
+  'linearization',
+  'projection',
   'quantiles',
   'separation',
-  'steering',
 ]}

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from fairk._core.geometry.strips import Strips
 from fairk._core.runtime.control import Run
 
-def depths(
+def coalition_weights(
     strips: Strips,
     weights: NDArray[np.float64],
     limits: NDArray[np.float64],

@@ -1,4 +1,4 @@
-"""How much weight sites would draw away from the centres. It guides a search, and proves nothing."""
+"""The weight of the coalition that would move to each of some sites. It guides a search, and proves nothing."""
 
 from libc.stdint cimport INT64_MAX, int64_t, uint32_t
 from libc.string cimport memcpy, memset
@@ -14,21 +14,21 @@ cdef enum:
 
 cdef double UNIT = 2.0 ** 36  # a weight of 1, as a whole number
 
-cdef struct Drawn:  # a point that is nearer to a site than to the centres; distances are as `bits_of`
+cdef struct Member:  # a point that is nearer to a site than to the centres; distances are as `bits_of`
     int64_t enters
     int64_t leaves
     int64_t weight
 
-cdef struct Job:
+cdef struct Separation:
     const StripView* view
     Sites sites
     const double* limits
-    const double* horizons
+    const double* pivot_limits
     const int64_t* weights
     bint one_radius
     double least
-    Drawn* drawn  # for each worker, one for every lane
-    double* depths
+    Member* members  # for each worker, one for every lane
+    double* coalition_weights
     int64_t* closest
 
 
@@ -40,19 +40,19 @@ cdef inline int64_t bits_of(double value) noexcept nogil:
     return bits
 
 
-cdef int64_t heaviest_ball(const Drawn* drawn, int64_t count) noexcept nogil:
+cdef int64_t heaviest_ball(const Member* members, int64_t count) noexcept nogil:
     """The most weight that has entered and not left, at any of BINS radii. Sorting would take far longer."""
     cdef int64_t[BINS + 1] changes
     cdef int64_t i, shift = 0, weight = 0, most = 0, low = INT64_MAX, high = 0
     for i in range(count):
-        low, high = min(low, drawn[i].leaves - 1), max(high, drawn[i].enters)
+        low, high = min(low, members[i].leaves - 1), max(high, members[i].enters)
     high = max(low, high)  # up to `low` nobody leaves and over `high` nobody enters, so the peak lies between
     while (high - low) >> shift >= BINS - 1:
         shift += 1
     memset(changes, 0, sizeof(changes))
     for i in range(count):  # each change goes to the first radius that is not under it
-        changes[-((low - max(drawn[i].enters, low)) >> shift)] += drawn[i].weight
-        changes[min(-((low - drawn[i].leaves) >> shift), BINS)] -= drawn[i].weight
+        changes[-((low - max(members[i].enters, low)) >> shift)] += members[i].weight
+        changes[min(-((low - members[i].leaves) >> shift), BINS)] -= members[i].weight
     for i in range(BINS):
         weight += changes[i]
         most = max(most, weight)
@@ -60,49 +60,53 @@ cdef int64_t heaviest_ball(const Drawn* drawn, int64_t count) noexcept nogil:
 
 
 cdef int measure_site(void* context, int64_t site, int worker) noexcept nogil:
-    cdef Job* job = <Job*>context
-    cdef Drawn* drawn = job.drawn + worker * job.view.count * STRIP
+    """Write one site's coalition weight, and the lane of the member that is closest to it."""
+    cdef Separation* job = <Separation*>context
+    cdef Member* members = job.members + worker * job.view.count * STRIP
     cdef double[STRIP] raw
     cdef int64_t group, strip, i, count = 0, closest = INT64_MAX, weight = 0
     cdef uint32_t strips, lanes
     for group in range(job.view.groups):
-        strips = strips_in_range(job.view, group, &job.sites, site, job.horizons)
+        strips = strips_in_range(job.view, group, &job.sites, site, job.pivot_limits)
         while strips:
             strip = group * STRIP + lowest_bit(strips)
             strips &= strips - 1
             lanes = lanes_within(job.view, strip, &job.sites, site, job.limits, raw)
             while lanes:
                 i = strip * STRIP + lowest_bit(lanes)
-                drawn[count] = Drawn(bits_of(raw[lowest_bit(lanes)]), bits_of(job.limits[i]), job.weights[i])
-                if drawn[count].enters <= closest:
-                    closest, job.closest[site] = drawn[count].enters, i
+                members[count] = Member(enters=bits_of(raw[lowest_bit(lanes)]), leaves=bits_of(job.limits[i]),
+                                        weight=job.weights[i])
+                if members[count].enters <= closest:
+                    closest, job.closest[site] = members[count].enters, i
                 weight += job.weights[i]
                 count += 1
                 lanes &= lanes - 1
     if job.one_radius and weight > job.least * UNIT:
-        weight = heaviest_ball(drawn, count)
-    job.depths[site] = weight / UNIT
+        weight = heaviest_ball(members, count)
+    job.coalition_weights[site] = weight / UNIT
     return OK
 
 
-def depths(Strips strips, weights, limits, sites, bint one_radius, double least, Run run):
+def coalition_weights(Strips strips, weights, limits, sites, bint one_radius, double least, Run run):
     """For each site, the weight of the rows at a raw distance under their limits, and the closest of them.
 
     With `one_radius`, only the rows within some one radius of the site, and with limits past it, count
-    together. The best radius may be missed by a little, and is not sought where no depth is over `least`.
+    together. The best radius may be missed by a little, and is not sought where no weight is over `least`.
     """
     cdef const StripView* view = &strips.view
     cdef int64_t strip, count = len(sites)
     cdef double[::1] lane_limits = strips.spread(limits), found = np.zeros(count)
-    cdef double[::1] horizons = np.zeros(view.groups * STRIP)
+    cdef double[::1] pivot_limits = np.zeros(view.groups * STRIP)
     cdef int64_t[::1] lane_weights = strips.spread(np.ceil(weights * UNIT).astype(np.int64))
     cdef int64_t[::1] closest = np.zeros(count, np.int64)
-    cdef int64_t[:, ::1] drawn = np.empty((run.workers * view.count * STRIP, 3), np.int64)
-    cdef Job job = Job(view, strips.geometry.sites_of(sites), &lane_limits[0], &horizons[0], &lane_weights[0],
-                       one_radius, least, <Drawn*>&drawn[0, 0], &found[0], &closest[0])
+    cdef int64_t[:, ::1] members = np.empty((run.workers * view.count * STRIP, 3), np.int64)
+    cdef Separation job = Separation(
+        view=view, sites=strips.geometry.sites_of(sites), limits=&lane_limits[0], pivot_limits=&pivot_limits[0],
+        weights=&lane_weights[0], one_radius=one_radius, least=least, members=<Member*>&members[0, 0],
+        coalition_weights=&found[0], closest=&closest[0])
     with nogil:
         for strip in range(view.count):
-            horizons[strip] = pivot_limit(view, strip, job.limits)
+            pivot_limits[strip] = pivot_limit(view, strip, job.limits)
         status = parallel(&run.control, measure_site, &job, count, 16.0 * count * view.count)
     run.finish(status)
     return found.base, strips.order[closest.base]

@@ -5,16 +5,18 @@ that it meets. An audit is too dear to run after every move. Each violation ther
 points, each with a reach, of which not too many may lack a centre in reach. Moves are checked against the
 cuts alone, and the audit has the last word.
 
-    _search      from a request to a verified result, or to a ConstraintError
-    _examiner    runs the exact audits, and keeps every set of centres that it saw as a `Trial`
-    _repair      the heuristic's loop: cut, move, and audit again
-    _cuts        what a cut is, and how a violation becomes one
-    _scouting    finds many cuts at a fraction of an audit's cost, with the points' radii from `_radii`
-    _swapping    moves centres that lie on candidates
-    _pulling     moves centres that may lie anywhere; both build on `_moves`
-    _starts      published fair algorithms, as starting points and as the fallback that makes JR certain
-    _exact       proved optima, from the same cuts in the mixed-integer program of `_program`
+    solve         from a request to a verified result, or to a ConstraintError
+    constraints/  JR, the core and individual fairness: one file each, and the only code that tells them apart
+    constraint    what such a file must provide
+    repair        the heuristic's loop: cut, move, and audit again
+    exact/        proved optima, from cuts in a mixed-integer program
+    moves/        cheap centres that meet given cuts
+    starts        published fair algorithms, as starting points and as the fallback that makes JR certain
+    separation    finds many cuts at a fraction of an audit's cost, with the points' `radii`
+    verifier      runs the exact audits, and keeps every set of centres that it saw as a `Trial`
+    cuts          what a cut is, and the form in which the kernels take it
+    settings      the constants
 
-Results are only ever taken from the examiner's trials. So the scouts and moves may sample, round and fail
+Results are only ever taken from the verifier's trials. So separation and moves may sample, round and fail
 freely: that can make a result slow or dear, but it cannot break a constraint.
 """

@@ -1,9 +1,7 @@
 """Cuts: what a failed audit teaches, in a form that a search can check without another audit.
 
 Every constraint says the same thing about many sets of points: those with no centre within their reach must
-not weigh too much. For JR at (y, r) the set is the ball and the reach is r; for the core at y each reach is
-the bound times the distance to y; for individual fairness it is the bound times the point's radius, and
-nobody may be left.
+not weigh too much. Which sets and reaches is each constraint's own affair.
 
 Moves may tighten the cuts by a *margin*, a share of what each allows, so that similar cuts that have not
 been found yet are met too.
@@ -11,23 +9,19 @@ been found yet are met too.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from fairk._core.geometry.strips import LANES, Strips
 from fairk._core.objectives.cover import Cover
-from fairk._input.data import Data
 from fairk._objectives.problem import Problem
+from fairk._proportional.search import settings
+from fairk._proportional.search.constraint import Bounds, Constraint
 from fairk._types import Array, Floats, Indices
 
-Bounds: TypeAlias = Mapping[str, float]  # by constraint: the bound on its factor, and 1 for "jr"
-
 LARGEST = float(np.finfo(np.float64).max)
-NOT_LARGE = 1 - 1e-9  # in quotas
-MOST_MEMBERS = 128
 GRAIN = 2.0**-32  # sums of its multiples are exact
 
 
@@ -54,27 +48,21 @@ def shares_of(problem: Problem) -> Floats:
     return problem.weights * (problem.k / float(problem.weights.sum()))
 
 
-def gains_at(there: Floats, distances: Floats) -> Floats:
-    with np.errstate(all="ignore"):
-        gains: Floats = np.fmax(distances / there, 0)  # 0/0 and inf/inf are NaN, and gain nothing
-    return gains
+class View(NamedTuple):
+    """A candidate and the centres, as some points see them."""
 
-
-def worst_radius(shares: Floats, there: Floats, distances: Floats) -> tuple[float, float]:
-    """The radius at which most weight is within it of a site but not of a centre, and that weight."""
-    drawn = np.flatnonzero(there < distances)
-    if not len(drawn):
-        return 0, 0
-    entering = drawn[np.argsort(there[drawn], kind="stable")]
-    leaving = drawn[np.argsort(distances[drawn], kind="stable")]
-    left = np.searchsorted(distances[leaving], there[entering], side="right")
-    weights = np.cumsum(shares[entering]) - np.concatenate([[0], np.cumsum(shares[leaving])])[left]
-    return float(there[entering[weights.argmax()]]), float(weights.max())
+    site: int
+    rows: Indices  # the points
+    shares: Floats  # their weights, in quotas
+    there: Floats  # their distances to the site
+    distances: Floats  # and to the centres
 
 
 @dataclass(eq=False)
 class Cut:
-    constraint: str
+    """Of the points `rows`, those with no centre within their reach may weigh no more than `allowed`."""
+
+    constraint: Constraint
     site: int  # a candidate that would meet it
     rows: Indices
     weights: Floats
@@ -82,10 +70,11 @@ class Cut:
     allowed: float
     excess: float  # when it was found
     price: float = 0  # what it took to make a swap search respect it
-    is_new: bool = True
+    is_new: bool = True  # whether the latest centres broke it
     _latest: tuple[float, Floats] | None = None
 
     def reaches(self, bound: float) -> Floats:
+        """The members' reaches under a bound on the constraint's figure."""
         if self._latest is None or self._latest[0] != bound:
             self._latest = bound, reach_of(self.lengths, bound)
         return self._latest[1]
@@ -104,50 +93,23 @@ def thinned(order: Indices, weights: Floats, size: int) -> tuple[Indices, Floats
     return kept, counts * (weights.sum() / size)
 
 
-def _likeliest(gains: Floats, bound: float, shares: Floats) -> Array:
-    """A mask of the points that gain over the bound, and of the next quota or two of those that gain most."""
-    count = np.count_nonzero(gains > bound) + max(2 * MOST_MEMBERS, int(1.5 / shares.mean()))
-    return gains >= (np.partition(gains, -count)[-count] if count < len(gains) else 0)
+def coalition_cut(constraint: Constraint, view: View, members: Array, lengths: Floats, short: Floats) -> Cut:
+    """The cut that those of a view's `members` (a mask) who have no centre in reach are not large.
 
-
-def site_cut(
-    constraint: str, bound: float, site: int, rows: Indices, shares: Floats, there: Floats, distances: Floats
-) -> Cut:
-    """The deepest cut at a site, among points with these distances to it and to the centres.
-
-    A long cut is thinned evenly in the order of how short of a centre its members fall, and keeps its excess.
+    `lengths` are the points' reaches under a bound of 1, and `short` is positive for those with no centre in
+    reach, the more so the farther it is. A long cut is thinned evenly in that order, and keeps its excess.
     """
-    if constraint == "jr":
-        radius = worst_radius(shares, there, distances)[0]
-        lengths, short, members = np.full(len(rows), radius), distances - radius, there <= radius
-    else:
-        gains = gains_at(there, distances)
-        lengths, short, members = there, gains - bound, _likeliest(gains, bound, shares)
-    rows, shares, lengths, short = rows[members], shares[members], lengths[members], short[members]
-    excess = float(shares[short > 0].sum()) - NOT_LARGE
-    if len(rows) <= MOST_MEMBERS:
-        return Cut(constraint, site, rows, shares, lengths, NOT_LARGE, excess)
-    kept, weights = thinned(np.argsort(short, kind="stable"), shares, MOST_MEMBERS)
+    rows, shares, lengths, short = view.rows[members], view.shares[members], lengths[members], short[members]
+    excess = float(shares[short > 0].sum()) - settings.NOT_LARGE
+    if len(rows) <= settings.CUT_MEMBERS:
+        return Cut(constraint, view.site, rows, shares, lengths, settings.NOT_LARGE, excess)
+    kept, weights = thinned(np.argsort(short, kind="stable"), shares, settings.CUT_MEMBERS)
     allowed = max(float(weights[short[kept] > 0].sum()) - excess, 0)
-    return Cut(constraint, site, rows[kept], weights, lengths[kept], allowed, excess)
-
-
-def raw_limits(data: Data, reaches: Floats) -> Floats:
-    """The least raw distance (see scan.h) that is out of each reach."""
-    metric, raw = data.metric, reaches
-    with np.errstate(over="ignore", under="ignore"):
-        if metric.kind == "sphere":
-            raw = (2 * np.sin(np.minimum(raw / metric.radius, np.pi) / 2)) ** 2 * (1 + 1e-13)
-        elif metric.kind == "euclidean":
-            raw = raw**2
-            for _ in range(3):
-                longer = _next_up(raw)
-                raw = np.where(np.sqrt(longer) <= reaches, longer, raw)
-    return _next_up(raw)
+    return Cut(constraint, view.site, rows[kept], weights, lengths[kept], allowed, excess)
 
 
 class CutSet:
-    """Cuts at given bounds, end to end."""
+    """Cuts at given bounds, with their members end to end in flat arrays: cut c's begin at `starts[c]`."""
 
     def __init__(self, problem: Problem, cuts: list[Cut], bounds: Bounds) -> None:
         self.problem, self.cuts = problem, cuts
@@ -159,6 +121,7 @@ class CutSet:
         self.allowed = np.array([cut.allowed for cut in cuts], np.float64)
 
     def sites(self, only_new: bool) -> Indices:
+        """The candidates that would meet the cuts, or only the new ones."""
         return np.array([cut.site for cut in self.cuts if cut.is_new or not only_new], np.int64)
 
     def newest_members(self, count: int) -> Indices:
@@ -177,10 +140,10 @@ class CutSet:
         """The cuts as the swap kernel takes them, each scaled by the excess that it was found with."""
         starts = np.concatenate([[0], np.cumsum(-(-self.sizes // LANES))])
         lanes = np.arange(len(self.rows)) + np.repeat((LANES * starts - self.starts)[:-1], self.sizes)
-        scales = 1 / np.array([max(cut.excess, 0.05) for cut in self.cuts])
+        scales = 1 / np.array([max(cut.excess, settings.LEAST_EXCESS) for cut in self.cuts])
         rows = np.repeat(self.rows[self.starts[:-1]], LANES * np.diff(starts))
         limits, weights = np.zeros((2, len(rows)))
-        rows[lanes], limits[lanes] = self.rows, raw_limits(self.problem.data, self.reaches)
+        rows[lanes], limits[lanes] = self.rows, self.problem.data.geometry.raw_limits(self.reaches)
         weights[lanes] = np.ceil(self.weights * np.repeat(scales, self.sizes) / GRAIN) * GRAIN
         strips = Strips(self.problem.data.geometry, rows, self.problem.run, sort=False)
         allowed = np.floor(self.allowed * (1 - margin) * scales / GRAIN) * GRAIN

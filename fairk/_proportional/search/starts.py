@@ -2,80 +2,66 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
-from fairk._objectives.board import Board
+from fairk._core.counting.fairness import gains
 from fairk._objectives.cheapest import cheapest
 from fairk._objectives.problem import Problem
-from fairk._objectives.sample import Sample, sample_size
 from fairk._objectives.sampling import subset
 from fairk._proportional.audits import kernels
-from fairk._proportional.search.cuts import gains_at, reach_of
-from fairk._proportional.search.examiner import Examiner, Trial
-from fairk._proportional.search.moves import lock_busy
-from fairk._proportional.search.radii import Radii
+from fairk._proportional.search import settings
+from fairk._proportional.search.cuts import reach_of
+from fairk._proportional.search.separation import Separator
+from fairk._proportional.search.verifier import Trial, Verifier
 from fairk._types import Array, Floats, Indices
 
-BISECTIONS = 24
-COMPLETIONS = 12
+Algorithm: TypeAlias = Callable[["Starts"], Indices]  # returns candidates to open beside the fixed centres
 
 
-def topped_up(problem: Problem, candidates: Indices) -> Array:
-    """These centres and cheap ones up to k. Adding a centre never makes any audit worse."""
-    kept = problem.distinct(problem.free_at(candidates))[: problem.k - problem.pinned]
-    return np.concatenate([kept, cheapest(replace(problem, fixed=problem.centers(kept)), starts=1)])
+class Starts:
+    """The trials that repair starts from. `plain` is the cheapest found without constraints."""
+
+    def __init__(self, verifier: Verifier, separator: Separator, plain: Array) -> None:
+        self.problem, self.verifier, self.separator = verifier.problem, verifier, separator
+        self.plain = verifier.enter(plain)
+        self._known: dict[Algorithm, Trial] = {}
+
+    def of(self, algorithm: Algorithm) -> Trial:
+        """An algorithm's centres, and cheap ones up to k: adding a centre never makes an audit worse."""
+        if algorithm not in self._known:
+            problem = self.problem
+            kept = problem.distinct(problem.free_at(algorithm(self)))[: problem.k - problem.pinned]
+            added = cheapest(replace(problem, fixed=problem.centers(kept)), starts=1)
+            self._known[algorithm] = self.verifier.enter(np.concatenate([kept, added]))
+        return self._known[algorithm]
 
 
 def captured(problem: Problem, distances: Floats) -> Indices:
-    """What Greedy Capture (Chen, Fain, Lyu and Munagala, 2019) adds to centres at these distances."""
+    """The candidates that Greedy Capture adds to centres at these distances from the points."""
     return kernels.opened_by_capture(problem.data, problem.k, distances, problem.run)
 
 
-def complete(examiner: Examiner, free: Array) -> None:
-    """Finish nearly fair centres by Greedy Capture, closing a little-used one for each that it opens."""
-    problem = examiner.problem
-    sample, locked = Sample.around(problem, free, sample_size(problem)), np.empty(0, np.int64)
-    for _ in range(COMPLETIONS):
-        opened = captured(problem, examiner.distances(free))
-        if not len(opened):
-            examiner.enter(free)
-            return
-        board = Board(sample, free, problem.free_at(opened))
-        board.swaps.locked[locked] = True
-        lock_busy(board)
-        if not all(map(board.swaps.force, board.movable[len(free) :])):
-            return
-        free, locked = board.free, np.flatnonzero(board.swaps.locked)
+def greedy_capture(starts: Starts) -> Indices:
+    """Chen, Fain, Lyu and Munagala (2019). Without fixed centres it always meets JR."""
+    return captured(starts.problem, starts.verifier.solution(starts.plain.free[:0]).distances)
 
 
-def local_capture(examiner: Examiner, trial: Trial, moves: int) -> None:
-    """Local Capture (Chen et al.): open the site of a coalition and close the centre in least demand."""
-    problem = examiner.problem
-    for _ in range(moves):
-        if (site := examiner.audit(trial, "core").witness) < 0:
-            return
-        labels = examiner.solution(trial.free).labels
-        demand = np.bincount(labels + 1, problem.weights, 1 + problem.pinned + len(trial.free))
-        free, known = trial.free.copy(), len(examiner.trials)
-        free[demand[1 + problem.pinned :].argmin()] = problem.free_at(np.array([site]))[0]
-        trial = examiner.enter(free)
-        if len(examiner.trials) == known:
-            return
-
-
-def bisected(problem: Problem, radii: Radii) -> Indices:
+def radius_bisection(starts: Starts) -> Indices:
     """Jung, Kannan and Lutz (2020): open the unserved point of least radius, bisecting on the factor."""
-    data, run = problem.data, problem.run
+    problem, radii = starts.problem, starts.separator.radii
     order = np.argsort(radii.values, kind="stable")
     rows, lengths = radii.rows[order], radii.values[order]
+    data, run = problem.data, problem.run
     if not data.is_matrix:
         data = subset(data, rows, problem.weights[rows])
     among = rows if data.is_matrix else slice(None)
     to_fixed = data.nearest(problem.fixed, run)[1][among]
     best, least, low, high = rows[:0], np.inf, 0.0, 4.0
-    for _ in range(BISECTIONS):
+    for _ in range(settings.BISECTIONS):
         factor = (low + high) / 2
         reaches, distances, opened = reach_of(lengths, factor), to_fixed.copy(), rows[:0]
         while (unserved := distances > reaches).any() and problem.pinned + len(opened) < problem.k:
@@ -83,6 +69,6 @@ def bisected(problem: Problem, radii: Radii) -> Indices:
             center = opened[-1:] if data.is_matrix else problem.data.points[opened[-1:]]
             np.minimum(distances, data.table(center, run)[0, among], out=distances)
         low, high = (factor, high) if unserved.any() else (low, factor)
-        if (found := gains_at(lengths, distances).max()) < least:
+        if (found := gains(distances, lengths).max()) < least:
             best, least = opened, found
     return problem.candidates_near(best)

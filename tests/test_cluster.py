@@ -1,4 +1,6 @@
+import ast
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -89,6 +91,17 @@ def test_no_individually_fair_solution():
     assert caught.value.proved
     assert fairk.cluster(X, 4, individual="best", medoids=True).verified["individual"] == np.sqrt(2)
     assert fairk.cluster(X, 4, individual=1).verified["individual"] <= 1  # from the squares' middles
+
+
+def test_the_advice_of_a_refusal_can_be_followed():
+    X, asked = np.random.default_rng(0).lognormal(size=(30, 2)), {"core": 1, "individual": 0.3}
+    with pytest.raises(fairk.ConstraintError) as caught:
+        fairk.cluster(X, 4, medoids=True, **asked)
+    cures = re.findall(r'; ((\w+)="best".*?) seeks it', str(caught.value))
+    assert [name for _, name in cures] == ["individual", "core"]
+    for cure, name in cures:
+        changes = {key: ast.literal_eval(value) for key, value in re.findall(r"(\w+)=([^,]+)", cure)}
+        assert list(fairk.cluster(X, 4, medoids=True, **{**asked, **changes}).verified) == [name]
 
 
 def test_badly_placed_fixed_centers():

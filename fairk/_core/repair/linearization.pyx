@@ -22,37 +22,39 @@ cdef double EDGE = 0.1  # members count as near the edge up to this share of the
 cdef double SPARE = 0.002  # the share of their distance that is kept as room, since the true edge is curved
 cdef double SOFTNESS = 0.01  # lets cuts that contradict each other settle on a compromise
 
-cdef struct Constraint:  # the sum over its servers of slope . move is at most `room`
+cdef struct HalfSpace:  # the sum over its servers of slope . move is at most `room`
     int64_t count
     int64_t[MOST_SERVERS] servers
     double* slopes
     double room
     double norm  # of the slopes, squared
-    double push  # its dual variable
+    double multiplier  # its dual variable
 
 
-cdef void enforce(Constraint* constraint, double* moves, int64_t width) noexcept nogil:
-    """One step of dual ascent: push the moves back until the constraint holds, or ease an earlier push."""
-    cdef double step, overshoot = -constraint.room - SOFTNESS * constraint.push
+cdef void ascend(HalfSpace* half, double* moves, int64_t width) noexcept nogil:
+    """One step of dual ascent: shift the moves into the half-space, or undo what is not needed of past shifts."""
+    cdef double step, overshoot = -half.room - SOFTNESS * half.multiplier
     cdef int64_t j, feature
-    for j in range(constraint.count):
+    for j in range(half.count):
         for feature in range(width):
-            overshoot += (constraint.slopes[j * width + feature]
-                          * moves[constraint.servers[j] * width + feature])
-    step = max(overshoot / (constraint.norm + SOFTNESS), -constraint.push)
-    constraint.push += step
-    for j in range(constraint.count if step else 0):
+            overshoot += (half.slopes[j * width + feature]
+                          * moves[half.servers[j] * width + feature])
+    step = max(overshoot / (half.norm + SOFTNESS), -half.multiplier)
+    half.multiplier += step
+    if step == 0:
+        return
+    for j in range(half.count):
         for feature in range(width):
-            moves[constraint.servers[j] * width + feature] -= step * constraint.slopes[j * width + feature]
+            moves[half.servers[j] * width + feature] -= step * half.slopes[j * width + feature]
 
 
-cdef inline int64_t place_of(Constraint* constraint, int64_t center) noexcept nogil:
+cdef inline int64_t place_of(HalfSpace* half, int64_t center) noexcept nogil:
     """A centre's place among the servers, which it joins if it can. MOST_SERVERS if it cannot."""
     cdef int64_t j = 0
-    while j < constraint.count and constraint.servers[j] != center:
+    while j < half.count and half.servers[j] != center:
         j += 1
-    if j == constraint.count < MOST_SERVERS:
-        constraint.servers[j], constraint.count = center, j + 1
+    if j == half.count < MOST_SERVERS:
+        half.servers[j], half.count = center, j + 1
     return j
 
 
@@ -73,6 +75,7 @@ cdef class Members:
         self.pairs = np.empty((np.diff(starts).max(), sizeof(Weighted) // sizeof(int64_t)), np.int64)
 
     cdef double room_of(self, int64_t cut, const double* distances, double margin) noexcept nogil:
+        """The cut's own room: negative if it is missed."""
         cdef Weighted* pairs = <Weighted*>&self.pairs[0, 0]
         cdef int64_t i, start = self.starts[cut], stop = self.starts[cut + 1]
         for i in range(start, stop):
@@ -80,24 +83,25 @@ cdef class Members:
                                         1 + <int64_t>(self.weights[i] * UNIT))
         return weighted_least(pairs, stop - start, 1 + <int64_t>(self.allowed[cut] * (1 - margin) * UNIT))
 
-    cdef void linearise(self, int64_t cut, const double* centers, const int64_t* labels,
-                        const double* distances, double margin, Constraint* constraint) noexcept nogil:
+    cdef void linearize(self, int64_t cut, const double* centers, const int64_t* labels,
+                        const double* distances, double margin, HalfSpace* half) noexcept nogil:
+        """Fill in the moves that meet a cut to first order, from the members near its edge."""
         cdef int64_t i, j, feature, point, width = self.places.shape[1]
         cdef double distance, weight, total = 0, length = 0, room = self.room_of(cut, distances, margin)
         for i in range(self.starts[cut], self.starts[cut + 1]):
             point, distance = self.point_of[i], distances[self.point_of[i]]
             weight = self.weights[i] * (EDGE - fabs(self.reaches[i] - distance - room) / distance)
-            j = place_of(constraint, labels[point]) if weight > 0 else MOST_SERVERS
+            j = place_of(half, labels[point]) if weight > 0 else MOST_SERVERS
             if j == MOST_SERVERS:
                 continue
             total, length = total + weight, length + weight * distance
             for feature in range(width):
-                constraint.slopes[j * width + feature] += weight / distance * (
+                half.slopes[j * width + feature] += weight / distance * (
                     centers[labels[point] * width + feature] - self.places[point, feature])
-        for j in range(constraint.count * width):
-            constraint.slopes[j] /= total
-            constraint.norm += constraint.slopes[j] * constraint.slopes[j]
-        constraint.room = room - SPARE * length / total if constraint.count else 0
+        for j in range(half.count * width):
+            half.slopes[j] /= total
+            half.norm += half.slopes[j] * half.slopes[j]
+        half.room = room - SPARE * length / total if half.count else 0
 
     def excesses(self, const double[::1] distances, double margin):
         """By how much each cut is missed."""
@@ -125,8 +129,8 @@ cdef class Members:
                     held[point] = min(held[point], reach if reach - distances[point] >= room else INFINITY)
         return held.base
 
-    def steered(self, const double[:, ::1] centers, targets, const int64_t[::1] labels,
-                const double[::1] distances, double margin):
+    def linearized_step(self, const double[:, ::1] centers, targets, const int64_t[::1] labels,
+                        const double[::1] distances, double margin):
         """The places nearest to the targets at which the centres meet the cuts, to first order.
 
         A cut that can give nobody up has no edge to average over, and is left out.
@@ -134,14 +138,14 @@ cdef class Members:
         cdef int64_t cut, count = self.allowed.shape[0], width = centers.shape[1]
         cdef double[:, ::1] moves = np.subtract(targets, centers)
         cdef double[:, ::1] slopes = np.zeros((count, MOST_SERVERS * width))
-        cdef double[:, ::1] store = np.zeros((count, sizeof(Constraint) // sizeof(double)))
-        cdef Constraint* constraints = <Constraint*>&store[0, 0]
+        cdef double[:, ::1] store = np.zeros((count, sizeof(HalfSpace) // sizeof(double)))
+        cdef HalfSpace* halves = <HalfSpace*>&store[0, 0]
         with nogil:
             for cut in range(count):
-                constraints[cut].slopes = &slopes[cut, 0]
+                halves[cut].slopes = &slopes[cut, 0]
                 if self.allowed[cut] > 0:
-                    self.linearise(cut, &centers[0, 0], &labels[0], &distances[0], margin, &constraints[cut])
+                    self.linearize(cut, &centers[0, 0], &labels[0], &distances[0], margin, &halves[cut])
             for _ in range(SWEEPS):
                 for cut in range(count):
-                    enforce(&constraints[cut], &moves[0, 0], width)
+                    ascend(&halves[cut], &moves[0, 0], width)
         return np.add(centers, moves)

@@ -25,6 +25,7 @@ class Limit(NamedTuple):
 
     @classmethod
     def on_total(cls, table: Array, most: float) -> Limit:
+        """The row that a table's total is at most `most`."""
         steps = _steps(table)
         positions = np.flatnonzero(steps)
         return cls(positions, steps[positions], most)
@@ -48,6 +49,8 @@ def _steps(table: Array) -> Floats:
 
 
 class Program:
+    """The variables that all solves of one problem share. Each solve brings its own costs and rows."""
+
     def __init__(self, distances: Floats, opened: int, nodes: int) -> None:
         """`distances` is points × candidates, of which `opened` are to open. `nodes` limits each solve."""
         self.opened, self.nodes = opened, nodes

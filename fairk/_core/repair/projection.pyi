@@ -3,7 +3,7 @@ from numpy.typing import NDArray
 
 from fairk._core.runtime.control import Run
 
-def pulled(
+def projected(
     means: NDArray[np.float64],
     places: NDArray[np.float64],
     reaches: NDArray[np.float64],

@@ -1,4 +1,4 @@
-"""A swap search set up on some of the points and a pool of sites."""
+"""The swap kernel, set up on a sample of the points and a pool of sites."""
 
 from __future__ import annotations
 
@@ -6,12 +6,16 @@ import numpy as np
 
 from fairk._core.objectives.cover import Cover
 from fairk._core.objectives.swaps import Swaps
+from fairk._objectives import settings
 from fairk._objectives.sample import Sample
 from fairk._types import Array
 
 
-class Board:
-    """Centres, and the other sites that may take their place. Both are in the form of `Problem`'s `free`."""
+class SwapSearch:
+    """The centres `free`, and the `others` that may take their place, both in the form of `Problem`'s `free`.
+
+    It lowers the sample's cost, plus the penalties of any cuts in `cover` that the centres miss.
+    """
 
     def __init__(self, sample: Sample, free: Array, others: Array, cover: Cover | None = None) -> None:
         problem = self.problem = sample.problem
@@ -19,16 +23,18 @@ class Board:
         k = problem.pinned + len(free)
         self.swaps = Swaps(sample.strips, problem.sites(self.pool), k, cover, problem.run)
         self.swaps.locked[: problem.pinned] = True
-        self.movable = problem.pinned + np.arange(len(self.pool))
-        self.swaps.reprice(sample.weights, problem.objective.squared, 0, sample.cap, problem.length_unit)
+        self.movable = problem.pinned + np.arange(len(self.pool))  # the kernel's numbers for the pool
+        self.swaps.set_costs(sample.weights, problem.objective.squared, 0, sample.cap, problem.length_unit)
         self.swaps.place(np.arange(k))
 
     @property
     def free(self) -> Array:
+        """The current centres."""
         return self.pool[self.swaps.chosen[self.problem.pinned :] - self.problem.pinned]
 
     @property
     def site_effort(self) -> float:
+        """The effort of trying one site. A cut, and the overhead, each count as a hundred points."""
         cuts = 0 if self.swaps.cover is None else len(self.swaps.cover.prices)
         return (len(self.sample.rows) + 100 * (1 + cuts)) * self.problem.pair_effort
 
@@ -37,20 +43,28 @@ class Board:
         return self.site_effort * self.swaps.descend(self.movable, int(rounds * len(self.pool)))
 
     def shake(self, effort: float, patience: int) -> None:
-        """Force a few random swaps and descend, keeping what is better, until that fails `patience` times."""
+        """Leave a local optimum as variable neighbourhood search does: force a few random swaps, and descend.
+
+        It keeps the best centres, and stops after `patience` failures in a row or when the effort is spent.
+        """
         swaps, rng, pinned = self.swaps, self.problem.rng, self.problem.pinned
-        best, least, failures = swaps.chosen, (swaps.penalty, swaps.cost * (1 - 1e-9)), 0
+        best, to_beat, failures = swaps.chosen, self._to_beat(), 0
         most = min(len(best) - pinned, len(self.pool) + pinned - len(best))
-        while effort > len(self.pool) * self.site_effort and failures < patience and most and any(least):
+        if most == 0:
+            return
+        while effort > len(self.pool) * self.site_effort and failures < patience and to_beat != (0, 0):
             count = rng.integers(min(2, most), min(4, most), endpoint=True)
-            chosen, outside = best.copy(), np.setdiff1d(self.movable, best, assume_unique=True)
-            chosen[pinned + rng.choice(len(best) - pinned, count, replace=False)] = rng.choice(
-                outside, count, replace=False
-            )
+            opened = rng.choice(np.setdiff1d(self.movable, best, assume_unique=True), count, replace=False)
+            chosen = best.copy()
+            chosen[pinned + rng.choice(len(best) - pinned, count, replace=False)] = opened
             swaps.place(chosen)
+            # Start the round elsewhere, by a multiple of the 16 sites that the kernel tries together.
             self.movable = np.roll(self.movable, -16 * rng.integers(len(self.movable)))
             effort -= self.descend() + self.site_effort * len(best)
             failures += 1
-            if (swaps.penalty, swaps.cost) < least:
-                best, least, failures = swaps.chosen, (swaps.penalty, swaps.cost * (1 - 1e-9)), 0
+            if (swaps.penalty, swaps.cost) < to_beat:
+                best, to_beat, failures = swaps.chosen, self._to_beat(), 0
         swaps.place(best)
+
+    def _to_beat(self) -> tuple[float, float]:
+        return self.swaps.penalty, self.swaps.cost * (1 - settings.TIE)

@@ -1,0 +1,97 @@
+"""k-median and k-means with centres on candidates: explore on a sample of points and sites, then refine."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fairk._objectives import settings
+from fairk._objectives.k_means import kmeans
+from fairk._objectives.problem import Problem
+from fairk._objectives.recentering import cluster_means, recentered
+from fairk._objectives.rescaling import descend_at_every_scale
+from fairk._objectives.sample import Sample
+from fairk._objectives.sampling import draw, least_of_each, subset
+from fairk._objectives.swap_search import SwapSearch
+from fairk._types import Indices
+
+
+def k_medoids(problem: Problem, starts: int) -> Indices:
+    """Free centres with a low sum of costs. The effort spent on leaving local optima grows with `starts`."""
+    free, size = _first_centers(problem), settings.SWAP_SAMPLE.at(problem.k)
+    if not len(free):
+        return free
+    sample = Sample.around(problem, free, size)
+    search = SwapSearch(sample, free, sample.likely_sites(settings.SWAP_POOL.at(problem.k)))
+    search.descend(np.clip(settings.MOST_ROUND_EFFORT / (len(search.pool) * search.site_effort), 1, 4))
+    search.shake((starts - 1) * settings.SHAKING_EFFORT, 4 * starts)
+    descend_at_every_scale(search)
+    if len(sample.rows) < len(problem.served):
+        sample = Sample.around(problem, search.free, settings.REFINING_MULTIPLE * size)
+    return _refined(sample, search.free)
+
+
+def _first_centers(problem: Problem) -> Indices:
+    """Centres from k-means where that applies, since it is cheap and ends near good medoids; else seeds."""
+    if problem.data.metric.is_euclidean:
+        means = kmeans(problem.data, problem.k, problem.rng, problem.run, starts=2, fixed=problem.fixed)
+        return problem.filled(problem.snapped(means.centers)[problem.pinned :])
+    rows, multiples = draw(problem.weights, settings.SWAP_SAMPLE.at(problem.k), problem.rng)
+    return Sample(problem, rows, problem.weights[rows] * multiples).seeds()
+
+
+def _refined(sample: Sample, free: Indices) -> Indices:
+    """The centres after swaps with the sites near them, or after re-centring if swaps would take too long."""
+    problem = sample.problem
+    least_round = settings.SHORTLIST * len(free) * len(sample.rows) * problem.pair_effort
+    if not problem.data.is_matrix and least_round > settings.MOST_ROUND_EFFORT:
+        return problem.filled(recentered_nearby(sample, free))
+    for _ in range(settings.REFINING_ROUNDS):
+        sites = refining_sites(sample, free, settings.REFINING_EFFORT)
+        search = SwapSearch(sample, free, sites)
+        before = search.swaps.cost
+        search.descend(max(2, 10 * settings.REFINING_EFFORT / (len(sites) * search.site_effort)))
+        stalled = search.swaps.cost >= before * (1 - settings.REFINING_TOLERANCE)
+        descend_at_every_scale(search)
+        free = search.free
+        if len(sites) == problem.data.n_candidates or stalled:
+            break
+    return free
+
+
+def refining_sites(sample: Sample, free: Indices, effort: float) -> Indices:
+    """All candidates if a round of them is within the effort; else those near the centres."""
+    problem = sample.problem
+    m, site_effort = problem.data.n_candidates, len(sample.rows) * problem.pair_effort
+    if problem.data.is_matrix or m * site_effort <= effort:
+        return problem.some_candidates(m)
+    labels = problem.data.geometry.nearest(problem.sites(free), problem.run)[0]
+    each = int(np.clip(effort / (4 * len(free) * site_effort), 3, 50))
+    return problem.rng.permutation(_sites_around(problem, free, labels, each)[0])
+
+
+def recentered_nearby(sample: Sample, free: Indices) -> Indices:
+    """Each centre moved to the best site near it for its own cluster. Not for a matrix.
+
+    It misses what a swap would gain by changing the clusters, but measures a site against one cluster only.
+    """
+    problem, data = sample.problem, sample.problem.data
+    labels = data.geometry.nearest(problem.sites(free), problem.run)[0]
+    sites, slots = _sites_around(problem, free, labels, settings.SHORTLIST)
+    points, labels = subset(data, sample.rows, sample.weights), labels[sample.rows]
+    return recentered(problem, points, labels, free, lambda slot: np.unique(sites[slots == slot]))
+
+
+def _sites_around(problem: Problem, free: Indices, labels: Indices, each: int) -> tuple[Indices, Indices]:
+    """The `each` candidates nearest to each free centre and to its cluster's mean, and that centre's slot."""
+    sites = problem.sites(free)
+    occupied = np.bincount(labels, problem.weights, len(sites))[:, None] > 0
+    means = np.where(
+        occupied, cluster_means(problem.data.vectors, labels, len(sites), problem.weights), sites
+    )
+    found = []
+    for targets in (means, sites):
+        slots, distances = problem.candidate_points.geometry.nearest(targets[problem.pinned :], problem.run)
+        nearest = least_of_each(slots, distances, each)
+        found.append([nearest, slots[nearest]])
+    near, slots = np.concatenate(found, axis=1)
+    return near, slots

@@ -1,0 +1,66 @@
+"""The constants of the unconstrained searches. None of them can make a result invalid, only slow or dear."""
+
+from typing import NamedTuple
+
+
+class Size(NamedTuple):
+    """A count that grows with the number of centres."""
+
+    base: int
+    per_center: int
+
+    def at(self, k: int) -> int:
+        return self.base + self.per_center * k
+
+
+# Floating point
+
+TIE = 1e-9  # costs that differ by a smaller share are tied, since their rounding depends on the units
+SWAMPING = 1e6  # a term this many times another hides it from a search that adds them up
+SAFE_LENGTHS = (1e-60, 1e60)  # outside these, distances are rescaled before they are squared and summed
+LARGEST_COST = 1e280  # sums of such costs, and prices far above them, stay finite
+WIDEST_WEIGHTS = 5e6  # the largest ratio of weights that the cost of an unreached point makes up for
+CLIP_HEADROOM = 100  # `rescaling` clips costs at this multiple of the sum of those that it is to lower
+
+# Work budgets. Effort is in the unit of `Problem.pair_effort`, about a nanosecond.
+
+STARTS = 6
+SAMPLING_PAYS = 1.5  # a sample is drawn only from this many times its size
+EXACT_TERMS = 1000  # of a wide sum, the largest terms that the heuristics' ranks add exactly
+
+LLOYD_STEPS = 300
+LLOYD_STEP_WORK = 10**9  # points × centres × features, past which k-means explores on fewer points
+MEANS_SAMPLE = Size(8000, 200)
+LEAST_MEANS_SAMPLE = Size(8000, 40)
+FREE_STARTS_WORK = 2e6  # points × centres × features, under which k-means takes up to four times the starts
+FEW_CENTERS = 50  # up to this many, `cluster` gives k-means twice the starts
+CONVERGE_FULLY = 10_000  # up to this many points, the last run of Lloyd goes on until no point moves
+
+SWAP_SAMPLE = Size(4000, 60)
+SWAP_POOL = Size(400, 12)
+REFINING_MULTIPLE = 12  # of SWAP_SAMPLE, for the last descents of k-medoids
+REFINING_ROUNDS = 4
+SHAKING_EFFORT = 1e7  # for each start
+REFINING_EFFORT = 2e8  # up to this much a round, every candidate is tried
+MOST_ROUND_EFFORT = 1e9  # past this much a round, centres are re-centred instead of swapped
+RESCALING_PATIENCE = 8
+
+ACTIVE_SET = Size(1000, 20)  # the points that k-center searches on
+TIGHTENING_EFFORT = 4e7  # for each start
+TIGHTENING_STEP_EFFORT = 4e4  # what a step costs besides its swaps
+TIGHTENING_SITES = 48  # tried in a step
+TIGHTENING_PATIENCE = 25  # for each start
+
+RECENTERING_PAIRS = 2_000_000  # points × candidates, up to which every candidate is tried for every cluster
+SHORTLIST = 12  # candidates of each kind that are otherwise tried
+SHORTLIST_POOL = 300  # the candidates that a shortlist is picked from
+SHORTLIST_COLUMNS = 4096  # the same for a matrix
+SHORTLIST_MEMBERS = 200  # the members that they are measured against
+
+# Calibrated on the benchmarks' kinds of data
+
+EXPLORING_TOLERANCE = 2e-4  # a step of Lloyd that saves less than this share of the cost ends a trial
+FINAL_TOLERANCE = 1e-5  # the same for the centres that are returned
+REFINING_TOLERANCE = 3e-3  # the same for a round of swaps
+RADIUS_STEP = 0.03  # the share by which k-center first tries to shorten its radius
+FAR_BIAS = 8  # k-center draws points in proportion to this power of their distance

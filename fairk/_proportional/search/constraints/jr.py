@@ -1,0 +1,102 @@
+"""Justified representation: no large set is within r of a candidate but over r from every centre.
+
+A cut is the ball of radius r round the candidate, and every member's reach is r.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from fairk._input import checks
+from fairk._input.data import Data
+from fairk._objectives import settings as objective_settings
+from fairk._objectives.problem import Problem
+from fairk._objectives.sample import Sample
+from fairk._objectives.solution import Solution
+from fairk._objectives.swap_search import SwapSearch
+from fairk._proportional.audits import kernels
+from fairk._proportional.search import settings
+from fairk._proportional.search.constraint import Constraint, Finding
+from fairk._proportional.search.cuts import Cut, View, coalition_cut
+from fairk._proportional.search.exact.model import ExactCuts, Model
+from fairk._proportional.search.moves.penalties import lock_busy
+from fairk._proportional.search.separation import Separator
+from fairk._proportional.search.starts import captured
+from fairk._proportional.search.verifier import Verifier
+from fairk._types import Array, Floats, Indices
+
+
+class JustifiedRepresentation(Constraint):
+    """Its figure is 1 if it holds and inf if not, and its bound is always 1. The witness is a candidate."""
+
+    name = "jr"
+    noun = "justified representation"
+    least = 1
+    is_graded = False
+
+    def read(self, value: Any, data: Data) -> float | None:
+        return 1.0 if checks.flag(value, self.name) else None
+
+    def wording(self, bound: float) -> str:
+        return self.noun
+
+    def reported(self, value: float) -> bool:
+        return value == 1
+
+    def audit(self, problem: Problem, found: Solution) -> Finding:
+        violation = kernels.jr_violation(problem.data, problem.k, found.distances, problem.run)
+        return Finding(1.0, None) if violation is None else Finding(np.inf, violation[0])
+
+    def separate(self, separator: Separator, bound: float, found: Solution, known: Indices) -> list[Cut]:
+        return [self._cut(view) for view in separator.violated_sites(bound, found, known, one_radius=True)]
+
+    def witness_cuts(self, separator: Separator, bound: float, found: Solution, witness: int) -> list[Cut]:
+        sites = [witness]
+        if separator.problem.k > settings.FEW_CENTERS:  # violations are likely in more places than one
+            sites = captured(separator.problem, found.distances).tolist()
+        return [self._cut(separator.full_view(site, found)) for site in sites]
+
+    def _cut(self, view: View) -> Cut:
+        radius = worst_radius(view.shares, view.there, view.distances)
+        lengths = np.full(len(view.rows), radius)
+        return coalition_cut(self, view, view.there <= radius, lengths, view.distances - radius)
+
+    def exact_cuts(self, model: Model, bound: float, found: Solution, witness: int) -> ExactCuts:
+        distances = found.distances[model.problem.served]
+        radii = np.array([[worst_radius(model.shares, there, distances)] for there in model.to_candidates])
+        lengths = np.where(model.to_candidates <= radii, radii, np.inf)
+        return model.coalition_cuts(lengths, bound, distances, witness)
+
+    def finish(self, verifier: Verifier, free: Array) -> None:
+        """Let Greedy Capture open what is missing, and close a little-used centre for each that it opens."""
+        problem, locked = verifier.problem, np.empty(0, np.int64)
+        sample = Sample.around(problem, free, objective_settings.SWAP_SAMPLE.at(problem.k))
+        for _ in range(settings.COMPLETIONS):
+            opened = captured(problem, verifier.solution(free).distances)
+            if not len(opened):
+                verifier.enter(free)
+                return
+            search = SwapSearch(sample, free, problem.free_at(opened))
+            search.swaps.locked[locked] = True
+            lock_busy(search)
+            for site in search.movable[len(free) :]:
+                if not search.swaps.force(site):
+                    return
+            free, locked = search.free, np.flatnonzero(search.swaps.locked)
+
+
+def worst_radius(shares: Floats, there: Floats, distances: Floats) -> float:
+    """The radius at which most weight is within it of a site (`there`) but not of a centre (`distances`)."""
+    nearer = np.flatnonzero(there < distances)
+    if not len(nearer):
+        return 0.0
+    entering = nearer[np.argsort(there[nearer], kind="stable")]
+    leaving = nearer[np.argsort(distances[nearer], kind="stable")]
+    left = np.searchsorted(distances[leaving], there[entering], side="right")
+    weights = np.cumsum(shares[entering]) - np.concatenate([[0], np.cumsum(shares[leaving])])[left]
+    return float(there[entering[weights.argmax()]])
+
+
+JR = JustifiedRepresentation()

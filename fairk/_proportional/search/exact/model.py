@@ -1,0 +1,79 @@
+"""A small problem with all its distances written out, for the constraints to write their cuts in."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fairk._core.counting.fairness import LARGE_SHARE
+from fairk._objectives.problem import Problem
+from fairk._proportional.search import settings
+from fairk._proportional.search.cuts import reach_of, shares_of
+from fairk._proportional.search.exact.program import Limit, Program, Quorum
+from fairk._proportional.search.radii import radii_among
+from fairk._types import Floats
+
+
+class ExactCuts(NamedTuple):
+    """What a constraint adds to the program when its audit fails."""
+
+    lasting: list[Callable[[float], Limit | Quorum]]  # each gives its row at any bound
+    # HiGHS meets those only to a tolerance. This has whole coefficients, so it surely rules out the centres.
+    decisive: Quorum
+
+
+class Model:
+    """Its points are the served ones, and the program chooses from `pool`, the distinct candidates."""
+
+    def __init__(self, problem: Problem, nodes: int) -> None:
+        data, served = problem.data, problem.served
+        everywhere = np.arange(data.n_candidates)
+        self.problem, self.pool, self.shares = (
+            problem,
+            problem.distinct(everywhere),
+            shares_of(problem)[served],
+        )
+        self.to_candidates = data.table(data.centers_at(everywhere), problem.run)[:, served]  # (m, n)
+        to_fixed = data.nearest(problem.fixed, problem.run)[1][served]
+        self.to_pool = np.minimum(self.to_candidates[self.pool], to_fixed).T  # (n, pool), or a fixed centre
+        self.program = Program(self.to_pool, min(problem.k - problem.pinned, len(self.pool)), nodes)
+
+    @cached_property
+    def radii(self) -> Floats:
+        """The points' fair radii."""
+        problem = self.problem
+        return radii_among(problem.data, problem.served, problem.served, self.shares, problem.run)
+
+    def coalition_cuts(self, lengths: Floats, bound: float, distances: Floats, witness: int) -> ExactCuts:
+        """A cut at the witness, and at each other candidate where a large set has no centre within reach.
+
+        `lengths[y]` are the points' reaches in y's cut under a bound of 1, `distances` theirs to the centres.
+        """
+        reaches = reach_of(lengths, bound)
+        broken = (distances > reaches) @ self.shares > settings.NOT_LARGE
+        broken[witness] = True
+        lasting: list[Callable[[float], Limit | Quorum]] = [
+            partial(self._unserved_not_large, row) for row in lengths[broken]
+        ]
+        return ExactCuts(lasting, self.serve_somebody(reaches[witness], distances))
+
+    def serve_somebody(self, reaches: Floats, distances: Floats) -> Quorum:
+        """The row that one of the points that are now out of reach of the centres gets one within it."""
+        left = distances > reaches
+        return Quorum(np.count_nonzero(self.to_pool[left] <= reaches[left, None], axis=0) > 0, 1)
+
+    def _unserved_not_large(self, lengths: Floats, bound: float) -> Limit:
+        return Limit(self.program.beyond(reach_of(lengths, bound)), *self._not_large)
+
+    @cached_property
+    def _not_large(self) -> tuple[Floats, float]:
+        """Weights, and a total that no set exceeds unless it is large. Whole ones make the tighter row."""
+        given = self.problem.data.weights[self.problem.served]
+        with np.errstate(over="ignore"):
+            for counts in (given / given.min(), given):
+                if counts.sum() < settings.WHOLE_WEIGHTS and (counts == np.round(counts)).all():
+                    return counts, np.ceil(counts.sum() * LARGE_SHARE / self.problem.k) - 1
+        return self.shares, 1

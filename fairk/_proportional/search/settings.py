@@ -1,0 +1,66 @@
+"""The constants of the search for fair centres."""
+
+from fairk._objectives.settings import Size
+
+# Proof tolerances: `optimal` and `proved` rest on these.
+
+COST_SCALE = 10**6  # HiGHS stops at an absolute gap of 1e-6, which this makes a relative 1e-12
+RESOLVED = 10**8  # a solve is trusted to tell apart totals that differ by one part in this
+WHOLE_WEIGHTS = 1e9  # up to this total, whole weights enter the program as they are
+
+# Work budgets
+
+EXACT_PAIRS = 20_000  # of a point and a candidate, that `exact=True` takes
+EXACT_CANDIDATES = 200
+EXACT_NODES = 200_000  # for each solve
+RESCUE_NODES = 500  # the same without `exact`, for a small instance on which the heuristic found nothing
+MOST_TIES = 200  # solutions that tie in their largest costs, and are compared one by one
+
+ATTEMPTS_EFFORT = 2e9  # repair makes one attempt for each factor of four by which an audit is under this
+ATTEMPTS = (2, 6)  # the fewest and the most
+LOWERING_MOVES = 4000  # moves × centres that "best" may spend, since a move's time grows with k
+MOST_FAILURES = 2  # moves that may miss their cuts before a start is given up
+ACTIVE_CUTS = Size(100, 4)  # the cuts that a move must meet; three times as many are remembered
+CUT_MEMBERS = 128  # a longer cut is thinned to this many points
+PRICE_RAISES = 24
+MEAN_STEPS = 40
+SHAKES = 6  # of the means, in a thorough move
+SHAKEN_CENTERS = 200  # shakes × centres at most: among many centres, one moved at random is of little use
+SHAKE_STEPS = 8
+ROUGH_SITES = Size(20, 1)  # of each kind, for swaps of means: a few will do, since steps find the exact place
+SWAP_EFFORT = 2e7
+SWAP_POOL = Size(300, 6)
+MEMBER_SITES = Size(100, 2)  # candidates near the newest cuts' members, that join the pool
+BISECTIONS = 24
+COMPLETIONS = 12
+
+SEPARATION_SAMPLE = Size(60_000, 100)
+SEPARATION_POINTS_PER_CENTER = 1500  # if that is fewer
+SEPARATION_POOL = Size(2000, 30)  # the sites at which violations are sought
+SEPARATION_SITES = Size(400, 12)  # of those, in one round
+FAR_POINTS = Size(64, 8)  # in one cut of individual fairness
+
+EXACT_RADII = 10_000  # with more points, radii are estimated, and found exactly only on demand
+ROUGH_RADII_SAMPLE = 4000  # the points that an estimate is measured against
+ROUGH_RADII_PAIRS = 100_000_000
+REFINING_PAIRS = 1_000_000  # a round
+
+# Calibrated on the benchmarks' kinds of data
+
+NOT_LARGE = 1 - 1e-9  # the weight, in quotas, that a cut lets go unserved
+CLOSE_ENOUGH = 5e-4  # a share of the cost that is not worth another audit
+NOTICEABLE = 0.02  # while fairness adds more than this share to the cost, attempts count half
+DEAR_RESULT = 0.5  # past this share, Greedy Capture's centres are tried too
+FIRST_PRICE = 2e-3  # of a cut, as a share of the cost
+DEAR_MOVE = 0.01  # a move of means that adds this share to the cost is worth trying again with swaps
+FIRST_STEP, FINEST_STEP = 0.1, 2e-3  # the shares by which "best" tries to lower a factor
+FIRST_MARGIN, WIDEST_MARGIN = 0.01, 0.06  # the shares by which moves tighten their cuts
+MEANS_MARGIN, MEDOIDS_MARGIN = 0.1, 0.5  # the shares of the margin that are worth a swap
+FEW_CANDIDATES = 100  # up to this many, every cut is soon known, and there is no margin
+FEW_CENTERS, MANY_CENTERS = 20, 100  # with more centres, one more attempt is ever less likely to gain
+STRIDES = (0.3, 0.05, 0)  # the share of the way to the means that a step takes, by steps without gain
+LEAST_SLACK = 2e-4  # the share of a reach that a projection keeps in hand
+BUSY = 0.9  # in quotas: closing a centre that serves more would leave a coalition there
+LEAST_EXCESS = 0.05  # in quotas: penalties are scaled as if no cut were missed by less
+SAMPLE_NOISE = 0.005  # in quotas: a smaller excess may be the error of separation's sample
+ROUGH_RADII_ERROR = 0.03

@@ -1,0 +1,160 @@
+"""From a request to a verified result: the heuristic search, the exact one where it applies, and failure."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from fairk._input.data import Data
+from fairk._objectives.problem import Problem
+from fairk._proportional.audits.witnesses import LENIENT, grand_mean_passes
+from fairk._proportional.search import settings
+from fairk._proportional.search.constraint import BEST, Bounds, Constraint
+from fairk._proportional.search.constraints import CONSTRAINTS, CORE
+from fairk._proportional.search.exact.optimum import Exact, is_small
+from fairk._proportional.search.exact.program import Unproved
+from fairk._proportional.search.repair import Repair
+from fairk._proportional.search.verifier import Trial, Verifier
+from fairk._results import Clustering, ConstraintError, clustering_of, number
+from fairk._types import Array
+
+
+class Request(NamedTuple):
+    """The constraints that a user asked for."""
+
+    bounds: Bounds
+    best: Constraint | None  # the one whose figure is to be as small as can be found
+
+    @classmethod
+    def read(cls, data: Data, keywords: Mapping[str, Any]) -> Request:
+        """Check the value that `cluster` was given for each constraint's name."""
+        bounds, best = {}, None
+        for constraint in CONSTRAINTS:
+            bound = constraint.read(keywords[constraint.name], data)
+            if bound == BEST:
+                if best:
+                    both = f"{best.name} and {constraint.name}"
+                    raise ValueError(f'only one of {both} may be "best"; give the other a number')
+                best = constraint
+            elif bound is not None:
+                bounds[constraint] = bound
+        return cls(bounds, best)
+
+    @property
+    def constraints(self) -> list[Constraint]:
+        return [each for each in CONSTRAINTS if each in self.bounds or each is self.best]
+
+
+def refuse_if_large(problem: Problem) -> None:
+    """Refuse `exact=True` for a problem past its limits."""
+    if not is_small(problem):
+        raise ValueError(
+            f"exact=True takes up to {settings.EXACT_CANDIDATES} candidates and {settings.EXACT_PAIRS:,} "
+            f"pairs of a point and a candidate, not {len(problem.served):,} × {problem.data.n_candidates:,}; "
+            "pass fewer candidates, or leave it off: the constraints are verified exactly either way"
+        )
+
+
+def solve(
+    problem: Problem, plain: Array, request: Request, notes: tuple[str, ...], advance: Callable[[], None]
+) -> Clustering:
+    """The result of `cluster`, from `plain`, the cheapest free centres found without constraints.
+
+    `notes` go into its report, and `advance` is called once a round. Raises `ConstraintError`.
+    """
+    verifier = Verifier(problem)
+    repair = Repair(verifier, plain, advance)
+    _satisfy(repair, request)
+    optimal = problem.exact
+    if problem.has_choice(plain):
+        _improve(repair, request)
+        try:
+            if problem.exact:
+                _improve(Exact(verifier, settings.EXACT_NODES, advance), request)
+        except Unproved as reason:
+            optimal = False
+            warnings.warn(f"the result is not proved optimal: {reason}", stacklevel=3)
+    bounds = request.bounds
+    trial = verifier.fairest(request.best, bounds) if request.best else verifier.cheapest(bounds)
+    assert trial is not None
+    means_were_audited = problem.objective.anywhere and request.constraints
+    if means_were_audited and grand_mean_passes(problem.data, problem.k, problem.run):
+        notes += (LENIENT,)
+    return _clustering(verifier, trial, request.constraints, optimal=optimal, _notes=notes)
+
+
+def _satisfy(repair: Repair, request: Request) -> None:
+    """Leave a trial within the bounds with the verifier, by any means, or raise ConstraintError."""
+    problem, verifier, bounds = repair.problem, repair.verifier, request.bounds
+    if repair.satisfy(bounds):
+        return
+    proved = not problem.has_choice(repair.starts.plain.free)
+    if not proved:
+        for constraint, bound in bounds.items():
+            if not constraint.is_graded:
+                continue
+            others = {each: bounds[each] for each in bounds if each is not constraint}
+            repair.lower(constraint, others, enough=bound)  # a far bound is easier in steps
+            if verifier.cheapest(bounds):
+                return
+    if not proved and is_small(problem):
+        nodes = settings.EXACT_NODES if problem.exact else settings.RESCUE_NODES
+        with suppress(Unproved):
+            if Exact(verifier, nodes, repair.advance).find(bounds):
+                return
+            proved = not problem.objective.anywhere
+    if list(bounds) != [CORE]:  # the error carries the smallest core factor found
+        repair.lower(CORE, {})
+    if not verifier.cheapest(bounds):
+        raise _refusal(verifier, request, proved)
+
+
+def _improve(method: Repair | Exact, request: Request) -> None:
+    """Lower the figure that is to be best, and then the cost at that figure."""
+    bounds = request.bounds
+    if request.best:
+        method.lower(request.best, bounds)
+        bounds = {**bounds, request.best: method.verifier.least(request.best, bounds)}
+    method.cheapen(bounds)
+
+
+def _clustering(
+    verifier: Verifier, trial: Trial, audited: Collection[Constraint], **fields: Any
+) -> Clustering:
+    """A trial as a result, with the findings for the `audited` constraints and any further fields."""
+    problem, found = verifier.problem, verifier.solution(trial.free)
+    verified = {
+        each.name: each.reported(verifier.audit(trial, each).value) for each in CONSTRAINTS if each in audited
+    }
+    assignment = found.labels, found.distances
+    return clustering_of(
+        problem.data, problem.k, found.centers, found.indices, assignment, verified=verified, **fields
+    )
+
+
+def _refusal(verifier: Verifier, request: Request, proved: bool) -> ConstraintError:
+    """The error for a request that no trial meets, with the nearest that were found and how to get them."""
+    problem, fairest = verifier.problem, verifier.fairest(CORE, {})
+    assert fairest is not None
+    best = _clustering(verifier, fairest, {*request.constraints, CORE})
+    wanted = " and ".join(each.wording(bound) for each, bound in request.bounds.items())
+    message = f"no centres {'exist' if proved else 'were found'} with {wanted} at k = {problem.k:,}. "
+    for each in request.bounds:
+        if each.is_graded and each is not CORE:
+            least = number(verifier.least(each, {}))
+            message += f"The smallest {each.noun} found is {least}; {_alone(each, request)} seeks it. "
+    message += f"The smallest core factor found is {number(best.verified['core'])} (see this error's .best); "
+    if problem.pinned:
+        message += f"the fixed centres may be badly placed, so raise k, or pass {_alone(CORE, request)}"
+    else:
+        message += f"{_alone(CORE, request)} seeks it"
+    return ConstraintError(message, best, proved)
+
+
+def _alone(constraint: Constraint, request: Request) -> str:
+    """The keywords that ask for a constraint's best figure, and lift the request's other constraints."""
+    lifted = [each for each in request.constraints if each is not constraint]
+    keywords = [f"{each.name}={None if each.is_graded else False}" for each in lifted]
+    return ", ".join([f'{constraint.name}="best"', *keywords])

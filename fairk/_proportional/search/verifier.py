@@ -1,0 +1,83 @@
+"""Audit the centres that a search proposes, and remember what was found.
+
+In many dimensions the audits cost more than all the rest, so each runs only when its answer is asked for.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from fairk._objectives.problem import Problem
+from fairk._objectives.rank import Rank
+from fairk._objectives.solution import Solution
+from fairk._proportional.search.constraint import Bounds, Constraint, Finding
+from fairk._types import Array
+
+
+class Trial(NamedTuple):
+    """Centres, and what the exact audits have found so far."""
+
+    free: Array
+    rank: Rank
+    findings: dict[Constraint, Finding]
+
+    def is_known_to_break(self, bounds: Bounds) -> bool:
+        return any(found.value > bounds[each] for each, found in self.findings.items() if each in bounds)
+
+
+class Verifier:
+    """The trials of one problem, from which alone a result is taken."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.trials: dict[bytes, Trial] = {}
+        self._latest: tuple[bytes, Solution] | None = None
+
+    def solution(self, free: Array) -> Solution:
+        """`Problem.solution`, remembering the latest, which is often asked for again."""
+        if self._latest is None or self._latest[0] != free.tobytes():
+            self._latest = free.tobytes(), self.problem.solution(free)
+        return self._latest[1]
+
+    def rank(self, free: Array) -> Rank:
+        return self.problem.rank(self.solution(free).distances)
+
+    def enter(self, free: Array) -> Trial:
+        """Put these centres among those that `cheapest` and `fairest` choose from."""
+        free = self.problem.as_audited(free)
+        if (key := free.tobytes()) not in self.trials:
+            self.trials[key] = Trial(free, self.rank(free), {})
+        return self.trials[key]
+
+    def audit(self, trial: Trial, constraint: Constraint) -> Finding:
+        """The finding of the constraint's exact audit, which runs once for a trial."""
+        if constraint not in trial.findings:
+            trial.findings[constraint] = constraint.audit(self.problem, self.solution(trial.free))
+        return trial.findings[constraint]
+
+    def broken(self, trial: Trial, bounds: Bounds) -> Constraint | None:
+        """A constraint that the trial breaks, if any. Graded ones are audited first, as likelier to fail."""
+        for constraint in sorted(bounds, key=lambda each: (each not in trial.findings, not each.is_graded)):
+            if self.audit(trial, constraint).value > bounds[constraint]:
+                return constraint
+        return None
+
+    def meets(self, trial: Trial, bounds: Bounds) -> bool:
+        return self.broken(trial, bounds) is None
+
+    def cheapest(self, bounds: Bounds) -> Trial | None:
+        """The trial of least rank within the bounds, if there is one."""
+        trials = sorted(self.trials.values(), key=lambda trial: trial.rank)
+        return next((trial for trial in trials if self.meets(trial, bounds)), None)
+
+    def fairest(self, constraint: Constraint, bounds: Bounds) -> Trial | None:
+        """The trial within the bounds with the smallest figure for a constraint, and then the cheapest."""
+        trials = [trial for trial in self.trials.values() if not trial.is_known_to_break(bounds)]
+        trials.sort(key=lambda trial: (self.audit(trial, constraint).value, trial.rank))
+        return next((trial for trial in trials if self.meets(trial, bounds)), None)
+
+    def least(self, constraint: Constraint, bounds: Bounds) -> float:
+        """The constraint's smallest figure among the trials within the bounds, of which there must be one."""
+        fairest = self.fairest(constraint, bounds)
+        assert fairest is not None
+        return self.audit(fairest, constraint).value

@@ -1,0 +1,53 @@
+"""k-means and its kernels, against plain versions."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from reference.instances import SHAPES, seeds
+from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
+from sklearn.datasets import make_blobs
+
+import fairk
+from fairk._core.runtime.control import Run
+from fairk._objectives import kmeans, lloyd
+from fairk._objectives.k_means import Means
+
+
+@settings(max_examples=15)
+@given(seed=seeds)
+def test_lloyd_with_bounds_takes_the_steps_of_plain_lloyd(instruction_set, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rng.integers(100, 6000), rng.integers(1, 7)))
+    weights, pinned = rng.random(len(X)) ** 8, rng.integers(3)
+    centers = X[: rng.integers(3, 9)].copy()
+    found = lloyd(
+        fairk.Instance(X, sample_weight=weights)._data, centers, Run(2), pinned=pinned, steps=12, tolerance=0
+    )
+    for _ in range(12):
+        labels = cdist(X, centers).argmin(axis=1)
+        for j in range(pinned, len(centers)):
+            centers[j] = np.average(X[labels == j], axis=0, weights=weights[labels == j])
+    assert np.allclose(found.centers, centers, rtol=0, atol=1e-9)
+    assert np.array_equal(found.distances, cdist(X, found.centers).min(axis=1))
+    assert found.cost == pytest.approx(weights @ found.distances**2)
+
+
+@pytest.mark.parametrize("shape", ["normal", "grid", "far", "tails"])
+def test_shortlists_keep_the_two_nearest_centers(instruction_set, shape):
+    X = SHAPES[shape](np.random.default_rng(0), 3000, 2)
+    fit = Means(fairk.Instance(X)._data, 0, Run()).fit(X[:150], steps=3)
+    squares = cdist(X, fit.centers, "sqeuclidean")
+    assert np.array_equal(fit.labels, squares.argmin(axis=1))
+    assert np.array_equal([fit.first, fit.second], np.sort(squares, axis=1)[:, :2].T)
+
+
+def test_lloyd_gives_an_idle_center_work():
+    found = lloyd(fairk.Instance([[0], [1], [10], [11]])._data, np.array([[5.0], [1e6]]), Run())
+    assert sorted(found.centers.ravel()) == [0.5, 10.5]
+
+
+def test_kmeans_costs_no_more_than_ten_runs_of_scikit_learn():
+    X = make_blobs(3000, 3, centers=25, random_state=0)[0]
+    found = kmeans(fairk.Instance(X)._data, 20, np.random.default_rng(0), Run())
+    assert found.cost <= 1.002 * KMeans(20, n_init=10, random_state=0).fit(X).inertia_
