@@ -22,8 +22,10 @@ from fairk._balance.search.alternation import balanced_centers
 from fairk._balance.search.core_factor import CoreSearch
 from fairk._cluster import check_room, read_k
 from fairk._core.runtime.control import Run
-from fairk._input import checks
+from fairk._input import arrays, checks
+from fairk._input.centers import read_centers
 from fairk._input.data import Data
+from fairk._input.frames import matched_rows
 from fairk._input.instance import Instance, read_data
 from fairk._objectives import OBJECTIVES, Objective, read_objective
 from fairk._objectives.problem import Problem
@@ -46,7 +48,7 @@ def balanced_assign(
     bounds: Bounds = DEFAULT_BOUNDS,
     objective: str | None = None,
     slack: float = 0,
-    metric: str = "euclidean",
+    metric: str | None = None,
     candidates: ArrayLike | None = None,
     workers: int = 1,
     progress: bool = False,
@@ -94,7 +96,7 @@ def balanced_assign(
     ([0, 1, 0, 1], 128.0)
     """
     data, rule, base = _read(X, groups, bounds, objective, False, slack, metric, candidates)
-    given = data.read_centers(centers, "centers").values
+    given = read_centers(data, centers, "centers").values
     if not len(given):
         raise ValueError("centers is empty; give at least one centre")
     run, k = Run(thread_count(workers)), len(given)
@@ -102,7 +104,7 @@ def balanced_assign(
     with progress_bar(progress, "balanced_assign") as report:
         distances = data.table(given, run)
         if (lost := distances.min(axis=0) == np.inf).any():
-            raise ConstraintError(f"row {checks.first_row(lost)} of X cannot reach any centre", proved=True)
+            raise ConstraintError(f"row {arrays.first_row(lost)} of X cannot reach any centre", proved=True)
         assignment, bound, proved = best_assignment(assigner, distances, base)
         if assignment is None:
             raise _out_of_reach(bounds, rule, distances, proved)
@@ -123,7 +125,7 @@ def balanced_cluster(
     objective: str | None = None,
     medoids: bool = False,
     slack: float = 0,
-    metric: str = "euclidean",
+    metric: str | None = None,
     candidates: ArrayLike | None = None,
     rng: Seed = 0,
     workers: int = 1,
@@ -205,7 +207,7 @@ def _read(
     objective: str | None,
     medoids: bool,
     slack: float,
-    metric: str,
+    metric: str | None,
     candidates: ArrayLike | None,
 ) -> tuple[Data, Rule, Objective]:
     """The checked input. For "core", the objective is the default one, from which the search starts."""
@@ -214,6 +216,7 @@ def _read(
         raise ValueError("X is an Instance with sample_weight, which balance does not take: it counts people")
     if objective is not None:
         checks.one_of(objective, "objective", (*OBJECTIVES, "core"))
+    matched_rows(data.row_labels, groups=groups)
     rule = rule_of(bounds, read_groups(groups, data.n_points, "X"), slack)
     name = None if objective == "core" else objective
     return data, rule, read_objective(data, name, checks.flag(medoids, "medoids"))

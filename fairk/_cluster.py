@@ -11,6 +11,7 @@ import numpy as np
 
 from fairk._core.runtime.control import Run
 from fairk._input import checks
+from fairk._input.centers import read_centers
 from fairk._input.data import Data
 from fairk._input.instance import Instance, read_data
 from fairk._objectives import read_objective
@@ -69,7 +70,7 @@ def cluster(
     individual: float | Literal["best"] | None = None,
     fixed: ArrayLike | None = None,
     exact: bool = False,
-    metric: str = "euclidean",
+    metric: str | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     rng: Seed = 0,
@@ -152,7 +153,7 @@ def cluster(
     exact = checks.flag(exact, "exact")
     goal = read_objective(data, objective, checks.flag(medoids, "medoids") or exact)
     given, generator, threads = (
-        data.read_centers(fixed, "fixed"),
+        read_centers(data, fixed, "fixed"),
         checks.generator(rng),
         thread_count(workers),
     )

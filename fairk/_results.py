@@ -9,8 +9,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from fairk._core.runtime.control import Run
-from fairk._input.data import Data, Layout
-from fairk._input.instance import Instance
+from fairk._input.data import Data
+from fairk._input.instance import Instance, read_like
+from fairk._input.layout import Layout
 from fairk._running import thread_count
 from fairk._types import Array, ArrayLike, Floats, Indices
 
@@ -145,14 +146,8 @@ class Clustering(Result):
 
         For a precomputed matrix, X holds the new points' distances to the same m candidates.
         """
-        if isinstance(X, Instance):
-            if X.metric != self._layout.metric.name:
-                raise ValueError(
-                    f"X has metric {X.metric!r}, not {self._layout.metric.name!r} as was clustered"
-                )
-            X = X.points
-        points = self._layout.rows(X, "X", "the clustered data")
-        return Data(self._layout, points).nearest(self.centers, Run(thread_count(workers)))[0]
+        data = read_like(X, self._layout, "the clustered data")
+        return data.nearest(self.centers, Run(thread_count(workers)))[0]
 
     def __str__(self) -> str:
         centers, points = counted(len(self.centers), "centre"), counted(len(self.labels), "point")

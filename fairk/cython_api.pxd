@@ -8,7 +8,7 @@ cdef enum:
     OK = 0
     NO_MEMORY = -1
     BAD_ARGUMENT = 1  # a NULL pointer, or a size, k, metric or thread count out of range
-    BAD_POINTS = 2  # NaN, inf or over 1e100; a zero row or a latitude out of range; a negative matrix entry
+    BAD_POINTS = 2  # NaN, inf, over 1e100 or underflowing; a zero row or a latitude out of range; a negative entry
     BAD_CANDIDATES = 3
     BAD_WEIGHTS = 4  # NaN, inf, negative or all zero
     BAD_CENTERS = 5  # as BAD_POINTS, or an index that is no candidate

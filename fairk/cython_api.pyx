@@ -1,32 +1,37 @@
 """The public Cython API: check plain pointers, then call the kernels that Python calls. See cython_api.pxd."""
 
-from libc.math cimport INFINITY, M_PI, cos, fabs, sin, sqrt
+from libc.float cimport DBL_MAX
+from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 from libc.stdlib cimport calloc, free
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from fairk._core.audits cimport capture, factors
-from fairk._core.geometry cimport distances as space
+from fairk._core.audits.violations cimport Violation
+from fairk._core.counting.fairness cimport gain
+from fairk._core.counting.index cimport Index, assign, build_index
+from fairk._core.geometry cimport metrics, sphere
+from fairk._core.geometry.distances cimport Sites, site_distance
+from fairk._core.geometry.metrics cimport Space, has_coordinates, is_curved
+from fairk._core.geometry.rows cimport Rows, entry, load_row
+from fairk._core.geometry.scale cimport typical_difference
+from fairk._core.geometry.snapping cimport Rounding, find_magnitudes, match_centers
 from fairk._core.runtime.arena cimport Arena, release, take
 from fairk._core.runtime.control cimport Control, plain_control
-from fairk._core.counting.index cimport Index, assign, build_index
-from fairk._core.geometry.snapping cimport Places, measure_places, snap
-from fairk._core.geometry.distances cimport Rows, Sites, Space
-from fairk._core.audits.violations cimport Violation
+from fairk._core.settings cimport EARTH_RADIUS, LARGEST_MAGNITUDE, SMALLEST_DIFFERENCE
 
-cdef struct Owner:
+cdef struct Owner:  # what an Instance points to
     Index index  # first, so that an Instance is also a pointer to it
-    int metric
-    Places places
+    int64_t width  # of a row as the caller gives it
+    sphere.Chart chart  # these two are for the metrics on the sphere
+    sphere.Places places
+    double* magnitudes  # for the rounding rule
     Arena arena
 
 
-cdef inline Control threads(int workers) noexcept nogil:
-    return plain_control(workers)
-
-
 cdef inline Rows dense(const double* data, int64_t count, int64_t width) noexcept nogil:
-    return Rows(<const char*>data, count, width, width * sizeof(double), sizeof(double), False)
+    return Rows(data=<const char*>data, count=count, width=width, row_stride=width * sizeof(double),
+                column_stride=sizeof(double), single=False)
 
 
 cdef bint all_within(const double* values, int64_t count, double lowest, double highest) noexcept nogil:
@@ -37,59 +42,73 @@ cdef bint all_within(const double* values, int64_t count, double lowest, double 
     return True
 
 
-cdef bint to_direction(const double* row, int64_t width, double* out) noexcept nogil:
-    cdef double largest = 0, total = 0
-    cdef int64_t f
-    for f in range(width):
-        largest = max(largest, fabs(row[f]))
-    for f in range(width):
-        out[f] = row[f] / largest
-        total += out[f] * out[f]
-    for f in range(width):
-        out[f] /= sqrt(total)
-    return largest > 0
-
-
-cdef bint to_globe(const double* row, double radians, double* out) noexcept nogil:
-    cdef double latitude = row[0] * radians, longitude = row[1] * radians
-    out[0], out[1], out[2] = cos(latitude) * cos(longitude), cos(latitude) * sin(longitude), sin(latitude)
-    return fabs(latitude) <= M_PI / 2
-
-
-cdef int embed(int metric, const Rows* rows, Rows* vectors, int fault, Arena* arena) noexcept nogil:
-    """Check rows, and give the vectors that the kernels measure."""
-    cdef const double* data = <const double*>rows.data
-    cdef int64_t i, width = 3 if metric > ANGULAR else rows.width
-    if not all_within(data, rows.count * rows.width, -1e100, 1e100):
-        return fault
-    vectors[0] = rows[0]
-    if metric < ANGULAR:
-        return OK
-    cdef double* out = <double*>take(arena, rows.count * width, sizeof(double))
-    if out == NULL:
-        return NO_MEMORY
-    vectors[0] = dense(out, rows.count, width)
-    for i in range(rows.count):
-        if not (to_direction(data + i * width, width, out + i * width) if metric == ANGULAR
-                else to_globe(data + 2 * i, M_PI / 180 if metric == GREAT_CIRCLE else 1, out + 3 * i)):
-            return fault
+cdef int read_metric(int metric, int64_t width, Space* space, sphere.Chart* chart) noexcept nogil:
+    """Set a space's metric and radius, and the chart, from one of the API's metrics."""
+    space.metric, space.radius = metrics.SPHERE, 1
+    if metric == EUCLIDEAN:
+        space.metric = metrics.EUCLIDEAN
+    elif metric == MANHATTAN:
+        space.metric = metrics.MANHATTAN
+    elif metric == CHEBYSHEV:
+        space.metric = metrics.CHEBYSHEV
+    elif metric == ANGULAR:
+        chart[0] = sphere.DIRECTIONS
+    elif metric == GREAT_CIRCLE and width == 2:
+        chart[0], space.radius = sphere.DEGREES, EARTH_RADIUS
+    elif metric == HAVERSINE and width == 2:
+        chart[0] = sphere.RADIANS
+    else:
+        return BAD_ARGUMENT
     return OK
 
 
-cdef Rows copy_rows(const double* data, int64_t count, int64_t width, Arena* arena) noexcept nogil:
+cdef int read_rows(const Owner* owner, int metric, const double* data, int64_t count, int fault, Rows* vectors,
+                   Arena* arena) noexcept nogil:
+    """Check the caller's rows, and copy them to the arena as the vectors that the kernels measure. If a row is bad,
+    returns `fault`."""
+    cdef Rows rows = dense(data, count, owner.width)
+    cdef int64_t width = sphere.vector_width(owner.chart, owner.width) if is_curved(metric) else owner.width
+    if not all_within(data, count * owner.width, -LARGEST_MAGNITUDE, LARGEST_MAGNITUDE):
+        return fault
+    if is_curved(metric) and sphere.first_invalid_row(owner.chart, &rows) >= 0:
+        return fault
     cdef double* copy = <double*>take(arena, count * width, sizeof(double))
-    if copy != NULL and count:
+    if copy == NULL:
+        return NO_MEMORY
+    if is_curved(metric):
+        sphere.embed(owner.chart, &rows, copy)
+    elif count:
         memcpy(copy, data, count * width * sizeof(double))
-    return dense(copy, count, width)
+    vectors[0] = dense(copy, count, width)
+    return OK
 
 
-cdef int finish(Owner* owner, const Space* where, const double* weights, int status, Instance* out) noexcept nogil:
-    cdef Control control = threads(1)
-    cdef int64_t n = where.points.count
+cdef int prepare_rounding(Owner* owner, const Space* space) noexcept nogil:
+    """What the Python gate does about rounding: refuse underflow, and merge the ways of writing one place."""
+    cdef Control control = plain_control(1)
+    cdef int64_t further = 0 if metrics.candidates_are_points(space) else space.candidates.count
+    cdef int status = OK
+    if space.metric == metrics.EUCLIDEAN:
+        if 0 < typical_difference(&space.points, &space.candidates) < SMALLEST_DIFFERENCE:
+            return BAD_POINTS
+    if is_curved(space.metric):
+        status = sphere.merge_places(&owner.places, <double*>space.points.data, space.points.count,
+                                     <double*>space.candidates.data, further, space.points.width, &owner.arena,
+                                     &control)
+    owner.magnitudes = <double*>take(&owner.arena, 2 * space.points.width, sizeof(double))
+    if owner.arena.failed:
+        return NO_MEMORY
+    find_magnitudes(space, owner.magnitudes)
+    return status
+
+
+cdef int hand_over(Owner* owner, const Space* space, const double* weights, int status, Instance* out) noexcept nogil:
+    """Given the status so far, check the weights and build the index. On any error the owner is freed."""
+    cdef Control control = plain_control(1)
     if status == OK and weights != NULL:
-        if not all_within(weights, n, 0, 1.7976931348623157e308) or all_within(weights, n, 0, 0):
+        if not all_within(weights, space.points.count, 0, DBL_MAX) or all_within(weights, space.points.count, 0, 0):
             status = BAD_WEIGHTS
-    status = status or build_index(&owner.index, where, weights, &control)
+    status = status or build_index(&owner.index, space, weights, &control)
     out[0] = NULL if status else owner
     if status:
         instance_free(owner)
@@ -98,26 +117,19 @@ cdef int finish(Owner* owner, const Space* where, const double* weights, int sta
 
 cdef int instance_new(const double* points, long long n, long long d, const double* candidates, long long m,
                       const double* weights, int metric, Instance* out) noexcept nogil:
-    if (points == NULL or out == NULL or n < 1 or d < 1 or (candidates != NULL and m < 1)
-            or not EUCLIDEAN <= metric <= HAVERSINE or (metric > ANGULAR and d != 2)):
+    if points == NULL or out == NULL or n < 1 or d < 1 or (candidates != NULL and m < 1):
         return BAD_ARGUMENT
     cdef Owner* owner = <Owner*>calloc(1, sizeof(Owner))
     if owner == NULL:
         return NO_MEMORY
-    cdef Places* places = &owner.places
-    owner.metric, places.points = metric, copy_rows(points, n, d, &owner.arena)
-    places.candidates = places.points if candidates == NULL else copy_rows(candidates, m, d, &owner.arena)
-    places.magnitudes = <double*>take(&owner.arena, 2 * d, sizeof(double))
-    cdef Space where = Space(min(metric, space.SPHERE), 6371.0088 if metric == GREAT_CIRCLE else 1, places.points,
-                             places.points)
-    cdef int status = NO_MEMORY
-    if not owner.arena.failed:
-        measure_places(places)
-        status = embed(metric, &places.points, &where.points, BAD_POINTS, &owner.arena)
-        where.candidates = where.points
+    cdef Space space
+    space.points, owner.width = dense(NULL, 0, 0), d
+    cdef int status = (read_metric(metric, d, &space, &owner.chart)
+                       or read_rows(owner, space.metric, points, n, BAD_POINTS, &space.points, &owner.arena))
+    space.candidates = space.points
     if status == OK and candidates != NULL:
-        status = embed(metric, &places.candidates, &where.candidates, BAD_CANDIDATES, &owner.arena)
-    return finish(owner, &where, weights, status, out)
+        status = read_rows(owner, space.metric, candidates, m, BAD_CANDIDATES, &space.candidates, &owner.arena)
+    return hand_over(owner, &space, weights, status or prepare_rounding(owner, &space), out)
 
 
 cdef int instance_from_matrix(const double* matrix, long long n, long long m, const double* weights,
@@ -127,8 +139,8 @@ cdef int instance_from_matrix(const double* matrix, long long n, long long m, co
     cdef Owner* owner = <Owner*>calloc(1, sizeof(Owner))
     if owner == NULL:
         return NO_MEMORY
-    cdef Space where = Space(space.MATRIX, 1, dense(matrix, n, m), dense(NULL, m, 0))
-    return finish(owner, &where, weights, OK if all_within(matrix, n * m, 0, INFINITY) else BAD_POINTS, out)
+    cdef Space space = Space(metric=metrics.MATRIX, radius=1, points=dense(matrix, n, m), candidates=dense(NULL, m, 0))
+    return hand_over(owner, &space, weights, OK if all_within(matrix, n * m, 0, INFINITY) else BAD_POINTS, out)
 
 
 cdef void instance_free(Instance instance) noexcept nogil:
@@ -139,47 +151,73 @@ cdef void instance_free(Instance instance) noexcept nogil:
         free(owner)
 
 
+cdef int read_centers(const Owner* owner, const double* centers, int64_t count, Sites* sites, Arena* arena,
+                      Control* control) noexcept nogil:
+    """Check centres that are given as coordinates, and make sites of them under the rounding rule."""
+    cdef const Space* space = &owner.index.space
+    if not has_coordinates(space.metric) or count < 0 or (count and centers == NULL):
+        return BAD_ARGUMENT
+    cdef Rows rows
+    cdef int status = read_rows(owner, space.metric, centers, count, BAD_CENTERS, &rows, arena)
+    cdef int64_t* targets = <int64_t*>take(arena, count, sizeof(int64_t))
+    cdef unsigned char* is_candidate = <unsigned char*>take(arena, count, sizeof(unsigned char))
+    if status or arena.failed:
+        return status or NO_MEMORY
+    cdef double* vectors = <double*>rows.data
+    if is_curved(space.metric):
+        sphere.align_sites(&owner.places, vectors, count)
+    cdef Rounding rounding = Rounding(magnitudes=owner.magnitudes, single=False, last_place_only=False)
+    status = match_centers(space, vectors, count, rounding, targets, is_candidate, control)
+    if status:
+        return status
+    cdef int64_t j
+    for j in range(count):
+        if targets[j] >= 0:
+            load_row(&space.points, targets[j], vectors + j * rows.width)
+    sites[0] = Sites(count=count, vectors=vectors, columns=NULL)
+    return OK
+
+
+cdef int read_candidates(const Space* space, const long long* centers, int64_t count, Sites* sites,
+                         Arena* arena) noexcept nogil:
+    """Check centres that are given as candidate indices, and make sites of them."""
+    if count < 0 or (count and centers == NULL):
+        return BAD_ARGUMENT
+    cdef double* vectors = <double*>take(arena, count * space.candidates.width, sizeof(double))
+    if vectors == NULL:
+        return NO_MEMORY
+    cdef int64_t j
+    for j in range(count):
+        if not 0 <= centers[j] < space.candidates.count:
+            return BAD_CENTERS
+        load_row(&space.candidates, centers[j], vectors + j * space.candidates.width)
+    sites[0] = Sites(count=count, vectors=vectors, columns=<const int64_t*>centers)
+    return OK
+
+
 cdef int nearest(Instance instance, const double* centers, long long count, int workers, long long* labels,
                  double* distances) noexcept nogil:
-    cdef const Owner* owner = <Owner*>instance
-    if (owner == NULL or owner.index.space.metric == space.MATRIX or count < 0 or (count and centers == NULL)
-            or workers < 1 or labels == NULL or distances == NULL):
+    if instance == NULL or workers < 1 or labels == NULL or distances == NULL:
         return BAD_ARGUMENT
-    if not all_within(centers, count * owner.places.points.width, -1e100, 1e100):
-        return BAD_CENTERS
-    cdef Arena arena = Arena(NULL, False)
-    cdef Control control = threads(workers)
-    cdef Rows rows = copy_rows(centers, count, owner.places.points.width, &arena), vectors = rows
-    cdef int64_t* fates = <int64_t*>take(&arena, count, sizeof(int64_t))
-    cdef int status = NO_MEMORY if arena.failed else (
-        snap(&owner.places, <double*>rows.data, count, 1e-12, fates, &control)
-        or embed(owner.metric, &rows, &vectors, BAD_CENTERS, &arena))
-    cdef Sites sites = Sites(count, <const double*>vectors.data, NULL)
-    status = status or assign(&owner.index, &sites, <int64_t*>labels, distances, &control)
+    cdef Arena arena = Arena(newest=NULL, failed=False)
+    cdef Control control = plain_control(workers)
+    cdef Sites sites
+    cdef int status = (read_centers(<Owner*>instance, centers, count, &sites, &arena, &control)
+                       or assign(<Index*>instance, &sites, <int64_t*>labels, distances, &control))
     release(&arena)
     return status
 
 
 cdef int nearest_candidate(Instance instance, const long long* centers, long long count, int workers,
                            long long* labels, double* distances) noexcept nogil:
-    if (instance == NULL or count < 0 or (count and centers == NULL) or workers < 1 or labels == NULL
-            or distances == NULL):
+    if instance == NULL or workers < 1 or labels == NULL or distances == NULL:
         return BAD_ARGUMENT
-    cdef const Index* index = &(<Owner*>instance).index
-    cdef const Rows* candidates = &index.space.candidates
-    cdef int64_t j
-    for j in range(count):
-        if not 0 <= centers[j] < candidates.count:
-            return BAD_CENTERS
-    cdef Arena arena = Arena(NULL, False)
-    cdef Control control = threads(workers)
-    cdef double* vectors = <double*>take(&arena, count * candidates.width, sizeof(double))
-    cdef Sites sites = Sites(count, vectors, <const int64_t*>centers)
-    if arena.failed:
-        return NO_MEMORY
-    for j in range(count):
-        space.load_row(candidates, centers[j], vectors + j * candidates.width)
-    cdef int status = assign(index, &sites, <int64_t*>labels, distances, &control)
+    cdef const Index* index = <Index*>instance
+    cdef Arena arena = Arena(newest=NULL, failed=False)
+    cdef Control control = plain_control(workers)
+    cdef Sites sites
+    cdef int status = (read_candidates(&index.space, centers, count, &sites, &arena)
+                       or assign(index, &sites, <int64_t*>labels, distances, &control))
     release(&arena)
     return status
 
@@ -194,38 +232,40 @@ cdef int check_search(Instance instance, const double* distances, long long k, i
 
 cdef int greedy_capture(Instance instance, const double* distances, long long k, int workers, long long* opened,
                         long long* count) noexcept nogil:
-    cdef Control control = threads(workers)
+    cdef Control control = plain_control(workers)
     if opened == NULL or count == NULL:
         return BAD_ARGUMENT
     return (check_search(instance, distances, k, workers)
             or capture.capture(&(<Owner*>instance).index, k, distances, <int64_t*>opened, <int64_t*>count, &control))
 
 
-cdef int flag_members(const Index* index, const double* distances, int64_t candidate, double alpha, double radius,
+cdef int flag_members(const Index* index, const double* distances, long long candidate, double alpha, double radius,
                       unsigned char* members) noexcept nogil:
     """Flag the points that gain at least alpha at the candidate, or that a violation at the radius passes over."""
+    if members == NULL:
+        return OK
+    memset(members, 0, index.space.points.count)
+    if candidate < 0:
+        return OK
+    cdef Arena arena = Arena(newest=NULL, failed=False)
+    cdef Sites site
     cdef int64_t i, point
     cdef double there
-    cdef double* site = <double*>calloc(index.space.candidates.width + 1, sizeof(double))
-    cdef Sites sites = Sites(1, site, &candidate)
-    if site == NULL:
-        return NO_MEMORY
-    space.load_row(&index.space.candidates, max(candidate, 0), site)
-    for i in range(index.space.points.count if members != NULL else 0):
+    cdef int status = read_candidates(&index.space, &candidate, 1, &site, &arena)
+    for i in range(index.space.points.count):
         point = index.points.order[i]
-        members[point] = 0
-        if candidate >= 0 and index.weights[i]:
-            there = space.site_distance(&index.space, point, &sites, 0)
-            members[point] = distances[point] / there >= alpha if alpha else there <= radius < distances[point]
-    free(site)
-    return OK
+        if status == OK and index.weights[i]:
+            there = site_distance(&index.space, point, &site, 0)
+            members[point] = gain(distances[point], there) >= alpha if alpha else there <= radius < distances[point]
+    release(&arena)
+    return status
 
 
 cdef int audit_core(Instance instance, const double* distances, long long k, int workers, double* alpha,
                     long long* candidate, unsigned char* members) noexcept nogil:
-    cdef Control control = threads(workers)
+    cdef Control control = plain_control(workers)
     cdef const Index* index = <Index*>instance
-    cdef factors.Factor found = factors.Factor(1, -1, 0)
+    cdef factors.Factor found = factors.Factor(alpha=1, witness=-1, radius=0)
     if distances == NULL or alpha == NULL or candidate == NULL:
         return BAD_ARGUMENT
     cdef int status = (check_search(instance, distances, k, workers)
@@ -236,9 +276,9 @@ cdef int audit_core(Instance instance, const double* distances, long long k, int
 
 cdef int audit_jr(Instance instance, const double* distances, long long k, int workers, long long* candidate,
                   double* radius, unsigned char* members) noexcept nogil:
-    cdef Control control = threads(workers)
+    cdef Control control = plain_control(workers)
     cdef const Index* index = <Index*>instance
-    cdef Violation found = Violation(-1, INFINITY)
+    cdef Violation found = Violation(candidate=-1, radius=INFINITY)
     if distances == NULL or candidate == NULL or radius == NULL:
         return BAD_ARGUMENT
     cdef int status = (check_search(instance, distances, k, workers)
@@ -247,20 +287,23 @@ cdef int audit_jr(Instance instance, const double* distances, long long k, int w
     return status or flag_members(index, distances, found.candidate, 0, found.radius, members)
 
 
-cdef bint has_point_distances(const Space* where) noexcept nogil:
-    cdef int64_t i, n = where.points.count
-    if where.metric == space.MATRIX:
-        for i in range(n):
-            if where.candidates.count != n or space.entry(&where.points, i, i) != 0:
-                return False
+cdef bint has_point_distances(const Space* space) noexcept nogil:
+    if has_coordinates(space.metric):
+        return True
+    if space.candidates.count != space.points.count:
+        return False
+    cdef int64_t i
+    for i in range(space.points.count):
+        if entry(&space.points, i, i) != 0:
+            return False
     return True
 
 
 cdef int audit_individual(Instance instance, const double* distances, long long k, int workers, double* alpha,
                           long long* point, double* radius) noexcept nogil:
-    cdef Control control = threads(workers)
+    cdef Control control = plain_control(workers)
     cdef const Index* index = <Index*>instance
-    cdef factors.Factor found = factors.Factor(0, -1, 0)
+    cdef factors.Factor found = factors.Factor(alpha=0, witness=-1, radius=0)
     if distances == NULL or alpha == NULL or point == NULL or radius == NULL:
         return BAD_ARGUMENT
     cdef int status = (check_search(instance, distances, k, workers)

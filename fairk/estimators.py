@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 import fairk
 from fairk._balance.bounds.kinds import DEFAULT_BOUNDS, Bounds
 from fairk._core.runtime.control import Run
-from fairk._input import checks
+from fairk._input import arrays, checks, frames, matrices
 from fairk._input.data import Data
-from fairk._input.instance import Instance
+from fairk._input.instance import Instance, read_like
 from fairk._objectives import OBJECTIVES
 from fairk._results import Clustering, cost_of
 from fairk._running import thread_count
@@ -47,12 +47,32 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         tags.input_tags.pairwise = self._precomputed  # so that no held-out point is a candidate
         return tags
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "result_")
+
     def _read(self, X: Any, *, reset: bool) -> Any:
-        """X as an array, or itself where it has a mask or column names, which scikit-learn would drop."""
+        """X as an array, or itself where it has a mask or column names, which scikit-learn would drop.
+
+        `reset` starts a fit. It forgets the last, so that a fit which fails leaves the estimator unfitted.
+        """
+        if reset:
+            for name in [name for name in vars(self) if name.endswith("_")]:
+                delattr(self, name)
+        X = self._as_table(frames.decoded(X))
         rows = validate_data(
             self, X, reset=reset, dtype=[np.float64, np.float32], ensure_all_finite=not self._precomputed
         )
-        return X if np.ma.is_masked(X) or (reset and hasattr(self, "feature_names_in_")) else rows
+        return frames.by_position(X) if np.ma.is_masked(X) or frames.column_names(X) else rows
+
+    def _as_table(self, X: Any) -> Any:
+        """Let fairk's gate read what scikit-learn would refuse with a cure that is wrong here."""
+        if not arrays.is_sparse(X):
+            if len(getattr(X, "shape", ())) == 2 and X.shape[1] > 1:
+                return X
+            cells = np.asarray(X)
+            if not (arrays.holds_vectors(cells) or (self._precomputed and cells.ndim == 1)):
+                return X
+        return (matrices.distance_matrix if self._precomputed else arrays.coordinates)(X, "X")
 
     def _keep(self, result: Clustering, objective: str) -> Self:
         self.result_, self._objective = result, objective
@@ -62,10 +82,10 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         self.n_clusters_ = self._n_features_out = len(result.centers)
         return self
 
-    def _instance(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Data:
+    def _new_points(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Data:
         check_is_fitted(self)
-        rows = self._read(X, reset=False)
-        return Instance(rows, metric=self.result_._layout.metric.name, sample_weight=sample_weight)._data
+        rows, weights = self._read(X, reset=False), frames.by_position(sample_weight)
+        return read_like(rows, self.result_._layout, "the fitted data", sample_weight=weights)
 
     def predict(self, X: ArrayLike) -> Indices:
         """The nearest centre of each row."""
@@ -74,11 +94,11 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
 
     def transform(self, X: ArrayLike) -> Floats:
         """The distance from each row to each centre."""
-        return self._instance(X).table(self.result_.centers, Run(thread_count(self.workers))).T
+        return self._new_points(X).table(self.result_.centers, Run(thread_count(self.workers))).T
 
     def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the cost of serving X from its nearest centres, so that higher is better."""
-        data = self._instance(X, sample_weight)
+        data = self._new_points(X, sample_weight)
         distances = data.nearest(self.result_.centers, Run(thread_count(self.workers)))[1]
         return -float(getattr(cost_of(data, distances), self._objective))
 
@@ -192,7 +212,11 @@ def _cluster(
     options |= {name: getattr(model, name) for name in ("jr", "core", "individual", "workers", "progress")}
     rows = model._read(X, reset=True)
     return fairk.cluster(
-        rows, model.n_clusters, sample_weight=weights, rng=_seed(model.random_state), **options
+        rows,
+        model.n_clusters,
+        sample_weight=frames.by_position(weights),
+        rng=_seed(model.random_state),
+        **options,
     )
 
 
@@ -224,7 +248,9 @@ class GreedyCapture(_Centers):
 
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Open the centres. `y` is ignored."""
-        data = Instance(self._read(X, reset=True), metric=self.metric, sample_weight=sample_weight)
+        data = Instance(
+            self._read(X, reset=True), metric=self.metric, sample_weight=frames.by_position(sample_weight)
+        )
         result = fairk.greedy_capture(data, self.n_clusters, workers=self.workers, progress=self.progress)
         return self._keep(result, "median")
 
@@ -273,7 +299,9 @@ class BalancedKMeans(_Centers):
         result = fairk.balanced_cluster(
             rows,
             self.n_clusters,
-            np.zeros(len(rows), int) if sensitive_features is None else sensitive_features,
+            np.zeros(len(rows), int)
+            if sensitive_features is None
+            else frames.by_position(sensitive_features),
             bounds=DEFAULT_BOUNDS if self.bounds is None else self.bounds,
             slack=self.slack,
             rng=_seed(self.random_state),

@@ -17,7 +17,7 @@ from fairk._balance.audit import BalanceAudit
 from fairk._core.runtime.control import Run
 from fairk._input import checks
 from fairk._input.data import Data
-from fairk._input.instance import Instance, read_data
+from fairk._input.instance import Instance, read_data, read_like
 from fairk._proportional.audits.reports import Audit, CoreAudit, JRAudit
 from fairk._proportional.audits.witnesses import Case
 from fairk._proportional.search.radii import radii_among
@@ -60,13 +60,13 @@ def _legend(ax: Axes, handles: list[Any], labels: list[str], columns: int = 1) -
 def _flatten(data: Data, rows: Array, *others: Array) -> tuple[list[Array], list[str]]:
     """Each array of coordinates in the plane of the picture, and the names of its two axes."""
     arrays, layout = [data.points[rows], *others], data.layout
-    if layout.metric.name in ("great_circle", "haversine"):
-        return [array[:, ::-1] for array in arrays], ["longitude", "latitude"]
+    if data.metric.is_geographic:
+        return [layout.latitude_first(array)[:, ::-1] for array in arrays], ["longitude", "latitude"]
     if layout.width <= 2:
         names = [_plain(name) for name in layout.columns or ("feature 0", "feature 1")]
         names[layout.width :] = [""] * (2 - layout.width)
         return [np.pad(array, [(0, 0), (0, 2 - layout.width)]) for array in arrays], names
-    arrays = [layout.sites(array) for array in arrays]
+    arrays = [data.sites(array) for array in arrays]
     mean = arrays[0].mean(axis=0)
     sample = arrays[0][:: 1 + len(rows) // 2000] - mean
     directions = np.linalg.svd(np.vstack([sample, 0 * mean]), full_matrices=False)[2][:2]
@@ -99,12 +99,11 @@ def clustering(
     """
     _expect(result, "result", Clustering, "a function such as fairk.cluster")
     _expect(audit, "audit", Audit | CoreAudit | JRAudit | None, "fairk.audit, audit_core or audit_jr")
-    data = read_data(X, result._layout.metric.name, candidates, sample_weight)
+    data = read_like(X, result._layout, "the X that was clustered", candidates, sample_weight)
     if data.candidates is None:
         raise ValueError("a precomputed matrix has no coordinates to draw")
     if len(result.labels) != data.n_points:
         raise ValueError(f"result is for {len(result.labels)} points, but X has {data.n_points} rows")
-    result._layout.rows(data.points if isinstance(X, Instance) else X, "X", "the X that was clustered")
     witness = audit.core if isinstance(audit, Audit) else audit
     if witness is None:
         witness = Case(data, result.centers, result.k, result.labels, Run()).core()
@@ -147,7 +146,7 @@ def individual(
     k: int,
     *,
     labels: ArrayLike | None = None,
-    metric: str = "euclidean",
+    metric: str | None = None,
     sample_weight: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:

@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
 
 import fairk
+from fairk._input.centers import read_centers
 
 OBJECTIVES = ["means", "median", "center"]
 
@@ -44,7 +45,7 @@ def check_what_is_returned(seed, metric, largest=120):
     assert np.array_equal(result.labels, np.where(result.distances < np.inf, table.argmin(axis=1), -1))
     assert result.verified == enumeration.findings(problem, result.distances, asked)
     assert enumeration.meets(result.verified, asked)
-    assert np.array_equal(instance._data.read_centers(result.centers, "centers").values, result.centers)
+    assert np.array_equal(read_centers(instance._data, result.centers, "centers").values, result.centers)
     pinned = 0 if fixed is None else len(fixed)
     repeats = pinned - len(np.unique(result.centers[:pinned], axis=0))
     assert len(np.unique(result.centers, axis=0)) == len(result.centers) - repeats

@@ -12,7 +12,9 @@ from fairk._balance import settings
 from fairk._balance.bounds.groups import Groups, read_groups
 from fairk._balance.bounds.kinds import DEFAULT_BOUNDS, Bounds, rule_of
 from fairk._balance.bounds.rule import Rule
-from fairk._input import checks
+from fairk._input import arrays, checks
+from fairk._input.frames import matched_rows
+from fairk._input.labels import cluster_labels
 from fairk._results import Result, counted, number
 from fairk._types import Array, ArrayLike, Floats, Indices
 
@@ -94,6 +96,7 @@ def audit_balance(
     >>> report.counts[0].tolist()
     [[2, 1], [1, 2]]
     """
+    matched_rows(labels=labels, groups=groups)
     clusters, rows = _table_rows(labels, k)
     rule = rule_of(bounds, read_groups(groups, len(rows), "labels"))
     found = rule.groups
@@ -165,11 +168,11 @@ def _check_table(clusters: int, groups: int) -> None:
 
 def _table_rows(labels: Any, k: int | None) -> tuple[Sequence[Hashable], Indices]:
     """The label of each row of the tables, and each point's row. Clusters 0, 1, 2... keep their numbers."""
-    names, codes = checks.cluster_labels(labels)
+    names, codes = cluster_labels(labels)
     if k is not None:
         k = checks.whole_number(k, "k")
         _check_table(k, 1)
-        return range(k), checks.indices(labels, "labels", -1, k)
+        return range(k), arrays.indices(labels, "labels", -1, k, for_booleans="np.asarray(labels, int)")
     numbered = range(max(len(codes), 10_000))  # larger numbers are names, such as postcodes
     if all(isinstance(name, int | float) and name % 1 == 0 and int(name) in numbered for name in names):
         rows = np.array([*names, -1], dtype=np.int64)

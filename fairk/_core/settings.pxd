@@ -3,6 +3,16 @@
 #
 # A .pxd cannot give a float a value, so each is declared with its value as its C name.
 
+# DEFINITIONS. The manual states them, and they decide results.
+cdef extern from *:
+    const double EARTH_RADIUS "6371.0088"  # km
+    const double ONE_PLACE "1e-14"  # radians: nearer rows on the sphere are one place
+    const double DOUBLE_ROUNDING "1e-12"  # times a column's largest magnitude: within rounding, for a float64 centre
+    const double SINGLE_ROUNDING "1e-5"  # and for a float32 one
+    const double ISOLATION "1e3"  # how many times farther than such a centre the nearest other point must be
+    const double LARGEST_MAGNITUDE "1e100"  # sums of the squares of such coordinates stay finite
+    const double SMALLEST_DIFFERENCE "1e-150"  # the squares of smaller ones lose digits, and then vanish
+
 # PROOF TOLERANCES. Each widens a bound past a rounding error. A smaller one could change a result.
 cdef extern from *:
     const double CHORD_SLACK "1e-15"  # relative, for each feature: the unit vectors' rounding, and atan2's and sin's
@@ -80,6 +90,10 @@ cdef enum:
     ORIGIN_SHARE = 8  # but at most one row in this many, so that on wide data it costs less than a pass
     SPLIT_RATIO = 1 << 15  # float32 blurs a leaf that is this many times its size from the origin
     DOTS_RATIO = 8  # and dot products blur one at this many
+    DIFFERENCE_SAMPLE = 63  # pairs of rows that give the typical difference
+    CELL_WINDOWS = 32  # the length of a cell in the table of places, so that few vectors need two look-ups
+    PROJECTED_ROWS = 64  # that snapping projects together
+    BUCKETS_PER_CENTER = 256  # on the line that it projects them to
     PREFETCH_ROWS = 24  # how far ahead scattered rows are fetched
     FEATURES_PER_TILE = 24  # each this many add a tile of candidates to a batch, to share the fetch of a point
     MOST_TILES = 8  # in a batch

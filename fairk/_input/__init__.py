@@ -1,1 +1,16 @@
-"""The one gate for input."""
+"""The one gate for input. It turns what users hold into clean arrays, or refuses it with a cause and a cure.
+
+Public functions call `instance.read_data`, and everything below them works on the `Data` that it returns.
+Each module imports only from those above it here:
+
+    checks    single values: k, flags, option names and seeds
+    frames    what is particular to pandas, polars and Arrow: column names, row labels and encoded columns
+    arrays    coordinates, weights and indices
+    labels    groups and cluster labels
+    matrices  precomputed distances
+    metrics   the table of metrics
+    layout    the columns that X has, which centres, candidates and new rows must share
+    data      `Data`: checked points, candidates and weights, with their index
+    centers   the centres that a user gives, and the rounding rule
+    instance  the public `Instance`, a thin wrapper round `Data`
+"""

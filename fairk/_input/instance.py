@@ -1,11 +1,16 @@
-"""The one gate for input. Below it nothing validates again."""
+"""The public `Instance`, and the functions through which every call reads its X."""
 
 from __future__ import annotations
 
+import math
+import sys
+
 import numpy as np
 
-from fairk._input import checks, metrics
-from fairk._input.data import Data, Layout
+from fairk._core.geometry import scale
+from fairk._input import arrays, frames, metrics
+from fairk._input.data import Data
+from fairk._input.layout import Layout, read_points
 from fairk._types import Array, ArrayLike, Floats
 
 
@@ -19,8 +24,9 @@ class Instance:
     ----------
     X : array-like of shape (n, d)
         The points, or with ``metric="precomputed"`` the (n, m) distances from points to candidates.
-    metric : str, default "euclidean"
-        Also "manhattan", "chebyshev", "angular", "great_circle", "haversine" or "precomputed".
+    metric : str, optional
+        "euclidean", the default, or "manhattan", "chebyshev", "angular", "great_circle", "haversine" or
+        "precomputed". In a call that is given an Instance, the default is the Instance's own.
     candidates : array-like of shape (m, d), optional
         Where a centre may open. By default, at the points.
     sample_weight : array-like of shape (n,), optional
@@ -37,26 +43,11 @@ class Instance:
         self,
         X: ArrayLike,
         *,
-        metric: str = "euclidean",
+        metric: str | None = None,
         candidates: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> None:
-        measure = metrics.metric_named(metric)
-        if measure.kind != "matrix":
-            points = np.array(checks.coordinates(X, "X"), order="C")
-        elif candidates is None:
-            points = checks.distance_matrix(X, "X")
-        else:
-            raise ValueError(
-                'candidates cannot be given with metric="precomputed": they are the columns of X'
-            )
-        layout = Layout(measure, points.shape[1], checks.column_names(X))
-        self._data = Data(
-            layout,
-            points,
-            None if candidates is None else np.array(layout.rows(candidates, "candidates"), order="C"),
-            None if sample_weight is None else checks.weights(sample_weight, len(points)),
-        )
+        self._data = _checked(X, metrics.metric_named(metric), candidates, sample_weight)
 
     def __repr__(self) -> str:
         return f"Instance({self.n_points:,} points, {self.n_candidates:,} candidates, metric={self.metric!r})"
@@ -94,18 +85,86 @@ class Instance:
 
 def read_data(
     X: ArrayLike | Instance,
-    metric: str = "euclidean",
+    metric: str | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
 ) -> Data:
-    """X itself if it is an Instance, else a new one."""
+    """The inside of X if it is an Instance, with which no keyword may disagree; else of a new one."""
     if not isinstance(X, Instance):
-        return Instance(X, metric=metric, candidates=candidates, sample_weight=sample_weight)._data
-    for name, clash in [
-        ("metric", metrics.metric_named(metric).name not in ("euclidean", X.metric)),
-        ("candidates", candidates is not None),
-        ("sample_weight", sample_weight is not None),
-    ]:
-        if clash:
+        return _checked(X, metrics.metric_named(metric), candidates, sample_weight)
+    if metric is not None and metrics.metric_named(metric) != X._data.metric:
+        raise ValueError(
+            f"X is an Instance, which has its own metric, {X.metric!r}; leave out metric={metric!r}, or make "
+            "an Instance with it"
+        )
+    for name, value in [("candidates", candidates), ("sample_weight", sample_weight)]:
+        if value is not None:
             raise ValueError(f"X is an Instance, which has its own {name}; pass {name} to Instance instead")
     return X._data
+
+
+def read_like(
+    X: ArrayLike | Instance,
+    layout: Layout,
+    like: str,
+    candidates: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> Data:
+    """As `read_data`, for points to be measured against centres from data of this layout, which `like` names.
+
+    The result is for one call: it may share memory with X.
+    """
+    if not isinstance(X, Instance):
+        return _completed(X, layout.rows(X, "X", like), layout, candidates, sample_weight)
+    data = read_data(X, None, candidates, sample_weight)
+    if data.metric != layout.metric:
+        raise ValueError(f"X has metric {X.metric!r}, but {like} has {layout.metric.name!r}")
+    layout.conformed(data.points, data.layout, "X", like)
+    if data.layout.latitude == layout.latitude:
+        return data
+    places = None if data.given_candidates is None else data.given_candidates[:, ::-1]
+    return Data(layout, data.points[:, ::-1], places, data.given_weights)
+
+
+def _checked(
+    X: ArrayLike, metric: metrics.Metric, candidates: ArrayLike | None, weights: ArrayLike | None
+) -> Data:
+    points, layout = read_points(X, metric)
+    data = _completed(
+        X, points if metric.is_matrix else np.array(points, order="C"), layout, candidates, weights
+    )
+    if metric.is_euclidean:
+        _refuse_underflow(data.vectors, data.candidate_vectors)
+    return data
+
+
+def _completed(
+    X: ArrayLike, points: Array, layout: Layout, candidates: ArrayLike | None, weights: ArrayLike | None
+) -> Data:
+    """The checked `points` of X, with checked copies of the candidates and weights."""
+    if layout.metric.is_matrix and candidates is not None:
+        raise ValueError('candidates cannot be given with metric="precomputed": they are the columns of X')
+    return Data(
+        layout,
+        points,
+        None if candidates is None else np.array(layout.rows(candidates, "candidates"), order="C"),
+        None if weights is None else arrays.weights(weights, len(points)),
+        frames.matched_rows(X=X, sample_weight=weights),
+    )
+
+
+def _refuse_underflow(points: Array, candidates: Array) -> None:
+    """Squares that underflow would put distinct points at distance 0, where any centres are fair."""
+    step = scale.typical_step(points, candidates)
+    if not 0 < step < scale.SMALLEST_STEP:
+        return
+    largest = max(float(np.abs(points).max()), float(np.abs(candidates).max()))
+    headroom = math.floor(math.log10(scale.LARGEST_COORDINATE) - math.log10(largest)) - 1
+    exponent = min(-math.floor(math.log10(step)), headroom, sys.float_info.max_10_exp)
+    if step * 10.0**exponent >= scale.SMALLEST_STEP:
+        cure = f"multiply X, and any centres and candidates, by 1e{exponent}"
+    else:
+        cure = (
+            f"no scale suits both them and its largest value, {largest:.0e}, so drop the far rows and rescale"
+        )
+    raise ValueError(f"the rows of X differ by only about {step:.0e}, and squares so small underflow; {cure}")

@@ -17,7 +17,7 @@ from fairk._core.objectives.seeding import seed
 from fairk._core.runtime.control import Run
 from fairk._input.data import Data
 from fairk._objectives import settings
-from fairk._objectives.sampling import coreset, draw, relative_weights, subset
+from fairk._objectives.sampling import coreset, draw, relative_weights
 from fairk._objectives.solution import Solution
 from fairk._types import Floats, Indices
 
@@ -154,10 +154,10 @@ class Means:
         if self.data.n_points <= settings.SAMPLING_PAYS * size:
             return self
         rows, multiples = draw(self.weights, size // 6, rng)
-        few = Means(subset(self.data, rows, self.weights[rows] * multiples), self.pinned, self.run)
+        few = Means(self.data.subset(rows, self.weights[rows] * multiples), self.pinned, self.run)
         rough = self.fit(few.seeds(fixed, k, 1, rng)[0], steps=0)
         rows, weights = coreset(self.weights, rough.labels, rough.first, size, rng)
-        sample = Means(subset(self.data, rows, weights), self.pinned, self.run)
+        sample = Means(self.data.subset(rows, weights), self.pinned, self.run)
         sample.seeding_sample = coreset(sample.weights, rough.labels[rows], rough.first[rows], size // 5, rng)
         return sample
 

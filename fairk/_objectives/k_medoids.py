@@ -10,7 +10,7 @@ from fairk._objectives.problem import Problem
 from fairk._objectives.recentering import cluster_means, recentered
 from fairk._objectives.rescaling import descend_at_every_scale
 from fairk._objectives.sample import Sample
-from fairk._objectives.sampling import draw, least_of_each, subset
+from fairk._objectives.sampling import draw, least_of_each
 from fairk._objectives.swap_search import SwapSearch
 from fairk._types import Indices
 
@@ -77,7 +77,7 @@ def recentered_nearby(sample: Sample, free: Indices) -> Indices:
     problem, data = sample.problem, sample.problem.data
     labels = data.geometry.nearest(problem.sites(free), problem.run)[0]
     sites, slots = _sites_around(problem, free, labels, settings.SHORTLIST)
-    points, labels = subset(data, sample.rows, sample.weights), labels[sample.rows]
+    points, labels = data.subset(sample.rows, sample.weights), labels[sample.rows]
     return recentered(problem, points, labels, free, lambda slot: np.unique(sites[slots == slot]))
 
 

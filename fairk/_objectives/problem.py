@@ -38,7 +38,7 @@ class Problem:
     data: Data
     k: int
     objective: Objective
-    fixed: Array  # as `Data.read_centers` gives them
+    fixed: Array  # as `read_centers` gives them
     rng: np.random.Generator
     run: Run
     exact: bool = False  # whether the optimum is to be proved, so that no rank may be rounded
@@ -114,13 +114,12 @@ class Problem:
 
     @cached_property
     def _fixed_sites(self) -> Array:
-        return self.data.layout.sites(self.fixed)
+        return self.data.sites(self.fixed)
 
     @cached_property
     def candidate_points(self) -> Data:
         """The candidates as points, to be measured against centres. Not for a matrix."""
-        given = self.data.given_candidates
-        return self.data if given is None else Data(self.data.layout, given)
+        return self.data.candidates_as_points()
 
     def sites(self, free: Array) -> Array:
         """The fixed centres and then these, as the kernels take them."""
@@ -161,7 +160,7 @@ class Problem:
     def as_audited(self, free: Array) -> Array:
         """These centres `filled`, and as the audits read them: a mean within rounding of a point is on it."""
         if free.ndim == 2 and len(free):
-            free = self.data.snap(free, 1e-12).values
+            free = self.data.snap(free)[0]
         return self.filled(free)
 
     def candidates_near(self, points: Indices) -> Indices:

@@ -66,7 +66,7 @@ def _ranked(problem: Problem, points: Data, rows: Indices, pool: Indices) -> Ind
     if points.is_matrix:
         distances = points.points[np.ix_(rows, pool)].T.astype(np.float64)
     else:
-        members = Data(points.layout, points.points[rows])
+        members = points.subset(rows)
         distances = members.geometry.table(
             problem.data.candidate_vectors[pool].astype(np.float64), problem.run
         )

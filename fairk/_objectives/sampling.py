@@ -45,11 +45,6 @@ def coreset(
     return rows, weights[rows] * multiples
 
 
-def subset(data: Data, rows: Indices, weights: Floats) -> Data:
-    """Some points of data that has coordinates, with new weights."""
-    return Data(data.layout, data.points[rows], None, weights)
-
-
 def smallest(values: Floats, count: int) -> Indices:
     """The positions of the `count` least values, ascending.
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from fairk._input import checks
+from fairk._input.centers import read_centers
 from fairk._input.instance import Instance, read_data
 from fairk._proportional.audits.kernels import opened_by_capture
 from fairk._results import Clustering, clustering_of
@@ -17,7 +18,7 @@ def greedy_capture(
     k: int,
     *,
     fixed: ArrayLike | None = None,
-    metric: str = "euclidean",
+    metric: str | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     workers: int = 1,
@@ -64,7 +65,7 @@ def greedy_capture(
     """
     k = checks.whole_number(k, "k")
     data = read_data(X, metric, candidates, sample_weight)
-    given = data.read_centers(fixed, "fixed")
+    given = read_centers(data, fixed, "fixed")
     with running(workers, progress, "Greedy Capture") as run:
         data.index(run)
         distances = data.nearest(given.values, run)[1] if len(given.values) else None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fairk._input import checks
+from fairk._input import arrays
 from fairk._input.instance import Instance
 from fairk._types import Array, ArrayLike
 
@@ -12,7 +12,7 @@ from fairk._types import Array, ArrayLike
 def read_points(X: ArrayLike | Instance) -> Array:
     """Checked coordinates. They may be the caller's own array: never write to them."""
     if not isinstance(X, Instance):
-        return checks.coordinates(X, "X")
+        return arrays.coordinates(X, "X")
     if X.metric != "euclidean":
         raise ValueError(f"X must hold Euclidean points, but this Instance has metric {X.metric!r}")
     if np.ptp(X.weights) > 0:

@@ -75,12 +75,21 @@ def greedy_capture(matrix, now, weights, k):
 def distances(A, B, metric):
     if metric in ("euclidean", "manhattan", "chebyshev"):
         return cdist(A, B, metric.replace("manhattan", "cityblock"))
-    U, V = unit_vectors(A, metric), unit_vectors(B, metric)
+    U, V = np.split(merged(unit_vectors(np.vstack([A, B]), metric)), [len(A)])
     arcs = 2 * ATAN2(cdist(U, V), cdist(U, -V)).astype(float)
     return arcs * (6371.0088 if metric == "great_circle" else 1)
 
 
 ATAN2 = np.frompyfunc(math.atan2, 2, 1)  # NumPy's own may differ from the C library's in the last bit
+
+
+def merged(vectors):
+    """Each unit vector that is within 1e-14 of an earlier place becomes that place."""
+    near = cdist(vectors, vectors) < 1e-14
+    place = np.arange(len(vectors))
+    for row in np.flatnonzero(near.sum(axis=1) > 1):
+        place[row] = (near[row] & (place == np.arange(len(vectors)))).argmax()
+    return vectors[place]
 
 
 def unit_vectors(rows, metric):

@@ -1,5 +1,6 @@
 """Seeded random instances of the kinds that break searches: ties, copies, odd weights and odd scales."""
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ SHAPES = {
         1e6 * rng.normal(size=(4, d))[rng.integers(0, 4, n)] + 1e-3 * rng.normal(size=(n, d))
     ),
     "tails": lambda rng, n, d: np.exp(6 * rng.normal(size=(n, d))),
-    "scaled": lambda rng, n, d: rng.normal(size=(n, d)) * rng.choice([1e-300, 1e-162, 1e-40, 1e40, 1e99]),
+    "scaled": lambda rng, n, d: rng.normal(size=(n, d)) * rng.choice([1e-145, 1e-40, 1e40, 1e99]),
     "single": lambda rng, n, d: rng.normal(size=(n, d)).astype(np.float32),
     "one-hot": lambda rng, n, d: np.eye(d)[rng.integers(0, d, n)],
     "wide grid": lambda rng, n, d: rng.integers(-2, 3, (n, d)) * rng.choice([1000.0, 499_999.0, 1e9]),
@@ -81,7 +82,8 @@ def random_problem(seed, metric, largest=200, own_candidates=False):
     weights, count = random_weights(rng, n), rng.choice([0, 1, 2, 3, 5, 8, 60])
     if metric == "precomputed":
         X = random_matrix(rng, n, m or n)
-        instance, matrix = fairk.Instance(X, metric=metric, sample_weight=weights), X.astype(float)
+        with warnings.catch_warnings(action="ignore"):  # a small matrix may look like half of one
+            instance, matrix = fairk.Instance(X, metric=metric, sample_weight=weights), X.astype(float)
         centers = rng.integers(0, m or n, count)
         square = n == (m or n)
         return Problem(instance, k, centers, matrix[:, centers], matrix, matrix if square else None)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fairk._input import checks
+from fairk._input.labels import categories
 from fairk._types import Array, Indices
 
 
@@ -75,7 +75,7 @@ def read_groups(groups: Any, n: int, like: str) -> Groups:
     encoded = {}
     for attribute, column in columns.items():
         name = "groups" if len(columns) == 1 else f"groups (attribute {attribute!r})"
-        encoded[attribute] = _, codes = checks.categories(column, name)
+        encoded[attribute] = _, codes = categories(column, name)
         if len(codes) != n:
             raise ValueError(f"{name} has {len(codes):,} rows, but {like} has {n:,}")
     return _combined(encoded)

@@ -12,7 +12,7 @@ import numpy as np
 
 from fairk._balance.bounds.groups import Groups
 from fairk._balance.bounds.rule import HUGE, Rule
-from fairk._input import checks
+from fairk._input import arrays, checks
 from fairk._results import FrozenDict
 from fairk._types import Floats
 
@@ -78,7 +78,7 @@ class _Range:
         lower = _by_group(self.lower, "lower", groups, np.zeros(len(groups.labels)))
         upper = _by_group(self.upper, "upper", groups, np.full(len(groups.labels), self._highest, float))
         if (lower > upper).any():
-            group = checks.first_row(lower > upper)
+            group = arrays.first_row(lower > upper)
             raise ValueError(
                 f"lower, {lower[group]:g}, is over upper, {upper[group]:g}, for {groups.name(group)}"
             )

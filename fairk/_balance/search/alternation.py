@@ -67,7 +67,7 @@ class Search:
         """Choose the points on which fractional steps work."""
         data, whole = self.problem.data, self.assigner.whole
         rows, people = stratified(whole.groups.types, size, self.problem.rng)
-        self.few = Data(data.layout, data.points[rows])
+        self.few = data.subset(rows)
         self.types, self.limits = whole.groups.types[rows], Limits.of(whole, self.problem.k, people)
 
     def distances(self, points: Data, free: Array) -> Floats:

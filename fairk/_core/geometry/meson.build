@@ -1,6 +1,8 @@
 kernels += {'geometry': [
   'distances',
+  'scale',
   'snapping',
+  'sphere',
   'splits',
   'strips',
   'tables',

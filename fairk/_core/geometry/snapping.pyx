@@ -1,74 +1,66 @@
-"""The rounding rule: a centre that is no candidate, but within rounding of a point, lies on that point."""
+"""The rounding rule: which centres count as lying on a point.
+
+A centre that is no candidate lies on a point if either
+- in every coordinate it is within one unit in its last place of the point; or
+- in every coordinate it is within a tolerance times that column's largest magnitude, and it is also far nearer to
+  the point than any other point is. Without that, one huge value or a large offset would move real centres.
+
+The centres are projected on a skew line, and one pass over the rows compares each with the centres beside it.
+"""
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, fabs, sqrt
+from libc.math cimport INFINITY, fabs, nextafter, nextafterf, sqrt
 
+from fairk._core.geometry.distances cimport Geometry
+from fairk._core.geometry.metrics cimport candidates_are_points, distance
+from fairk._core.geometry.rows cimport Rows, entry, load_row
 from fairk._core.runtime.arena cimport Arena, release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, Run, check
 from fairk._core.runtime.selection cimport Keyed, sort_keyed
-from fairk._core.geometry.distances cimport entry, load_row, rows_of
+from fairk._core.settings cimport BUCKETS_PER_CENTER, DOUBLE_ROUNDING, ISOLATION, PROJECTED_ROWS, SINGLE_ROUNDING, TINY
 
 import numpy as np
 
-cdef enum:
-    BATCH = 64  # rows projected together
+cdef struct Line:  # the centres' projections
+    double* direction
+    double window  # a row within rounding of a centre projects to within this of it
+    Keyed* centers  # in order, and then one at inf
+    int64_t count
+    char* occupied  # for each bucket, whether a centre is beside it
+    int64_t buckets
+    double density  # buckets a unit of length
+
+cdef struct Match:  # the nearest rows to one centre: each a distance and a row, or inf and -1
+    Keyed within_tolerance
+    Keyed within_last_place
+    bint is_equal  # whether some row is the centre itself
 
 
-cdef void find_magnitudes(const Rows* rows, double* out) noexcept nogil:
+cdef void column_magnitudes(const Rows* rows, double* out) noexcept nogil:
     cdef Rows source = rows[0]
-    cdef int64_t i, f
-    cdef double value
-    for i in range(source.count):
-        for f in range(source.width):
-            value = fabs(entry(&source, i, f))
-            if value > out[f]:
-                out[f] = value
+    cdef int64_t row, feature
+    for row in range(source.count):
+        for feature in range(source.width):
+            out[feature] = max(fabs(entry(&source, row, feature)), out[feature])
 
 
-cdef inline bint has_own_candidates(const Places* places) noexcept nogil:
-    return places.candidates.data != places.points.data or places.candidates.count != places.points.count
-
-
-cdef void measure_places(Places* places) noexcept nogil:
-    """Fill in `magnitudes`, which start as zeros."""
-    find_magnitudes(&places.points, places.magnitudes)
-    if has_own_candidates(places):
-        find_magnitudes(&places.candidates, places.magnitudes + places.points.width)
+cdef void find_magnitudes(const Space* space, double* magnitudes) noexcept nogil:
+    """Fill in `Rounding.magnitudes`, which start as zeros."""
+    column_magnitudes(&space.points, magnitudes)
+    if not candidates_are_points(space):
+        column_magnitudes(&space.candidates, magnitudes + space.points.width)
 
 
 cdef inline void project(const Rows* rows, int64_t start, int64_t count, const double* direction,
                          double* out) noexcept nogil:
     """Feature by feature, so that no sum waits for the one before."""
     cdef Rows source = rows[0]
-    cdef int64_t i, f
+    cdef int64_t i, feature
     for i in range(count):
         out[i] = 0
-    for f in range(source.width):
+    for feature in range(source.width):
         for i in range(count):
-            out[i] += entry(&source, start + i, f) * direction[f]
-
-
-cdef inline double offset(const Rows* rows, int64_t row, const Rows* centers, int64_t center,
-                          const double* magnitudes, double tolerance) noexcept nogil:
-    """How far apart they are; inf unless every coordinate is within tolerance, and 0 only if they are equal."""
-    cdef double step, squares = 0, largest = 0
-    cdef int64_t f
-    for f in range(rows.width):
-        step = fabs(entry(rows, row, f) - entry(centers, center, f))
-        if step > tolerance * magnitudes[f]:
-            return INFINITY
-        squares, largest = squares + step * step, max(largest, step)
-    return max(sqrt(squares), largest)
-
-
-cdef struct Line:  # the centres, projected on a skew line; only a row that falls beside one can match it
-    double* direction
-    double window
-    Keyed* centers  # (projection, index) in order, and then inf
-    int64_t count
-    char* occupied  # for each bucket, whether a centre is beside it
-    int64_t buckets
-    double density
+            out[i] += entry(&source, start + i, feature) * direction[feature]
 
 
 cdef inline int64_t bucket(const Line* line, double value) noexcept nogil:
@@ -76,24 +68,36 @@ cdef inline int64_t bucket(const Line* line, double value) noexcept nogil:
     return <int64_t>min(max(place, 0), line.buckets - 1.0)
 
 
-cdef void draw_line(Line* line, const Rows* centers, const double* magnitudes, double tolerance) noexcept nogil:
-    cdef int64_t i, j, f, count = centers.count
-    for f in range(centers.width):
-        line.direction[f] = sqrt(f + 2.5) / max(magnitudes[f], 1e-150)
-        line.window += line.direction[f] * magnitudes[f] * (tolerance + 4 * (centers.width + 2) * DBL_EPSILON)
+cdef int draw_line(Line* line, const double* centers, int64_t count, int64_t width, const double* magnitudes,
+                   double tolerance, Arena* arena) noexcept nogil:
+    """Project and sort the centres, and mark the buckets beside them. Each column counts about equally."""
+    cdef int64_t i, j, feature, buckets = BUCKETS_PER_CENTER * min(count, 4096) + 1
+    cdef Rows rows = Rows(data=<const char*>centers, count=count, width=width, row_stride=width * sizeof(double),
+                          column_stride=sizeof(double), single=False)
+    line[0] = Line(direction=<double*>take(arena, width, sizeof(double)), window=TINY,
+                   centers=<Keyed*>take(arena, count + 1, sizeof(Keyed)), count=count,
+                   occupied=<char*>take(arena, buckets, sizeof(char)), buckets=buckets, density=0)
+    if arena.failed:
+        return NO_MEMORY
+    for feature in range(width):
+        line.direction[feature] = sqrt(feature + 2.5) / max(magnitudes[feature], 1e-150)
+        line.window += line.direction[feature] * magnitudes[feature] * (tolerance + 4 * (width + 2) * DBL_EPSILON)
     for j in range(count):
-        project(centers, j, 1, line.direction, &line.centers[j].value)
+        project(&rows, j, 1, line.direction, &line.centers[j].value)
         line.centers[j].index = j
     sort_keyed(line.centers, count)
     line.centers[count].value = INFINITY
-    line.density = line.buckets / max(line.centers[count - 1].value - line.centers[0].value, 256 * line.window * count)
+    cdef double length = line.centers[count - 1].value - line.centers[0].value
+    line.density = buckets / max(length, BUCKETS_PER_CENTER * line.window * count)
     for j in range(count):
         for i in range(bucket(line, line.centers[j].value - 2 * line.window),
                        bucket(line, line.centers[j].value + 2 * line.window) + 1):
             line.occupied[i] = True
+    return OK
 
 
 cdef inline int64_t first_beside(const Line* line, double value) noexcept nogil:
+    """The first centre on the line that is not below a projection's window, by bisection without branches."""
     cdef int64_t first = 0, span = line.count + 1
     while span > 1:
         first += (line.centers[first + span // 2 - 1].value < value - line.window) * (span // 2)
@@ -101,80 +105,134 @@ cdef inline int64_t first_beside(const Line* line, double value) noexcept nogil:
     return first
 
 
-cdef int match_rows(const Rows* rows, const Rows* centers, const double* magnitudes, double tolerance,
-                    Keyed* matches, Control* control) noexcept nogil:
-    """For each centre, (offset, row) of the nearest row within tolerance * magnitudes in every coordinate;
-    (inf, -1) if there is none. It takes one pass over the rows."""
-    cdef Arena arena = Arena(NULL, False)
-    cdef int64_t i, j, center, start = 0, count = centers.count, buckets = 256 * min(count, 4096) + 1
-    cdef Line line = Line(<double*>take(&arena, rows.width, sizeof(double)), 1e-300,
-                          <Keyed*>take(&arena, count + 1, sizeof(Keyed)), count,
-                          <char*>take(&arena, buckets, sizeof(char)), buckets, 0)
-    cdef double[BATCH] values
-    cdef double apart
-    cdef int status = NO_MEMORY if arena.failed else OK
-    if status == OK:
-        draw_line(&line, centers, magnitudes, tolerance)
+cdef inline double last_place(double value, bint single) noexcept nogil:
+    value = fabs(value)
+    return (nextafterf(<float>value, INFINITY) if single else nextafter(value, INFINITY)) - value
+
+
+cdef inline void compare(const Space* space, int64_t row, const double* center, const double* magnitudes,
+                         double tolerance, bint single, Match* match) noexcept nogil:
+    """Let a row improve a centre's match."""
+    cdef bint is_equal = True, in_last_place = True
+    cdef double step
+    cdef int64_t feature
+    for feature in range(space.points.width):
+        step = fabs(entry(&space.points, row, feature) - center[feature])
+        if step > tolerance * magnitudes[feature]:
+            return
+        if step > 0:
+            is_equal = False
+            in_last_place = in_last_place and step <= last_place(center[feature], single)
+    match.is_equal |= is_equal
+    cdef double apart = distance(space, row, center)
+    if apart < match.within_tolerance.value:
+        match.within_tolerance = Keyed(apart, row)
+    if in_last_place and apart < match.within_last_place.value:
+        match.within_last_place = Keyed(apart, row)
+
+
+cdef int match_points(const Space* space, const double* centers, int64_t count, const double* magnitudes,
+                      double tolerance, bint single, Match* matches, Control* control) noexcept nogil:
+    """Each centre's Match among a space's points, in one pass over them."""
+    cdef Arena arena = Arena(newest=NULL, failed=False)
+    cdef Line line
+    cdef double[PROJECTED_ROWS] values
+    cdef int64_t i, j, center, size, start = 0, width = space.points.width
+    cdef int status = draw_line(&line, centers, count, width, magnitudes, tolerance, &arena)
     for j in range(count):
-        matches[j] = Keyed(INFINITY, -1)
-    while start < rows.count and status == OK:
-        project(rows, start, min(BATCH, rows.count - start), line.direction, values)
-        for i in range(min(BATCH, rows.count - start)):
-            j = first_beside(&line, values[i]) if line.occupied[bucket(&line, values[i])] else count
+        matches[j] = Match(within_tolerance=Keyed(INFINITY, -1), within_last_place=Keyed(INFINITY, -1), is_equal=False)
+    while start < space.points.count and status == OK:
+        size = min(PROJECTED_ROWS, space.points.count - start)
+        project(&space.points, start, size, line.direction, values)
+        for i in range(size):
+            if not line.occupied[bucket(&line, values[i])]:
+                continue
+            j = first_beside(&line, values[i])
             while j < count and line.centers[j].value <= values[i] + line.window:
                 center, j = line.centers[j].index, j + 1
-                apart = offset(rows, start + i, centers, center, magnitudes, tolerance)
-                if apart < matches[center].value:
-                    matches[center] = Keyed(apart, start + i)
-        start, status = start + BATCH, check(control)
+                if not matches[center].is_equal:
+                    compare(space, start + i, centers + center * width, magnitudes, tolerance, single,
+                            &matches[center])
+        start, status = start + PROJECTED_ROWS, check(control)
     release(&arena)
     return status
 
 
-cdef int snap(const Places* places, double* centers, int64_t count, double tolerance, int64_t* fates,
-              Control* control) noexcept nogil:
-    """Move dense rows of centres in place, each to the nearest point that it is within rounding of."""
+cdef bint is_isolated(const Space* space, int64_t point, double radius, double* place) noexcept nogil:
+    """Whether every other place among the points is more than the radius from this one. `place` is scratch."""
+    cdef int64_t row, feature
+    cdef double step = radius / space.radius  # no coordinate of a point within the radius differs by more
+    load_row(&space.points, point, place)
+    for row in range(space.points.count):
+        for feature in range(space.points.width):
+            if fabs(entry(&space.points, row, feature) - place[feature]) > step:
+                break
+        else:
+            if 0 < distance(space, row, place) <= radius:
+                return False
+    return True
+
+
+cdef int64_t target_of(const Space* space, const Match* match, bint last_place_only, double* place) noexcept nogil:
+    """The point on which a centre that is no candidate is to be put; -1 if it stays where it is."""
+    cdef Keyed nearest = match.within_tolerance
+    if match.is_equal or nearest.index < 0:
+        return -1
+    if last_place_only or nearest.index == match.within_last_place.index:
+        return match.within_last_place.index
+    if is_isolated(space, nearest.index, ISOLATION * nearest.value, place):
+        return nearest.index
+    return match.within_last_place.index
+
+
+cdef int match_centers(const Space* space, const double* centers, int64_t count, Rounding rounding,
+                       int64_t* targets, unsigned char* is_candidate, Control* control) noexcept nogil:
+    """For each of `count` dense vectors: the point that it is to be put on, or -1, and whether it is a candidate."""
     if count == 0:
         return OK
-    cdef int64_t j, width = places.points.width
-    cdef Rows given = Rows(<const char*>centers, count, width, width * sizeof(double), sizeof(double), False)
-    cdef Arena arena = Arena(NULL, False)
-    cdef Keyed* points = <Keyed*>take(&arena, 2 * count, sizeof(Keyed))
-    if arena.failed:
-        return NO_MEMORY
-    cdef Keyed* candidates = points + count if has_own_candidates(places) else points
-    cdef int status = match_rows(&places.points, &given, places.magnitudes, tolerance, points, control)
-    if status == OK and has_own_candidates(places):
-        status = match_rows(&places.candidates, &given, places.magnitudes + width, 0, candidates, control)
-    for j in range(0 if status else count):
-        fates[j] = CANDIDATE if candidates[j].value == 0 else MOVED if 0 < points[j].value < INFINITY else ELSEWHERE
-        if fates[j] == MOVED:
-            load_row(&places.points, points[j].index, centers + j * width)
+    cdef int64_t j, width = space.points.width
+    cdef Arena arena = Arena(newest=NULL, failed=False)
+    cdef Match* points = <Match*>take(&arena, 2 * count, sizeof(Match))
+    cdef double* place = <double*>take(&arena, width, sizeof(double))
+    cdef Match* candidates = points
+    cdef Space of_candidates = space[0]
+    cdef double tolerance = SINGLE_ROUNDING if rounding.single else DOUBLE_ROUNDING
+    cdef int status = NO_MEMORY
+    if not arena.failed:
+        status = match_points(space, centers, count, rounding.magnitudes, tolerance, rounding.single, points, control)
+    if status == OK and not candidates_are_points(space):
+        candidates, of_candidates.points = points + count, space.candidates
+        status = match_points(&of_candidates, centers, count, rounding.magnitudes + width, 0, False, candidates,
+                              control)
+    for j in range(count):
+        if status:
+            break
+        is_candidate[j] = candidates[j].is_equal
+        targets[j] = -1 if is_candidate[j] else target_of(space, &points[j], rounding.last_place_only, place)
+        status = check(control)
     release(&arena)
     return status
 
 
 cdef class Snapper:
-    """The Places of float32 or float64 arrays, which it keeps alive."""
+    """The rounding rule over a Geometry with coordinates, which it keeps alive."""
 
-    cdef Places places
-    cdef object owners
+    cdef Geometry geometry
+    cdef double[::1] magnitudes
 
-    def __cinit__(self, points, candidates):
-        cdef double[::1] magnitudes = np.zeros(2 * points.shape[1])
-        self.owners = points, candidates, magnitudes
-        self.places = Places(rows_of(points), rows_of(candidates), &magnitudes[0])
+    def __cinit__(self, Geometry geometry):
+        self.geometry, self.magnitudes = geometry, np.zeros(2 * geometry.space.points.width)
         with nogil:
-            measure_places(&self.places)
+            find_magnitudes(&self.geometry.space, &self.magnitudes[0])
 
-    def snap(self, double[:, ::1] centers, double tolerance, Run run):
-        """Snap one or more centres in place. Returns which were moved, and whether all are known to be candidates."""
-        cdef int64_t[::1] fates = np.empty(centers.shape[0], np.int64)
-        cdef int64_t j
-        cdef bint on_candidates = True
+    def match(self, const double[:, ::1] centers, bint single, bint last_place_only, Run run):
+        """`match_centers` for one or more vectors: (targets, is_candidate)."""
+        cdef int64_t[::1] targets = np.empty(centers.shape[0], np.int64)
+        cdef unsigned char[::1] is_candidate = np.empty(centers.shape[0], np.uint8)
+        cdef Rounding rounding = Rounding(magnitudes=&self.magnitudes[0], single=single,
+                                          last_place_only=last_place_only)
         with nogil:
-            status = snap(&self.places, &centers[0, 0], centers.shape[0], tolerance, &fates[0], &run.control)
+            status = match_centers(&self.geometry.space, &centers[0, 0], centers.shape[0], rounding, &targets[0],
+                                   &is_candidate[0], &run.control)
         run.finish(status)
-        for j in range(centers.shape[0]):
-            on_candidates &= fates[j] == CANDIDATE or (fates[j] == MOVED and not has_own_candidates(&self.places))
-        return (fates.base == MOVED).nonzero()[0], on_candidates
+        return targets.base, is_candidate.base.view(bool)

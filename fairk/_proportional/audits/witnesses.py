@@ -9,6 +9,7 @@ import numpy as np
 
 from fairk._core.runtime.control import Run
 from fairk._input import checks
+from fairk._input.centers import read_assignment, read_centers
 from fairk._input.data import Data
 from fairk._proportional.audits import kernels
 from fairk._proportional.audits.reports import Audit, CoreAudit, Grievance, IndividualAudit, JRAudit
@@ -27,14 +28,12 @@ class Case:
 
     def __init__(self, data: Data, centers: ArrayLike, k: int, labels: ArrayLike | None, run: Run) -> None:
         self.data, self.k, self.run = data, checks.whole_number(k, "k"), run
-        self.centers = data.read_centers(centers, "centers")
+        self.centers = read_centers(data, centers, "centers")
         if labels is None:
             data.index(run)
             self.distances = data.nearest(self.centers.values, run)[1]
             return
-        assigned = checks.indices(labels, "labels", -1, len(self.centers.values))
-        if len(assigned) != data.n_points:
-            raise ValueError(f"labels has {len(assigned)} entries, but X has {data.n_points} rows")
+        assigned = read_assignment(data, labels, len(self.centers.values))
         self.distances = data.assigned(self.centers.values, assigned)
 
     def core(self) -> CoreAudit:

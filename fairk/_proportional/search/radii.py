@@ -10,7 +10,6 @@ from fairk._core.runtime.control import Run
 from fairk._input.data import Data
 from fairk._objectives.problem import Problem
 from fairk._objectives.sample import Sample
-from fairk._objectives.sampling import subset
 from fairk._proportional.search import settings
 from fairk._proportional.search.cuts import evenly_spaced, shares_of
 from fairk._types import Floats, Indices
@@ -28,7 +27,7 @@ def _quota_radii(table: Floats, shares: Floats) -> Floats:
 
 def radii_among(data: Data, points: Indices, population: Indices, shares: Floats, run: Run) -> Floats:
     """The radii of `points`, if the points `population` were everyone and had these shares of a quota."""
-    others = data if data.is_matrix else subset(data, population, shares)
+    others = data if data.is_matrix else data.subset(population, shares)
     radii = []
     for block in np.array_split(points, min(len(points), 1 + len(points) * len(population) // 2**19)):
         if data.is_matrix:

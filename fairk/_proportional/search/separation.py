@@ -15,7 +15,7 @@ from fairk._core.repair.separation import coalition_weights
 from fairk._input.data import Data
 from fairk._objectives.problem import Problem
 from fairk._objectives.sample import Sample
-from fairk._objectives.sampling import draw, least_of_each, subset
+from fairk._objectives.sampling import draw, least_of_each
 from fairk._objectives.solution import Solution
 from fairk._proportional.audits.kernels import distances_to
 from fairk._proportional.search import settings
@@ -87,7 +87,7 @@ class Separator:
 
     @cached_property
     def _points(self) -> Data:
-        return subset(self.problem.data, self.sample.rows, self.sample.weights)
+        return self.problem.data.subset(self.sample.rows, self.sample.weights)
 
     def _distances_to(self, site: int) -> Floats:
         data = self.problem.data

@@ -11,7 +11,6 @@ import numpy as np
 from fairk._core.counting.fairness import gains
 from fairk._objectives.cheapest import cheapest
 from fairk._objectives.problem import Problem
-from fairk._objectives.sampling import subset
 from fairk._proportional.audits import kernels
 from fairk._proportional.search import settings
 from fairk._proportional.search.cuts import reach_of
@@ -57,7 +56,7 @@ def radius_bisection(starts: Starts) -> Indices:
     rows, lengths = radii.rows[order], radii.values[order]
     data, run = problem.data, problem.run
     if not data.is_matrix:
-        data = subset(data, rows, problem.weights[rows])
+        data = data.subset(rows, problem.weights[rows])
     among = rows if data.is_matrix else slice(None)
     to_fixed = data.nearest(problem.fixed, run)[1][among]
     best, least, low, high = rows[:0], np.inf, 0.0, 4.0

@@ -12,7 +12,9 @@ import numpy as np
 
 from fairk._core.spectral.windows import densest_interval
 from fairk._input import checks
+from fairk._input.frames import matched_rows
 from fairk._input.instance import Instance
+from fairk._input.labels import cluster_labels
 from fairk._results import Result, counted, number
 from fairk._running import Report, ignore, progress_bar
 from fairk._spectral import settings
@@ -185,8 +187,9 @@ def check_nice(
     >>> fairk.check_nice([[0], [2], [10], [12]], ["a", "a", "b", "b"]).separation
     array([10., 10.])
     """
+    matched_rows(X._data.row_labels if isinstance(X, Instance) else (), X=X, labels=labels)
     X = read_points(X)
-    names, codes = checks.cluster_labels(labels)
+    names, codes = cluster_labels(labels)
     if len(codes) != len(X):
         raise ValueError(f"labels has shape {codes.shape}, but X has {len(X)} rows: it must be ({len(X)},)")
     resolution, generator = read_resolution(resolution), checks.generator(rng)

@@ -10,6 +10,7 @@ from typing import Literal
 
 import numpy as np
 
+from fairk._core.geometry.scale import LARGEST_COORDINATE
 from fairk._core.spectral.windows import tightest_window
 from fairk._input import checks
 from fairk._input.instance import Instance
@@ -49,7 +50,7 @@ class NLSC(Result):
 
 
 def read_resolution(resolution: float) -> float:
-    return checks.real_number(resolution, "resolution", 0, checks.LARGEST_COORDINATE)
+    return checks.real_number(resolution, "resolution", 0, LARGEST_COORDINATE)
 
 
 def default_size(n: int) -> int:

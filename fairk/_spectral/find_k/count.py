@@ -8,6 +8,7 @@ import numpy as np
 
 from fairk._core.runtime.control import Run
 from fairk._input import checks
+from fairk._input.frames import column_names
 from fairk._input.instance import Instance
 from fairk._running import Report, ignore, progress_bar, thread_count
 from fairk._spectral import settings
@@ -103,7 +104,7 @@ def find_k(
     >>> fairk.find_k(X).k
     3
     """
-    names = X._data.layout.columns if isinstance(X, Instance) else checks.column_names(X)
+    names = X._data.layout.columns if isinstance(X, Instance) else column_names(X)
     points = read_points(X)
     method = checks.one_of(method, "method", METHODS)
     min_weight = _read_weight(min_weight, method)

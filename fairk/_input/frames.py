@@ -1,0 +1,77 @@
+"""What pandas, polars and Arrow objects carry besides their values. None of those libraries is imported."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+def column_names(value: Any) -> tuple[Any, ...] | None:
+    """A frame's column names. None for arrays, and for the 0, 1, 2... of a frame that was given none."""
+    is_arrow = hasattr(type(value), "column_names")  # an Arrow table's `columns` are the arrays themselves
+    names = tuple(value.column_names if is_arrow else getattr(value, "columns", ()))
+    return None if names == tuple(range(len(names))) else names
+
+
+def decoded(value: Any) -> Any:
+    """An Arrow column or table without dictionary encoding, under which NumPy reads a null as some value."""
+    if hasattr(type(value), "column_names") and hasattr(value, "from_arrays"):
+        return value.from_arrays(list(map(decoded, value.columns)), value.column_names)
+    if hasattr(type(value), "null_count") and hasattr(getattr(value, "type", None), "index_type"):
+        return value.cast(value.type.value_type)
+    return value
+
+
+def _is_pandas(value: Any) -> bool:
+    return hasattr(type(value), "reindex")
+
+
+def by_position(value: Any) -> Any:
+    """An argument with any pandas row labels replaced by 0, 1, 2..., so that they cannot disagree."""
+    if isinstance(value, Mapping):
+        return {key: by_position(column) for key, column in value.items()}
+    return value.reset_index(drop=True) if _is_pandas(value) else value
+
+
+class RowLabels(NamedTuple):
+    """The index of a pandas argument."""
+
+    argument: str
+    labels: Any
+
+
+def matched_rows(earlier: tuple[RowLabels, ...] = (), /, **arguments: Any) -> tuple[RowLabels, ...]:
+    """Refuse arguments, each with a row for every point, that carry the same row labels in different orders.
+
+    Rows match by position, and there position and label would disagree. A mapping counts as its columns.
+    Returns the row labels met so far, which an Instance keeps as `earlier` for the arguments of later calls.
+    """
+    for name, value in arguments.items():
+        if isinstance(value, Mapping):
+            earlier = matched_rows(earlier, **{f"{name}[{key!r}]": column for key, column in value.items()})
+        elif _is_pandas(value):
+            rows = RowLabels(name, value.index)
+            for other in earlier:
+                _refuse_reordering(rows, other)
+            earlier = (*earlier, rows)
+    return earlier
+
+
+def _refuse_reordering(rows: RowLabels, other: RowLabels) -> None:
+    if len(rows.labels) != len(other.labels) or rows.labels.equals(other.labels):
+        return
+    codes = rows.labels.to_flat_index().append(other.labels.to_flat_index()).factorize()[0]
+    ours, theirs = np.split(codes, 2)
+    if np.array_equal(ours, theirs) or not np.array_equal(np.sort(ours), np.sort(theirs)):
+        return
+    name, row = rows.argument, int((ours != theirs).argmax())
+    by_label = f"pass {name}.reindex({other.argument}.index)"
+    if not rows.labels.is_unique:
+        by_label = f"first give every row a label of its own, then {by_label}"
+    raise ValueError(
+        f"{name} has the row labels of {other.argument} in another order, first at row {row} "
+        f"({rows.labels.tolist()[row]!r} against {other.labels.tolist()[row]!r}). To match rows by label, "
+        f"{by_label}; to match them by position, pass {name}.to_numpy()"
+    )

@@ -1,0 +1,121 @@
+"""The metric and the columns of X, which candidates, centres and new rows must share."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, NamedTuple
+
+from fairk._core.geometry import sphere
+from fairk._input import arrays, frames, matrices
+from fairk._input.metrics import Metric
+from fairk._types import Array
+
+LATITUDE_NAMES = {"lat", "latitude"}
+LONGITUDE_NAMES = {"lon", "lng", "long", "longitude"}
+
+
+class Layout(NamedTuple):
+    """Coordinates are kept, given and returned in X's column order, whatever that is."""
+
+    metric: Metric
+    width: int
+    columns: tuple[Any, ...] | None = None  # their names, if X had any
+    latitude: int = 0  # under a geographic metric, the column that holds it
+
+    def rows(self, value: Any, name: str, like: str = "X") -> Array:
+        """Checked coordinates in this layout's column order, or a matrix. `like` names the original."""
+        array = self.conformed(*_read_rows(value, name, self.metric), name, like)
+        _check_on_sphere(array, self, name)
+        return array
+
+    def conformed(self, array: Array, layout: Layout, name: str, like: str) -> Array:
+        """Rows that came in another layout, in this one's column order. Columns that differ are refused."""
+        if layout.width != self.width:
+            raise ValueError(f"{name} has {layout.width} columns, but {like} has {self.width}")
+        if self.metric.is_geographic and _latitude_column(layout.columns, name) is not None:
+            return array if layout.latitude == self.latitude else array[:, ::-1]
+        if not _same_columns(layout.columns, self.columns):
+            ours, theirs = (list(names or range(self.width)) for names in (layout.columns, self.columns))
+            raise ValueError(
+                f"the column names of {name}, {ours!r:.200}, differ from those of {like}, {theirs!r:.200}; "
+                "give the same columns in the same order"
+            )
+        return array
+
+    def latitude_first(self, rows: Array) -> Array:
+        return rows[:, ::-1] if self.latitude else rows
+
+    def vectors(self, rows: Array) -> Array:
+        """What the kernels measure: on the sphere, new float64 unit vectors; else the rows themselves."""
+        if self.metric.chart is None:
+            return rows
+        return sphere.unit_vectors(self.metric.chart, self.latitude_first(rows))
+
+
+def read_points(value: Any, metric: Metric) -> tuple[Array, Layout]:
+    """X, checked, and its layout. The array may be the caller's own."""
+    array, layout = _read_rows(value, "X", metric)
+    _check_on_sphere(array, layout, "X")
+    if metric.is_matrix:
+        matrices.warn_if_misread(array, "X")
+    return array, layout
+
+
+def _read_rows(value: Any, name: str, metric: Metric) -> tuple[Array, Layout]:
+    array = (matrices.distance_matrix if metric.is_matrix else arrays.coordinates)(value, name)
+    columns = frames.column_names(value)
+    if columns is not None and len(columns) != array.shape[1]:  # one column of vectors
+        columns = None
+    if not metric.is_geographic:
+        return array, Layout(metric, array.shape[1], columns)
+    if array.shape[1] != 2:
+        raise ValueError(
+            f"{name} has {array.shape[1]} columns, but metric={metric.name!r} takes two: latitude, longitude"
+        )
+    return array, Layout(metric, 2, columns, _latitude_column(columns, name) or 0)
+
+
+def _check_on_sphere(rows: Array, layout: Layout, name: str) -> None:
+    chart = layout.metric.chart
+    if chart is None or (row := sphere.first_invalid(chart, layout.latitude_first(rows))) < 0:
+        return
+    if not layout.metric.is_geographic:
+        raise ValueError(f"{name} is all zero in row {row}, which has no angle; drop that row")
+    in_degrees = chart == sphere.Chart.DEGREES
+    unit = "degrees" if in_degrees else 'radians, and metric="great_circle" takes degrees'
+    raise ValueError(
+        f"{name} has latitude {rows[row, layout.latitude]:g} in row {row}, which is out of range: the "
+        f"columns may be swapped (latitude is read from the {'second' if layout.latitude else 'first'}), or "
+        f'in the wrong unit (metric="{layout.metric.name}" takes {unit}; projected coordinates take '
+        'metric="euclidean")'
+    )
+
+
+def _same_columns(ours: tuple[Any, ...] | None, theirs: tuple[Any, ...] | None) -> bool:
+    """Unnamed columns match any names but a shuffle of 0, 1, 2..., which comes of reordering them."""
+    if ours and theirs:
+        return ours == theirs
+    named = ours or theirs
+    return named is None or set(named) != set(range(len(named)))
+
+
+def _latitude_column(columns: tuple[Any, ...] | None, name: str) -> int | None:
+    """Which of two columns is the latitude, going by a word in either's name; None if they do not say."""
+    if columns is None:
+        return None
+    words = [
+        {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(column))}
+        for column in columns
+    ]
+    found = {
+        column for column in (0, 1) if words[column] & LATITUDE_NAMES or words[1 - column] & LONGITUDE_NAMES
+    }
+    if len(found) == 1:
+        return found.pop()
+    if found or any(these & {"x", "y"} for these in words):
+        raise ValueError(
+            f"the columns of {name}, {list(columns)}, are ambiguous: they do not say which is the latitude. "
+            'Rename them "lat" and "lon" (x is usually the longitude), or for projected coordinates '
+            'use metric="euclidean"'
+        )
+    return None

@@ -1,0 +1,139 @@
+"""Check a precomputed matrix of distances, and clear the rounding noise that computing it can leave."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from fairk._input import arrays, checks
+from fairk._types import Array
+
+BLOCK_ENTRIES = 2**22  # read at a time, so that Ctrl-C is seen and no n × m mask is made
+SAMPLED_ROWS = 64  # from which the typical entry is taken
+
+# How small an entry must be to count as noise, as a share of the typical entry.
+LAST_PLACES = 32  # times the precision of the type: noise, whatever else the matrix holds
+NEGATIVE_NOISE = 1e-9  # what cancellation leaves in float64
+COARSE_NOISE = 1e-4  # what it leaves in float32, or under the root of |x|² + |y|² - 2 x·y on a diagonal
+NEGLIGIBLE = 1e-2  # those two must also be under this share of the distance to a nearest neighbour
+
+
+def distance_matrix(value: Any, name: str) -> Array:
+    """A matrix of distances, left where it is if it is float32 or float64 and holds no rounding noise."""
+    matrix = _dense(value, name)
+    lowest = float(np.min([block.min() for _, block in _blocks(matrix)]))
+    if not lowest >= 0 and not _is_noise(-lowest, matrix, is_root=False):
+        raise _bad_entry(matrix, name, lowest)
+    on_diagonal = float(matrix.diagonal().max()) if _is_square(matrix) else 0
+    noisy_diagonal = on_diagonal > 0 and _is_noise(on_diagonal, matrix, is_root=True)
+    if lowest < 0 or noisy_diagonal:
+        matrix = np.maximum(matrix, 0)
+    if noisy_diagonal:
+        np.fill_diagonal(matrix, 0)
+    return matrix
+
+
+def _dense(value: Any, name: str) -> Array:
+    if arrays.is_sparse(value):
+        raise TypeError(
+            f"{name} is sparse. Make it dense with inf, not 0, for the absent pairs: C = {name}.tocoo(); "
+            "D = np.full(C.shape, np.inf); D[C.row, C.col] = C.data; and if the columns are the points "
+            "themselves, np.fill_diagonal(D, 0)"
+        )
+    matrix = arrays.real_array(value, name)
+    if matrix.ndim == 1 and arrays.is_condensed(matrix):
+        raise ValueError(
+            f"{name} is 1-d, as from pdist, and must be a matrix: pass {arrays.SQUAREFORM}({name})"
+        )
+    if matrix.ndim == 1 and len(matrix):
+        raise ValueError(
+            f"{name} is 1-d, and must be a matrix with a row for each point and a column for each candidate"
+        )
+    return arrays.two_dimensional(matrix, name)
+
+
+def _is_square(matrix: Array) -> bool:
+    return bool(matrix.shape[0] == matrix.shape[1])
+
+
+def _blocks(matrix: Array) -> Iterator[tuple[int, Array]]:
+    """Runs of whole rows, each with the number of its first row."""
+    step = max(1, BLOCK_ENTRIES // matrix.shape[1])
+    return ((start, matrix[start : start + step]) for start in range(0, len(matrix), step))
+
+
+def _is_noise(size: float, matrix: Array, *, is_root: bool) -> bool:
+    """Whether an entry of this size is rounding noise beside the typical entry. `is_root` if it may be the
+    square root of such noise.
+
+    The typical entry is the median of the distinct values that stand clear of this size. So neither copies
+    of a row nor one huge stand-in for "unreachable" can move it, however many entries they fill. A lone
+    value may be such a stand-in, and counts as at most 1.
+    """
+    if not size < np.inf or size.is_integer():
+        return False
+    # A float32 result keeps its noise when it is widened, and is then known by that noise's last place.
+    is_single = matrix.dtype == np.float32 or (size < COARSE_NOISE and (size * 2**24).is_integer())
+    precision = float(np.finfo(np.float32 if is_single else np.float64).eps)
+    allowance = COARSE_NOISE if is_single or is_root else NEGATIVE_NOISE
+    sample = matrix[:: 1 + len(matrix) // SAMPLED_ROWS].astype(np.float64)
+    clear = (sample > 4 * size) & (sample < np.inf)
+    # Subtracting a similarity from 1 leaves a few of 1's last places, however small the typical entry is.
+    is_left_from_one = size <= LAST_PLACES * precision and (2 * size / precision).is_integer()
+    if not clear.any():  # every point is at one place
+        return is_left_from_one
+    values = np.unique(sample[clear])
+    typical = values[(len(values) - 1) // 2] if len(values) > 1 else min(values[0], 1)
+    if size <= typical * (NEGLIGIBLE if is_left_from_one else LAST_PLACES * precision):
+        return True
+    neighbor = np.median(sample.min(axis=1, where=clear, initial=np.inf)[clear.any(axis=1)])
+    return bool(size <= min(allowance * typical, NEGLIGIBLE * neighbor))
+
+
+def _bad_entry(matrix: Array, name: str, lowest: float) -> ValueError:
+    """The refusal of a matrix whose least entry is NaN, or negative by more than noise."""
+    if np.isnan(lowest):
+        return ValueError(
+            f"{name} has NaN in row {_first_row(matrix, np.isnan)}; put inf for an unreachable pair, "
+            "and 0 for a point and itself"
+        )
+    bar = np.float64(COARSE_NOISE * lowest)  # rows that hold only noise are not at fault
+    row = _first_row(matrix, lambda block: (block <= bar) & (block < 0))
+    return ValueError(
+        f"{name} has a negative distance in row {row}: {matrix[row].min():g}. If that marks an unreachable "
+        f"pair, put inf; if {name} holds similarities, make them distances, as 1 - {name} does for cosines"
+    )
+
+
+def _first_row(matrix: Array, is_bad: Callable[[Array], Array]) -> int:
+    masks = ((start, is_bad(block)) for start, block in _blocks(matrix))
+    return next(start + arrays.first_row(mask) for start, mask in masks if mask.any())
+
+
+def warn_if_misread(matrix: Array, name: str) -> None:
+    """Warn of a square matrix that is valid, but probably does not hold the distances that were meant."""
+    if not _is_square(matrix) or len(matrix) < 2:
+        return
+    if _peaks_on_diagonal(matrix):
+        checks.warn(
+            f"each diagonal entry of {name} is the largest in its row, so {name} looks like similarities, "
+            f"but it is read as distances. If it holds cosines, pass 1 - {name}; if it holds distances with "
+            "the diagonal masked, set the diagonal to 0"
+        )
+    elif len(matrix) > 2 and _is_zero_above_diagonal(matrix) != _is_zero_above_diagonal(matrix.T):
+        checks.warn(
+            f"one triangle of {name} is all zero, and is read as distances of 0. If {name} holds only half "
+            f"of a symmetric matrix, pass {name} + {name}.T"
+        )
+
+
+def _peaks_on_diagonal(matrix: Array) -> bool:
+    """Whether no entry is over its row's diagonal one by more than rounding, and the rows are not flat."""
+    peaks = (row[i] >= row.max() * (1 - 1e-5) for i, row in enumerate(matrix))
+    return all(peaks) and any(row.min() < row[i] for i, row in enumerate(matrix))
+
+
+def _is_zero_above_diagonal(matrix: Array) -> bool:
+    return not any(row[i + 1 :].any() for i, row in enumerate(matrix))

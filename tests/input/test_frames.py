@@ -1,0 +1,165 @@
+"""Frames, Arrow data and columns of vectors give what a clean array gives, or a refusal."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import fairk
+from fairk.estimators import BalancedKMeans, FairKMeans, FairKMedoids
+
+
+def test_a_column_name_does_not_make_a_frame_sparse():
+    assert fairk.Instance(pd.DataFrame({"toarray": [1, 2], "todense": [3, 4]})).n_points == 2
+
+
+def test_a_number_past_the_floats_is_named():
+    with pytest.raises(ValueError, match="lower is too large"):
+        fairk.Counts(10**400)
+
+
+X = np.random.default_rng(0).normal(size=(12, 3)).astype(np.float32)
+VECTORS = {
+    "pandas": pd.Series(list(X)),
+    "pandas frame": pd.DataFrame({"embedding": list(X)}),
+    "pandas arrow": pd.Series(pd.arrays.ArrowExtensionArray(pa.array(list(X)))),
+    "polars": pl.Series(X),
+    "polars lists": pl.Series(X).arr.to_list(),
+    "polars frame": pl.DataFrame({"embedding": X}),
+    "arrow": pa.FixedSizeListArray.from_arrays(X.ravel(), 3),
+    "arrow table": pa.table({"embedding": list(X)}),
+}
+
+
+@pytest.mark.parametrize("form", VECTORS)
+def test_a_column_of_vectors_is_a_table(form):
+    points = fairk.Instance(VECTORS[form]).points
+    assert points.dtype == np.float32 and np.array_equal(points, X)
+    assert fairk.sigma(VECTORS[form]) == fairk.sigma(X)
+    model = FairKMeans(3).fit(VECTORS[form])
+    assert np.array_equal(model.predict(VECTORS[form]), fairk.cluster(X, 3).labels)
+
+
+@pytest.mark.parametrize(
+    ("column", "message"),
+    [
+        (pd.Series([[1, 2], [3, 4], None]), "missing vector in row 2"),
+        (pl.Series([None, [1, 2]]), "missing vector in row 0"),
+        (pd.Series([[1, 2], [3]]), "different lengths, first at row 1"),
+        (pd.DataFrame({"id": [1, 2], "embedding": [[1, 2], [3, 4]]}), "pass its column alone"),
+    ],
+)
+def test_a_faulty_column_of_vectors_is_refused(column, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        fairk.Instance(column)
+
+
+def encoded(*chunks):
+    return pa.chunked_array([pa.array(chunk).dictionary_encode() for chunk in chunks])
+
+
+def test_nulls_under_dictionary_encoding_are_missing():
+    rows, numbers = [[0], [1], [2], [3]], encoded([1, None], [0, 1])
+    for call in [
+        lambda: fairk.audit_balance([0, 0, 1, 1], encoded(["a", None], ["b", "a"])),
+        lambda: fairk.audit_balance(numbers, [0, 0, 1, 1]),
+        lambda: fairk.audit(rows, [[0], [1]], 2, labels=numbers),
+        lambda: fairk.Instance(rows, sample_weight=numbers),
+        lambda: fairk.Instance(pa.table({"a": numbers})),
+    ]:
+        with pytest.raises(ValueError, match="row 1"):
+            call()
+
+
+def test_arrow_tables_are_matched_by_their_names():
+    table = pa.table(dict(zip("abc", X.T, strict=True)))
+    result = fairk.cluster(table, 3)
+    assert np.array_equal(result.predict(table.slice(2)), result.labels[2:])
+    assert np.array_equal(result.predict(table.to_pandas()), result.labels)
+    with pytest.raises(ValueError, match="column names"):
+        result.predict(table.select(["b", "a", "c"]))
+
+
+def test_reordered_unnamed_columns_are_refused():
+    frame = pd.DataFrame(X)
+    with pytest.raises(ValueError, match="column names"):
+        fairk.audit(frame, frame[[2, 1, 0]], 2)
+
+
+FRAME = pd.DataFrame({"a": [0.0, 1, 10, 11]}, index=list("abcd"))
+COLUMN = pd.Series([1, 0, 1, 0], FRAME.index)
+CALLS = {
+    "weights": lambda column: fairk.cluster(FRAME, 1, sample_weight=column).centers,
+    "labels": lambda column: fairk.audit(FRAME, [[0], [3]], 2, labels=column).cost.median,
+    "instance": lambda column: fairk.audit(fairk.Instance(FRAME), [[0], [3]], 2, labels=column).cost.median,
+    "no frame": lambda column: (
+        fairk.audit(FRAME.to_numpy(), [[0], [3]], 2, sample_weight=COLUMN, labels=column).cost.median
+    ),
+    "groups": lambda column: fairk.balanced_cluster(FRAME, 2, column).labels,
+    "mapping": lambda column: fairk.balanced_assign(FRAME, [[0], [11]], {"sex": column}).labels,
+    "balance": lambda column: fairk.audit_balance(COLUMN, column).balance,
+    "nice": lambda column: fairk.check_nice(FRAME, column).sigma,
+}
+
+
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+def test_row_labels_in_another_order_are_refused_with_both_cures(call):
+    shuffled = COLUMN[list("dabc")]
+    with pytest.raises(ValueError, match=r"another order, first at row 0.*\.reindex\(.*\.to_numpy\(\)"):
+        call(shuffled)
+    assert np.array_equal(call(shuffled.reindex(FRAME.index)), call(COLUMN))
+    assert np.array_equal(call(shuffled.to_numpy()), call(shuffled.reset_index(drop=True)))
+
+
+@pytest.mark.parametrize(
+    "index", [[5, 5, 6, 7], pd.MultiIndex.from_product([[1, 2], ["a", "b"]]), [1, "a", None, 2.5]]
+)
+def test_any_kind_of_row_label_is_compared(index):
+    frame = FRAME.set_axis(index)
+    assert fairk.Instance(frame, sample_weight=frame["a"]).weights.tolist() == [0, 1, 10, 11]
+    with pytest.raises(ValueError, match="another order"):
+        fairk.Instance(frame, sample_weight=frame["a"].iloc[::-1])
+
+
+def test_estimators_go_by_position():
+    shuffled = COLUMN[list("dabc")]
+    model = FairKMeans(1).fit(FRAME, sample_weight=shuffled)
+    assert model.cluster_centers_.tolist() == [[6]]
+    assert model.score(FRAME, sample_weight=shuffled) == -50
+    assert BalancedKMeans(2).fit(FRAME, sensitive_features=shuffled).result_.verified["violation"] == 0
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize(
+    "names", [("lon", "lat"), ("LONGITUDE", "Latitude"), ("lng", "north"), ("pickup_long", "pickupLat")]
+)
+def test_latitude_and_longitude_are_read_by_name(frame, names):
+    places = frame({names[0]: [100.7, 100.8], names[1]: [59.9, 59.9]})
+    result = fairk.cluster(places, 1, metric="great_circle", fixed=[[100.7, 59.9]])
+    assert result.cost.center == pytest.approx(5.577, abs=1e-3)
+    assert result.centers.tolist() == [[100.7, 59.9]]
+    named = pd.DataFrame({"lat": [59.9], "lon": [100.7]})
+    assert fairk.audit(places, named, 1, metric="great_circle").cost == result.cost
+    assert (
+        fairk.audit([[59.9, 100.7], [59.9, 100.8]], places[:1], 1, metric="great_circle").cost == result.cost
+    )
+    both = fairk.cluster(places, 2, metric="great_circle")
+    for rows in (
+        places,
+        np.asarray(places),
+        fairk.Instance(np.asarray(places)[:, ::-1], metric="great_circle"),
+    ):
+        assert np.array_equal(both.predict(rows), both.labels)
+
+
+def test_estimators_keep_the_column_order_of_the_globe():
+    places = pd.DataFrame({"lon": [10.7, 10.8], "lat": [59.9, 59.9]})
+    model = FairKMedoids(1, metric="great_circle").fit(places)
+    assert model.transform(places).max() == -model.score(places) == pytest.approx(5.577, abs=1e-3)
+
+
+@pytest.mark.parametrize("names", [["x", "y"], ["Y", "X"], ["lat", "latitude"]])
+def test_ambiguous_names_are_refused_on_the_globe(names):
+    with pytest.raises(ValueError, match="ambiguous"):
+        fairk.Instance(pd.DataFrame([[1, 2]], columns=names), metric="haversine")
