@@ -147,10 +147,10 @@ class Means:
             cost = fit.cost * self.data.weights.max()
         return Solution(fit.centers, None, fit.labels, np.sqrt(fit.first), float(cost))
 
-    def sample(self, fixed: Floats, k: int, rng: np.random.Generator, multiple: int = 1) -> Means:
-        """The same problem on a coreset small enough to explore, or `multiple` times that size."""
+    def sample(self, fixed: Floats, k: int, rng: np.random.Generator) -> Means:
+        """The same problem on a coreset small enough to explore; itself, if it is that small."""
         affordable = settings.LLOYD_STEP_WORK // (k * self.data.points.shape[1])
-        size = multiple * min(settings.MEANS_SAMPLE.at(k), max(affordable, settings.LEAST_MEANS_SAMPLE.at(k)))
+        size = min(settings.MEANS_SAMPLE.at(k), max(affordable, settings.LEAST_MEANS_SAMPLE.at(k)))
         if self.data.n_points <= settings.SAMPLING_PAYS * size:
             return self
         rows, multiples = draw(self.weights, size // 6, rng)

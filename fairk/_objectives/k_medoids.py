@@ -46,7 +46,7 @@ def _refined(sample: Sample, free: Indices) -> Indices:
     if not problem.data.is_matrix and least_round > settings.MOST_ROUND_EFFORT:
         return problem.filled(recentered_nearby(sample, free))
     for _ in range(settings.REFINING_ROUNDS):
-        sites = refining_sites(sample, free, settings.REFINING_EFFORT)
+        sites = _refining_sites(sample, free)
         search = SwapSearch(sample, free, sites)
         before = search.swaps.cost
         search.descend(max(2, 10 * settings.REFINING_EFFORT / (len(sites) * search.site_effort)))
@@ -58,9 +58,9 @@ def _refined(sample: Sample, free: Indices) -> Indices:
     return free
 
 
-def refining_sites(sample: Sample, free: Indices, effort: float) -> Indices:
-    """All candidates if a round of them is within the effort; else those near the centres."""
-    problem = sample.problem
+def _refining_sites(sample: Sample, free: Indices) -> Indices:
+    """All candidates if a round of them is within the budget; else those near the centres."""
+    problem, effort = sample.problem, settings.REFINING_EFFORT
     m, site_effort = problem.data.n_candidates, len(sample.rows) * problem.pair_effort
     if problem.data.is_matrix or m * site_effort <= effort:
         return problem.some_candidates(m)

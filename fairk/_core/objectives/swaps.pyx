@@ -404,16 +404,6 @@ cdef class Swaps:
         self.run.finish(status)
         return tried
 
-    def force(self, int64_t site):
-        """Swap a site in at any cost and lock its slot; False if all are locked. Not for use with cuts."""
-        cdef Proposal proposal = Proposal(site=site, slot=0, change=0)
-        evaluate(&self.state, &proposal, 1, self.state.scratch)
-        if proposal.change == INFINITY:
-            return False
-        swap(&self.state, proposal.slot, site)
-        self.locked[proposal.slot] = True
-        return True
-
     def distances(self):
         """From each of the strips' rows to its nearest centre."""
         cdef const int64_t[::1] order = self.strips.order
@@ -430,14 +420,6 @@ cdef class Swaps:
         with nogil:
             for site in range(out.shape[0]):
                 out[site] = site_distance(self.state.view.space, point, &self.state.pool, site)
-        return out.base
-
-    def loads(self):
-        """The weight of the rows that are nearest to each slot's centre."""
-        cdef double[::1] out = np.zeros(self.state.k)
-        cdef int64_t i
-        for i in range(self.state.n):
-            out[self.state.lanes[i].label] += self.state.lanes[i].weight
         return out.base
 
     @property

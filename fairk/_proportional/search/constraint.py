@@ -12,14 +12,13 @@ from fairk._input import checks
 from fairk._input.data import Data
 from fairk._objectives.problem import Problem
 from fairk._objectives.solution import Solution
-from fairk._types import Array, Indices
+from fairk._types import Indices
 
 if TYPE_CHECKING:  # these are handed to a constraint, and themselves hold constraints
     from fairk._proportional.search.cuts import Cut
     from fairk._proportional.search.exact.model import ExactCuts, Model
     from fairk._proportional.search.separation import Separator
     from fairk._proportional.search.starts import Algorithm, Starts
-    from fairk._proportional.search.verifier import Verifier
 
 BEST: Final = "best"
 
@@ -90,10 +89,6 @@ class Constraint(ABC):
 
     def enter_rivals(self, starts: Starts, attempts: int) -> None:
         """Enter what published algorithms find for this figure, so that BEST cannot lose to them."""
-        return
-
-    def finish(self, verifier: Verifier, free: Array) -> None:
-        """Enter what can be made of centres whose repair, under this constraint alone, ran out."""
         return
 
 

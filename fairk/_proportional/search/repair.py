@@ -12,7 +12,7 @@ from fairk._objectives.cheapest import cheapest
 from fairk._proportional.search import settings
 from fairk._proportional.search.constraint import Bounds, Constraint
 from fairk._proportional.search.cuts import Cut, CutSet
-from fairk._proportional.search.moves import MeanMover, MedoidMover, Mode
+from fairk._proportional.search.moves import MeanMover, MedoidMover, Mode, RadiusMover
 from fairk._proportional.search.separation import Separator
 from fairk._proportional.search.starts import Starts, greedy_capture, radius_bisection
 from fairk._proportional.search.verifier import Trial, Verifier
@@ -130,12 +130,8 @@ class Repair:
         while self._add_cuts(free, bounds):
             mode = next(modes, None)
             if mode is None or failures > settings.MOST_FAILURES:
-                if len(bounds) == 1:
-                    next(iter(bounds)).finish(self.verifier, free)
                 return False
             free, met = self._move(free, aims or bounds, margin, mode)
-            if mode is Mode.LOCAL and self._too_dear(free, incumbent):
-                free, met = self._move(free, bounds, margin, Mode.THOROUGH)
             if self._too_dear(free, incumbent):
                 return False
             # A growing margin ends the chase after ever smaller violations next to those already cut.
@@ -174,9 +170,11 @@ class Repair:
         return problem.as_audited(free), met
 
     @cached_property
-    def _mover(self) -> MeanMover | MedoidMover:
-        kind = MeanMover if self.problem.objective.anywhere else MedoidMover
-        return kind(self.problem, self.starts.plain.free)
+    def _mover(self) -> MeanMover | MedoidMover | RadiusMover:
+        problem, free = self.problem, self.starts.plain.free
+        if problem.objective.anywhere:
+            return MeanMover(problem, free)
+        return MedoidMover(problem, free) if problem.objective.is_sum else RadiusMover(problem)
 
     def _too_dear(self, free: Array, incumbent: Trial | None) -> bool:
         """Whether these centres would save too little on the incumbent to be worth an audit."""

@@ -54,9 +54,12 @@ def found_and_optimum(kind, seed, exact):
     matrix, weights, X, keywords = wide_case(kind, rng)
     k, objective, jr = int(rng.integers(1, 4)), OBJECTIVES[seed % 3], bool(rng.integers(2))
     fixed = [0] if kind != "outlier" and rng.random() < 0.3 else []
+    core = float(rng.choice([1, 1.5])) if rng.random() < 0.3 else None
     ranks = []
     for chosen in itertools.combinations(range(len(fixed), matrix.shape[1]), k - len(fixed)):
         now = matrix[:, [*fixed, *chosen]].min(axis=1)
+        if core and definitions.core(matrix, now, weights, k)[0] > core:
+            continue
         if not jr or definitions.jr(matrix, now, weights, k)[0] is None:
             ranks.append(rational_rank(now, weights, objective))
     try:
@@ -65,6 +68,7 @@ def found_and_optimum(kind, seed, exact):
             k,
             objective=objective,
             jr=jr,
+            core=core,
             fixed=fixed or None,
             exact=exact,
             sample_weight=weights,

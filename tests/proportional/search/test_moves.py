@@ -17,9 +17,8 @@ from fairk._core.repair.projection import projected
 from fairk._core.runtime.control import Run
 from fairk._objectives.sample import Sample
 from fairk._objectives.swap_search import SwapSearch
-from fairk._proportional.search.constraints import CORE, JR
+from fairk._proportional.search.constraints import CORE
 from fairk._proportional.search.cuts import Cut, CutSet
-from fairk._proportional.search.verifier import Verifier
 
 
 @settings(max_examples=25)
@@ -61,14 +60,6 @@ def test_a_linearized_step_shares_a_cut_between_centers():
     assert members.excesses(table.min(axis=1), 0) == pytest.approx([0.59 - 0.505])
     moved = members.linearized_step(centers, centers, table.argmin(axis=1), table.min(axis=1), 0.02)
     assert (moved - centers).ravel() == pytest.approx([5, -5], abs=0.5)
-
-
-def test_greedy_capture_completes_nearly_fair_centers():
-    X = np.append(np.repeat([0, 1, 2], 10), np.arange(1, 11) * 1000)[:, None]
-    verifier = Verifier(problem_of(fairk.Instance(X), 6))
-    JR.finish(verifier, np.array([0, 10, 30, 31, 35, 38]))
-    kept = X[verifier.cheapest({JR: 1}).free].ravel()
-    assert sorted(kept) == [0, 1, 2, 2000, 6000, 9000]
 
 
 @pytest.mark.parametrize("seed", range(5))

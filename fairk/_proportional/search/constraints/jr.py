@@ -11,21 +11,16 @@ import numpy as np
 
 from fairk._input import checks
 from fairk._input.data import Data
-from fairk._objectives import settings as objective_settings
 from fairk._objectives.problem import Problem
-from fairk._objectives.sample import Sample
 from fairk._objectives.solution import Solution
-from fairk._objectives.swap_search import SwapSearch
 from fairk._proportional.audits import kernels
 from fairk._proportional.search import settings
 from fairk._proportional.search.constraint import Constraint, Finding
 from fairk._proportional.search.cuts import Cut, View, coalition_cut
 from fairk._proportional.search.exact.model import ExactCuts, Model
-from fairk._proportional.search.moves.penalties import lock_busy
 from fairk._proportional.search.separation import Separator
 from fairk._proportional.search.starts import captured
-from fairk._proportional.search.verifier import Verifier
-from fairk._types import Array, Floats, Indices
+from fairk._types import Floats, Indices
 
 
 class JustifiedRepresentation(Constraint):
@@ -68,23 +63,6 @@ class JustifiedRepresentation(Constraint):
         radii = np.array([[worst_radius(model.shares, there, distances)] for there in model.to_candidates])
         lengths = np.where(model.to_candidates <= radii, radii, np.inf)
         return model.coalition_cuts(lengths, bound, distances, witness)
-
-    def finish(self, verifier: Verifier, free: Array) -> None:
-        """Let Greedy Capture open what is missing, and close a little-used centre for each that it opens."""
-        problem, locked = verifier.problem, np.empty(0, np.int64)
-        sample = Sample.around(problem, free, objective_settings.SWAP_SAMPLE.at(problem.k))
-        for _ in range(settings.COMPLETIONS):
-            opened = captured(problem, verifier.solution(free).distances)
-            if not len(opened):
-                verifier.enter(free)
-                return
-            search = SwapSearch(sample, free, problem.free_at(opened))
-            search.swaps.locked[locked] = True
-            lock_busy(search)
-            for site in search.movable[len(free) :]:
-                if not search.swaps.force(site):
-                    return
-            free, locked = search.free, np.flatnonzero(search.swaps.locked)
 
 
 def worst_radius(shares: Floats, there: Floats, distances: Floats) -> float:

@@ -6,7 +6,7 @@ the same swaps to carry a centre far. A move may fail, and says so.
 """
 
 from fairk._proportional.search.moves.means import MeanMover
-from fairk._proportional.search.moves.medoids import MedoidMover
+from fairk._proportional.search.moves.medoids import MedoidMover, RadiusMover
 from fairk._proportional.search.moves.penalties import Mode
 
-__all__ = ["MeanMover", "MedoidMover", "Mode"]
+__all__ = ["MeanMover", "MedoidMover", "Mode", "RadiusMover"]

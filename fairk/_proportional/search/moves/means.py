@@ -22,7 +22,7 @@ from fairk._objectives.settings import EXPLORING_TOLERANCE, SWAP_SAMPLE
 from fairk._objectives.swap_search import SwapSearch
 from fairk._proportional.search import settings
 from fairk._proportional.search.cuts import CutSet
-from fairk._proportional.search.moves.penalties import Mode, enforce, lock_busy
+from fairk._proportional.search.moves.penalties import Mode, enforce
 from fairk._types import Array, Floats, Indices
 
 
@@ -60,7 +60,7 @@ class ConstrainedLloyd:
         problem, best, stalls = self.problem, Outcome(np.inf, np.inf, free), 0
         for _ in range(settings.MEAN_STEPS):
             step = means.fit(problem.centers(free), steps=1, relabel=False)
-            labels, distances, excesses = self.measure(free)
+            labels, distances, excesses = self._measure(free)
             now = Outcome(float(np.maximum(excesses, 0).sum()), step.cost, free)
             cheaper = now.excess == 0 and now.cost < best.cost * (1 - EXPLORING_TOLERANCE / 2)
             stalls = 0 if cheaper or now.excess < 0.9 * best.excess else stalls + 1
@@ -75,7 +75,7 @@ class ConstrainedLloyd:
                 free = self._projected(targets, free, labels)
         return best
 
-    def measure(self, free: Floats) -> tuple[Indices, Floats, Floats]:
+    def _measure(self, free: Floats) -> tuple[Indices, Floats, Floats]:
         """Each member's nearest free centre and its distance, and by how much each cut is missed."""
         fit = self.points.fit(free, steps=0)
         distances = np.sqrt(fit.first)
@@ -90,13 +90,12 @@ class ConstrainedLloyd:
 
 
 class MeanMover:
-    """Steps see a coreset of the points, swaps a smaller one, and the last steps of all a `finer` one."""
+    """Steps see a coreset of the points, and swaps a smaller one."""
 
     def __init__(self, problem: Problem, free: Floats) -> None:
         self.problem = problem
         whole = Means(problem.data, problem.pinned, problem.run)
         self.means = whole.sample(problem.fixed, problem.k, problem.rng)
-        self.finer = whole.sample(problem.fixed, problem.k, problem.rng, multiple=8)
         self.sample = Sample.around(problem, free, SWAP_SAMPLE.at(problem.k) // 2)
 
     def move(self, free: Floats, cuts: CutSet, margin: float, mode: Mode) -> tuple[Array, bool]:
@@ -108,16 +107,12 @@ class MeanMover:
             # A minimal move leaves to swaps only the cuts that the steps could not meet.
             start = self._swapped(best.free if minimal and best.excess else free, cuts, margin, mode)
             best = _best(best, lloyd.run(self.means, start, minimal))
-            if not minimal and len(cuts.sites(only_new=True)) <= 20:  # one new centre could not meet more
-                best = _best(best, lloyd.run(self.means, self._opened(free, lloyd)))
         if mode is Mode.THOROUGH:
             for turn in range(min(settings.SHAKES, settings.SHAKEN_CENTERS // self.problem.k)):
                 start = self._shaken(best.free)
                 if turn % 2:
                     start = self._swapped(start, cuts, margin, mode)
                 best = _best(best, lloyd.run(self.means, start))
-            if self.finer is not self.means:
-                best = lloyd.run(self.finer, best.free)
         return best.free, best.excess == 0
 
     def _swapped(self, free: Floats, cuts: CutSet, margin: float, mode: Mode) -> Floats:
@@ -129,18 +124,8 @@ class MeanMover:
             sites.append(problem.rng.choice(self.sample.rows, count))
         cover = cuts.cover(settings.MEANS_MARGIN * margin)
         search = SwapSearch(self.sample, problem.filled(free), problem.free_at(np.concatenate(sites)), cover)
-        if mode is Mode.MINIMAL:
-            lock_busy(search)
         enforce(search, cuts, mode)
         return search.free
-
-    def _opened(self, free: Floats, lloyd: ConstrainedLloyd) -> Floats:
-        """Open the site of the deepest cut, let the others make room, and close the least useful of them."""
-        problem = self.problem
-        site = problem.free_at(np.array([lloyd.cuts.cuts[lloyd.measure(free)[2].argmax()].site]))
-        holding = Means(self.means.data, problem.pinned + 1, problem.run)
-        fit = holding.fit(problem.centers(np.vstack([site, free])), steps=8)
-        return holding.fit(holding.shrunk(fit, 1), steps=8).centers[problem.pinned :]
 
     def _shaken(self, free: Floats) -> Floats:
         """One centre moved to a costly cluster: half the time the least useful centre, else any."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from fairk._objectives.k_center import outermost, tighten
-from fairk._objectives.k_medoids import refining_sites
 from fairk._objectives.problem import Problem
 from fairk._objectives.rescaling import descend_at_every_scale
 from fairk._objectives.sample import Sample
@@ -18,67 +17,58 @@ from fairk._types import Array, Indices
 
 
 class MedoidMover:
-    """Sums are judged on one sample of the points, and k-center on the outermost `rows` met so far."""
+    """For an objective that is a sum, which it judges on one coreset of the points."""
 
     def __init__(self, problem: Problem, free: Indices) -> None:
-        self.problem = problem
-        if not problem.objective.is_sum:
-            self.rows = problem.served[:: 1 + len(problem.served) // ACTIVE_SET.at(problem.k)]
-        else:
-            self.sample = Sample.around(problem, free, SWAP_SAMPLE.at(problem.k))
+        self.sample = Sample.around(problem, free, SWAP_SAMPLE.at(problem.k))
 
     def move(self, free: Indices, cuts: CutSet, margin: float, mode: Mode) -> tuple[Array, bool]:
         """Centres near these of low cost, and whether they meet the cuts."""
-        problem = self.problem
-        if not problem.objective.is_sum:
-            return self._shorten(free, cuts, margin, mode)
-        search = self._search(self.sample, free, cuts, margin, mode)
+        search = _search_under(cuts, self.sample, free, margin, mode)
         met = enforce(search, cuts, mode)
         if mode is Mode.THOROUGH or not met:
-            search.shake(settings.SWAP_EFFORT, 12)
+            search.shake(settings.SWAP_EFFORT, settings.SWAP_PATIENCE)
             met = search.swaps.penalty == 0
-        if met and mode is Mode.THOROUGH and len(search.pool) < problem.data.n_candidates - problem.pinned:
-            sample = Sample.around(problem, search.free, 4 * SWAP_SAMPLE.at(problem.k))
-            finer = SwapSearch(
-                sample,
-                search.free,
-                refining_sites(sample, search.free, settings.SWAP_EFFORT),
-                cuts.cover(settings.MEDOIDS_MARGIN * margin),
-            )
-            if enforce(finer, cuts, mode):
-                search = finer
         if met:
             descend_at_every_scale(search)
         return search.free, met
 
-    def _search(self, sample: Sample, free: Indices, cuts: CutSet, margin: float, mode: Mode) -> SwapSearch:
-        """Swaps under the cuts, among their sites and members and, unless the move is minimal, others too."""
-        problem = self.problem
-        sites = [
-            cuts.sites(mode is Mode.MINIMAL),
-            problem.candidates_near(cuts.newest_members(settings.MEMBER_SITES.at(problem.k))),
-        ]
+
+class RadiusMover:
+    """For k-center, which it judges on the `active` points: a few of all, and the outermost met so far."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.active = problem.served[:: 1 + len(problem.served) // ACTIVE_SET.at(problem.k)]
+
+    def move(self, free: Indices, cuts: CutSet, margin: float, mode: Mode) -> tuple[Array, bool]:
+        """Centres near these of short radius, and whether they meet the cuts.
+
+        It meets the cuts while charging only for far points, and then tightens the radius under them.
+        """
+        problem, found = self.problem, self.problem.solution(free)
+        self.active = np.union1d(self.active, outermost(problem, found, ACTIVE_SET.at(problem.k) // 4))
+        sample = Sample(problem, self.active, np.ones(len(self.active)))
+        search = _search_under(cuts, sample, free, margin, mode)
+        far = settings.FAR_SHARE * float(problem.rank(found.distances).cost)
+        search.swaps.set_costs(sample.weights, False, far, sample.cap)
+        if not enforce(search, cuts, mode):
+            return search.free, False
+        descend_at_every_scale(search)
         if mode is not Mode.MINIMAL:
-            sites.append(sample.likely_sites(settings.SWAP_POOL.at(problem.k)))
-        return SwapSearch(sample, free, np.concatenate(sites), cuts.cover(settings.MEDOIDS_MARGIN * margin))
-
-    def _shorten(self, free: Indices, cuts: CutSet, margin: float, mode: Mode) -> tuple[Array, bool]:
-        """`move` for k-center: meet the cuts while charging only for far points, and then tighten."""
-        problem = self.problem
-        found = problem.solution(free)
-        self.rows = np.union1d(self.rows, outermost(problem, found, ACTIVE_SET.at(problem.k) // 4))
-        sample = Sample(problem, self.rows, np.ones(len(self.rows)))
-        search = self._search(sample, free, cuts, margin, mode)
-        search.swaps.set_costs(
-            sample.weights, False, 0.8 * float(problem.rank(found.distances).cost), sample.cap
-        )
-        met = enforce(search, cuts, mode)
-        if met:
-            descend_at_every_scale(search)
-        if met and mode is not Mode.MINIMAL and search.swaps.cover is not None:
-            search.swaps.cover.prices[:] = 1e3 * len(self.rows) * min(problem.longest, LARGEST_COST) or 1
-            effort, patience = (
-                (4 * settings.SWAP_EFFORT, 100) if mode is Mode.THOROUGH else (settings.SWAP_EFFORT / 2, 20)
-            )
+            assert search.swaps.cover is not None
+            # At a price far over any cost, no swap breaks a cut.
+            search.swaps.cover.prices[:] = 1e3 * len(self.active) * min(problem.longest, LARGEST_COST) or 1
+            effort, patience = settings.THOROUGH_TIGHTENING if mode is Mode.THOROUGH else settings.TIGHTENING
             tighten(search, effort * max(1, problem.k / 20), patience)
-        return search.free, met
+        return search.free, True
+
+
+def _search_under(cuts: CutSet, sample: Sample, free: Indices, margin: float, mode: Mode) -> SwapSearch:
+    """Swaps under the cuts, among their sites and members and, unless the move is minimal, others too."""
+    problem = sample.problem
+    members = cuts.newest_members(settings.MEMBER_SITES.at(problem.k))
+    sites = [cuts.sites(only_new=mode is Mode.MINIMAL), problem.candidates_near(members)]
+    if mode is not Mode.MINIMAL:
+        sites.append(sample.likely_sites(settings.SWAP_POOL.at(problem.k)))
+    return SwapSearch(sample, free, np.concatenate(sites), cuts.cover(settings.MEDOIDS_MARGIN * margin))

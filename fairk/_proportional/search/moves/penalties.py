@@ -19,12 +19,6 @@ class Mode(Enum):
     THOROUGH = auto()  # to the best of several
 
 
-def lock_busy(search: SwapSearch) -> None:
-    """Keep the centres that serve nearly a quota or more: closing one would leave a coalition there."""
-    loads = search.swaps.loads()
-    search.swaps.locked[loads * search.problem.k > settings.BUSY * loads.sum()] = True
-
-
 def enforce(search: SwapSearch, cuts: CutSet, mode: Mode) -> bool:
     """Swap, raising the price of each cut that stays missed. Returns whether all came to be met.
 
