@@ -75,9 +75,10 @@ cdef enum:
     MOST_FEATURES_TO_SORT = 24  # with more, no order makes a strip small enough to skip
     FEATURE_RUN = 96  # features of a strip that stay in the first-level cache
     TABLE_SITES = 128  # that share the loading of a strip, in a table of distances
-    TABLE_FEATURES = 256  # from this many, and TABLE_RATIO for each row, searches read a table of distances
-    TABLE_RATIO = 8
-    BLURRING_FEATURES = 8192  # from this many float32 rules out little, and one feature for each row is enough
+    TABLE_ROWS = 200  # up to this many rows are searched as a table of distances,
+    TABLE_FEATURES = 256  # if they have this many features
+    TABLE_RATIO = 8  # and this many for each row
+    BLURRING_FEATURES = 12288  # from this many, float32 rules out so little that a table pays for more rows too
     FLAT_LEAF = 48  # rows in a leaf, in up to FLAT dimensions
     LOPSIDED = 256  # times the other tree's rows: too few searches pass through such a tree to repay its depth
     SITES_PER_FEATURE = 16  # from this many, points are assigned through the tree

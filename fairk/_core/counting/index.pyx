@@ -17,7 +17,7 @@ from fairk._core.runtime.arena cimport release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, Run, parallel
 from fairk._core.settings cimport (
     BLURRING_FEATURES, FLAT, FLAT_LEAF, LENGTH_SLACK, LOPSIDED, POINTS_PER_FLAT_SUBTREE, POINTS_PER_SUBTREE, SEVERAL,
-    SITES_PER_FEATURE, SITES_TO_SCAN, TABLE_FEATURES, TABLE_RATIO, WHOLE_COORDINATES
+    SITES_PER_FEATURE, SITES_TO_SCAN, TABLE_FEATURES, TABLE_RATIO, TABLE_ROWS, WHOLE_COORDINATES
 )
 
 import numpy as np
@@ -129,9 +129,10 @@ cdef int fill_index(Index* index, const Space* space, const double* weights, Are
 cdef bint is_worth_tabulating(const Space* space) noexcept nogil:
     """Whether the rows are so few and so wide that it is fastest to compute each distance once and keep it. The
     float32 filter's error grows with the width, and a search must measure a few whole balls however good that is.
-    A table is never larger than the points."""
+    A table has no more entries than the points have."""
     cdef int64_t width = space.candidates.width, rows = max(space.points.count, space.candidates.count)
-    return width >= max(TABLE_FEATURES, TABLE_RATIO * rows) or width >= max(BLURRING_FEATURES, rows)
+    return ((rows <= TABLE_ROWS and width >= max(TABLE_FEATURES, TABLE_RATIO * rows))
+            or width >= max(BLURRING_FEATURES, rows))
 
 
 cdef int index_table(Index** out, const Space* space, const Rows* sites, const double* weights, Arena* arena,

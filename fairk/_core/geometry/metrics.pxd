@@ -1,4 +1,5 @@
-# All that the kernels know of each metric. Other files ask the questions below, and name no metric.
+# All that the kernels know of each metric. Other files ask the questions below. They name a metric only to
+# specialise for it, as k-means does.
 #
 # Three quantities are kept apart:
 #

@@ -13,7 +13,9 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from fairk._core.runtime.control cimport OK, Control, Run, check, instruction_set, parallel
-from fairk._core.geometry.distances cimport EUCLIDEAN, STRIP, Geometry, Rows, entry, load_strip
+from fairk._core.geometry.distances cimport STRIP, Geometry, load_strip
+from fairk._core.geometry.metrics cimport EUCLIDEAN
+from fairk._core.geometry.rows cimport Rows, entry
 from fairk._core.geometry.strips cimport ScanTiles, lowest_bit, scan_tiles
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""First centres, chosen among the points: greedy k-means++, and farthest-first. Not for MATRIX."""
+"""First centres, chosen among the points: greedy k-means++, and farthest-first. They need coordinates."""
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint32_t

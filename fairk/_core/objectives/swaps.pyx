@@ -14,7 +14,8 @@ from fairk._core.runtime.control cimport INTERRUPTED, OK, Control, Run, check, p
 from fairk._core.objectives.cover cimport (
     Cover, Cuts, SlotChanges, add_penalties, clear, count_center, update_penalties
 )
-from fairk._core.geometry.distances cimport EUCLIDEAN, MATRIX, STRIP, Sites, load_strip, site_distance
+from fairk._core.geometry.distances cimport STRIP, Sites, load_strip, site_distance
+from fairk._core.geometry.metrics cimport has_coordinates, is_squared, is_straight
 from fairk._core.geometry.strips cimport (
     StripView, Strips, distance_of, lanes_within, lowest_bit, pivot_limit, strips_in_range
 )
@@ -87,7 +88,7 @@ cdef double clipped_cost(const Clip* clip, bint squared, double distance) noexce
 cdef inline double cost_of(const StripView* view, CostRule rule, int64_t lane, double raw) noexcept nogil:
     if rule.clips != NULL:
         return clipped_cost(&rule.clips[lane], rule.squared, distance_of(view, raw))
-    if rule.squared and view.metric == EUCLIDEAN:
+    if rule.squared and is_squared(view.metric) and is_straight(view.metric):
         return min(raw * rule.scale * rule.scale, rule.cap)
     cdef double distance = max(distance_of(view, raw) - rule.floor, 0.0) * rule.scale
     return min(distance * distance if rule.squared else distance, rule.cap)
@@ -114,13 +115,13 @@ cdef void measure_listed(SwapState* state, int64_t start, int64_t count) noexcep
     cdef int64_t j, i, slot
     for j in range(count):
         rows[j] = view.rows[state.listed[start + j]]
-    if view.metric != MATRIX:
+    if has_coordinates(view.metric):
         load_strip(&view.space.points, rows, count, state.strip)
         view.tiles.two_nearest(view.metric, state.strip, view.width, state.centers, state.k, label, first,
                                second)
     for j in range(count):
         i = state.listed[start + j]
-        if view.metric == MATRIX:
+        if not has_coordinates(view.metric):
             state.first[i], state.second[i], state.lanes[i].label = INFINITY, INFINITY, 0
             for slot in range(state.k):
                 rank_center(state, i, slot, site_distance(view.space, rows[j], &state.pool, state.chosen[slot]))
