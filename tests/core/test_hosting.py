@@ -111,18 +111,19 @@ def test_exit_while_a_daemon_thread_waits_for_the_gil_in_a_kernel():
 
 @linux_only
 def test_exit_while_a_daemon_thread_computes():
-    """Its next poll comes when the interpreter is gone."""
+    """Ties make each step slow, so that its next poll comes when the interpreter is gone."""
     assert (
         run("""
         import ctypes, threading
         from fairk._core.geometry.distances import Geometry
         from fairk._core.runtime.control import Run
-        X, polled = rng.normal(size=(400_000, 30)), threading.Event()
-        work, run = Geometry("euclidean", X, X).nearest, Run(1, lambda done: polled.set())
-        threading.Thread(target=work, args=(X[:20_000], run), daemon=True).start()
+        X, polled = np.tile([0.6, 0.8], (1_000_000, 1)), threading.Event()
+        work, run = Geometry("sphere", X, X).nearest, Run(1, lambda done: polled.set())
+        threading.Thread(target=work, args=(X, run), daemon=True).start()
         libc = ctypes.CDLL(None)
-        libc["__cxa_atexit"](libc.usleep, ctypes.c_void_p(300_000), None)
+        libc["__cxa_atexit"](libc.usleep, ctypes.c_void_p(2_000_000), None)
         polled.wait()
+        time.sleep(0.02)
     """)
         == []
     )
