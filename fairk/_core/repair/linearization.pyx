@@ -20,7 +20,7 @@ cdef enum:
 cdef double UNIT = 2.0 ** 36  # a weight of 1, as a whole number
 cdef double EDGE = 0.1  # members count as near the edge up to this share of their distance from it
 cdef double SPARE = 0.002  # the share of their distance that is kept as room, since the true edge is curved
-cdef double SOFTNESS = 0.01  # lets cuts that contradict each other settle on a compromise
+cdef double SOFTNESS = 0.01  # lets cuts that contradict each other reach a compromise
 
 cdef struct HalfSpace:  # the sum over its servers of slope . move is at most `room`
     int64_t count
