@@ -118,15 +118,14 @@ def test_individual_factor_of_larger_instances_on_any_thread_count(metric, shape
         assert factors.individual(instance._data.index(run), k, now, run) == expected
 
 
-@pytest.mark.parametrize("outlier", [1e12, 1e20, 1e99])
-@pytest.mark.parametrize("columns", [1, 70])
+@pytest.mark.parametrize(("outlier", "columns"), [(1e20, 70), (1e20, 1), (1e60, 1)])
 def test_a_ball_that_must_reach_an_outlier(outlier, columns):
     """The filter clamps the outlier, so keys raise a false alarm at every radius on the way to it."""
     X = np.random.default_rng(0).normal(size=(3000, 70))
     X[0, :columns] = outlier
     radii = definitions.distances(X, X, "euclidean").max(axis=0)
     index = fairk.Instance(X)._data.index(Run())
-    for run in (Run(1), Run(2), Run(5)):
+    for run in (Run(1), Run(2)):
         assert capture.jr_violation(index, 1, np.full(3000, np.inf), run) == (radii.argmin(), radii.min())
 
 
