@@ -29,7 +29,6 @@ from fairk._input.frames import matched_rows
 from fairk._input.instance import Instance, read_data
 from fairk._objectives import OBJECTIVES, Objective, read_objective
 from fairk._objectives.problem import Problem
-from fairk._proportional.audits.kernels import opened_by_capture
 from fairk._proportional.audits.witnesses import Case
 from fairk._results import Clustering, ConstraintError, clustering_of, cost_of, counted
 from fairk._running import progress_bar, thread_count
@@ -112,7 +111,7 @@ def balanced_assign(
         if objective != "core":
             return _result(data, rule, given, indices, assignment.labels, base.name, bound)
         problem = _problem(data, k, replace(base, anywhere=not data.is_matrix), 0, run)
-        best = _core_search(problem, assigner, False).improve(given, assignment, [], report)
+        best = _core_search(problem, assigner, False).improve(given, assignment, report)
         return _result(data, rule, given, indices, best.assignment.labels, "core", best.alpha)
 
 
@@ -194,8 +193,7 @@ def balanced_cluster(
         if objective != "core":
             indices = None if base.anywhere else free
             return _result(data, rule, problem.centers(free), indices, assignment.labels, base.name, bound)
-        search, captured = _core_search(problem, assigner, True), opened_by_capture(data, k, None, run)
-        best = search.improve(free, assignment, [search.around(captured, free)], _part(report, share, 1))
+        best = _core_search(problem, assigner, True).improve(free, assignment, _part(report, share, 1))
         centers, indices = problem.centers(best.free), None if base.anywhere else best.free
         return _result(data, rule, centers, indices, best.assignment.labels, "core", best.alpha)
 

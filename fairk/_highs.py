@@ -39,9 +39,8 @@ def solve_linear(
     bounds: tuple[Array, Array],
     *,
     iterations: int,
-    simplex: bool = True,
 ) -> Solved:
-    """Minimise costs @ x, by the dual simplex method or else the interior-point one.
+    """Minimise costs @ x, by the dual simplex method.
 
     `inequalities` is (A, b) for A @ x ≤ b, `equations` is (A, b) for A @ x = b, and `bounds` holds the lowest
     and the highest values of x. Rows hold to 1e-7.
@@ -55,7 +54,7 @@ def solve_linear(
             *inequalities,
             *equations,
             np.column_stack(bounds),
-            method="highs-ds" if simplex else "highs-ipm",
+            method="highs-ds",
             options={"presolve": False, "maxiter": iterations},
         )
     )

@@ -6,8 +6,6 @@ would go next and by how far they are from it, finely near indifference and coar
 
 from __future__ import annotations
 
-from itertools import pairwise
-
 import numpy as np
 
 from fairk._balance.assignment.costs import Costs
@@ -16,7 +14,6 @@ from fairk._core.balance import pricing
 from fairk._types import Floats, Indices
 
 SMALL_TABLE = 1500  # entries, at which one program over all of them is quickest
-ENTRANTS = 6  # bundles of each type that are offered each cluster, whatever their second choice
 
 
 def single_points(costs: Costs, labels: Indices) -> Bundles:
@@ -46,11 +43,6 @@ def bundles_near(costs: Costs, labels: Indices, prices: Floats) -> Bundles:
     reduced = bundles.priced(prices)
     reduced[everyone, bundles.homes] = np.inf
     bundles.routes[everyone, reduced.argmin(axis=1)] = True
-    # A cluster that is nobody's second choice still needs entrants, above all from rare groups.
-    edges = np.searchsorted(bundles.types, np.arange(len(prices) + 1))
-    for start, stop in pairwise(edges):
-        cheapest = start + np.argsort(reduced[start:stop], axis=0, kind="stable")[:ENTRANTS]
-        bundles.routes[cheapest, np.arange(k)] = True
     return bundles
 
 

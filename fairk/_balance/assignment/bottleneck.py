@@ -44,7 +44,7 @@ class ReachSearch:
 
     def tighten(self, tolerance: float) -> Assignment:
         """Lower the reach of `near` to within `tolerance`, as a share, of one at which no way was found."""
-        limits, reach, stride = self.assigner.whole_limits, self.lowest, tolerance
+        limits, reach = self.assigner.whole_limits, self.lowest
         while self.lowest < (highest := self.reach) * (1 - tolerance):
             costs, relaxed = self._relaxed(reach, limits)
             if relaxed.impossible:
@@ -53,8 +53,6 @@ class ReachSearch:
                 longer = (row.min(where=row > reach, initial=highest) for row in self.distances)
                 self.lowest = float(min(longer))
             reach = self._halfway(self.reach)
-            if tolerance:  # the answer is most often just over `lowest`, so the steps start short
-                reach, stride = min(reach, self.lowest * (1 + stride)), 2 * stride
         return self.near
 
     def _relaxed(self, reach: float, limits: Limits) -> tuple[Costs, Relaxed]:

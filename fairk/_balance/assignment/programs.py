@@ -10,8 +10,6 @@ from fairk._balance.assignment.model import DEAREST, Bundles, Flow, Limits
 from fairk._highs import Status, solve_integer, solve_linear
 from fairk._types import Array, Floats
 
-SIMPLEX_ROWS = 12_000  # past this the interior-point method is quicker
-
 
 class _Network:
     """The variables are z, then the amount sent along each route.
@@ -65,7 +63,6 @@ def best_flow(bundles: Bundles, limits: Limits, unit: float, penalty: float) -> 
         (sparse.hstack([network.ledger, sparse.coo_array((len(network.base), rows))]), network.base),
         (lowest, np.append(network.highest, np.full(rows, np.inf))),
         iterations=1000 + 20 * len(lowest),
-        simplex=len(network.limits) <= SIMPLEX_ROWS,
     )
     if solved.values is None or solved.multipliers is None:
         return None

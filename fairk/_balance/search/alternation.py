@@ -25,7 +25,7 @@ from fairk._balance.assignment.relaxation import relax
 from fairk._balance.assignment.scaling import largest_under, typical_distance
 from fairk._balance.feasibility.counts import whole_counts
 from fairk._balance.search.score import Score
-from fairk._balance.search.starts import fresh_starts, relocated, unconstrained
+from fairk._balance.search.starts import fresh_start, relocated, unconstrained
 from fairk._input.data import Data
 from fairk._objectives import MEANS
 from fairk._objectives.problem import Problem
@@ -141,7 +141,7 @@ class Search:
             whole, n, first = True, self.few.n_points, self.whole_step(self.first, None)
         step_work = self.assigner.step_work(n)
         tries = int(np.clip(EXPLORING_WORK / step_work / (20 if not self.objective.is_sum else 6), 2, 12))
-        starts, fresh = fresh_starts(self.problem, self.first, self.few, self.types), max(2, tries // 3)
+        fresh = max(2, tries // 3)
         step = self.whole_step if whole else self.fractional_step
         trials = [self.descend(first, whole, EXPLORING)]
         for attempt in range(1, tries):
@@ -149,7 +149,7 @@ class Search:
             if best.score.total == 0:
                 break
             if attempt < fresh:
-                free = next(starts)
+                free = fresh_start(self.problem, self.few)
             else:
                 labels = best.assignment.labels
                 free = relocated(self.problem, self.few, best.free, labels, self.far, attempt - fresh)
@@ -160,32 +160,17 @@ class Search:
     def settle(self) -> Trial:
         """The best whole clustering found. It may use unreachable pairs."""
         explored, n = self.explore(), self.problem.data.n_points
-        ranked = sorted(explored, key=_rounded_cost)
+        first, best = explored[0], min(explored, key=_rounded_cost)
         if not self.objective.is_sum:
-            return ranked[0]
-        if self.few.n_points < n:
-            # The sample may have missed the outliers for which the unconstrained solution has centres.
-            ranked = [
-                ranked[0],
-                *(explored[:1] if _clearly_under(ranked[0], explored[0], EXPLORING) else []),
-            ]
-            if n > LARGE * self.few.n_points:
-                self.draw_sample(max(n // 10, 3 * self.sample_size))
-                ranked = [
-                    self.descend(self.fractional_step(t.free, t.assignment), False, SETTLING) for t in ranked
-                ]
-                ranked.sort(key=_rounded_cost)
-        sampled, best = self.few.n_points < n, None
+            return best
         tolerance = EXPLORING if n > LARGE * self.sample_size else SETTLING
-        for trial in ranked[: 1 if self.assigner.many_cells and not sampled else 4]:
-            if not sampled and best is not None and not _clearly_under(trial, best, EXPLORING):
-                break
-            settled = self.whole_step(trial.free, trial.assignment)
-            if not sampled or best is None or not _clearly_under(best, settled, 10 * tolerance):
-                settled = self.descend(settled, True, tolerance, best)
-            best = settled if best is None else min(best, settled, key=_rounded_cost)
-        assert best is not None
-        return best
+        final = self.descend(self.whole_step(best.free, best.assignment), True, tolerance)
+        if self.few.n_points < n and _clearly_under(best, first, EXPLORING):
+            # The sample may have missed the outliers for which the unconstrained solution has centres.
+            other = self.whole_step(first.free, first.assignment)
+            if not _clearly_under(final, other, 10 * tolerance):
+                final = min(final, self.descend(other, True, tolerance, final), key=_rounded_cost)
+        return final
 
 
 def _rounded_cost(trial: Trial) -> Fraction:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairk._balance.assignment.assigner import Assigner, Assignment
-from fairk._balance.assignment.costs import assigned_in, nearest_of
+from fairk._balance.assignment.costs import assigned_in
 from fairk._balance.assignment.relaxation import relax
 from fairk._balance.assignment.rounding import make_whole
 from fairk._balance.assignment.scaling import typical_distance
@@ -22,7 +22,6 @@ from fairk._core.balance import pricing
 from fairk._objectives import MEDIAN
 from fairk._objectives.problem import Problem
 from fairk._objectives.recentering import recentered
-from fairk._objectives.sampling import smallest
 from fairk._types import Array, Floats, Indices
 
 ROUNDS, PATIENCE = 40, 8  # in all, and in a row with no gain
@@ -60,7 +59,6 @@ class CoreSearch:
     def __init__(self, problem: Problem, assigner: Assigner, audit: Audit, movable: bool) -> None:
         self.problem, self.assigner, self.audit, self.movable = problem, assigner, audit, movable
         self.to_site: dict[int, Floats] = {}
-        self.weight: dict[int, float] = {}
         self.prices: dict[float, Floats] = {}  # the last under each `thrift`, from which few points must move
         self.allowance = max(FEWEST_ASSIGNMENTS, int(WORK / assigner.step_work(assigner.rule.n)))
         self.assignments = 0
@@ -74,11 +72,10 @@ class CoreSearch:
     def audited(self, free: Array, assignment: Assignment) -> Audited:
         found = Audited(*self.audit(self.problem.centers(free), assignment.labels), free, assignment)
         if found.site is not None:
+            self.to_site.pop(found.site, None)
             self.to_site[found.site] = self.table(np.array([found.site]))[0]
-            self.weight[found.site] = self.weight.pop(found.site, 1.0)
-            if len(self.weight) > MOST_SITES:
-                oldest = next(iter(self.weight))
-                del self.weight[oldest], self.to_site[oldest]
+            if len(self.to_site) > MOST_SITES:
+                del self.to_site[next(iter(self.to_site))]
         return found
 
     def factors(self, distances: Floats, labels: Indices) -> dict[int, float]:
@@ -95,7 +92,7 @@ class CoreSearch:
         """An assignment in which few points gain `target` at the kept sites. `thrift` weighs cost."""
         if distances.min(axis=0).max() == np.inf:
             return None
-        assigner, heaviest = self.assigner, max(self.weight.values())
+        assigner = self.assigner
         self.assignments += 1
         penalties, unit = np.empty_like(distances), typical_distance(distances)
         for penalty, row in zip(penalties, distances, strict=True):  # by rows, so that Ctrl-C is seen
@@ -104,9 +101,8 @@ class CoreSearch:
                 thrift * self.problem.objective.costs(np.minimum(row, 1e6 * unit) / unit),
                 np.inf,
             )
-        for site, weight in self.weight.items():
-            if weight > 0.01 * heaviest:
-                pricing.charge_gains(penalties, distances, self.to_site[site], target, weight / heaviest)
+        for to_site in self.to_site.values():
+            pricing.charge_gains(penalties, distances, to_site, target, 1)
         costs = assigner.costs(penalties, 1, MEDIAN)
         start = assigner.start(costs, near._replace(prices=self.prices.get(thrift, near.prices)))
         relaxed = relax(costs, assigner.whole_limits, start, gap=1e-3, rounds=assigner.quick_rounds + 1)
@@ -115,18 +111,6 @@ class CoreSearch:
             costs, assigner.whole, relaxed, assigner.known, assigner.run, cheapest=not assigner.many_cells
         )
         return None if found is None else Assignment.of(found)
-
-    def around(self, sites: Indices, free: Array) -> Array:
-        """The centres with these candidates, at most k, in place of those that serve their neighbours."""
-        distances, problem = self.table(free), self.problem
-        quota, moved, taken = -(-distances.shape[1] // problem.k), free.copy(), np.zeros(problem.k, bool)
-        nearest = nearest_of(distances)
-        for place, row in zip(problem.free_at(sites), self.table(sites), strict=True):
-            if problem.objective.anywhere or place not in moved:
-                served = np.bincount(nearest[smallest(row, quota)], minlength=problem.k)
-                cluster = np.where(taken, -1, served).argmax()
-                moved[cluster], taken[cluster] = place, True
-        return moved
 
     def moves(self, best: Audited, stalled: int) -> Iterator[Array]:
         """The same centres, and then with one moved to the coalition's site, or towards it."""
@@ -158,10 +142,8 @@ class CoreSearch:
             proposals, key=lambda proposal: (max(target, *proposal.factors.values()), proposal.cost)
         )
 
-    def improve(
-        self, free: Array, assignment: Assignment, others: list[Array], report: Callable[[float], None]
-    ) -> Audited:
-        """The smallest factor found from this clustering, which wins a tie, and from `others`' centres."""
+    def improve(self, free: Array, assignment: Assignment, report: Callable[[float], None]) -> Audited:
+        """The smallest factor found from this clustering, which wins a tie."""
         self.unit = typical_distance(self.table(free))
         first = best = self.audited(free, assignment)
         stalled = 0
@@ -169,7 +151,7 @@ class CoreSearch:
             if best.alpha == 1 or stalled == PATIENCE or self.assignments >= self.allowance:
                 break
             target = max(1.0, min(best.alpha, 1e9) * (0.95, 0.99, 0.85)[stalled % 3])
-            tried = [*self.moves(best, stalled), *(others if stalled in (2, 5) else [])]
+            tried = list(self.moves(best, stalled))
             proposals = self.proposals(tried, target, best.assignment)
             stalled += 1
             for proposal in proposals[:2]:
@@ -179,9 +161,6 @@ class CoreSearch:
                 if trial.alpha < best.alpha:
                     stalled = 0 if trial.alpha < best.alpha * (1 - 1e-3) else stalled
                     best = trial
-            for site, factor in proposals[0].factors.items() if proposals else ():
-                if site in self.weight:
-                    self.weight[site] *= 1.5 if factor > target else 0.7
             report(0.7 * (round_ + 1) / ROUNDS)
         return best if best is first else self.cheapened(best)
 

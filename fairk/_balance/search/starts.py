@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from fairk._balance.search.score import is_remote
 from fairk._input.data import Data
 from fairk._objectives import kmeans, solve
 from fairk._objectives.problem import Problem
-from fairk._objectives.recentering import cluster_means, recentered
 from fairk._types import Array, Floats, Indices
 
 
@@ -30,18 +27,11 @@ def _made_up(problem: Problem, free: Array) -> Array:
     return np.append(free, spare[~np.isin(spare, free)])[: problem.k]
 
 
-def fresh_starts(problem: Problem, first: Array, few: Data, types: Indices) -> Iterator[Array]:
-    """Starts other than `first`, without end. `few` are the points or a sample, with these `types`."""
-    if not few.is_matrix:
-        # Where groups lie apart, balanced clusters look like those of the groups laid over each other.
-        offsets = cluster_means(few.vectors, types, types.max() + 1)
-        overlaid = kmeans(Data.euclidean(few.vectors - offsets[types]), problem.k, problem.rng, problem.run)
-        yield recentered(problem, few, overlaid.labels, first)
-    while True:
-        if few is problem.data or not problem.objective.anywhere:
-            yield unconstrained(problem, 1)
-        else:
-            yield _made_up(problem, kmeans(few, problem.k, problem.rng, problem.run, starts=1).centers)
+def fresh_start(problem: Problem, points: Data) -> Array:
+    """Unconstrained centres from one random seeding. `points` are the problem's own, or a sample."""
+    if points is problem.data or not problem.objective.anywhere:
+        return unconstrained(problem, 1)
+    return _made_up(problem, kmeans(points, problem.k, problem.rng, problem.run, starts=1).centers)
 
 
 def relocated(problem: Problem, few: Data, free: Array, labels: Indices, far: float, attempt: int) -> Array:
