@@ -11,7 +11,6 @@ import numpy as np
 from fairk._balance import settings
 from fairk._balance.bounds.groups import Groups, read_groups
 from fairk._balance.bounds.kinds import DEFAULT_BOUNDS, Bounds, rule_of
-from fairk._balance.bounds.rule import Rule
 from fairk._input import arrays, checks
 from fairk._input.frames import matched_rows
 from fairk._input.labels import cluster_labels
@@ -102,12 +101,12 @@ def audit_balance(
     found = rule.groups
     _check_table(len(clusters), len(found.labels))
     tally = found.tally_of(rows, len(clusters))
-    sizes, balance = tally[:, found.spans[0]].sum(axis=1), balance_of(found, tally)
+    sizes, balance = tally[:, found.spans[0]].sum(axis=1), found.balance(tally)
     lower, upper = rule.limits(tally)
     if k is None:
         lower[sizes == 0] = 0  # a label that nobody has is no cluster
     misses = np.maximum(lower - tally, tally - upper)
-    violation = violation_of(rule, misses)
+    violation = rule.violation(misses)
     notes = intersections_note(found)
     if violation:
         row, group = np.unravel_index(misses.argmax(), misses.shape)
@@ -142,22 +141,14 @@ def audit_balance(
     )
 
 
-def violation_of(rule: Rule, misses: Floats) -> float:
-    worst = float(misses.max())
-    return round(worst, 10) if worst > rule.tolerance else 0.0
-
-
-def balance_of(groups: Groups, tally: Array) -> float:
-    occupied = tally[tally.any(axis=1)]
-    return min(float((occupied[:, s].min(axis=1) / occupied[:, s].max(axis=1)).min()) for s in groups.spans)
-
-
 def intersections_note(groups: Groups) -> tuple[str, ...]:
+    """What a report must say if there are several attributes."""
     several = len(groups.attributes) > 1
     return ("Each attribute is bounded by itself; their intersections are not.",) if several else ()
 
 
 def _check_table(clusters: int, groups: int) -> None:
+    """Refuse an audit whose tables would not fit in a few gigabytes."""
     if clusters * (groups + 2) > settings.MOST_AUDIT_CELLS:  # a row's label takes as much room as two cells
         raise ValueError(
             f"the tables for {counted(clusters, 'cluster')} and {counted(groups, 'group')} would take "
@@ -173,7 +164,7 @@ def _table_rows(labels: Any, k: int | None) -> tuple[Sequence[Hashable], Indices
         k = checks.whole_number(k, "k")
         _check_table(k, 1)
         return range(k), arrays.indices(labels, "labels", -1, k, for_booleans="np.asarray(labels, int)")
-    numbered = range(max(len(codes), 10_000))  # larger numbers are names, such as postcodes
+    numbered = range(max(len(codes), settings.LARGEST_CLUSTER_NUMBER))
     if all(isinstance(name, int | float) and name % 1 == 0 and int(name) in numbered for name in names):
         rows = np.array([*names, -1], dtype=np.int64)
         return range(rows.max() + 1), rows[codes]

@@ -1,17 +1,115 @@
-"""The constants of balance."""
+"""The constants of balance. No budget is a time, so results do not depend on the machine's load.
+
+A *cell* is a pair of a cluster and a type. *Work* is counted in passes over one entry of the table of
+distances: see `Assigner.step_work`.
+"""
 
 import sys
 
-TIE = 1e-14
+# Limits on a request. They are documented, and larger requests are refused.
+
+MOST_PAIRS = 300_000_000  # points × clusters
+MOST_CELLS = 4000
+MOST_PATH_WORK = 5 * 10**9  # points × clusters²: moving a point takes a shortest path over the clusters
+MOST_AUDIT_CELLS = 50_000_000  # clusters × (groups + 2), at about 40 bytes each
+LARGEST_CLUSTER_NUMBER = 10_000  # or n, if more; larger labels are names, such as postcodes
+
+# Tolerances on which verdicts and proofs rest. A tighter one could make a false claim.
+
+COUNT_TOLERANCE = 1e-9  # a count this close to its bound meets it
+PRODUCT_ROUNDING = 4e-16  # the relative error of share × size, which is more past millions of points
+SUM_ROUNDING = 1e-15  # the relative error allowed for in each term of the lower bound
+PRICE_ROUNDING = 1e-12  # likewise in each price of a proof of infeasibility
+POOLED_TOLERANCE = 1e-4  # over the sum of all clusters' tolerances
+BOUND_ROUNDING = 1e-9  # the most, as a share, by which rounding can put the lower bound over the cost
+TIE = 1e-14  # distances this close, as a share, differ only by rounding
+
+# The ranges of the number formats and of the solvers.
+
+HUGE_COUNT = 1e15  # more than any count, and still finite when multiplied by 0
 LONGEST = sys.float_info.max
-MEDIAN_SAMPLE = 1024
-WIDEST_SPAN = 1e6
-SWAMPING = 1e4
-HELD_PRICE = 3
+LONGEST_IN_UNITS = 1e140  # so that sums of squares stay finite
+LARGEST_ENTRY = 1e30  # of a table of regrets, well inside float32
+COST_RANGE = 1e10  # solvers are unreliable on costs over this many of a program's units
+ROWS_MET = 1e-7  # people; HiGHS meets rows to this
+
+# Scaling, so that huge costs do not swamp small ones. Each is a ratio of two costs, unless it says otherwise.
+
+HEADROOM = 1e4  # entries are lowered to this many times the cost of a known assignment
+WIDEST_SPAN = 1e6  # an answer this far from its unit, or under its prices, is solved again
+SWAMPING = 1e4  # a regret over this many times all smaller ones together is held while they are solved
+HELD_PRICE = 3  # the length of a held regret, over the total length of the small ones
+BASELINE_CAP = 100  # in tolerances, no point's least cost counts for more than this many typical ones
+OFFSET_CAP = 1e3  # nor do all of them count for more than this many times the regret
+REMOTE = 10  # a point that pays over this many times what all typical points do is scored apart
+UNREACHABLE = 1e3  # while centres are sought, an infinite distance is this many times the largest finite one
+
+# When to stop: each is a share of the cost.
+
+EXACT_GAP = 1e-9  # for the lower bound that is reported, and for integer programs
+FINE_GAP = 1e-6  # for a fractional assignment that is rounded to an answer
+STEP_GAP = 1e-4  # for one that is a step of a search
+ROUGH_GAP = 1e-3  # for one that only breaks ties, or compares starts
+CLOSE_COST = 1e-3  # a rounding this near the fractional cost is not tried again
+ROUGH_SAVING, FINE_SAVING = 1e-3, 1e-4  # a step that saves less is a descent's last: from a start, at the end
+CLOSE_RADIUS, ROUGH_RADIUS = 1e-3, 1e-2  # for the largest distance: in an answer, in a step of a search
+
+# Work budgets.
+
+MEDIAN_SAMPLE = 1024  # values from which a typical one is taken
 MOST_RESCALINGS = 12
-REMOTE = 10
-LONGEST_IN_UNITS = 1e140
-BASELINE_CAP = 100
-OFFSET_CAP = 1e3
-BOUND_ROUNDING = 1e-9
-MOST_AUDIT_CELLS = 50_000_000
+MOST_ROUNDS = 200  # linear programs in one relaxation
+RADIUS_ROUNDS = 40  # the same, where only feasibility is asked
+FRESH_ROUNDS = 8  # rounds that aggregate afresh; later ones only split, which must end
+MOST_NEWTON_STEPS = 60
+PRICED_PATIENCE = 1500  # dead ends in a repair that prices its steps; one that takes more seldom ends well
+PERTURBATION_WORK = 10**7  # about the number of arcs that perturbing an answer may look at
+EXACT_TABLE, EXACT_CELLS = 600, 40  # points × clusters, and cells, up to which integer programs are tried
+EXACT_RADIUS_TABLE = 20_000  # points × clusters, up to which every radius is tried
+ROUNDING_NODES = 500
+MOST_ROUTES, ROUTE_NODES = 5000, 2000  # in the program that decides whether forbidden pairs leave any way
+MOST_JUMPS = 10  # radii refuted in a row, each where the last proof ended, before bisection takes over
+CLASS_NODES = 300
+# The programs over classes: about how many variables, whether they count by type, and whether all are whole.
+CLASS_PROGRAMS = (400, False, False), (3000, False, False), (3000, True, False), (600, True, True)
+MOST_SIZE_TALLIES = 2**21  # sizes × groups, tried at once for one cluster
+MOST_INTEGERS, NODE_WORK = 600, 100_000  # variables, and nodes × variables, in the program by cluster
+SLACK_BISECTIONS, SLACK_TALLIES = 5, 200  # for the slack that a refusal suggests, up to clusters × groups
+STARTS_WORK, DESCENT_WORK = 5e7, 4e8  # for all starts' first steps, and for one descent
+FEWEST_STARTS, MOST_STARTS = 2, 12
+FEWEST_STEPS, MOST_STEPS = 2, 40  # in one descent
+UNCONSTRAINED_STARTS = 6
+MOST_SUBSETS = 500  # of the candidates, tried in turn when no search reaches every point
+CORE_ROUNDS, CORE_PATIENCE = 40, 8  # in all, and in a row with no gain
+CORE_WORK, FEWEST_CORE_ASSIGNMENTS = 2e8, 8  # half as much again goes to winning back cost
+CHEAPENING_ROUNDS = 24
+AUDITS_PER_ROUND = 2
+MOST_SITES = 24  # kept from earlier audits
+
+# Calibrated by measurement. They change speed and cost, and never whether a result is valid.
+
+SMALL_TABLE = 1500  # points × clusters, up to which one program over all of them is quickest
+SMALL_PROGRAM = 900  # rows, up to which HiGHS is the quicker solver
+ROW_PAIR_WORK = 50  # past that its time is about rows² × this much arithmetic in each Newton step
+PENALTY_GROWTH = 100  # the cost of missing a row starts at this many points' cost, and grows by it
+LEVEL_DRIFT = 1e3  # a program whose value is this far from its unit is solved again
+FEW_CELLS = 400  # up to which a step of a search solves three linear programs rather than one
+MANY_CELLS = 1000  # past which it solves none, and searches locally
+SAMPLED_START, START_SHARE = 200_000, 16  # past this many points, one in 16 finds the first prices
+FEWEST_SAMPLED = 8  # of each type, on average
+SAMPLE_BASE, SAMPLE_PER_CLUSTER = 20_000, 200  # the points on which starts are compared
+LARGE = 8  # times that sample, past which the last descent stops at ROUGH_SAVING
+FEW_POINTS, FEW_PER_CELL = 200, 4  # with no more, fractions say little about whole points
+SUM_STEPS, RADIUS_STEPS = 6, 20  # what a start takes, in steps of a sum
+RADIUS_STEP_WORK = 4  # likewise one step for the largest distance
+CATCH_UP_STEPS = 10  # a descent that is more of its last savings than this behind the best one ends
+# Near the optimum, terms of the Newton system grow without bound, and the last four digits would be lost.
+# Holding them under 1 / DAMPING shortens some steps, and moves no optimum.
+DAMPING = 1e-5
+ACCEPTABLE_ERROR = 1e-8  # of an interior point, whatever was asked, once the steps gain no more
+STEP_TO_BOUNDARY = 0.995
+CORE_TARGETS = 0.95, 0.99, 0.85  # shares of the best factor that are aimed for, in turn
+CORE_GAIN = 1e-3  # the share by which the factor must fall for a round to count as a gain
+CORE_COST_WEIGHT = 0.02  # of distance against penalties, while the factor is lowered
+CHEAPENING_WEIGHTS = 100, 3, 0.3  # the same, in turn, while cost is won back
+SHORTEST_MOVE, MOVE_DECAY = 0.2, 0.7  # of a centre towards its cluster's mean, as shares of the way

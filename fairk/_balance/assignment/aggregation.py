@@ -1,73 +1,114 @@
-"""Points that would move alike, taken together.
+"""Points that would move alike, taken together, so that a linear program need not grow with n.
 
-Under prices on the counts, most points are far from wanting another cluster. Points are bundled by where they
-would go next and by how far they are from it, finely near indifference and coarsely away from it.
+Under prices on the counts, a point's *margin* is how much more it would pay at its next best cluster. Most
+margins are large. Points are aggregated by their type, their cluster, that next best one and their margin:
+finely near 0, and coarsely away from it.
 """
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
+from fairk._balance import settings
 from fairk._balance.assignment.costs import Costs
-from fairk._balance.assignment.model import Bundles
 from fairk._core.balance import pricing
-from fairk._types import Floats, Indices
+from fairk._types import Array, Floats, Indices
 
-SMALL_TABLE = 1500  # entries, at which one program over all of them is quickest
+BANDS = 64  # of margins
 
 
-def single_points(costs: Costs, labels: Indices) -> Bundles:
+class Aggregates(NamedTuple):
+    """A partition of the points. Those in a part share a type and a cluster, and move in equal shares."""
+
+    of_point: Indices
+    sizes: Indices
+    types: Indices
+    homes: Indices  # the cluster that each is in now
+    costs: Floats  # (aggregates, k): the mean cost of moving a member from home
+    routes: Array  # (aggregates, k): the moves that a program may make
+
+    @classmethod
+    def by(cls, keys: Indices, costs: Costs, labels: Indices) -> Aggregates:
+        """One for each distinct key, in the keys' order and with no routes yet. There is a key a point."""
+        of_point, member = pricing.number_keys(keys)
+        sizes, homes = np.bincount(of_point), labels[member]
+        moves = pricing.aggregate_sums(costs.table, of_point, len(sizes))
+        moves -= moves[np.arange(len(sizes)), homes][:, None]
+        moves /= sizes[:, None]
+        return cls(
+            of_point=of_point,
+            sizes=sizes,
+            types=costs.types[member],
+            homes=homes,
+            costs=moves,
+            routes=np.zeros(moves.shape, bool),
+        )
+
+    def reduced_costs(self, prices: Floats) -> Floats:
+        """The costs of moving, under (types, k) prices."""
+        costs: Floats = self.costs + prices[self.types]
+        costs -= prices[self.types, self.homes][:, None]
+        return costs
+
+
+class Flow(NamedTuple):
+    """The best fractional moves of some aggregates: a linear program's answer."""
+
+    counts: Floats  # (k, types), after the moves
+    change: float  # in cost
+    excess: float  # the people by which the rows are missed, in all
+    multipliers: Floats  # of the rows
+    error: float = 0  # in cost: how far from the best these moves may be
+
+
+def single_points(costs: Costs, labels: Indices) -> Aggregates:
     """The whole problem: every point by itself, with every route."""
-    bundles = Bundles.by(np.arange(len(labels)), costs.table, costs.types, labels)
-    bundles.routes[:] = True
-    return bundles
+    aggregates = Aggregates.by(np.arange(len(labels)), costs, labels)
+    aggregates.routes[:] = True
+    return aggregates
 
 
-def _octaves(margins: Floats, width: int) -> Indices:
-    """Which of 64 bands each margin is in, each 2**width times as far from 0 as the last."""
-    sizes = np.abs(margins[:: 1 + len(margins) // 2048])
-    sizes = sizes[(sizes > 0) & (sizes < np.inf)]
-    exponents = np.frexp(np.abs(margins) / (np.median(sizes) if len(sizes) else 1) + 1e-9)[1]
-    bands: Indices = np.clip((exponents + 30) // width, 0, 63).astype(np.int64)
-    return bands
-
-
-def bundles_near(costs: Costs, labels: Indices, prices: Floats) -> Bundles:
-    if costs.table.size <= SMALL_TABLE:
+def aggregated(costs: Costs, labels: Indices, prices: Floats) -> Aggregates:
+    """Aggregates of points at `labels` under `prices`, each with a route to its next best cluster."""
+    if costs.table.size <= settings.SMALL_TABLE:
         return single_points(costs, labels)
-    k = costs.k
     others, margins = pricing.best_moves(costs.table, costs.types, prices, labels)
-    keys = ((costs.types * k + labels) * k + others) * 64 + _octaves(margins, 1)
-    bundles = Bundles.by(keys, costs.table, costs.types, labels)
-    everyone = np.arange(len(bundles.sizes))
-    reduced = bundles.priced(prices)
-    reduced[everyone, bundles.homes] = np.inf
-    bundles.routes[everyone, reduced.argmin(axis=1)] = True
-    return bundles
+    keys = ((costs.types * costs.k + labels) * costs.k + others) * BANDS + _bands(margins, 1)
+    aggregates = Aggregates.by(keys, costs, labels)
+    each, reduced = np.arange(len(aggregates.sizes)), aggregates.reduced_costs(prices)
+    reduced[each, aggregates.homes] = np.inf
+    aggregates.routes[each, reduced.argmin(axis=1)] = True
+    return aggregates
 
 
 def split(
-    bundles: Bundles,
-    costs: Costs,
-    labels: Indices,
-    prices: Floats,
-    others: Indices,
-    margins: Floats,
-    least: float,
-) -> Bundles | None:
-    """Part the bundles whose members could do better apart, and give each part its best route."""
-    count, k = bundles.costs.shape
-    reduced = bundles.priced(prices)
-    together = np.where(bundles.routes, reduced, 0).min(axis=1, initial=0)
-    apart = np.bincount(bundles.of_point, np.minimum(margins, 0), count) / bundles.sizes
-    torn = (together - apart > least)[bundles.of_point]
-    if not torn.any():
+    aggregates: Aggregates, costs: Costs, prices: Floats, others: Indices, margins: Floats, least_gain: float
+) -> Aggregates | None:
+    """Finer aggregates, each with its best route added; None if no members could gain `least_gain` apart.
+
+    `others` and `margins` are each point's next best cluster and its margin under `prices`.
+    """
+    of_point = aggregates.of_point
+    together = np.where(aggregates.routes, aggregates.reduced_costs(prices), 0).min(axis=1, initial=0)
+    apart = np.bincount(of_point, np.minimum(margins, 0), len(together)) / aggregates.sizes
+    gains = (together - apart > least_gain)[of_point]
+    if not gains.any():
         return None
-    leaves = margins < 0
-    parts = np.where(torn, (others * 2 + leaves) * 64 + _octaves(margins, 2), 0)
-    finer = Bundles.by(bundles.of_point * (128 * k) + parts, costs.table, costs.types, labels)
+    parts = np.where(gains, (others * 2 + (margins < 0)) * BANDS + _bands(margins, 2), 0)
+    finer = Aggregates.by(of_point * (2 * BANDS * costs.k) + parts, costs, aggregates.homes[of_point])
     parents = np.empty(len(finer.sizes), np.int64)
-    parents[finer.of_point] = bundles.of_point
-    finer.routes[:] = bundles.routes[parents]
-    finer.routes[finer.of_point[torn], others[torn]] = True
+    parents[finer.of_point] = of_point
+    finer.routes[:] = aggregates.routes[parents]
+    finer.routes[finer.of_point[gains], others[gains]] = True
     return finer
+
+
+def _bands(margins: Floats, width: int) -> Indices:
+    """Which band each margin is in. Each is 2**width times as far from 0 as the last, from 2**-30 medians."""
+    sizes = np.abs(margins[:: 1 + len(margins) // (2 * settings.MEDIAN_SAMPLE)])
+    sizes = sizes[(sizes > 0) & (sizes < np.inf)]
+    exponents = np.frexp(np.abs(margins) / (np.median(sizes) if len(sizes) else 1) + 1e-9)[1]
+    bands: Indices = np.clip((exponents + 30) // width, 0, BANDS - 1).astype(np.int64)
+    return bands

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairk._balance import settings
 from fairk._balance.assignment.costs import Costs, first_transport, moved_to
-from fairk._balance.assignment.model import Limits
 from fairk._balance.assignment.relaxation import relax
 from fairk._balance.assignment.rounding import make_whole
+from fairk._balance.bounds.limits import Limits
 from fairk._balance.bounds.rule import Rule
 from fairk._core.balance.rebalance import Rebalancer
 from fairk._core.balance.transport import Transport
@@ -19,58 +20,60 @@ from fairk._core.runtime.control import Run
 from fairk._objectives import Objective
 from fairk._types import Array, Floats, Indices
 
-SAMPLED_START = 200_000  # points, past which a sample finds the first prices
-MANY_CELLS = 1000  # clusters × types, past which a linear program is too slow for every step of a search
-
 
 class Assignment(NamedTuple):
-    """Labels, and the counts and prices from which a similar assignment can start."""
+    """Labels, with the counts and prices that make them a `warm` start for similar centres."""
 
     labels: Indices
-    counts: Array
-    prices: Floats
+    counts: Array  # (k, types)
+    prices: Floats  # (types, k)
 
     @classmethod
     def of(cls, transport: Transport) -> Assignment:
         return cls(transport.labels, transport.counts, transport.prices)
 
+    def without_prices(self) -> Assignment:
+        """As a start for costs in another unit."""
+        return self._replace(prices=np.zeros_like(self.prices))
+
 
 def stratified(types: Indices, size: int, rng: np.random.Generator) -> tuple[Indices, Floats]:
     """About `size` rows with every type in proportion, and how many points a row of each type stands for."""
     totals = np.bincount(types)
-    chosen = rng.random(len(types)) < np.maximum(size / len(types), 8 / totals)[types]
+    chosen = rng.random(len(types)) < np.maximum(size / len(types), settings.FEWEST_SAMPLED / totals)[types]
     chosen[np.isin(types, np.flatnonzero(np.bincount(types[chosen], minlength=len(totals)) == 0))] = True
     return np.flatnonzero(chosen), totals / np.bincount(types[chosen])
 
 
 @dataclass(frozen=True)
 class Assigner:
-    """Assigns the rule's points to k centres, given the (k, n) table of their distances.
+    """Assigns the rule's points to any k centres, given the (k, n) table of their distances."""
 
-    `whole` is the rule for whole points, and `known` are counts that meet it.
-    """
-
-    rule: Rule
-    whole: Rule
-    known: Indices
+    rule: Rule  # as the user gave it, for the lower bound
+    whole_rule: Rule  # tightened for whole points
+    feasible: Indices  # (k, types) counts that meet both
     run: Run
 
     @property
     def k(self) -> int:
-        return len(self.known)
+        return len(self.feasible)
 
     @property
     def quick_rounds(self) -> int:
         """How many linear programs a step of a longer search may solve."""
-        return 3 if self.known.size <= 400 else 1
+        return 3 if self.feasible.size <= settings.FEW_CELLS else 1
 
     @property
     def many_cells(self) -> bool:
-        return self.known.size > MANY_CELLS
+        """Whether a linear program is too slow for every step of a search."""
+        return self.feasible.size > settings.MANY_CELLS
 
     def step_work(self, n: int) -> float:
-        """About the time to assign n points once, in passes over one entry of the table of distances."""
-        return n * self.k + 200 * min(n, 50 * self.known.size) * (1 + self.k / 50)
+        """About the time to assign n points once, in passes over one entry of the table of distances.
+
+        The second term is a fit to the linear programs, which have up to about 50 aggregates a cell.
+        """
+        return n * self.k + 200 * min(n, 50 * self.feasible.size) * (1 + self.k / 50)
 
     @cached_property
     def limits(self) -> Limits:
@@ -78,47 +81,57 @@ class Assigner:
 
     @cached_property
     def whole_limits(self) -> Limits:
-        return Limits.of(self.whole, self.k)
+        return Limits.of(self.whole_rule, self.k)
 
     def costs(
         self,
         distances: Floats,
         unit: float,
         objective: Objective,
-        reach: float = np.inf,
-        near: Assignment | None = None,
+        radius: float = np.inf,
+        warm: Assignment | None = None,
     ) -> Costs:
-        usable = near is not None and len(near.labels) == self.rule.n and self.whole.allows(near.counts)
-        incumbent = near.labels if near is not None and usable else None
-        return Costs.of(distances, self.rule.groups.types, unit, objective, reach, incumbent)
+        """`Costs.of` the rule's points, with `warm` as the incumbent if it can serve as one."""
+        incumbent = None
+        if warm is not None and len(warm.labels) == self.rule.n and self.whole_rule.allows(warm.counts):
+            incumbent = warm.labels
+        return Costs.of(distances, self.rule.groups.types, unit, objective, radius, incumbent)
 
-    def start(self, costs: Costs, near: Assignment | None) -> Transport:
-        if near is not None:
-            labels = near.labels if len(near.labels) == len(costs.types) else None  # a sample's are no use
-            return moved_to(costs, near.counts, near.prices, labels, self.run)
-        if len(costs.types) <= SAMPLED_START:
-            return first_transport(costs, self.whole, self.run)
-        rows, people = stratified(costs.types, len(costs.types) // 16, np.random.default_rng(0))
-        few = Costs(
-            costs.table[rows], costs.types[rows], costs.offset / 16, costs.baseline / 16, costs.ceiling
+    def start(self, costs: Costs, warm: Assignment | None) -> Transport:
+        """An assignment from which to relax: with `warm`'s counts, a sample's, or the data's make-up."""
+        n, rule = len(costs.types), self.whole_rule
+        if warm is not None:
+            labels = warm.labels if len(warm.labels) == n else None  # a sample's are no use
+            return moved_to(costs, warm.counts, warm.prices, labels, self.run)
+        if n <= settings.SAMPLED_START:
+            return first_transport(costs, rule, self.run)
+        share = settings.START_SHARE
+        rows, multiplicity = stratified(costs.types, n // share, np.random.default_rng(0))
+        sample = costs._replace(
+            table=costs.table[rows],
+            types=costs.types[rows],
+            offset=costs.offset / share,
+            baseline=costs.baseline / share,
         )
-        limits = Limits.of(self.whole, self.k, people)
-        relaxed = relax(few, limits, first_transport(few, self.whole, self.run), gap=1e-4, rounds=4)
+        limits, transport = Limits.of(rule, self.k, multiplicity), first_transport(sample, rule, self.run)
+        relaxed = relax(sample, limits, transport, gap=settings.STEP_GAP, rounds=4)
         return moved_to(costs, relaxed.counts, relaxed.transport.prices, None, self.run)
 
-    def quick(self, costs: Costs, near: Assignment | None, local: bool = False) -> Assignment:
-        """A step of a longer search, with no pair forbidden: never dearer than keeping `near`'s counts.
+    def quick(self, costs: Costs, warm: Assignment | None, local: bool = False) -> Assignment:
+        """A whole assignment, for costs that forbid no pair. It is never dearer than keeping `warm`'s counts.
 
         `local` changes those counts one point at a time, in place of solving a linear program.
         """
-        transport = self.start(costs, near)
-        kept = Assignment.of(transport) if self.whole.allows(transport.counts) else None
+        rule, transport = self.whole_rule, self.start(costs, warm)
+        kept = Assignment.of(transport) if rule.allows(transport.counts) else None
         if kept is not None and local:
-            Rebalancer(self.whole, transport.counts, transport, self.run).descend()
+            Rebalancer(rule, transport.counts, transport, self.run).descend()
             return Assignment.of(transport)
-        cost = transport.cost
-        relaxed = relax(costs, self.whole_limits, transport, gap=1e-4, rounds=self.quick_rounds + 1)
-        found = make_whole(costs, self.whole, relaxed, self.known, self.run)
-        if found is None or (kept is not None and cost <= found.cost):
-            return kept or Assignment.of(moved_to(costs, self.known, transport.prices, None, self.run))
+        kept_cost = transport.cost
+        relaxed = relax(
+            costs, self.whole_limits, transport, gap=settings.STEP_GAP, rounds=self.quick_rounds + 1
+        )
+        found = make_whole(costs, rule, relaxed, self.feasible, self.run)
+        if found is None or (kept is not None and kept_cost <= found.cost):
+            return kept or Assignment.of(moved_to(costs, self.feasible, transport.prices, None, self.run))
         return Assignment.of(found)

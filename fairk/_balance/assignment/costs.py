@@ -16,8 +16,6 @@ from fairk._core.runtime.control import Run
 from fairk._objectives import Objective
 from fairk._types import Array, Floats, Indices
 
-HEADROOM, LARGEST_ENTRY = 1e4, 1e30  # the second is well inside float32
-
 
 def nearest_of(distances: Floats) -> Indices:
     """Each point's nearest centre. `argmin` would copy the whole table, and hold up Ctrl-C for seconds."""
@@ -58,16 +56,22 @@ class Costs(NamedTuple):
         assignment, and are lowered lest their size drown the rest.
         """
         table, nearest, largest = pricing.regret_table(
-            distances, unit, objective.squared, radius, settings.TIE, LARGEST_ENTRY
+            distances, unit, objective.squared, radius, settings.TIE, settings.LARGEST_ENTRY
         )
         with np.errstate(over="ignore"):
             least = objective.costs(np.minimum(nearest / unit, settings.LONGEST_IN_UNITS))
         baseline = np.minimum(least, settings.BASELINE_CAP * typical_positive(least)).sum()
-        costs = cls(table, types, float(least.sum()), float(baseline), LARGEST_ENTRY)
+        costs = cls(
+            table=table,
+            types=types,
+            offset=float(least.sum()),
+            baseline=float(baseline),
+            ceiling=settings.LARGEST_ENTRY,
+        )
         if incumbent is None:
             return costs
         regret = float(table[np.arange(len(table)), incumbent].sum(dtype=np.float64))
-        ceiling = min(HEADROOM * costs.scale(regret) or np.inf, LARGEST_ENTRY)
+        ceiling = min(settings.HEADROOM * costs.scale(regret) or np.inf, settings.LARGEST_ENTRY)
         if largest > ceiling:
             np.minimum(table, ceiling, out=table, where=table < np.inf)
         return costs._replace(ceiling=ceiling)
@@ -82,7 +86,10 @@ class Costs(NamedTuple):
 
 
 def moved_to(costs: Costs, counts: Array, prices: Floats, labels: Indices | None, run: Run) -> Transport:
-    """The cheapest assignment with these counts, rounded, or as near them as the forbidden pairs allow."""
+    """The cheapest assignment with these counts, rounded, or as near them as the forbidden pairs allow.
+
+    It starts from `prices`, with `labels` to break ties: the better those are, the fewer points must move.
+    """
     prices = np.minimum(prices - prices.min(axis=1, keepdims=True), costs.ceiling)
     transport = Transport(costs.table, costs.types, prices, labels, run)
     transport.meet(whole_counts(counts, np.bincount(costs.types)))
@@ -90,7 +97,10 @@ def moved_to(costs: Costs, counts: Array, prices: Floats, labels: Indices | None
 
 
 def first_transport(costs: Costs, rule: Rule, run: Run) -> Transport:
-    """A start that meets the bounds, but for rounding: every cluster has the make-up of the data."""
+    """A start that meets the bounds, but for rounding: every cluster has the make-up of the data.
+
+    Sizes are those of the nearest centres' clusters, blended with even ones as far as the rule needs.
+    """
     totals = np.bincount(costs.types)
     sizes = np.bincount(costs.table.argmin(axis=1), minlength=costs.k).astype(float)
     shares, even = sizes / sizes.sum(), np.full(costs.k, 1 / costs.k)

@@ -1,6 +1,6 @@
-"""The linear program over bundles, by an interior-point method that uses its shape.
+"""The linear program over aggregates, by a primal-dual interior-point method that uses its shape.
 
-HiGHS takes seconds once there are thousands of rows. Here a Newton step is cheap: bundles and rows are
+HiGHS takes seconds once there are thousands of rows. Here a Newton step is cheap: aggregates and rows are
 eliminated one by one, which leaves a price for each tally and cluster. No point is in two groups of one
 attribute, so the widest attribute's prices fall into independent k × k blocks, with a narrow border for the
 rest. Each step is a predictor and a corrector. No proof rests on this arithmetic: the caller derives its own
@@ -13,23 +13,20 @@ from typing import Any
 
 import numpy as np
 
-from fairk._balance.assignment.model import DEAREST, Bundles, Flow, Limits
+from fairk._balance import settings
+from fairk._balance.assignment.aggregation import Aggregates, Flow
+from fairk._balance.bounds.limits import Limits
 from fairk._balance.bounds.rule import Rows
 from fairk._core.balance import pricing
 from fairk._types import Floats, Indices
 
-MOST_STEPS = 60
-# Near the optimum, terms of the Newton system grow without bound, and the last four digits would be lost.
-# Holding them under 1 / DAMPING shortens some steps, and moves no optimum.
-DAMPING = 1e-5
-PASSABLE = 1e-8  # an error that is accepted, whatever was asked, once the steps gain no more
-
 
 def _widest(rows: Rows) -> slice:
+    """The tallies of the attribute with the most groups."""
     return max(rows.spans, key=lambda span: span.stop - span.start)
 
 
-def step_work(limits: Limits) -> float:
+def newton_work(limits: Limits) -> float:
     """About the arithmetic in one step's factorisation."""
     span = _widest(limits.rows)
     blocks = span.stop - span.start
@@ -40,20 +37,20 @@ def step_work(limits: Limits) -> float:
 class _Program:
     """The variables, none negative, are the routes' amounts, the references, and rows' room and excess.
 
-    A bundle's amounts add up to its size from the start. The (rows, k) limits are met only at the end.
+    An aggregate's amounts add up to its size from the start. The (rows, k) limits are met only at the end.
     """
 
-    def __init__(self, bundles: Bundles, limits: Limits, unit: float, penalty: float) -> None:
+    def __init__(self, aggregates: Aggregates, limits: Limits, unit: float, penalty: float) -> None:
         from scipy import sparse
 
         self.rows, self.k, self.n = limits.rows, limits.k, limits.n
-        self.types, self.sizes = bundles.types, bundles.sizes
-        routes = bundles.routes & np.isfinite(bundles.costs)
-        routes[np.arange(len(routes)), bundles.homes] = True
-        self.bundle, self.end = np.divmod(np.flatnonzero(routes), self.k)
-        self.starts = np.searchsorted(self.bundle, np.arange(len(routes) + 1))
-        self.cell = self.types[self.bundle] * self.k + self.end
-        self.changes = bundles.costs[self.bundle, self.end]
+        self.types, self.sizes = aggregates.types, aggregates.sizes
+        routes = aggregates.routes & np.isfinite(aggregates.costs)
+        routes[np.arange(len(routes)), aggregates.homes] = True
+        self.aggregate, self.end = np.divmod(np.flatnonzero(routes), self.k)
+        self.starts = np.searchsorted(self.aggregate, np.arange(len(routes) + 1))
+        self.cell = self.types[self.aggregate] * self.k + self.end
+        self.changes = aggregates.costs[self.aggregate, self.end]
 
         count, (tallies, references) = len(self.rows.limits), self.rows.references.shape
         self.signs, self.factors = self.rows.signs[:, None], self.rows.factors[:, None]
@@ -61,7 +58,7 @@ class _Program:
         self.by_tally: Any = sparse.csr_array((np.ones(count), places), (tallies, count))
         self.edges = np.cumsum([len(self.end), references * self.k, count * self.k])
         self.costs = np.zeros(self.edges[-1] + count * self.k)
-        self.costs[: len(self.end)] = np.clip(self.changes / unit, -DEAREST, DEAREST)
+        self.costs[: len(self.end)] = np.clip(self.changes / unit, -settings.COST_RANGE, settings.COST_RANGE)
         self.costs[self.edges[-1] :] = penalty / unit
 
     def parts(self, values: Floats) -> list[Floats]:
@@ -69,23 +66,26 @@ class _Program:
         amounts, *others = np.split(values, self.edges)
         return [amounts, *(part.reshape(-1, self.k) for part in others)]
 
-    def bundle_total(self, amounts: Floats) -> Floats:
-        """For each route, the sum over its bundle."""
-        return np.bincount(self.bundle, amounts)[self.bundle].astype(float, copy=False)
+    def aggregate_total(self, amounts: Floats) -> Floats:
+        """For each route, the sum over its aggregate."""
+        return np.bincount(self.aggregate, amounts)[self.aggregate].astype(float, copy=False)
 
     def counts(self, amounts: Floats) -> Floats:
-        """Of shape (types, k)."""
+        """The (types, k) counts that these amounts on the routes make."""
         counts = np.bincount(self.cell, amounts, self.rows.members.shape[1] * self.k)
         return counts.astype(float, copy=False).reshape(-1, self.k)
 
     def by_reference(self, of_row: Floats) -> Floats:
+        """A (rows, k) array, added up by the reference that each row uses."""
         return np.asarray(self.rows.references.T @ (self.by_tally @ of_row))
 
     def sides(self, tally: Floats, references: Floats) -> Floats:
+        """The rows' left-hand sides, of shape (rows, k)."""
         at = self.rows.tallies
         return self.signs * tally[at] + self.factors * (self.rows.references @ references)[at]
 
     def route_prices(self, tally_prices: Floats) -> Floats:
+        """What each route pays, under (tallies, k) prices."""
         return np.take(self.rows.members.T @ tally_prices, self.cell)
 
     def priced(self, multipliers: Floats) -> Floats:
@@ -96,6 +96,7 @@ class _Program:
         return self.costs + charges
 
     def bound(self, priced: Floats, multipliers: Floats) -> float:
+        """The lower bound on the optimum that the multipliers give, with `priced` the costs under them."""
         routes, references, _, _ = self.parts(priced)
         least = np.minimum.reduceat(routes, self.starts[:-1]) @ self.sizes
         return float(
@@ -103,6 +104,7 @@ class _Program:
         )
 
     def missed(self, values: Floats) -> Floats:
+        """The residual of each row, with its room and excess counted."""
         amounts, references, room, excess = self.parts(values)
         tally = self.rows.members @ self.counts(amounts)
         return self.sides(tally, references) + room - excess - self.rows.limits[:, None]
@@ -118,8 +120,8 @@ class _Program:
         amounts, references, room, excess = self.parts(values)
         routes, reference_costs, _, _ = self.parts(reduced)
         costs = self.costs[: len(amounts)]
-        routes += costs - np.minimum.reduceat(costs, self.starts[:-1])[self.bundle]
-        amounts[:] = self.sizes[self.bundle] / routes / self.bundle_total(1 / routes)
+        routes += costs - np.minimum.reduceat(costs, self.starts[:-1])[self.aggregate]
+        amounts[:] = self.sizes[self.aggregate] / routes / self.aggregate_total(1 / routes)
         product = amounts @ routes / len(amounts)
         references[:] = self.n / self.k
         reference_costs[:] = product / references
@@ -127,26 +129,36 @@ class _Program:
         return values, reduced, multipliers
 
     def flow(self, values: Floats, multipliers: Floats, unit: float, error: float) -> Flow:
+        """The answer, in the caller's units."""
         amounts, _, room, excess = self.parts(values)
         # No variable ever reaches 0, so a row is missed only where its multiplier is up at the penalty.
         missed = (excess - room)[(excess > room) & (excess > 1 - multipliers / self.costs[-1])]
         change, multipliers = float(self.changes @ amounts), np.maximum(multipliers, 0).T.ravel() * unit
-        return Flow(self.counts(amounts).T, change, float(missed.sum()), multipliers, error * unit)
+        return Flow(
+            counts=self.counts(amounts).T,
+            change=change,
+            excess=float(missed.sum()),
+            multipliers=multipliers,
+            error=error * unit,
+        )
 
 
 class _Prices:
     """The symmetric system that is left, factorised. With M the members and L the types' Laplacians:
 
-    (M L Mᵀ + give) · prices − slope · references = first,  −slopeᵀ · prices − firmness · references = second.
+    (M L Mᵀ + diagonal) · prices − slope · references = first
+    −slopeᵀ · prices − reference_diagonal · references = second
     """
 
-    def __init__(self, rows: Rows, laplacians: Floats, give: Floats, slope: Floats, firmness: Floats) -> None:
+    def __init__(
+        self, rows: Rows, laplacians: Floats, diagonal: Floats, slope: Floats, reference_diagonal: Floats
+    ) -> None:
         from scipy.linalg import lu_factor
 
-        k, members, flat = give.shape[1], rows.members, laplacians.reshape(len(laplacians), -1)
-        self.inner = np.arange(len(give))[_widest(rows)]
-        self.outer = np.delete(np.arange(len(give)), self.inner)
-        width, each = len(self.outer) + len(firmness), np.arange(k)
+        k, members, flat = diagonal.shape[1], rows.members, laplacians.reshape(len(laplacians), -1)
+        self.inner = np.arange(len(diagonal))[_widest(rows)]
+        self.outer = np.delete(np.arange(len(diagonal)), self.inner)
+        width, each = len(self.outer) + len(reference_diagonal), np.arange(k)
 
         def to_border(tallies: Indices) -> Floats:
             links = np.zeros((len(tallies), k, width, k))
@@ -156,16 +168,19 @@ class _Prices:
             return links.reshape(-1, width * k)
 
         blocks = (members[self.inner].power(2) @ flat).reshape(-1, k, k)
-        blocks[:, each, each] += 1e-13 * blocks[:, each, each] + give[self.inner]  # a Laplacian is singular
-        corner, split = np.zeros((width * k, width * k)), len(self.outer) * k
-        corner[:split] = to_border(self.outer)
-        corner[split:] = corner[:, split:].T
-        corner += np.diag(1e-13 * corner.diagonal() + np.append(give[self.outer], -firmness))
+        blocks[:, each, each] += (
+            1e-13 * blocks[:, each, each] + diagonal[self.inner]
+        )  # a Laplacian is singular
+        corner, first_reference = np.zeros((width * k, width * k)), len(self.outer) * k
+        corner[:first_reference] = to_border(self.outer)
+        corner[first_reference:] = corner[:, first_reference:].T
+        corner += np.diag(1e-13 * corner.diagonal() + np.append(diagonal[self.outer], -reference_diagonal))
         self.edge, self.inverses = to_border(self.inner), np.linalg.inv(blocks)
         self.through = (self.inverses @ self.edge.reshape(len(blocks), k, -1)).reshape(self.edge.shape)
         self.corner = lu_factor(corner - self.edge.T @ self.through, check_finite=False)
 
     def solve(self, first: Floats, second: Floats) -> tuple[Floats, Floats]:
+        """The prices and references, for these right-hand sides."""
         from scipy.linalg import lu_solve
 
         k, prices = first.shape[1], np.empty_like(first)
@@ -178,75 +193,83 @@ class _Prices:
 
 
 class _Newton:
-    """The linearised program, in which each variable moves by `ease` times the fall in its cost."""
+    """The linearised program, in which each variable moves by its `scaling` times the fall in its cost."""
 
-    def __init__(self, program: _Program, ease: Floats) -> None:
+    def __init__(self, program: _Program, scaling: Floats) -> None:
         self.program, rows = program, program.rows
-        self.routes, self.references, self.room, self.excess = program.parts(ease)
-        self.shares = self.routes / program.bundle_total(self.routes)
-        # A tally's rows act as springs, which together have one give and follow the reference at one slope.
-        self.stiffness = 1 / (self.room + self.excess + DAMPING)
-        self.give = 1 / np.maximum(program.by_tally @ self.stiffness, 1e-30)
-        self.slope = self.give * (program.by_tally @ (self.stiffness * program.signs * program.factors))
-        self.lean = program.factors - program.signs * self.slope[rows.tallies]
-        firmness = program.by_reference(self.stiffness * self.lean**2) + 1 / self.references
+        self.routes, self.references, self.room, self.excess = program.parts(scaling)
+        self.shares = self.routes / program.aggregate_total(self.routes)
+        # Eliminating a tally's rows leaves one diagonal term, and one slope against the reference.
+        self.row_weights = 1 / (self.room + self.excess + settings.DAMPING)
+        self.diagonal = 1 / np.maximum(program.by_tally @ self.row_weights, 1e-30)
+        self.slope = self.diagonal * (program.by_tally @ (self.row_weights * program.signs * program.factors))
+        self.deviations = program.factors - program.signs * self.slope[rows.tallies]
+        reference_diagonal = program.by_reference(self.row_weights * self.deviations**2) + 1 / self.references
         laplacians = pricing.laplacians(
             program.starts, program.types, program.end, self.routes, rows.members.shape[1], program.k
         )
-        self.prices = _Prices(rows, laplacians, self.give, self.slope, firmness)
+        self.prices = _Prices(rows, laplacians, self.diagonal, self.slope, reference_diagonal)
 
-    def within_bundles(self, amounts: Floats) -> Floats:
-        return amounts - self.shares * self.program.bundle_total(amounts)
+    def within_aggregates(self, amounts: Floats) -> Floats:
+        """The changes to the routes, less what would alter an aggregate's size."""
+        return amounts - self.shares * self.program.aggregate_total(amounts)
 
-    def step(self, wish: Floats, missed: Floats) -> tuple[Floats, Floats]:
-        """Changes to the values and multipliers that clear `missed`. At fixed prices, the first is `wish`."""
+    def step(self, unpriced: Floats, missed: Floats) -> tuple[Floats, Floats]:
+        """Changes to the values and the multipliers that bring the rows' residuals, `missed`, to 0.
+
+        `unpriced` is how the values would change if the multipliers did not.
+        """
         program, rows = self.program, self.program.rows
-        amounts, references, room, excess = program.parts(wish)
-        force = self.stiffness * (missed + room - excess)
-        pull = self.give * (program.by_tally @ (program.signs * force))
+        amounts, references, room, excess = program.parts(unpriced)
+        row_terms = self.row_weights * (missed + room - excess)
+        tally_terms = self.diagonal * (program.by_tally @ (program.signs * row_terms))
         prices, references = self.prices.solve(
-            rows.members @ program.counts(self.within_bundles(amounts)) + pull,
-            program.by_reference(force * self.lean) - references / self.references,
+            rows.members @ program.counts(self.within_aggregates(amounts)) + tally_terms,
+            program.by_reference(row_terms * self.deviations) - references / self.references,
         )
-        tally = self.give * prices - pull - self.slope * (rows.references @ references)
-        multipliers = force + self.stiffness * program.sides(tally, references)
-        amounts = self.within_bundles(amounts - self.routes * program.route_prices(prices))
+        tally = self.diagonal * prices - tally_terms - self.slope * (rows.references @ references)
+        multipliers = row_terms + self.row_weights * program.sides(tally, references)
+        amounts = self.within_aggregates(amounts - self.routes * program.route_prices(prices))
         room, excess = room - self.room * multipliers, excess + self.excess * multipliers
         return np.concatenate([amounts, references, room, excess], axis=None), multipliers
 
 
-def _stride(values: Floats, changes: Floats) -> float:
+def _step_length(values: Floats, changes: Floats) -> float:
     """The share of a step that stops just short of taking a value to 0."""
-    return 1 / max(1.0, float(-(changes / values).min()) / 0.995)
+    return 1 / max(1.0, float(-(changes / values).min()) / settings.STEP_TO_BOUNDARY)
 
 
-def interior_flow(bundles: Bundles, limits: Limits, unit: float, penalty: float, gap: float) -> Flow | None:
+def interior_flow(
+    aggregates: Aggregates, limits: Limits, unit: float, penalty: float, gap: float
+) -> Flow | None:
     """As `best_flow`, to within `gap` units a point. None if that accuracy is not reached."""
-    program = _Program(bundles, limits, unit, penalty)
+    program = _Program(aggregates, limits, unit, penalty)
     values, reduced, multipliers = program.start()
-    routes, passable = slice(len(program.end)), None
-    for _ in range(MOST_STEPS):
+    routes, acceptable = slice(len(program.end)), None
+    for _ in range(settings.MOST_NEWTON_STEPS):
         missed, priced, value = program.missed(values), program.priced(multipliers), program.costs @ values
         error = abs(value - program.bound(priced, multipliers)) + np.abs(missed * multipliers).sum()
-        scale, products = len(bundles.of_point) + max(float(value), 0), values @ reduced
+        scale, products = len(aggregates.of_point) + max(float(value), 0), values @ reduced
         if error <= gap * scale:
             return program.flow(values, multipliers, unit, error)
-        if error <= PASSABLE * scale and (passable is None or error * unit < passable.error):
-            passable = program.flow(values, multipliers, unit, error)
+        if error <= settings.ACCEPTABLE_ERROR * scale and (
+            acceptable is None or error * unit < acceptable.error
+        ):
+            acceptable = program.flow(values, multipliers, unit, error)
         if not products > 1e-6 * error:  # what is left is rounding
             break
         ratio, off = reduced / values, priced - reduced
-        ease = 1 / ratio
-        ease[routes] = 1 / (ratio[routes] + DAMPING)
-        newton, target = _Newton(program, ease), -values
-        off[routes] -= program.bundle_total(off[routes] * newton.shares)  # a bundle's own price is free
+        scaling = 1 / ratio
+        scaling[routes] = 1 / (ratio[routes] + settings.DAMPING)
+        newton, target = _Newton(program, scaling), -values
+        off[routes] -= program.aggregate_total(off[routes] * newton.shares)  # their own prices are free
         for predicting in (True, False):
-            change, moved = newton.step(ease * (target * ratio - off), missed)
+            change, moved = newton.step(scaling * (target * ratio - off), missed)
             shift = (target - change) * ratio
-            primal, dual = _stride(values, change), _stride(reduced, shift)
+            primal, dual = _step_length(values, change), _step_length(reduced, shift)
             if predicting:  # the further this step could go, the closer to 0 the next one aims
                 aim = ((values + primal * change) @ (reduced + dual * shift) / products) ** 3 * products
                 target = (aim / len(values) - change * shift) / reduced - values
         values, reduced = values + primal * change, reduced + dual * shift
         multipliers = multipliers + dual * moved
-    return passable
+    return acceptable

@@ -1,107 +1,100 @@
-"""The small linear and integer programs."""
+"""The moves of some aggregates as a linear or an integer program for HiGHS."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
-
 import numpy as np
 
-from fairk._balance.assignment.model import DEAREST, Bundles, Flow, Limits
+from fairk._balance import settings
+from fairk._balance.assignment.aggregation import Aggregates, Flow
+from fairk._balance.bounds.limits import Limits
+from fairk._balance.feasibility.counts import Verdict
 from fairk._highs import Status, solve_integer, solve_linear
-from fairk._types import Array, Floats
 
 
 class _Network:
-    """The variables are z, then the amount sent along each route.
+    """The variables are the z of `Limits`, and then the amount sent along each route. `costs` are in `unit`.
 
-    `matrix` ≤ `limits` are the rule and the bundles' sizes; `ledger` = `base` ties z to the moves.
+    `matrix` @ x ≤ `limits` are the rule and the aggregates' sizes. `conservation` @ x = `before` says that
+    each count is what it was before, plus what arrives and less what leaves.
     """
 
-    def __init__(self, bundles: Bundles, limits: Limits, unit: float) -> None:
+    def __init__(self, aggregates: Aggregates, limits: Limits, unit: float) -> None:
         from scipy import sparse
 
-        bundle, end = np.nonzero(bundles.routes & np.isfinite(bundles.costs))
-        away = end != bundles.homes[bundle]
-        bundle, end = bundle[away], end[away]
-        self.changes = bundles.costs[bundle, end]
-        (rows, width), cells, kinds = limits.matrix.shape, limits.cells.ravel(), limits.type_count
-        moves = width + np.arange(len(bundle))
-        self.costs = np.append(np.zeros(width), np.clip(self.changes / unit, -DEAREST, DEAREST))
-        self.highest = np.append(np.full(width, np.inf), bundles.sizes[bundle])
+        source, end = np.nonzero(aggregates.routes & np.isfinite(aggregates.costs))
+        away = end != aggregates.homes[source]
+        source, end = source[away], end[away]
+        self.changes = aggregates.costs[source, end]
+        (rows, width), cells, types = limits.matrix.shape, limits.cells.ravel(), limits.type_count
+        moves = width + np.arange(len(source))
+        scaled = np.clip(self.changes / unit, -settings.COST_RANGE, settings.COST_RANGE)
+        self.costs = np.append(np.zeros(width), scaled)
+        self.highest = np.append(np.full(width, np.inf), aggregates.sizes[source])
 
-        homes = bundles.homes * kinds + bundles.types
-        self.base = np.bincount(homes, bundles.sizes, len(cells))
-        at = np.concatenate([np.arange(len(cells)), homes[bundle], end * kinds + bundles.types[bundle]])
+        homes = aggregates.homes * types + aggregates.types
+        self.before = np.bincount(homes, aggregates.sizes, len(cells))
+        at = np.concatenate([np.arange(len(cells)), homes[source], end * types + aggregates.types[source]])
         signs = np.append(np.ones(len(cells) + len(moves)), -np.ones(len(moves)))
-        self.ledger = sparse.coo_array(
+        self.conservation = sparse.coo_array(
             (signs, (at, np.concatenate([cells, moves, moves]))), (len(cells), len(self.costs))
         )
 
-        forks = np.bincount(bundle, minlength=len(bundles.sizes)) > 1  # a lone route needs only its own bound
-        shared, block = forks[bundle], limits.matrix.tocoo()
-        at = np.append(block.row, rows + (forks.cumsum() - 1)[bundle[shared]])
+        # An aggregate with one route needs no row of its own: that route's upper bound does.
+        several = np.bincount(source, minlength=len(aggregates.sizes)) > 1
+        shared, block = several[source], limits.matrix.tocoo()
+        at = np.append(block.row, rows + (several.cumsum() - 1)[source[shared]])
         entries = np.append(block.data, np.ones(shared.sum())), (at, np.append(block.col, moves[shared]))
-        self.matrix = sparse.coo_array(entries, (rows + forks.sum(), len(self.costs)))
-        self.limits = np.append(limits.limits, bundles.sizes[forks])
+        self.matrix = sparse.coo_array(entries, (rows + several.sum(), len(self.costs)))
+        self.limits = np.append(limits.limits, aggregates.sizes[several])
 
 
-def best_flow(bundles: Bundles, limits: Limits, unit: float, penalty: float) -> Flow | None:
-    """Solve the linear program, in which missing a row costs `penalty` a person. None if HiGHS fails."""
+def best_flow(aggregates: Aggregates, limits: Limits, unit: float, penalty: float) -> Flow | None:
+    """The best fractional moves, where missing a row costs `penalty` a person. None if HiGHS stops short.
+
+    HiGHS sees costs in multiples of `unit`, which should be about what a point pays.
+    """
     from scipy import sparse
 
-    network = _Network(bundles, limits, unit)
+    network = _Network(aggregates, limits, unit)
     rows, width = limits.matrix.shape
     lowest = np.zeros(len(network.costs) + rows)
     # The routes keep counts at 0 or more, and a second bound would take the dual.
     lowest[limits.cells] = -np.inf
+    excesses = -sparse.eye_array(len(network.limits), rows, format="coo")
     solved = solve_linear(
         np.append(network.costs, np.full(rows, penalty / unit)),
+        (sparse.hstack([network.matrix, excesses]), network.limits),
         (
-            sparse.hstack([network.matrix, -sparse.eye_array(len(network.limits), rows, format="coo")]),
-            network.limits,
+            sparse.hstack([network.conservation, sparse.coo_array((len(network.before), rows))]),
+            network.before,
         ),
-        (sparse.hstack([network.ledger, sparse.coo_array((len(network.base), rows))]), network.base),
         (lowest, np.append(network.highest, np.full(rows, np.inf))),
         iterations=1000 + 20 * len(lowest),
     )
     if solved.values is None or solved.multipliers is None:
         return None
-    sent, excess = solved.values[width:-rows], solved.values[-rows:]
-    counts = np.maximum(solved.values[limits.cells], 0)
     return Flow(
-        counts, float((network.changes * sent).sum()), float(excess.sum()), solved.multipliers[:rows] * unit
+        counts=np.maximum(solved.values[limits.cells], 0),
+        change=float((network.changes * solved.values[width:-rows]).sum()),
+        excess=float(solved.values[-rows:].sum()),
+        multipliers=solved.multipliers[:rows] * unit,
     )
 
 
-class Answer(NamedTuple):
-    """What an integer program found. With no `values`, `proved` says that there are none."""
+def best_whole_counts(aggregates: Aggregates, limits: Limits, unit: float, nodes: int) -> Verdict:
+    """The whole (k, types) counts that the cheapest moves lead to, as far as `nodes` nodes can tell.
 
-    values: Array | None
-    proved: bool
-
-
-def best_whole_flow(bundles: Bundles, limits: Limits, unit: float, nodes: int) -> Answer:
-    """The cheapest moves that leave whole counts, as those (k, types) counts."""
-    from scipy import sparse
-
-    network = _Network(bundles, limits, unit)
-    whole = np.zeros(len(network.costs), bool)
-    whole[: limits.matrix.shape[1]] = True
-    values, proved = solve_integers(
+    An infinite `unit` asks for any such counts. They meet the limits only to HiGHS's tolerance.
+    """
+    network = _Network(aggregates, limits, unit)
+    solved = solve_integer(
         network.costs,
-        sparse.vstack([network.matrix, network.ledger]),
-        np.append(np.full(len(network.limits), -np.inf), network.base),
-        np.append(network.limits, network.base),
-        np.minimum(network.highest, limits.n),
-        whole,
-        nodes,
+        [(network.matrix, -np.inf, network.limits), (network.conservation, network.before, network.before)],
+        (0, np.minimum(network.highest, limits.n)),
+        np.arange(len(network.costs)) < limits.matrix.shape[1],
+        nodes=nodes,
+        gap=settings.EXACT_GAP,
     )
-    return Answer(None if values is None else np.rint(values[limits.cells]).astype(np.int64), proved)
-
-
-def solve_integers(
-    costs: Floats, matrix: Any, lower: Array, upper: Array, highest: Array, whole: Array, nodes: int
-) -> Answer:
-    """Minimise over 0 ≤ x ≤ highest with lower ≤ matrix @ x ≤ upper. Rows hold only to 1e-6: recheck."""
-    solved = solve_integer(costs, [(matrix, lower, upper)], (0, highest), whole, nodes=nodes, gap=1e-9)
-    return Answer(solved.values, solved.status is not Status.STOPPED)
+    if solved.values is None:
+        return Verdict(None, refuted=solved.status is Status.INFEASIBLE)
+    return Verdict(np.rint(solved.values[limits.cells]).astype(np.int64))

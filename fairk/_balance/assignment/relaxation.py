@@ -1,8 +1,9 @@
 """The best fractional assignment, without a variable for every point and cluster.
 
-A linear program over bundles of points gives new counts and prices. Its value is that of a real assignment,
+A linear program over aggregates of points gives counts and prices. Its value is that of a real assignment,
 and its prices give a lower bound over all points, so when the two meet the optimum is proved. Until they do,
-the bundles whose members disagree are split.
+the aggregates whose members disagree are split. The programs may miss a row at a penalty, so each has a
+solution; the penalty grows until the rows are met, or the prices prove that they cannot be.
 """
 
 from __future__ import annotations
@@ -11,93 +12,109 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairk._balance.assignment.aggregation import SMALL_TABLE, bundles_near, split
-from fairk._balance.assignment.costs import LARGEST_ENTRY, Costs
-from fairk._balance.assignment.interior import interior_flow, step_work
-from fairk._balance.assignment.model import DEAREST, Bundles, Flow, Limits
+from fairk._balance import settings
+from fairk._balance.assignment.aggregation import Aggregates, Flow, aggregated, split
+from fairk._balance.assignment.costs import Costs
+from fairk._balance.assignment.interior import interior_flow, newton_work
 from fairk._balance.assignment.programs import best_flow
+from fairk._balance.bounds.limits import Limits
 from fairk._balance.feasibility.counts import whole_counts
 from fairk._core.balance import pricing
 from fairk._core.balance.transport import Transport
 from fairk._types import Floats
 
-GAP = 1e-9  # between value and bound, as a share of the cost
-MET = 1e-7  # people; HiGHS meets rows to this
-SMALL_PROGRAM = 900  # rows, up to which HiGHS is the quicker solver
-ROW_PAIR_WORK = 50  # past that its time is about rows² × this much arithmetic in each interior step
-RESTARTS = 8  # rounds that bundle afresh; later ones only split, which must end
-MOST_ROUNDS = 200
-
 
 class Relaxed(NamedTuple):
-    """Where the search ended. `transport` is near `counts`; the optimum is from `bound` to `value`."""
+    """Where a relaxation ended. The least regret of a fractional assignment is from `bound` to `value`."""
 
-    transport: Transport
+    transport: Transport  # whole points, near `counts`
     counts: Floats
     value: float
     bound: float
-    multipliers: Floats
-    met: bool
-    impossible: bool = False  # proved, by `multipliers`
+    multipliers: Floats  # that prove `bound`, or `impossible`
+    met: bool  # whether `counts` meet the rows
+    impossible: bool = False  # whether it is proved that no counts do
 
 
 def relax(
-    costs: Costs, limits: Limits, transport: Transport, *, gap: float = GAP, rounds: int = MOST_ROUNDS
+    costs: Costs,
+    limits: Limits,
+    transport: Transport,
+    *,
+    gap: float = settings.EXACT_GAP,
+    rounds: int = settings.MOST_ROUNDS,
 ) -> Relaxed:
-    """Move `transport` on until the rows are met and the value is within `gap` of the bound."""
+    """Move `transport` on until the rows are met and the value is within the share `gap` of the bound.
+
+    An infinite `gap` asks only whether the rows can be met. It stops after `rounds` linear programs, not
+    counting up to three that are repeated at a better scale.
+    """
     state = Relaxed(
-        transport, transport.counts.astype(float), np.inf, 0.0, np.zeros(len(limits.limits)), False
+        transport=transport,
+        counts=transport.counts.astype(float),
+        value=np.inf,
+        bound=0.0,
+        multipliers=np.zeros(len(limits.limits)),
+        met=False,
     )
-    fresh, penalty = True, 0.0
-    for round_ in range(min(rounds + 3, MOST_ROUNDS)):
+    n, fresh, penalty = len(costs.types), True, 0.0
+    for round_ in range(min(rounds + 3, settings.MOST_ROUNDS)):
         if fresh:
             labels, start, prices = transport.labels, transport.cost, transport.prices
-            level = (start + costs.baseline) / len(labels) or 1.0
-            penalty = penalty or 100 * (level + min(float(np.ptp(prices, axis=1).max()), 1e4 * level))
-            bundles = bundles_near(costs, labels, prices)
-        unit = max(level, penalty / DEAREST)  # costs are scaled to suit the solver's tolerances
-        flow = _solved(bundles, limits, unit, penalty, min(gap / 4, 1e-4))
+            level = (start + costs.baseline) / n or 1.0  # about what a point pays
+            spread = min(float(np.ptp(prices, axis=1).max()), settings.HEADROOM * level)
+            penalty = penalty or settings.PENALTY_GROWTH * (level + spread)
+            aggregates = aggregated(costs, labels, prices)
+        unit = max(level, penalty / settings.COST_RANGE)
+        flow = _solved(aggregates, limits, unit, penalty, min(gap / 4, settings.STEP_GAP))
         if flow is None:
             break
+
         prices, constant = limits.priced(flow.multipliers)
         others, margins = pricing.best_moves(costs.table, costs.types, prices, labels)
         bound = start + constant + float((prices.T * transport.counts).sum() + np.minimum(margins, 0).sum())
         value = start + flow.change
-        state = state._replace(counts=flow.counts, value=value, met=flow.excess <= MET)
+        state = state._replace(counts=flow.counts, value=value, met=flow.excess <= settings.ROWS_MET)
         if bound > state.bound:
             state = state._replace(bound=bound, multipliers=flow.multipliers)
-        if state.met and (gap == np.inf or value - state.bound <= gap * costs.scale(value) + 2 * flow.error):
-            break
-        if not state.met and _refutes(costs, limits, flow.multipliers):
+        if state.met:
+            if gap == np.inf or value - state.bound <= gap * costs.scale(value) + 2 * flow.error:
+                break
+        elif _refutes(costs, limits, flow.multipliers):
             return state._replace(multipliers=flow.multipliers, impossible=True)
-        if not state.met and value + penalty * flow.excess - bound <= 0.1 * penalty * flow.excess:
-            penalty *= 100  # paying the penalty is nearly the best there is, so it is too low
-        travel = np.abs(flow.counts - transport.counts).sum()
-        fresh = round_ < RESTARTS and travel > flow.counts.size and costs.table.size > SMALL_TABLE
-        reached = costs.scale(value) / len(labels)
-        if reached > 0 and not 1e-3 < reached / level < 1e3:  # solve again, at the right scale
-            penalty = penalty * min(1, reached / level) if state.met else max(penalty, 100 * reached)
+        elif value + penalty * flow.excess - bound <= 0.1 * penalty * flow.excess:
+            penalty *= settings.PENALTY_GROWTH  # paying it is nearly the best there is, so it is too low
+
+        reached = costs.scale(value) / n
+        if reached > 0 and not 1 / settings.LEVEL_DRIFT < reached / level < settings.LEVEL_DRIFT:
+            if state.met:
+                penalty *= min(1, reached / level)
+            else:
+                penalty = max(penalty, settings.PENALTY_GROWTH * reached)
             level, fresh = reached, False
-        elif round_ + 1 >= rounds:
+            continue
+        if round_ + 1 >= rounds:
             break
-        elif fresh:
+        moved_far = np.abs(flow.counts - transport.counts).sum() > flow.counts.size
+        fresh = moved_far and round_ < settings.FRESH_ROUNDS and costs.table.size > settings.SMALL_TABLE
+        if fresh:
             transport.meet(whole_counts(flow.counts, np.bincount(costs.types)))
-        elif (finer := split(bundles, costs, labels, prices, others, margins, 1e-9 * unit)) is not None:
-            bundles = finer
-        elif state.met or penalty > 1e20 * LARGEST_ENTRY:
+        elif finer := split(aggregates, costs, prices, others, margins, settings.EXACT_GAP * unit):
+            aggregates = finer
+        elif state.met or penalty > settings.COST_RANGE**2 * settings.LARGEST_ENTRY:
             break
     return state
 
 
-def _solved(bundles: Bundles, limits: Limits, unit: float, penalty: float, gap: float) -> Flow | None:
-    """By the quicker solver. HiGHS also takes programs whose costs span too wide a range for the other."""
+def _solved(aggregates: Aggregates, limits: Limits, unit: float, penalty: float, gap: float) -> Flow | None:
+    """`best_flow`'s answer, by the quicker solver. HiGHS also takes the programs that the other fails on."""
     rows = len(limits.limits) + limits.cells.size
-    if rows > SMALL_PROGRAM and step_work(limits) < ROW_PAIR_WORK * rows**2:
+    if rows > settings.SMALL_PROGRAM and newton_work(limits) < settings.ROW_PAIR_WORK * rows**2:
         coarse = max(unit, penalty * gap)  # a rough answer need not resolve costs far under the penalty
-        flow = interior_flow(bundles, limits, coarse, penalty, gap * unit / coarse)
+        flow = interior_flow(aggregates, limits, coarse, penalty, gap * unit / coarse)
         if flow is not None:
             return flow
-    return best_flow(bundles, limits, unit, penalty)
+    return best_flow(aggregates, limits, unit, penalty)
 
 
 def _refutes(costs: Costs, limits: Limits, multipliers: Floats) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -26,21 +27,22 @@ class Groups:
     @property
     def spans(self) -> list[slice]:
         """Each attribute's groups."""
-        return [slice(start, stop) for start, stop in zip(self.starts, self.starts[1:], strict=False)]
+        return [slice(start, stop) for start, stop in pairwise(self.starts)]
 
     @property
     def attribute_of(self) -> Indices:
+        """Each group's attribute."""
         return np.repeat(np.arange(len(self.attributes)), np.diff(self.starts))
 
     @property
     def sizes(self) -> Indices:
+        """How many points each group has."""
         return self.tally(self.type_sizes[None])[0]  # type: ignore[no-any-return]
 
     def count(self, labels: Indices, k: int) -> Indices:
-        """The (k, types) counts of an assignment. Points labelled -1 are in no cluster."""
+        """The (k, types) counts of an assignment."""
         width = len(self.type_sizes)
-        counts = np.bincount((labels + 1) * width + self.types, minlength=(k + 1) * width)
-        return counts[width:].reshape(k, -1)
+        return np.bincount(labels * width + self.types, minlength=k * width).reshape(k, -1)
 
     def tally(self, counts: Array) -> Array:
         """Counts by type, of shape (k, types), added up by group."""
@@ -50,12 +52,19 @@ class Groups:
         return tally.T
 
     def tally_of(self, labels: Indices, k: int) -> Indices:
-        """The (k, groups) counts of an assignment, without the table by type, which can be far larger."""
+        """The (k, groups) tally of labels, in which -1 is no cluster. Counts by type could be far larger."""
         width, inside = len(self.labels), labels >= 0
         cells = labels[inside, None] * width + self.of_type[self.types[inside]]
         return np.bincount(cells.ravel(), minlength=k * width).reshape(k, width)
 
+    def balance(self, tally: Array) -> float:
+        """The smallest ratio between two groups of one attribute, in any non-empty cluster of a tally."""
+        occupied = tally[tally.any(axis=1)]
+        parts = (occupied[:, span] for span in self.spans)
+        return min(float((part.min(axis=1) / part.max(axis=1)).min()) for part in parts)
+
     def only(self, attribute: int) -> Groups:
+        """The same points, grouped by one attribute alone."""
         span = self.spans[attribute]
         codes = self.of_type[self.types, attribute] - span.start
         return _combined({self.attributes[attribute]: (self.labels[span], codes)})
@@ -68,7 +77,7 @@ class Groups:
 
 
 def read_groups(groups: Any, n: int, like: str) -> Groups:
-    """Check one label per point, or a table with a column per attribute."""
+    """Check one label per point, or a table with a column per attribute. The argument `like` has n rows."""
     columns = _columns(groups)
     if not columns:
         raise ValueError("groups has no columns")
@@ -82,6 +91,7 @@ def read_groups(groups: Any, n: int, like: str) -> Groups:
 
 
 def _combined(encoded: Mapping[Hashable, tuple[tuple[Hashable, ...], Indices]]) -> Groups:
+    """The groups of some attributes, from each one's distinct labels and its points' places among them."""
     (labels, types), *others = encoded.values()
     of_type, starts = np.arange(len(labels))[:, None], [0, len(labels)]
     for more, codes in others:

@@ -10,8 +10,9 @@ from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
+from fairk._balance import settings
 from fairk._balance.bounds.groups import Groups
-from fairk._balance.bounds.rule import HUGE, Rule
+from fairk._balance.bounds.rule import Reference, Rule
 from fairk._input import arrays, checks
 from fairk._results import FrozenDict
 from fairk._types import Floats
@@ -54,18 +55,24 @@ class Parity:
 
     def _rule(self, groups: Groups) -> Rule:
         shares = self._shares(groups)
-        return Rule.of(groups, "size", shares * self.ratio, np.minimum(shares, self.ratio) / self.ratio)
+        return Rule.of(
+            groups, Reference.SIZE, shares * self.ratio, np.minimum(shares, self.ratio) / self.ratio
+        )
 
 
 @dataclass(frozen=True, repr=False)
 class _Range:
+    """A lower and an upper bound, as multiples of `_reference`, up to `_highest`."""
+
     lower: ByGroup = None
     upper: ByGroup = None
-    _scale: ClassVar[str]
+    _reference: ClassVar[Reference]
     _highest: ClassVar[float]
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "lower", _checked(self.lower, "lower", min(self._highest, HUGE)))
+        object.__setattr__(
+            self, "lower", _checked(self.lower, "lower", min(self._highest, settings.HUGE_COUNT))
+        )
         object.__setattr__(self, "upper", _checked(self.upper, "upper", self._highest))
         if isinstance(self.lower, float) and isinstance(self.upper, float) and self.lower > self.upper:
             raise ValueError(f"lower, {self.lower:g}, is over upper, {self.upper:g}")
@@ -82,7 +89,7 @@ class _Range:
             raise ValueError(
                 f"lower, {lower[group]:g}, is over upper, {upper[group]:g}, for {groups.name(group)}"
             )
-        return Rule.of(groups, self._scale, lower, upper)
+        return Rule.of(groups, self._reference, lower, upper)
 
 
 class Shares(_Range):
@@ -101,7 +108,7 @@ class Shares(_Range):
     1.0
     """
 
-    _scale, _highest = "size", 1.0
+    _reference, _highest = Reference.SIZE, 1.0
 
 
 class Counts(_Range):
@@ -120,7 +127,7 @@ class Counts(_Range):
     1.0
     """
 
-    _scale, _highest = "one", math.inf
+    _reference, _highest = Reference.ONE, math.inf
 
 
 @dataclass(frozen=True)
@@ -151,13 +158,16 @@ class Balance:
         return f"Balance({self.b!r})"
 
     def _rule(self, groups: Groups) -> Rule:
-        return Rule.of(groups, "largest", np.full(len(groups.labels), self.b), np.ones(len(groups.labels)))
+        return Rule.of(
+            groups, Reference.LARGEST, np.full(len(groups.labels), self.b), np.ones(len(groups.labels))
+        )
 
 
 Bounds: TypeAlias = Parity | Shares | Counts | Balance
 
 
 def rule_of(bounds: Bounds, groups: Groups, slack: float = 0) -> Rule:
+    """Check a user's bounds and slack against these groups, and turn them into a Rule."""
     if not isinstance(bounds, Bounds):
         raise TypeError(
             f"bounds must be a Parity, Shares, Counts or Balance, such as Parity(0.8), not {bounds!r:.60}"

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import enum
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fairk._balance import settings
 from fairk._balance.bounds.groups import Groups
 from fairk._types import Array, Floats, Indices
 
-TOLERANCE = 1e-9  # a count this close to its bound meets it
-HUGE = 1e15  # more than any count, and still finite when multiplied by 0
+
+class Reference(enum.Enum):
+    """What a rule's bounds are multiples of."""
+
+    SIZE = enum.auto()  # of the cluster: bounds on shares
+    LARGEST = enum.auto()  # count among the groups of the same attribute: bounds on balance
+    ONE = enum.auto()  # bounds on plain counts
 
 
 class Rows(NamedTuple):
@@ -22,7 +29,7 @@ class Rows(NamedTuple):
 
     members: Any  # sparse (tallies, types): what a point adds to each tally
     references: Floats  # (tallies, references): 1 at each tally's reference, if there are any
-    tallies: Indices
+    tallies: Indices  # this and the next three have an entry for each inequality
     signs: Floats
     factors: Floats
     limits: Floats
@@ -42,12 +49,11 @@ class Rows(NamedTuple):
 class Rule:
     """In each cluster, for each group: lower · reference − slack ≤ count ≤ upper · reference + slack.
 
-    The reference is the cluster's "size", the "largest" count of the group's attribute, or "one".
     `least` and `least_size` are floors under the counts and the size, for clusters that may not be empty.
     """
 
     groups: Groups
-    scale: str
+    reference: Reference
     lower: Floats
     upper: Floats
     slack: float
@@ -55,8 +61,11 @@ class Rule:
     least_size: int
 
     @classmethod
-    def of(cls, groups: Groups, scale: str, lower: Floats, upper: Floats) -> Rule:
-        return cls(groups, scale, lower, upper, 0, np.zeros(len(lower), np.int64), 0)
+    def of(cls, groups: Groups, reference: Reference, lower: Floats, upper: Floats) -> Rule:
+        """With no slack, and clusters that may be empty."""
+        return cls(
+            groups, reference, lower, upper, slack=0, least=np.zeros(len(lower), np.int64), least_size=0
+        )
 
     @property
     def n(self) -> int:
@@ -64,35 +73,38 @@ class Rule:
 
     @property
     def tolerance(self) -> float:
-        """Past millions of points, the rounding of share × size alone is more than TOLERANCE."""
-        return max(TOLERANCE, 4e-16 * self.n)
+        """A count this close to its bound meets it."""
+        return max(settings.COUNT_TOLERANCE, settings.PRODUCT_ROUNDING * self.n)
 
     def with_slack(self, slack: float) -> Rule:
-        return replace(self, slack=min(slack, HUGE))
+        return replace(self, slack=min(slack, settings.HUGE_COUNT))
 
     def on_shares(self) -> Rule | None:
         """This rule, or a stricter one, as bounds on shares; None if it bounds plain counts."""
-        if self.scale != "largest":
-            return self if self.scale == "size" else None
+        if self.reference is not Reference.LARGEST:
+            return self if self.reference is Reference.SIZE else None
         b, shares = self.lower[0], self.groups.sizes / self.n
         if b == 0:
             return None
         # Shares from b · top to top have balance b. This top leaves the data equal room on both sides.
         tops = np.array([np.sqrt(shares[span].max() * shares[span].min() / b) for span in self.groups.spans])
         upper = np.minimum(tops, 1)[self.groups.attribute_of]
-        return replace(self, scale="size", lower=b * upper, upper=upper, slack=self.slack / (1 + b))
+        return replace(
+            self, reference=Reference.SIZE, lower=b * upper, upper=upper, slack=self.slack / (1 + b)
+        )
 
     def only(self, attribute: int) -> Rule:
+        """The bounds on one attribute alone."""
         span = self.groups.spans[attribute]
         sides = {side: getattr(self, side)[span] for side in ("lower", "upper", "least")}
         return replace(self, groups=self.groups.only(attribute), **sides)
 
     def limits(self, tally: Array) -> tuple[Floats, Floats]:
         """The bounds on (k, groups) counts, in people and without the slack."""
-        if self.scale == "largest":
+        if self.reference is Reference.LARGEST:
             largest = np.maximum.reduceat(tally, self.groups.starts[:-1], axis=1)
             reference = largest[:, self.groups.attribute_of]
-        elif self.scale == "size":
+        elif self.reference is Reference.SIZE:
             reference = tally[:, self.groups.spans[0]].sum(axis=1, keepdims=True)
         else:
             reference = np.ones((len(tally), 1))
@@ -103,6 +115,11 @@ class Rule:
         lower, upper = self.limits(tally)
         return np.maximum(lower - tally, tally - upper)
 
+    def violation(self, misses: Floats) -> float:
+        """The worst of those misses as it is reported: 0 if it is within the tolerance."""
+        worst = float(misses.max())
+        return round(worst, 10) if worst > self.tolerance else 0.0
+
     def allows(self, counts: Array) -> bool:
         """Whether (k, types) counts meet the rule. They may be fractions, whose sums are rounded."""
         tally = self.groups.tally(counts)
@@ -110,19 +127,22 @@ class Rule:
         return bool(max(short, self.misses(tally).max() - self.slack) <= self.tolerance)
 
     def whole_limits(self, references: Array) -> tuple[Indices, Indices]:
-        """The fewest and most members of each group, of shape (references, groups)."""
-        column, give = references[:, None], self.slack + self.tolerance
-        fewest = np.ceil(np.clip(self.lower * column - give, self.least, HUGE))
-        most = np.floor(self.upper * column + (0 if self.scale == "largest" else give))
-        if self.scale == "size" and not self.slack:
+        """The fewest and most members of each group at each value of the reference: (references, groups)."""
+        column, allowance = references[:, None], self.slack + self.tolerance
+        fewest = np.ceil(np.clip(self.lower * column - allowance, self.least, settings.HUGE_COUNT))
+        most = np.floor(self.upper * column + (0 if self.reference is Reference.LARGEST else allowance))
+        if self.reference is Reference.SIZE and not self.slack:
             # The other clusters, taken as one, meet the bounds too, but for their tolerances.
             sizes, rest = self.groups.sizes, self.n - column
-            fewest = np.maximum(fewest, np.ceil(sizes - self.upper * rest - 1e-4))
-            most = np.minimum(most, np.floor(sizes - self.lower * rest + 1e-4))
+            fewest = np.maximum(fewest, np.ceil(sizes - self.upper * rest - settings.POOLED_TOLERANCE))
+            most = np.minimum(most, np.floor(sizes - self.lower * rest + settings.POOLED_TOLERANCE))
         return fewest.astype(np.int64), np.minimum(most, self.groups.sizes).astype(np.int64)
 
     def boxes(self, sizes: Indices) -> Indices:
-        """For bounds on shares: the fewest and most of each tally, of shape (sizes, 2, tallies)."""
+        """Bounds on shares at fixed cluster sizes, as *boxes* of whole numbers, of shape (sizes, 2, tallies).
+
+        A box holds the fewest and the most of each group, and last of all points.
+        """
         return np.stack([np.column_stack([side, sizes]) for side in self.whole_limits(sizes)], axis=1)
 
     def fit(self, sizes: Indices, fewest: Indices, most: Indices) -> Array:
@@ -138,7 +158,11 @@ class Rule:
         while start <= largest and len(found) < wanted:
             tried = np.arange(start, min(start + step, largest + 1))
             fewest, most = self.whole_limits(tried)
-            fits = self.fit(tried, fewest, most) if self.scale == "size" else (fewest <= most).all(axis=1)
+            fits = (
+                self.fit(tried, fewest, most)
+                if self.reference is Reference.SIZE
+                else (fewest <= most).all(axis=1)
+            )
             found = np.append(found, tried[fits])
             start, step = start + step, min(2 * step, 1 + 2**20 // len(self.lower))
         return found[:wanted]
@@ -146,12 +170,12 @@ class Rule:
     def for_whole_points(self, occupied: bool) -> Rule:
         """A rule with the same whole counts and fewer fractional ones. `occupied` forbids empty clusters."""
         rule, one = self, np.ones(1, np.int64)
-        if self.scale == "one":
+        if self.reference is Reference.ONE:
             (fewest,), (most,) = self.whole_limits(one)
             rule = replace(self, lower=fewest.astype(float), upper=most.astype(float), slack=0)
         if not occupied:
             return rule
-        if self.scale == "size":
+        if self.reference is Reference.SIZE:
             size = np.append(self.possible_references(self.n, 1), self.n + 1)[:1]
             return replace(rule, least=self.whole_limits(size)[0][0], least_size=int(size[0]))
         least = self.whole_limits(one)[0][0]
@@ -159,19 +183,19 @@ class Rule:
             rule, least=least, least_size=max(1, *(int(least[s].sum()) for s in self.groups.spans))
         )
 
-    def rows(self, people: Floats | None = None) -> Rows:
-        """The rule for one cluster, as inequalities. A point of type t counts people[t] times."""
+    def rows(self, multiplicity: Floats | None = None) -> Rows:
+        """The rule for one cluster, as inequalities. A point of type t counts multiplicity[t] times."""
         from scipy import sparse
 
         groups, count = self.groups, len(self.lower)
         width, attributes = groups.of_type.shape
-        people = np.ones(width) if people is None else people
+        multiplicity = np.ones(width) if multiplicity is None else multiplicity
         places = np.column_stack([groups.of_type, np.full(width, count)]).ravel()
-        entries = people.repeat(attributes + 1), (places, np.arange(width).repeat(attributes + 1))
+        entries = multiplicity.repeat(attributes + 1), (places, np.arange(width).repeat(attributes + 1))
         each, everyone, slack = np.arange(count), np.array([count]), self.slack
         # Each part has its tallies, their sign, the reference's factor, the limits, and which rows can bind.
         parts: list[tuple[Any, ...]]
-        if self.scale == "one":
+        if self.reference is Reference.ONE:
             references = np.zeros((count + 1, 0))
             parts = [
                 (each, -1, 0, slack - self.lower, self.lower > slack),
@@ -179,7 +203,7 @@ class Rule:
             ]
         else:
             parts = [(each, -1, self.lower, slack, self.lower * self.n > slack)]
-            if self.scale == "size":
+            if self.reference is Reference.SIZE:
                 references = np.ones((count + 1, 1))
                 parts += [(each, 1, -self.upper, slack, self.upper < 1)]
                 parts += [(everyone, sign, -sign, 0, True) for sign in (1, -1)]
@@ -192,4 +216,12 @@ class Rule:
         )
         tallies, *numbers = (column[binds] for column in columns)
         signs, factors, limits = np.array(numbers, dtype=float)
-        return Rows(sparse.csr_array(entries), references, tallies, signs, factors, limits, groups.spans)
+        return Rows(
+            members=sparse.csr_array(entries),
+            references=references,
+            tallies=tallies,
+            signs=signs,
+            factors=factors,
+            limits=limits,
+            spans=groups.spans,
+        )

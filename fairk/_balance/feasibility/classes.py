@@ -13,15 +13,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairk._balance.assignment.programs import solve_integers
-from fairk._balance.bounds.rule import Rule
+from fairk._balance import settings
+from fairk._balance.bounds.rule import Reference, Rule
+from fairk._highs import Status, solve_integer
 from fairk._types import Array, Floats, Indices
-
-NODES = 300
 
 
 class Classes(NamedTuple):
-    """Those that are listed, and the least size of any other, if there can be one."""
+    """The classes that are listed, and the least size of a cluster `beyond` them, if there can be one."""
 
     boxes: Indices  # (classes, 2, tallies): the fewest and the most
     beyond: int | None
@@ -32,17 +31,17 @@ class Classes(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """Each class's number of clusters and their total counts, those beyond last. None if there is no plan."""
+    """Each class's number of clusters and their total counts, those beyond last."""
 
-    clusters: Indices | None
+    clusters: Indices | None  # None if no plan was found
     totals: Floats
-    proved: bool
+    refuted: bool = False  # whether it is proved that there is none
 
 
 def smallest_classes(rule: Rule, k: int, wanted: int) -> Classes:
-    """Up to `wanted` classes of non-empty clusters, for a rule whose reference is not "one"."""
+    """Up to `wanted` classes of non-empty clusters, for a rule whose reference is not ONE."""
     largest = rule.n - (k - 1) * rule.least_size
-    if rule.scale == "size":
+    if rule.reference is Reference.SIZE:
         sizes = rule.possible_references(largest, wanted + 1)
         return Classes(rule.boxes(sizes[:wanted]), int(sizes[-1]) if len(sizes) > wanted else None)
     fewest = most = np.empty((1, 0), np.int64)
@@ -66,7 +65,7 @@ def smallest_classes(rule: Rule, k: int, wanted: int) -> Classes:
 def plan(rule: Rule, k: int, classes: Classes, *, by_type: bool, whole: bool) -> Plan:
     """Share the points among the classes, with as few clusters beyond them as can be found.
 
-    Two relaxations are much quicker, and settle most requests. Without `whole`, only the numbers of clusters
+    Two relaxations are much quicker, and decide most requests. Without `whole`, only the numbers of clusters
     are whole. Without `by_type`, the totals are tallies, as if any groups could be combined in one point.
     """
     from scipy import sparse
@@ -82,19 +81,26 @@ def plan(rule: Rule, k: int, classes: Classes, *, by_type: bool, whole: bool) ->
     numbers = np.arange(limits.shape[1]) >= sums.shape[1]
     highest, costs = np.where(numbers, k, rule.n), np.zeros(len(numbers))
     highest[-1], costs[-1] = k * (classes.beyond is not None), 1
-    values, proved = solve_integers(
+    wanted = np.append(totals, k)
+    solved = solve_integer(
         costs,
-        sparse.vstack([limits, sparse.block_diag([sums, np.ones((1, count))])]),
-        np.concatenate([np.full(limits.shape[0], -np.inf), totals, [k if rule.least_size else 0]]),
-        np.concatenate([np.zeros(limits.shape[0]), totals, [k]]),
-        highest,
+        [
+            (limits, -np.inf, 0),
+            (
+                sparse.block_diag([sums, np.ones((1, count))]),
+                np.append(totals, k if rule.least_size else 0),
+                wanted,
+            ),
+        ],
+        (0, highest),
         numbers | whole,
-        NODES,
+        nodes=settings.CLASS_NODES,
+        gap=settings.EXACT_GAP,
     )
-    if values is None:
-        return Plan(None, np.empty(0), proved)
-    shared = np.maximum(values[: count * width], 0).reshape(count, width)
-    return Plan(np.rint(values[numbers]).astype(np.int64), shared, True)
+    if solved.values is None:
+        return Plan(None, np.empty(0), refuted=solved.status is Status.INFEASIBLE)
+    shared = np.maximum(solved.values[: count * width], 0).reshape(count, width)
+    return Plan(np.rint(solved.values[numbers]).astype(np.int64), shared)
 
 
 def _inequalities(rule: Rule, classes: Classes, by_type: bool) -> Iterator[tuple[Any, Array]]:

@@ -3,11 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from fairk._balance import settings
 from fairk._balance.bounds.rule import Rule
 from fairk._types import Array, Floats, Indices
+
+
+class Verdict(NamedTuple):
+    """What a search for (k, types) counts found. With no `counts`, `refuted` says that there are none."""
+
+    counts: Indices | None
+    refuted: bool = False
 
 
 def even_split(totals: Indices, k: int) -> Indices:
@@ -17,7 +26,7 @@ def even_split(totals: Indices, k: int) -> Indices:
 
 
 def whole_counts(counts: Array, totals: Indices) -> Indices:
-    """Round each column by largest remainders, keeping its total."""
+    """Whole (k, types) counts in these proportions, with these totals by type, by largest remainders."""
     counts = counts * (totals / counts.sum(axis=0))
     floors = np.floor(counts)
     rank = np.argsort(np.argsort(np.round(floors - counts, 6), axis=0, kind="stable"), axis=0)
@@ -32,7 +41,7 @@ def sizes_near(rule: Rule, targets: Floats) -> Indices | None:
     sizes, order = np.zeros(len(targets), np.int64), np.argsort(targets, kind="stable")
     totals = rule.groups.sizes
     left, floor, ceiling = rule.n, totals, totals  # the others hold from floor to ceiling of each group
-    widest = 2**21 // len(totals)
+    widest = settings.MOST_SIZE_TALLIES // len(totals)
     for position, cluster in enumerate(order[:-1]):
         others = len(order) - position - 1
         target = round(targets[cluster] * left / targets[order[position:]].sum())

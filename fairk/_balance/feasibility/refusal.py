@@ -12,9 +12,9 @@ from functools import partial
 
 import numpy as np
 
-from fairk._balance.audit import balance_of
+from fairk._balance import settings
 from fairk._balance.bounds.kinds import Balance, Bounds, Parity
-from fairk._balance.bounds.rule import Rule
+from fairk._balance.bounds.rule import Reference, Rule
 from fairk._balance.feasibility.counts import even_split
 from fairk._balance.feasibility.decision import find_counts
 from fairk._core.runtime.control import Run
@@ -52,30 +52,34 @@ def _splits_evenly(rule: Rule, k: int) -> bool:
 
 
 def _has_counts(rule: Rule, k: int, run: Run) -> bool:
-    small = k * len(rule.groups.type_sizes) <= 40
-    return find_counts(rule, k, run, thorough=small).values is not None
+    """Whether a short search finds counts for k clusters."""
+    small = k * len(rule.groups.type_sizes) <= settings.EXACT_CELLS
+    return find_counts(rule, k, run, thorough=small).counts is not None
 
 
 def _cause(rule: Rule, k: int, occupied: bool, tally: Array, proved: bool) -> str:
-    """`tally` is the even split."""
+    """The group that keeps the rule from being met, and how, in words. `tally` is that of the even split.
+
+    It tries the plainest causes first: the data as a whole, a group too rare to go round, and then sizes.
+    """
     groups, whole = rule.groups, rule.for_whole_points(occupied)
     sizes = groups.sizes
     lower, upper = (k * side[0] for side in whole.limits(sizes[None] / k))
-    give = k * (whole.slack + rule.tolerance)
+    allowance = k * (whole.slack + rule.tolerance)
 
     def members(group: int) -> str:
         return f"{groups.name(group)} has {counted(sizes[group], 'member')}"
 
-    if rule.scale == "one" and (lower - sizes).max() > give:
+    if rule.reference is Reference.ONE and (lower - sizes).max() > allowance:
         group = int((lower - sizes).argmax())
         return f"{members(group)}, and each cluster needs at least {whole.lower[group]:,.0f}"
-    if rule.scale == "one" and (sizes - upper).max() > give:
+    if rule.reference is Reference.ONE and (sizes - upper).max() > allowance:
         group = int((sizes - upper).argmax())
         return f"{members(group)}, and each cluster may take at most {whole.upper[group]:,.0f}"
-    if (lower - sizes).max() > give:
+    if (lower - sizes).max() > allowance:
         group = int((lower - sizes).argmax())
         return f"{members(group)} of {rule.n:,}, and the data as a whole would need {lower[group]:,.10g}"
-    if (sizes - upper).max() > give:
+    if (sizes - upper).max() > allowance:
         group = int((sizes - upper).argmax())
         return f"{members(group)} of {rule.n:,}, and the data as a whole may have {upper[group]:,.10g}"
     if (short := k * whole.least > sizes).any():
@@ -98,12 +102,12 @@ def _other_k(rule: Rule, k: int, most_k: int, occupied: bool, fits: Callable[[Ru
     def works(count: int) -> bool:
         return 1 <= count <= min(rule.n, most_k) and fits(whole, count)
 
-    needs = np.maximum(whole.least, whole.lower if rule.scale == "one" else 0)
+    needs = np.maximum(whole.least, whole.lower if rule.reference is Reference.ONE else 0)
     most = int(
         min([k - 1, most_k, rule.n // max(1, whole.least_size), *(sizes[needs > 0] // needs[needs > 0])])
     )
     fewest = 1
-    if rule.scale == "one" and whole.upper.all():
+    if rule.reference is Reference.ONE and whole.upper.all():
         fewest = math.ceil((sizes / whole.upper).max())
     found = next((count for count in (fewest, most) if count == max(fewest, most) and works(count)), None)
     if found is None and fewest < most and works(fewest):
@@ -115,6 +119,7 @@ def _other_k(rule: Rule, k: int, most_k: int, occupied: bool, fits: Callable[[Ru
 
 
 def _rounded(value: float, up: bool, digits: int) -> float:
+    """Rounded up or down to this many significant digits, or to a whole number if that keeps more."""
     step = 10.0 ** (min(math.floor(math.log10(value)) + 1 - digits, 0)) if value > 0 else 1
     return float(
         f"{(math.ceil(value / step - 1e-12) if up else math.floor(value / step + 1e-12)) * step:.12g}"
@@ -124,10 +129,12 @@ def _rounded(value: float, up: bool, digits: int) -> float:
 def _slack(rule: Rule, k: int, occupied: bool, tally: Array, run: Run) -> float:
     """A slack that works: the even split's, or less if a short search finds so."""
     low, high = rule.slack, _rounded(float(rule.misses(tally).max()), True, 2)
-    for _ in range(5 if tally.size <= 200 else 0):
+    if tally.size > settings.SLACK_TALLIES:
+        return high
+    for _ in range(settings.SLACK_BISECTIONS):
         middle = _rounded((low + high) / 2, True, 2)
         trial = replace(rule, slack=middle).for_whole_points(occupied)
-        works = middle == high or find_counts(trial, k, run, thorough=False).values is not None
+        works = middle == high or find_counts(trial, k, run, thorough=False).counts is not None
         low, high = (low, middle) if works else (middle, high)
     return high
 
@@ -135,11 +142,15 @@ def _slack(rule: Rule, k: int, occupied: bool, tally: Array, run: Run) -> float:
 def _looser_bounds(bounds: Bounds, rule: Rule, tally: Array) -> list[str]:
     """The bounds that the even split meets, where they still say something."""
     groups = rule.groups
-    tally = tally[tally.any(axis=1)] if rule.scale != "one" else tally
+    tally = tally[tally.any(axis=1)] if rule.reference is not Reference.ONE else tally
     if isinstance(bounds, Balance):
-        balance = _rounded(balance_of(groups, tally), False, 3)
+        balance = _rounded(groups.balance(tally), False, 3)
         return [repr(Balance(balance))] if balance else []
-    held = tally if rule.scale == "one" else tally / tally[:, groups.spans[0]].sum(axis=1, keepdims=True)
+    held = (
+        tally
+        if rule.reference is Reference.ONE
+        else tally / tally[:, groups.spans[0]].sum(axis=1, keepdims=True)
+    )
     if isinstance(bounds, Parity):
         shares = bounds._shares(groups)
         if (held > 0).all() and shares.all():

@@ -1,28 +1,31 @@
-"""Centres for a balanced clustering: assign, re-centre, repeat, from several starts. It is a heuristic.
+"""Centres for a balanced clustering: assign, re-centre and repeat, from several starts.
 
-Starts are explored with fractional counts, on a sample if the points are many. That serves to compare them,
-and a sample might have no whole counts that meet the bounds. The best are then settled with whole points.
+Starts are compared with fractional counts, on a sample if the points are many: that is quicker, and a sample
+might have no whole counts that meet the bounds. The best start then descends again with whole points.
 """
 
 from __future__ import annotations
 
 import itertools
 import math
-import sys
-from collections.abc import Callable
-from fractions import Fraction
-from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from fairk._balance.assignment.assigner import SAMPLED_START, Assigner, Assignment, stratified
-from fairk._balance.assignment.bottleneck import ReachSearch
+from fairk._balance import settings
+from fairk._balance.assignment.assigner import Assigner, Assignment, stratified
+from fairk._balance.assignment.bottleneck import RadiusSearch
 from fairk._balance.assignment.costs import Costs, assigned_in, first_transport, moved_to
-from fairk._balance.assignment.final import best_assignment, fractional_bound, with_small_costs_resolved
-from fairk._balance.assignment.model import Limits
+from fairk._balance.assignment.final import (
+    Outcome,
+    best_assignment,
+    fractional_bound,
+    with_small_costs_resolved,
+)
 from fairk._balance.assignment.relaxation import relax
 from fairk._balance.assignment.scaling import largest_under, typical_distance
+from fairk._balance.bounds.limits import Limits
 from fairk._balance.feasibility.counts import whole_counts
 from fairk._balance.search.score import Score
 from fairk._balance.search.starts import fresh_start, relocated, unconstrained
@@ -30,195 +33,206 @@ from fairk._input.data import Data
 from fairk._objectives import MEANS
 from fairk._objectives.problem import Problem
 from fairk._objectives.recentering import recentered
-from fairk._types import Array, Floats
-
-EXPLORING, SETTLING = 1e-3, 1e-4  # a step that saves less than this share of the cost is the last
-MOST_STEPS = 40
-LARGE = 8  # times the first sample, past which a second one does most of the settling
-EXPLORING_WORK, DESCENT_WORK = 5e7, 4e8  # for all starts' first steps, and for one descent; see `step_work`
-MOST_SUBSETS = 500  # of the candidates, tried in turn when no search reaches every point
+from fairk._running import Report
+from fairk._types import Array, Floats, Indices
 
 
 class Trial(NamedTuple):
+    """Centres, in the form that `Problem` calls free, with an assignment to them."""
+
     score: Score
     free: Array
     assignment: Assignment
 
 
-class Search:
-    """Fractional steps work on `few`, the points or a sample of them, and whole steps on all points."""
+class Subset(NamedTuple):
+    """The points on which starts are compared: all of them, or a sample with limits to suit."""
 
-    def __init__(self, problem: Problem, assigner: Assigner, report: Callable[[float], None]) -> None:
-        self.problem, self.assigner, self.report = problem, assigner, report
-        data, k = problem.data, problem.k
-        self.objective = problem.objective
-        self.first = unconstrained(problem, 6)
+    points: Data
+    types: Indices
+    limits: Limits
+
+
+_by_score = attrgetter("score.total")
+
+
+def balanced_centers(problem: Problem, assigner: Assigner, report: Report) -> tuple[Array, Outcome]:
+    """The best centres found, and the final assignment to them.
+
+    If the unreachable pairs leave no assignment, the outcome's `proved` speaks for every choice of centres.
+    """
+    data, objective = problem.data, problem.objective
+    _, free, warm = Alternation(problem, assigner).best_trial(report)
+    report(0.9)
+    if objective.anywhere and (data.n_points > settings.SAMPLED_START or assigner.many_cells):
+        outcome = Outcome(warm)  # refining would save too little here to be worth its time
+    else:
+        outcome = _final_assignment(problem, assigner, free, warm)
+    if outcome.assignment is None:
+        return _by_enumeration(problem, assigner, free)
+    if objective.anywhere:
+        means = recentered(problem, data, outcome.assignment.labels, free)
+        if outcome.bound is None or not np.array_equal(means, free):
+            bound = fractional_bound(assigner, data.table(means, problem.run), objective, outcome.assignment)
+            return means, Outcome(outcome.assignment, bound)
+    return free, outcome
+
+
+def _final_assignment(problem: Problem, assigner: Assigner, free: Array, warm: Assignment | None) -> Outcome:
+    """`best_assignment` to these centres, though they or `warm` may leave some point out of reach."""
+    distances = problem.data.table(problem.centers(free), problem.run)
+    if distances.min(axis=0).max() == np.inf:
+        return Outcome(None, proved=True)
+    if warm is not None and assigned_in(distances, warm.labels).max() == np.inf:
+        warm = None
+    return best_assignment(assigner, distances, problem.objective, warm)
+
+
+def _by_enumeration(problem: Problem, assigner: Assigner, free: Array) -> tuple[Array, Outcome]:
+    """The first k candidates that have any assignment, if there are few ways to choose. `free` has none."""
+    m, proved = problem.data.n_candidates, True
+    if math.comb(m, problem.k) > settings.MOST_SUBSETS:
+        return free, Outcome(None)
+    for subset in itertools.combinations(range(m), problem.k):
+        free = np.array(subset)
+        outcome = _final_assignment(problem, assigner, free, None)
+        if outcome.assignment is not None:
+            return free, outcome
+        proved &= outcome.proved
+    return free, Outcome(None, proved=proved)
+
+
+class Alternation:
+    """A *step* assigns points to some centres: whole points, or fractions of those in `subset`."""
+
+    def __init__(self, problem: Problem, assigner: Assigner) -> None:
+        self.problem, self.assigner, self.objective = problem, assigner, problem.objective
+        data, rule = problem.data, assigner.whole_rule
+        self.first = unconstrained(problem, settings.UNCONSTRAINED_STARTS)
         distances = data.table(problem.centers(self.first), problem.run)
         self.unit = typical_distance(distances)
         # An unreachable pair counts as very far, so that the search can work its way out of using it.
-        self.far = min(1e3 * max(largest_under(distances, np.inf), self.unit), sys.float_info.max)
-        self.few, self.types, self.limits = data, assigner.rule.groups.types, assigner.whole_limits
-        self.sample_size = 20_000 + 200 * k
-        samples = not data.is_matrix and self.objective.is_sum
-        if samples and data.n_points > 2 * self.sample_size:
-            self.draw_sample(self.sample_size)
+        longest = max(largest_under(distances, np.inf), self.unit)
+        self.far = min(settings.UNREACHABLE * longest, settings.LONGEST)
+        self.subset = self.everyone = Subset(data, rule.groups.types, assigner.whole_limits)
+        self.sample_size = settings.SAMPLE_BASE + settings.SAMPLE_PER_CLUSTER * problem.k
+        if not data.is_matrix and self.objective.is_sum and data.n_points > 2 * self.sample_size:
+            rows, multiplicity = stratified(rule.groups.types, self.sample_size, problem.rng)
+            limits = Limits.of(rule, problem.k, multiplicity)
+            self.subset = Subset(data.subset(rows), rule.groups.types[rows], limits)
 
-    def draw_sample(self, size: int) -> None:
-        """Choose the points on which fractional steps work."""
-        data, whole = self.problem.data, self.assigner.whole
-        rows, people = stratified(whole.groups.types, size, self.problem.rng)
-        self.few = data.subset(rows)
-        self.types, self.limits = whole.groups.types[rows], Limits.of(whole, self.problem.k, people)
+    def best_trial(self, report: Report) -> Trial:
+        """The best clustering of whole points that is found. It may use unreachable pairs."""
+        trials, n = self._local_optima(report), self.problem.data.n_points
+        first, best = trials[0], min(trials, key=_by_score)
+        if not self.objective.is_sum:
+            return best
+        tolerance = settings.ROUGH_SAVING if n > settings.LARGE * self.sample_size else settings.FINE_SAVING
+        final = self._descend(self._whole_step(best.free, best.assignment), True, tolerance)
+        if self.subset.points.n_points < n and best.score.is_under(first.score, settings.ROUGH_SAVING):
+            # The sample may have missed the outliers for which the unconstrained solution has centres.
+            other = self._whole_step(first.free, first.assignment)
+            if not final.score.is_under(other.score, settings.CATCH_UP_STEPS * tolerance):
+                final = min(final, self._descend(other, True, tolerance, final), key=_by_score)
+        return final
 
-    def distances(self, points: Data, free: Array) -> Floats:
-        distances = points.table(self.problem.centers(free), self.problem.run)
-        if points.is_matrix:
-            distances[distances == np.inf] = self.far
-        return distances
+    def _local_optima(self, report: Report) -> list[Trial]:
+        """The end of a descent from each start: the unconstrained optimum, random ones, and relocations."""
+        whole = self.subset is self.everyone and not self._suits_fractions()
+        first = self._step(self.first, None, whole)
+        if first.score.has_remote and not whole:  # a fraction of a remote point's cost would hide all others
+            self.subset, whole = self.everyone, True
+            first = self._whole_step(self.first, None)
+        points = self.subset.points
+        steps = settings.SUM_STEPS if self.objective.is_sum else settings.RADIUS_STEPS
+        affordable = settings.STARTS_WORK / self.assigner.step_work(points.n_points) / steps
+        starts = int(np.clip(affordable, settings.FEWEST_STARTS, settings.MOST_STARTS))
+        fresh = max(settings.FEWEST_STARTS, starts // 3)
+        trials = [self._descend(first, whole, settings.ROUGH_SAVING)]
+        for start in range(1, starts):
+            best = min(trials, key=_by_score)
+            if best.score.total == 0:
+                break
+            if start < fresh:
+                free = fresh_start(self.problem, points)
+            else:
+                free = relocated(
+                    self.problem, points, best.free, best.assignment.labels, self.far, start - fresh
+                )
+            trials.append(self._descend(self._step(free, None, whole), whole, settings.ROUGH_SAVING, best))
+            report(0.8 * (start + 1) / starts)
+        return trials
 
-    def fractional_step(self, free: Array, near: Assignment | None) -> Trial:
-        run = self.problem.run
-        distances = self.distances(self.few, free)
-        labels = None if near is None or len(near.labels) != len(self.types) else near.labels
-        costs = Costs.of(distances, self.types, self.unit, self.objective, incumbent=labels)
-        if near is None:
-            transport = first_transport(costs, self.assigner.whole, run)
+    def _suits_fractions(self) -> bool:
+        """Whether a fractional assignment of all points is quick, and a good guide to a whole one."""
+        n, cells = self.problem.data.n_points, self.assigner.feasible.size
+        enough_points = n > settings.FEW_POINTS and n >= settings.FEW_PER_CELL * cells
+        return self.objective.is_sum and enough_points and not self.assigner.many_cells
+
+    def _descend(self, trial: Trial, whole: bool, tolerance: float, rival: Trial | None = None) -> Trial:
+        """Re-centre and re-assign until a step saves under the share `tolerance`, or cannot catch `rival`."""
+        points = self.problem.data if whole else self.subset.points
+        work = self.assigner.step_work(points.n_points)
+        if not self.objective.is_sum:
+            work *= settings.RADIUS_STEP_WORK
+        steps = int(np.clip(settings.DESCENT_WORK / work, settings.FEWEST_STEPS, settings.MOST_STEPS))
+        for _ in range(steps):
+            free = recentered(self.problem, points, trial.assignment.labels, trial.free)
+            if np.array_equal(free, trial.free):
+                break
+            following = self._step(free, trial.assignment, whole)
+            saved = following.score.saving_over(trial.score)
+            if saved >= 0:
+                trial = following
+            if saved <= tolerance * trial.score.ordinary:
+                break
+            if rival is not None and rival.score.saving_over(trial.score) > settings.CATCH_UP_STEPS * saved:
+                break
+        return trial
+
+    def _step(self, free: Array, warm: Assignment | None, whole: bool) -> Trial:
+        if whole:
+            return self._whole_step(free, warm, local=warm is not None and self.assigner.many_cells)
+        return self._fractional_step(free, warm)
+
+    def _fractional_step(self, free: Array, warm: Assignment | None) -> Trial:
+        """The fractional cost of these centres on `subset`, with rounded labels that may miss a bound."""
+        (points, types, limits), assigner = self.subset, self.assigner
+        distances = self._distances(points, free)
+        costs = Costs.of(distances, types, self.unit, self.objective, incumbent=warm.labels if warm else None)
+        if warm is None:
+            transport = first_transport(costs, assigner.whole_rule, assigner.run)
         else:
-            transport = moved_to(costs, near.counts, near.prices, labels, run)
-        relaxed = relax(costs, self.limits, transport, gap=EXPLORING, rounds=self.assigner.quick_rounds)
-        transport.meet(whole_counts(relaxed.counts, np.bincount(self.types)))
-        score = Score.of(assigned_in(distances, transport.labels), self.objective, self.unit)
+            transport = moved_to(costs, warm.counts, warm.prices, warm.labels, assigner.run)
+        relaxed = relax(costs, limits, transport, gap=settings.ROUGH_GAP, rounds=assigner.quick_rounds)
+        transport.meet(whole_counts(relaxed.counts, np.bincount(types)))
+        score = self._score(distances, transport.labels)
         if not score.has_remote and relaxed.value < np.inf:
             score = Score.of_cost(relaxed.value + costs.offset)
         return Trial(score, free, Assignment.of(transport))
 
-    def whole_step(self, free: Array, near: Assignment | None, local: bool = False) -> Trial:
-        assigner, distances = self.assigner, self.distances(self.problem.data, free)
-        if near is None or self.objective.is_sum:
-            costs = assigner.costs(
-                distances, self.unit, self.objective if self.objective.is_sum else MEANS, near=near
+    def _whole_step(self, free: Array, warm: Assignment | None, local: bool = False) -> Trial:
+        """An assignment of all points to these centres, within the bounds. `local` is `Assigner.quick`'s."""
+        assigner, distances = self.assigner, self._distances(self.problem.data, free)
+        if self.objective.is_sum:
+            found = assigner.quick(
+                assigner.costs(distances, self.unit, self.objective, warm=warm), warm, local
             )
-            near = assigner.quick(costs, near, local)
-        if not self.objective.is_sum:
-            near = ReachSearch(assigner, distances, near).tighten(10 * EXPLORING)
-        score = Score.of(assigned_in(distances, near.labels), self.objective, self.unit)
+        else:
+            found = warm or assigner.quick(assigner.costs(distances, self.unit, MEANS), None)
+            found = RadiusSearch(assigner, distances, found).tighten(settings.ROUGH_RADIUS)
+        score = self._score(distances, found.labels)
         if score.has_remote:
-            near = with_small_costs_resolved(assigner, distances, self.objective, near, thorough=False)
-            score = Score.of(assigned_in(distances, near.labels), self.objective, self.unit)
-        return Trial(score, free, near)
+            found = with_small_costs_resolved(assigner, distances, self.objective, found, thorough=False)
+            score = self._score(distances, found.labels)
+        return Trial(score, free, found)
 
-    def descend(self, trial: Trial, whole: bool, tolerance: float, rival: Trial | None = None) -> Trial:
-        """Re-centre and re-assign until the cost settles, or falls too slowly to get under `to_beat`."""
-        local = whole and self.assigner.many_cells and self.objective.is_sum
-        points = self.problem.data if whole else self.few
-        step = partial(self.whole_step, local=local) if whole else self.fractional_step
-        work = self.assigner.step_work(points.n_points) * (4 if not self.objective.is_sum else 1)
-        for _ in range(int(np.clip(DESCENT_WORK / work, 2, MOST_STEPS))):
-            free = recentered(self.problem, points, trial.assignment.labels, trial.free)
-            if np.array_equal(free, trial.free):
-                break
-            following = step(free, trial.assignment)
-            saved = following.score.saving_over(trial.score)
-            trial = following if saved >= 0 else trial
-            behind = rival is not None and rival.score.saving_over(trial.score) > 10 * saved
-            if saved <= tolerance * trial.score.ordinary or behind:
-                break
-        return trial
+    def _score(self, distances: Floats, labels: Indices) -> Score:
+        return Score.of(assigned_in(distances, labels), self.objective, self.unit)
 
-    def explore(self) -> list[Trial]:
-        """Local optima, the unconstrained solution's first."""
-        n = self.few.n_points
-        # With few points to a count, or for the largest distance, fractions say little about whole points.
-        whole = not self.objective.is_sum or n < 4 * self.assigner.known.size or n <= 200
-        whole = (whole or self.assigner.many_cells) and self.few is self.problem.data
-        first = (self.whole_step if whole else self.fractional_step)(self.first, None)
-        if first.score.has_remote and not whole:
-            self.few, self.types, self.limits = (
-                self.problem.data,
-                self.assigner.rule.groups.types,
-                self.assigner.whole_limits,
-            )
-            whole, n, first = True, self.few.n_points, self.whole_step(self.first, None)
-        step_work = self.assigner.step_work(n)
-        tries = int(np.clip(EXPLORING_WORK / step_work / (20 if not self.objective.is_sum else 6), 2, 12))
-        fresh = max(2, tries // 3)
-        step = self.whole_step if whole else self.fractional_step
-        trials = [self.descend(first, whole, EXPLORING)]
-        for attempt in range(1, tries):
-            best = min(trials, key=_rounded_cost)
-            if best.score.total == 0:
-                break
-            if attempt < fresh:
-                free = fresh_start(self.problem, self.few)
-            else:
-                labels = best.assignment.labels
-                free = relocated(self.problem, self.few, best.free, labels, self.far, attempt - fresh)
-            trials.append(self.descend(step(free, None), whole, EXPLORING, best))
-            self.report(0.8 * (attempt + 1) / tries)
-        return trials
-
-    def settle(self) -> Trial:
-        """The best whole clustering found. It may use unreachable pairs."""
-        explored, n = self.explore(), self.problem.data.n_points
-        first, best = explored[0], min(explored, key=_rounded_cost)
-        if not self.objective.is_sum:
-            return best
-        tolerance = EXPLORING if n > LARGE * self.sample_size else SETTLING
-        final = self.descend(self.whole_step(best.free, best.assignment), True, tolerance)
-        if self.few.n_points < n and _clearly_under(best, first, EXPLORING):
-            # The sample may have missed the outliers for which the unconstrained solution has centres.
-            other = self.whole_step(first.free, first.assignment)
-            if not _clearly_under(final, other, 10 * tolerance):
-                final = min(final, self.descend(other, True, tolerance, final), key=_rounded_cost)
-        return final
-
-
-def _rounded_cost(trial: Trial) -> Fraction:
-    return trial.score.total
-
-
-def _clearly_under(trial: Trial, other: Trial, share: float) -> bool:
-    return trial.score.saving_over(other.score) > share * other.score.ordinary
-
-
-class Found(NamedTuple):
-    """With no `assignment`, `proved` says that the unreachable pairs leave none for any centres."""
-
-    free: Array
-    assignment: Assignment | None
-    bound: float
-    proved: bool = False
-
-
-def balanced_centers(problem: Problem, assigner: Assigner, report: Callable[[float], None]) -> Found:
-    data, objective = problem.data, problem.objective
-
-    def finish(free: Array, near: Assignment | None) -> Found:
-        distances = data.table(problem.centers(free), problem.run)
-        if distances.min(axis=0).max() == np.inf:
-            return Found(free, None, np.inf, True)
-        if near is not None and assigned_in(distances, near.labels).max() == np.inf:
-            near = None
-        return Found(free, *best_assignment(assigner, distances, objective, near))
-
-    trial = Search(problem, assigner, report).settle()
-    report(0.9)
-    if problem.objective.anywhere and (data.n_points > SAMPLED_START or assigner.many_cells):
-        # Refining would save too little here to be worth its time.
-        found = Found(trial.free, trial.assignment, np.inf)
-    else:
-        found = finish(trial.free, trial.assignment)
-    if found.assignment is not None and problem.objective.anywhere:
-        free = recentered(problem, data, found.assignment.labels, found.free)
-        if found.bound == np.inf or not np.array_equal(free, found.free):
-            bound = fractional_bound(assigner, data.table(free, problem.run), objective, found.assignment)
-            return Found(free, found.assignment, bound)
-    if found.assignment is not None:
-        return found
-    proved = math.comb(data.n_candidates, problem.k) <= MOST_SUBSETS
-    for subset in itertools.combinations(range(data.n_candidates), problem.k) if proved else ():
-        found = finish(np.array(subset), None)
-        if found.assignment is not None:
-            return found
-        proved &= found.proved
-    return found._replace(proved=proved)
+    def _distances(self, points: Data, free: Array) -> Floats:
+        """The (k, n) distances from these centres, all finite."""
+        distances = points.table(self.problem.centers(free), self.problem.run)
+        if points.is_matrix:
+            distances[distances == np.inf] = self.far
+        return distances

@@ -1,8 +1,8 @@
 """A small core factor under the bounds, on assigned distances. It is a heuristic: no factor can be promised.
 
-Each audit names a site where a coalition would gain. The sites named so far are kept. They give a cheap lower
-bound on any proposal's factor, so that only promising ones are audited, and a cost for the assignment: a
-point pays for each kept site at which it would gain nearly the factor to beat.
+Each audit names a site where a coalition would gain. The latest sites are kept. They give a cheap lower bound
+on any proposal's factor, so that only promising ones are audited, and a cost for the assignment: a point pays
+a penalty for each kept site at which it would gain nearly the factor to beat.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairk._balance import settings
 from fairk._balance.assignment.assigner import Assigner, Assignment
 from fairk._balance.assignment.costs import assigned_in
 from fairk._balance.assignment.relaxation import relax
@@ -22,18 +23,17 @@ from fairk._core.balance import pricing
 from fairk._objectives import MEDIAN
 from fairk._objectives.problem import Problem
 from fairk._objectives.recentering import recentered
+from fairk._running import Report
 from fairk._types import Array, Floats, Indices
 
-ROUNDS, PATIENCE = 40, 8  # in all, and in a row with no gain
-CHEAPENING_ROUNDS = 24
-MOST_SITES = 24
-WORK, FEWEST_ASSIGNMENTS = 2e8, 8  # for lowering the factor; half as much again goes to winning back cost
-
-# From centres and labels to the core factor, the site of its coalition, and the members.
-Audit = Callable[[Array, Indices], tuple[float, "int | None", Indices]]
+# From centres and labels to the core factor, the site of its coalition, and the members. The caller supplies
+# it, as the audits belong to another subject.
+FindCoalition = Callable[[Array, Indices], tuple[float, "int | None", Indices]]
 
 
 class Audited(NamedTuple):
+    """A clustering, with its exact core factor and the coalition that attains it."""
+
     alpha: float
     site: int | None
     members: Indices
@@ -42,86 +42,74 @@ class Audited(NamedTuple):
 
 
 class Proposal(NamedTuple):
+    """A clustering that is not audited yet."""
+
     free: Array
     assignment: Assignment
-    factors: dict[int, float]  # at each kept site
-    cost: Score
-
-
-def _gains(distances: Floats, to_site: Floats) -> Floats:
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        return np.where(distances > 0, distances / to_site, 0)
+    factor: float  # at the kept sites alone, so no more than the core factor
+    score: Score
 
 
 class CoreSearch:
-    """`movable` says whether the centres may change, or only the assignment."""
+    """Starts from the centres `free`. `movable` says whether they may change, or only the assignment."""
 
-    def __init__(self, problem: Problem, assigner: Assigner, audit: Audit, movable: bool) -> None:
-        self.problem, self.assigner, self.audit, self.movable = problem, assigner, audit, movable
-        self.to_site: dict[int, Floats] = {}
-        self.prices: dict[float, Floats] = {}  # the last under each `thrift`, from which few points must move
-        self.allowance = max(FEWEST_ASSIGNMENTS, int(WORK / assigner.step_work(assigner.rule.n)))
-        self.assignments = 0
+    def __init__(
+        self, problem: Problem, assigner: Assigner, find_coalition: FindCoalition, free: Array, movable: bool
+    ) -> None:
+        self.problem, self.assigner, self.find_coalition = problem, assigner, find_coalition
+        self.free, self.movable = free, movable
+        self.unit = typical_distance(self._table(free))
+        self.to_site: dict[int, Floats] = {}  # the distances to each kept site, the oldest first
+        self.prices: dict[float, Floats] = {}  # the last under each cost weight, from which few points move
+        affordable = int(settings.CORE_WORK / assigner.step_work(assigner.rule.n))
+        self.most_assignments, self.assignments = max(settings.FEWEST_CORE_ASSIGNMENTS, affordable), 0
 
-    def table(self, free: Array) -> Floats:
-        return self.problem.data.table(self.problem.centers(free), self.problem.run)
+    def improve(self, assignment: Assignment, report: Report) -> Audited:
+        """The clustering with the smallest factor found, starting from this assignment, which wins a tie."""
+        first = best = self._audited(self.free, assignment)
+        stalled, targets = 0, settings.CORE_TARGETS
+        for round_ in range(settings.CORE_ROUNDS):
+            if (
+                best.alpha == 1
+                or stalled == settings.CORE_PATIENCE
+                or self.assignments >= self.most_assignments
+            ):
+                break
+            target = max(1.0, min(best.alpha, 1e9) * targets[stalled % len(targets)])  # alpha may be infinite
+            proposals = self._proposals(best, stalled, target)
+            stalled += 1
+            for proposal in proposals[: settings.AUDITS_PER_ROUND]:
+                if proposal.factor >= best.alpha:
+                    continue
+                trial = self._audited(proposal.free, proposal.assignment)
+                if trial.alpha < best.alpha * (1 - settings.CORE_GAIN):
+                    stalled = 0
+                if trial.alpha < best.alpha:
+                    best = trial
+            report(0.7 * (round_ + 1) / settings.CORE_ROUNDS)
+        return best if best is first else self._cheapened(best)
 
-    def score(self, distances: Floats, labels: Indices) -> Score:
-        return Score.of(assigned_in(distances, labels), self.problem.objective, self.unit)
+    def _proposals(self, best: Audited, stalled: int, target: float) -> list[Proposal]:
+        """An assignment for each of `_moves`, best first: by factor, down to `target`, and then by cost."""
+        proposals = []
+        for free in self._moves(best, stalled):
+            if proposal := self._propose(free, target, best.assignment, settings.CORE_COST_WEIGHT):
+                proposals.append(proposal)
+        return sorted(proposals, key=lambda proposal: (max(target, proposal.factor), proposal.score))
 
-    def audited(self, free: Array, assignment: Assignment) -> Audited:
-        found = Audited(*self.audit(self.problem.centers(free), assignment.labels), free, assignment)
-        if found.site is not None:
-            self.to_site.pop(found.site, None)
-            self.to_site[found.site] = self.table(np.array([found.site]))[0]
-            if len(self.to_site) > MOST_SITES:
-                del self.to_site[next(iter(self.to_site))]
-        return found
+    def _moves(self, best: Audited, stalled: int) -> Iterator[Array]:
+        """The same centres, and then with one moved to the coalition's site, or towards it.
 
-    def factors(self, distances: Floats, labels: Indices) -> dict[int, float]:
-        """The factor at each kept site."""
-        paid = distances[labels, np.arange(len(labels))]
-        rank = len(labels) - -(-len(labels) // self.problem.k)
-        return {
-            site: float(np.partition(_gains(paid, row), rank)[rank]) for site, row in self.to_site.items()
-        }
-
-    def assign(
-        self, distances: Floats, target: float, near: Assignment, thrift: float = 0.02
-    ) -> Assignment | None:
-        """An assignment in which few points gain `target` at the kept sites. `thrift` weighs cost."""
-        if distances.min(axis=0).max() == np.inf:
-            return None
-        assigner = self.assigner
-        self.assignments += 1
-        penalties, unit = np.empty_like(distances), typical_distance(distances)
-        for penalty, row in zip(penalties, distances, strict=True):  # by rows, so that Ctrl-C is seen
-            penalty[:] = np.where(
-                row < np.inf,
-                thrift * self.problem.objective.costs(np.minimum(row, 1e6 * unit) / unit),
-                np.inf,
-            )
-        for to_site in self.to_site.values():
-            pricing.charge_gains(penalties, distances, to_site, target, 1)
-        costs = assigner.costs(penalties, 1, MEDIAN)
-        start = assigner.start(costs, near._replace(prices=self.prices.get(thrift, near.prices)))
-        relaxed = relax(costs, assigner.whole_limits, start, gap=1e-3, rounds=assigner.quick_rounds + 1)
-        self.prices[thrift] = relaxed.transport.prices
-        found = make_whole(
-            costs, assigner.whole, relaxed, assigner.known, assigner.run, cheapest=not assigner.many_cells
-        )
-        return None if found is None else Assignment.of(found)
-
-    def moves(self, best: Audited, stalled: int) -> Iterator[Array]:
-        """The same centres, and then with one moved to the coalition's site, or towards it."""
+        That one serves much of the coalition, or has a small cluster. Each `stalled` round tries others.
+        """
         problem, labels = self.problem, best.assignment.labels
         yield best.free
         place = problem.free_at(np.array([best.site]))[0]
         if not self.movable or (not problem.objective.anywhere and place in best.free):
             return
         serving = np.argsort(-np.bincount(labels[best.members], minlength=problem.k), kind="stable")
-        emptiest = np.argsort(np.bincount(labels, minlength=problem.k), kind="stable")
-        for cluster in dict.fromkeys([serving[stalled % min(3, problem.k)], emptiest[stalled % problem.k]]):
+        smallest = np.argsort(np.bincount(labels, minlength=problem.k), kind="stable")
+        for cluster in dict.fromkeys([serving[stalled % min(3, problem.k)], smallest[stalled % problem.k]]):
             free = best.free.copy()
             free[cluster] = place
             yield free
@@ -130,62 +118,85 @@ class CoreSearch:
             free[cluster] += (place - free[cluster]) / (2 + stalled)
             yield free
 
-    def proposals(self, tried: list[Array], target: float, near: Assignment) -> list[Proposal]:
-        """Assignments to these centres, best first: by their factor at the kept sites, then by cost."""
-        proposals = []
-        for free in tried:
-            distances = self.table(free)
-            if (found := self.assign(distances, target, near)) is not None:
-                cost = self.score(distances, found.labels)
-                proposals.append(Proposal(free, found, self.factors(distances, found.labels), cost))
-        return sorted(
-            proposals, key=lambda proposal: (max(target, *proposal.factors.values()), proposal.cost)
-        )
-
-    def improve(self, free: Array, assignment: Assignment, report: Callable[[float], None]) -> Audited:
-        """The smallest factor found from this clustering, which wins a tie."""
-        self.unit = typical_distance(self.table(free))
-        first = best = self.audited(free, assignment)
-        stalled = 0
-        for round_ in range(ROUNDS):
-            if best.alpha == 1 or stalled == PATIENCE or self.assignments >= self.allowance:
-                break
-            target = max(1.0, min(best.alpha, 1e9) * (0.95, 0.99, 0.85)[stalled % 3])
-            tried = list(self.moves(best, stalled))
-            proposals = self.proposals(tried, target, best.assignment)
-            stalled += 1
-            for proposal in proposals[:2]:
-                if max(proposal.factors.values()) >= best.alpha:
-                    continue
-                trial = self.audited(proposal.free, proposal.assignment)
-                if trial.alpha < best.alpha:
-                    stalled = 0 if trial.alpha < best.alpha * (1 - 1e-3) else stalled
-                    best = trial
-            report(0.7 * (round_ + 1) / ROUNDS)
-        return best if best is first else self.cheapened(best)
-
-    def cheapened(self, best: Audited) -> Audited:
-        """Win back cost, by steps towards the clusters' own centres that do not raise the factor."""
-        problem = self.problem
-        cost, stride = self.score(self.table(best.free), best.assignment.labels), 1.0
-        for round_ in range(min(CHEAPENING_ROUNDS, self.allowance // 2) if self.movable else 3):
-            free = best.free
-            if self.movable:
-                # Centres that hold a coalition in check cannot move, so after the first try only some do.
-                goal = recentered(problem, problem.data, best.assignment.labels, free)
-                moving = problem.rng.random(problem.k) < (0.5 if round_ else 1)
-                free = free.copy()
-                free[moving] = (free + stride * (goal - free) if problem.objective.anywhere else goal)[moving]
-            distances = self.table(free)
-            found = self.assign(distances, best.alpha, best.assignment, (100, 3, 0.3)[round_ % 3])
-            stride = max(0.2, stride * 0.7)
-            if found is None or (free.ndim == 1 and len(set(free)) < problem.k):
-                continue
-            lower = self.score(distances, found.labels)
-            promising = (
-                lower.saving_over(cost) > 1e-4 * cost.ordinary
-                and max(self.factors(distances, found.labels).values()) <= best.alpha
+    def _cheapened(self, best: Audited) -> Audited:
+        """Win back cost, by steps towards the clusters' own best centres that do not raise the factor."""
+        weights, share = settings.CHEAPENING_WEIGHTS, 1.0
+        score = self._score(self._table(best.free), best.assignment.labels)
+        rounds = min(settings.CHEAPENING_ROUNDS, self.most_assignments // 2) if self.movable else len(weights)
+        for round_ in range(rounds):
+            # Centres that hold a coalition in check cannot move, so after the first try only some do.
+            free = (
+                self._towards_clusters(best, share, chance=0.5 if round_ else 1)
+                if self.movable
+                else best.free
             )
-            if promising and (trial := self.audited(free, found)).alpha <= best.alpha:
-                best, cost, stride = trial, lower, min(1, stride * 2)
+            proposal = self._propose(free, best.alpha, best.assignment, weights[round_ % len(weights)])
+            share = max(settings.SHORTEST_MOVE, share * settings.MOVE_DECAY)
+            if proposal is None or (free.ndim == 1 and len(set(free)) < len(free)):
+                continue
+            if proposal.score.is_under(score, settings.FINE_SAVING) and proposal.factor <= best.alpha:
+                trial = self._audited(free, proposal.assignment)
+                if trial.alpha <= best.alpha:
+                    best, score, share = trial, proposal.score, min(1, share * 2)
         return best
+
+    def _towards_clusters(self, best: Audited, share: float, chance: float) -> Array:
+        """Each centre, with this chance, at its cluster's medoid, or `share` of the way to its mean."""
+        problem, free = self.problem, best.free.copy()
+        goal = recentered(problem, problem.data, best.assignment.labels, free)
+        moving = problem.rng.random(problem.k) < chance
+        free[moving] = (free + share * (goal - free) if problem.objective.anywhere else goal)[moving]
+        return free
+
+    def _propose(self, free: Array, target: float, warm: Assignment, cost_weight: float) -> Proposal | None:
+        """An assignment to these centres in which few points gain `target` at the kept sites, or None.
+
+        It minimises the penalties, each at most 1, plus `cost_weight` times the cost in typical distances.
+        """
+        assigner, distances = self.assigner, self._table(free)
+        if distances.min(axis=0).max() == np.inf:
+            return None
+        self.assignments += 1
+        penalties, unit = np.empty_like(distances), typical_distance(distances)
+        for penalty, row in zip(penalties, distances, strict=True):  # by rows, so that Ctrl-C is seen
+            lengths = np.minimum(row, settings.WIDEST_SPAN * unit) / unit
+            penalty[:] = np.where(row < np.inf, cost_weight * self.problem.objective.costs(lengths), np.inf)
+        for to_site in self.to_site.values():
+            pricing.charge_gains(penalties, distances, to_site, target)
+        costs = assigner.costs(penalties, 1, MEDIAN)
+        start = assigner.start(costs, warm._replace(prices=self.prices.get(cost_weight, warm.prices)))
+        rule, rounds = assigner.whole_rule, assigner.quick_rounds + 1
+        relaxed = relax(costs, assigner.whole_limits, start, gap=settings.ROUGH_GAP, rounds=rounds)
+        self.prices[cost_weight] = relaxed.transport.prices
+        found = make_whole(
+            costs, rule, relaxed, assigner.feasible, assigner.run, cheapest=not assigner.many_cells
+        )
+        if found is None:
+            return None
+        factor = self._factor_at_sites(assigned_in(distances, found.labels))
+        return Proposal(free, Assignment.of(found), factor, self._score(distances, found.labels))
+
+    def _audited(self, free: Array, assignment: Assignment) -> Audited:
+        """Audit a clustering, and keep its coalition's site."""
+        found = Audited(*self.find_coalition(self.problem.centers(free), assignment.labels), free, assignment)
+        if found.site is not None:
+            self.to_site.pop(found.site, None)
+            self.to_site[found.site] = self._table(np.array([found.site]))[0]
+            if len(self.to_site) > settings.MOST_SITES:
+                del self.to_site[next(iter(self.to_site))]
+        return found
+
+    def _factor_at_sites(self, assigned: Floats) -> float:
+        """The most that a large coalition gains at a kept site, for points at these distances."""
+        rank, factor = len(assigned) - -(-len(assigned) // self.problem.k), 0.0
+        for to_site in self.to_site.values():
+            with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+                gains = np.where(assigned > 0, assigned / to_site, 0)
+            factor = max(factor, float(np.partition(gains, rank)[rank]))
+        return factor
+
+    def _score(self, distances: Floats, labels: Indices) -> Score:
+        return Score.of(assigned_in(distances, labels), self.problem.objective, self.unit)
+
+    def _table(self, free: Array) -> Floats:
+        return self.problem.data.table(self.problem.centers(free), self.problem.run)

@@ -38,11 +38,17 @@ class Score(NamedTuple):
         if not objective.is_sum or not remote.any():
             return cls.of_cost(objective.total(lengths))
         rest = cls.of_cost(objective.total(lengths[~remote]))
+        # Six digits, as the float32 table lets no assignment control a remote cost more finely.
         large = sum(Fraction(float(f"{cost:.6g}")) for cost in objective.costs(lengths[remote]))
         return cls(rest.total + large, rest.ordinary, True)
 
     def saving_over(self, other: Score) -> float:
+        """How much lower this is."""
         return float(other.total - self.total)
+
+    def is_under(self, other: Score, share: float) -> bool:
+        """Whether this is lower by more than a share of what the other's ordinary points pay."""
+        return self.saving_over(other) > share * other.ordinary
 
 
 def is_remote(assigned: Floats, objective: Objective) -> Array:

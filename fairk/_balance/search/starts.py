@@ -12,14 +12,15 @@ from fairk._types import Array, Floats, Indices
 
 
 def unconstrained(problem: Problem, starts: int) -> Array:
+    """The cheapest k centres found from this many starts, with no regard to the bounds."""
     data = problem.data
     if not problem.objective.is_sum and data.metric.kind not in ("matrix", "sphere"):
         data = _unit_free(data)
     found = solve(data, problem.k, problem.objective, problem.rng, problem.run, starts=starts)
-    return _made_up(problem, problem.free_of(found))
+    return _padded(problem, problem.free_of(found))
 
 
-def _made_up(problem: Problem, free: Array) -> Array:
+def _padded(problem: Problem, free: Array) -> Array:
     """k centres, even if there are fewer places: bounds on counts may need every cluster."""
     if problem.objective.anywhere:
         return np.resize(free, (problem.k, free.shape[1]))
@@ -31,26 +32,30 @@ def fresh_start(problem: Problem, points: Data) -> Array:
     """Unconstrained centres from one random seeding. `points` are the problem's own, or a sample."""
     if points is problem.data or not problem.objective.anywhere:
         return unconstrained(problem, 1)
-    return _made_up(problem, kmeans(points, problem.k, problem.rng, problem.run, starts=1).centers)
+    return _padded(problem, kmeans(points, problem.k, problem.rng, problem.run, starts=1).centers)
 
 
-def relocated(problem: Problem, few: Data, free: Array, labels: Indices, far: float, attempt: int) -> Array:
-    """The centres with a small cluster's, such as one round an outlier, moved to a badly served point."""
+def relocated(
+    problem: Problem, points: Data, free: Array, labels: Indices, far: float, attempt: int
+) -> Array:
+    """The centres with a small cluster's, such as one round an outlier, moved to a badly served point.
+
+    Both are drawn at random, but attempt 0 takes the smallest cluster. An unreachable point counts as `far`.
+    """
     sizes = np.bincount(labels, minlength=problem.k).astype(float)
     if attempt:
         sizes = sizes * problem.rng.standard_exponential(problem.k)
-    paid = np.minimum(few.assigned(problem.centers(free), labels), far)
+    paid = np.minimum(points.assigned(problem.centers(free), labels), far)
     if attempt % 2:  # a point may be remote from every candidate, and would then take every attempt
         paid[is_remote(paid, problem.objective)] = 0
-    point = (paid / (paid.max() or 1) / problem.rng.standard_exponential(len(paid))).argmax(
-        axis=0, keepdims=True
-    )
-    if few.is_matrix:
-        row = few.points[point[0]].astype(np.float64)
+    keys = paid / (paid.max() or 1) / problem.rng.standard_exponential(len(paid))
+    point = keys.argmax(axis=0, keepdims=True)  # drawn in proportion to what it pays
+    if points.is_matrix:
+        row = points.points[point[0]].astype(np.float64)
         row[free] = np.inf
         place = row.argmin(keepdims=True)
     else:
-        place = few.points[point] if problem.objective.anywhere else problem.snapped(few.points[point])
+        place = points.points[point] if problem.objective.anywhere else problem.snapped(points.points[point])
     free = free.copy()
     if problem.objective.anywhere or place[0] not in free:
         free[sizes.argmin()] = place[0]
@@ -58,7 +63,10 @@ def relocated(problem: Problem, few: Data, free: Array, labels: Indices, far: fl
 
 
 def _unit_free(data: Data) -> Data:
-    """Nearly the same places, but the same bits in any units: last bits break k-center's many ties."""
+    """The data shifted, scaled and rounded, so that it has the same bits in any units.
+
+    Otherwise the last bits would break k-center's many ties, and the result would depend on the units.
+    """
     origin = np.sort(data.points[:: 1 + data.n_points // 64], axis=0).astype(np.float64)
     origin = origin[len(origin) // 2]  # not an outlier, beside which the others would be one place
     extent = max(float(np.abs(rows - origin).max()) for rows in (data.points, data.candidate_vectors)) or 1

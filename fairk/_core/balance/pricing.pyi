@@ -11,14 +11,14 @@ def best_moves(
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]: ...
 def least_price(table: NDArray[np.float32], types: NDArray[np.int64], prices: NDArray[Any]) -> float: ...
 def number_keys(keys: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]: ...
-def bundle_sums(
-    table: NDArray[np.float32], bundles: NDArray[np.int64], count: int
+def aggregate_sums(
+    table: NDArray[np.float32], aggregates: NDArray[np.int64], count: int
 ) -> NDArray[np.float64]: ...
 def laplacians(
     starts: NDArray[np.int64],
     types: NDArray[np.int64],
     ends: NDArray[np.int64],
-    ease: NDArray[np.float64],
+    scaling: NDArray[np.float64],
     type_count: int,
     k: int,
 ) -> NDArray[np.float64]: ...
@@ -27,5 +27,4 @@ def charge_gains(
     distances: NDArray[np.float64],
     to_site: NDArray[np.float64],
     target: float,
-    weight: float,
 ) -> None: ...

@@ -7,12 +7,14 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint64_t
 
+from fairk._core.balance.settings cimport ENTRIES_PER_POLL
+
 import numpy as np
 
 
 cdef inline int look_for_interrupt(int64_t row, int64_t width) except -1 nogil:
-    """Raise a pending Ctrl-C. Asked at every row of a table, it looks once in 2**24 entries."""
-    if ((row + 1) * width) & ((1 << 24) - 1) < width:
+    """Raise a pending Ctrl-C. Asked at every row of a table, it looks once in ENTRIES_PER_POLL entries."""
+    if ((row + 1) * width) & (ENTRIES_PER_POLL - 1) < width:
         with gil:
             PyErr_CheckSignals()
     return 0
@@ -111,57 +113,60 @@ def number_keys(const int64_t[::1] keys):
     return np.argsort(order)[numbers.base], found[order]
 
 
-def bundle_sums(const float[:, ::1] table, const int64_t[::1] bundles, int64_t count):
-    """The rows of the table, added up by bundle."""
+def aggregate_sums(const float[:, ::1] table, const int64_t[::1] aggregates, int64_t count):
+    """The rows of the table, added up by each point's aggregate, of which there are `count`."""
     cdef double[:, ::1] sums = np.zeros((count, table.shape[1]))
     cdef int64_t point, cluster
     with nogil:
         for point in range(table.shape[0]):
             look_for_interrupt(point, table.shape[1])
             for cluster in range(table.shape[1]):
-                sums[bundles[point], cluster] += table[point, cluster]
+                sums[aggregates[point], cluster] += table[point, cluster]
     return sums.base
 
 
 def laplacians(const int64_t[::1] starts, const int64_t[::1] types, const int64_t[::1] ends,
-               const double[::1] ease, int64_t type_count, int64_t k):
+               const double[::1] scaling, int64_t type_count, int64_t k):
     """How fast each type's counts fall as its prices rise, of shape (types, k, k).
 
-    Bundle b has the routes from starts[b] up to starts[b + 1], and shares itself among their `ends` the more
-    readily the greater their `ease`. Summing over pairs of routes subtracts nothing, so loses no digits.
+    Aggregate a has the routes from starts[a] up to starts[a + 1], and shares itself among their `ends` in
+    proportion to their `scaling`. Summing over pairs of routes subtracts nothing, so loses no digits.
     """
     cdef double[:, :, ::1] result = np.zeros((type_count, k, k))
-    cdef int64_t bundle, one, other
+    cdef int64_t aggregate, one, other
     cdef double total, link
     cdef double* row
     with nogil:
-        for bundle in range(types.shape[0]):
+        for aggregate in range(types.shape[0]):
             total = 0
-            for one in range(starts[bundle], starts[bundle + 1]):
-                total += ease[one]
-            for one in range(starts[bundle], starts[bundle + 1]):
-                row = &result[types[bundle], ends[one], 0]
-                for other in range(starts[bundle], starts[bundle + 1]):
+            for one in range(starts[aggregate], starts[aggregate + 1]):
+                total += scaling[one]
+            for one in range(starts[aggregate], starts[aggregate + 1]):
+                row = &result[types[aggregate], ends[one], 0]
+                for other in range(starts[aggregate], starts[aggregate + 1]):
                     if other != one:
-                        link = ease[one] * ease[other] / total
+                        link = scaling[one] * scaling[other] / total
                         row[ends[other]] -= link
                         row[ends[one]] += link
     return result.base
 
 
 def charge_gains(double[:, ::1] penalties, const double[:, ::1] distances, const double[::1] to_site,
-                 double target, double weight):
-    """Add up to `weight` to the (k, n) penalties, as the gain at a site goes from 90% of `target` to all."""
+                 double target):
+    """Add from 0 to 1 to each of the (k, n) penalties, as its gain goes from 90% of `target` to all of it.
+
+    An entry's gain is its distance over the point's distance `to_site`.
+    """
     cdef int64_t cluster, point
     cdef const double* row
     cdef const double* site = &to_site[0]
     cdef double* penalty
-    cdef double ramp, slope = 10 * weight / target
+    cdef double ramp, slope = 10 / target
     with nogil:
         for cluster in range(distances.shape[0]):
             look_for_interrupt(cluster, distances.shape[1])
             row, penalty = &distances[cluster, 0], &penalties[cluster, 0]
             for point in range(distances.shape[1]):
-                ramp = row[point] / site[point] * slope - 9 * weight
-                ramp = weight if ramp > weight else ramp
+                ramp = row[point] / site[point] * slope - 9
+                ramp = 1 if ramp > 1 else ramp
                 penalty[point] += ramp if ramp > 0 else 0  # 0 / 0 is no gain

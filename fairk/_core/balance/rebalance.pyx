@@ -9,24 +9,25 @@ cluster that can absorb it. The search is a heuristic: its failure proves nothin
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int64_t, uint64_t
 
-from fairk._core.runtime.control cimport OK, Run, check
+from fairk._core.balance.settings cimport (
+    FORCED_RANGE, FREE_STEP, HEAVIEST, LEAST_GROWTH, LEAST_REPAIR, LEAST_SAVING, MOST_TRIAL_STEPS, NEARBY, PRICE_TIE,
+    TRIAL_PATIENCE,
+)
 from fairk._core.balance.transport cimport Transport
+from fairk._core.runtime.control cimport OK, Run, check
 
 import numpy as np
 
-cdef enum:
-    NEARBY = 24  # clusters tried as the other end of a step, until that proves too few
-    JOURNAL = 256  # steps that one trial of `shake` may take
 
-cdef struct Step:
-    int64_t kind
+cdef struct Step:  # one point fewer of a type at `source`, and one more at `end`
+    int64_t type_
     int64_t source
     int64_t end
-    double score
+    double score  # lower is better
 
 
-cdef inline double weighed(double* weights, double short, double over, double tolerance,
-                           double growth) noexcept nogil:
+cdef inline double weighted_miss(double* weights, double short, double over, double tolerance,
+                                 double growth) noexcept nogil:
     """What a count misses its lower or upper bound by, times that bound's weight, which first grows."""
     if short <= tolerance and over <= tolerance:
         return 0
@@ -35,7 +36,7 @@ cdef inline double weighed(double* weights, double short, double over, double to
 
 
 cdef class Rebalancer:
-    """`counts` under a Rule. With a transport, which must have those counts, steps cost and move points.
+    """Changes (k, types) `counts` under a Rule. A transport, if given, must have them: it prices and follows each step.
 
     `boxes`, of shape (clusters, 2, groups + 1), are the fewest and most of each group and then of all points.
     The first clusters are held to them in place of the Rule. Bounds that do not move with the counts leave the
@@ -58,12 +59,12 @@ cdef class Rebalancer:
     cdef double[:, ::1] weight  # of the lower and upper bound on each group, and last on the cluster's size
     cdef double[::1] missed
     cdef double[:, :, ::1] after  # [0 or 1, type, cluster]: `missed` with a point fewer or more; -1 if stale
-    cdef Step[JOURNAL] journal
+    cdef Step[MOST_TRIAL_STEPS] undo_log
 
     def __cinit__(self, rule, counts, Transport transport, Run run, boxes=None):
         self.boxed, self.boxes = 0 if boxes is None else len(boxes), boxes
         self.transport, self.priced, self.run, self.state = transport, transport is not None, run, 1
-        self.by_size, self.by_largest = rule.scale == "size", rule.scale == "largest"
+        self.by_size, self.by_largest = rule.reference.name == "SIZE", rule.reference.name == "LARGEST"
         self.groups_of, self.starts = rule.groups.of_type, rule.groups.starts
         self.lower, self.upper, self.slack = rule.lower, rule.upper, rule.slack
         self.least, self.least_size, self.tolerance = rule.least, rule.least_size, rule.tolerance
@@ -73,7 +74,7 @@ cdef class Rebalancer:
         self.weight = np.ones((self.k, 2 * self.group_count + 2))
         self.missed, self.after = np.zeros(self.k), np.empty((2, self.type_count, self.k))
         for cluster in range(self.k):
-            self.review(cluster)
+            self.update_violation(cluster)
 
     @property
     def counts(self):
@@ -82,18 +83,18 @@ cdef class Rebalancer:
     def repair(self, int64_t patience):
         """Try to meet the bounds, giving up after `patience` dead ends with no new low in clusters unmet."""
         with nogil:
-            status = self.mend(patience, -1)
+            status = self.run_repair(patience, -1)
         self.run.finish(status)
         return not self.unmet
 
     def descend(self):
         """From counts that meet the bounds, take every step that keeps them met and saves cost."""
         with nogil:
-            status = self.improve()
+            status = self.run_descent()
         self.run.finish(status)
 
-    def shake(self, int64_t trials):
-        """Force a random short step, repair and descend; keep the outcome only if it is cheaper."""
+    def perturb(self, int64_t trials):
+        """`trials` times: force a random short step, repair and descend; keep the outcome only if it is cheaper."""
         cdef int status = OK
         with nogil:
             while status == OK and trials > 0:
@@ -102,6 +103,7 @@ cdef class Rebalancer:
         self.run.finish(status)
 
     cdef inline int64_t draw(self, int64_t count) noexcept nogil:
+        """A number under `count`, from a generator with a fixed seed."""
         self.state = self.state * 6364136223846793005ULL + 1442695040888963407ULL
         return (self.state >> 33) % count
 
@@ -115,7 +117,7 @@ cdef class Rebalancer:
             for group in range(last + 1):
                 over = tally[group] if group < last else size
                 short, over = self.boxes[cluster, 0, group] - over, over - self.boxes[cluster, 1, group]
-                total += weighed(weight + 2 * group, short, over, 0, growth)
+                total += weighted_miss(weight + 2 * group, short, over, 0, growth)
             return total
         for attribute in range(self.starts.shape[0] - 1):
             if self.by_largest:
@@ -125,83 +127,90 @@ cdef class Rebalancer:
             for group in range(self.starts[attribute], self.starts[attribute + 1]):
                 short = max(self.lower[group] * reference - self.slack, <double>self.least[group])
                 over = tally[group] - self.upper[group] * reference - self.slack
-                total += weighed(weight + 2 * group, short - tally[group], over, self.tolerance, growth)
-        return total + weighed(weight + 2 * last, self.least_size - size, 0, 0, growth)
+                total += weighted_miss(weight + 2 * group, short - tally[group], over, self.tolerance, growth)
+        return total + weighted_miss(weight + 2 * last, self.least_size - size, 0, 0, growth)
 
-    cdef void review(self, int64_t cluster) noexcept nogil:
-        cdef int64_t kind
+    cdef void update_violation(self, int64_t cluster) noexcept nogil:
+        """Recompute a cluster's violation, after its counts or weights changed."""
+        cdef int64_t type_
         self.unmet -= self.missed[cluster] > 0
         self.missed[cluster] = self.violation(cluster, 1)
         self.unmet += self.missed[cluster] > 0
-        for kind in range(self.type_count):
-            self.after[0, kind, cluster] = self.after[1, kind, cluster] = -1
+        for type_ in range(self.type_count):
+            self.after[0, type_, cluster] = self.after[1, type_, cluster] = -1
 
-    cdef inline void add(self, int64_t cluster, int64_t kind, int64_t change) noexcept nogil:
+    cdef inline void add(self, int64_t cluster, int64_t type_, int64_t change) noexcept nogil:
+        """Change a cluster's count of one type, with its size and tally."""
         cdef int64_t attribute
-        self.count[cluster, kind] += change
+        self.count[cluster, type_] += change
         self.size[cluster] += change
         for attribute in range(self.groups_of.shape[1]):
-            self.tally[cluster, self.groups_of[kind, attribute]] += change
+            self.tally[cluster, self.groups_of[type_, attribute]] += change
 
-    cdef inline double harm(self, int64_t cluster, int64_t kind, bint gains) noexcept nogil:
+    cdef inline double violation_rise(self, int64_t cluster, int64_t type_, bint gains) noexcept nogil:
         """How much a cluster's violation rises if it gains, or loses, a point of this type."""
-        if not gains and self.count[cluster, kind] == 0:
+        if not gains and self.count[cluster, type_] == 0:
             return INFINITY
-        if self.after[<int>gains, kind, cluster] < 0:
-            self.add(cluster, kind, 1 if gains else -1)
-            self.after[<int>gains, kind, cluster] = self.violation(cluster, 1)
-            self.add(cluster, kind, -1 if gains else 1)
-        return self.after[<int>gains, kind, cluster] - self.missed[cluster]
+        if self.after[<int>gains, type_, cluster] < 0:
+            self.add(cluster, type_, 1 if gains else -1)
+            self.after[<int>gains, type_, cluster] = self.violation(cluster, 1)
+            self.add(cluster, type_, -1 if gains else 1)
+        return self.after[<int>gains, type_, cluster] - self.missed[cluster]
 
     cdef int take(self, Step step) noexcept nogil:
-        self.add(step.source, step.kind, -1)
-        self.add(step.end, step.kind, 1)
-        self.review(step.source)
-        self.review(step.end)
+        """Apply a step to the counts and to any transport. Returns a status."""
+        self.add(step.source, step.type_, -1)
+        self.add(step.end, step.type_, 1)
+        self.update_violation(step.source)
+        self.update_violation(step.end)
         if self.recording:
-            self.journal[self.recorded] = step
+            self.undo_log[self.recorded] = step
             self.recorded += 1
         if self.priced:
-            return self.transport.shift(step.kind, step.source, step.end)
+            return self.transport.shift(step.type_, step.source, step.end)
         return check(&self.run.control)
 
-    cdef void offer(self, Step* best, int64_t cluster, int64_t kind, bint gains,
-                    int64_t tries) noexcept nogil:
-        """Improve `best` with the steps in which this cluster gains, or loses, a point of this type."""
-        cdef double relief, score, cost = 0, own = -self.harm(cluster, kind, gains)
-        cdef int64_t position, other, first = self.draw(self.k)
-        if own <= 1e-9 * self.missed[cluster]:
+    cdef void consider(self, Step* best, int64_t cluster, int64_t type_, bint gains,
+                       int64_t tries) noexcept nogil:
+        """Replace `best` by any better step in which this cluster gains, or loses, a point of this type.
+
+        Up to `tries` clusters are tried as the other end. A step scores its cost over the violation it removes.
+        """
+        cdef double removed, score, cost = 0, own = -self.violation_rise(cluster, type_, gains)
+        cdef int64_t position, other, source, end, first = self.draw(self.k)
+        if own <= LEAST_REPAIR * self.missed[cluster]:
             return
         if self.priced:
-            self.transport.begin(cluster)
+            self.transport.begin_paths(cluster)
         for position in range(min(tries, self.k)):
-            other = self.transport.settle(kind, gains) if self.priced else (first + position) % self.k
+            other = self.transport.scan(type_, gains) if self.priced else (first + position) % self.k
             if other < 0:
                 return
-            relief = own - self.harm(other, kind, not gains)
-            if other == cluster or relief <= 1e-9 * (self.missed[cluster] + self.missed[other]):
+            removed = own - self.violation_rise(other, type_, not gains)
+            if other == cluster or removed <= LEAST_REPAIR * (self.missed[cluster] + self.missed[other]):
                 continue
             if self.priced:
-                cost = self.transport.price[kind, other] - self.transport.price[kind, cluster]
+                cost = self.transport.price[type_, other] - self.transport.price[type_, cluster]
                 cost = self.transport.length[other] + (cost if gains else -cost)
-            score = (cost + 1e-12) / relief  # among free steps, the greatest relief
+            score = (cost + FREE_STEP) / removed
             if score < best.score:
-                best[0] = Step(kind, other, cluster, score) if gains else Step(kind, cluster, other, score)
+                source, end = (other, cluster) if gains else (cluster, other)
+                best[0] = Step(type_=type_, source=source, end=end, score=score)
 
-    cdef int mend(self, int64_t patience, int64_t frozen) noexcept nogil:
-        """Repair, with no step of type `frozen` before the first dead end."""
-        cdef int64_t cluster = 0, kind, tries = NEARBY, left = patience, fewest = self.unmet
+    cdef int run_repair(self, int64_t patience, int64_t frozen) noexcept nogil:
+        """The loop of `repair`, with no step of type `frozen` before the first dead end. Returns a status."""
+        cdef int64_t cluster = 0, type_, tries = NEARBY, left = patience, fewest = self.unmet
         cdef int status = OK
         cdef Step best
-        while status == OK and self.unmet and self.recorded < JOURNAL:
+        while status == OK and self.unmet and self.recorded < MOST_TRIAL_STEPS:
             if self.missed[cluster] == 0:
                 cluster = (cluster + 1) % self.k
                 continue
             best.score = INFINITY
-            for kind in range(self.type_count):
-                if kind != frozen:
-                    self.offer(&best, cluster, kind, True, tries)
-                    self.offer(&best, cluster, kind, False, tries)
+            for type_ in range(self.type_count):
+                if type_ != frozen:
+                    self.consider(&best, cluster, type_, True, tries)
+                    self.consider(&best, cluster, type_, False, tries)
             if best.score < INFINITY:
                 status = self.take(best)
                 if self.unmet < fewest:
@@ -209,60 +218,62 @@ cdef class Rebalancer:
             elif tries < self.k and not self.recording:
                 tries = self.k
                 continue
-            elif left == 0 or self.missed[cluster] > 1e200:
+            elif left == 0 or self.missed[cluster] > HEAVIEST:
                 break
             else:
                 left, frozen = left - 1, -1
-                self.violation(cluster, 1.25 + self.draw(64) / 64.0)  # uneven, so that no cycle repeats
-                self.review(cluster)
+                self.violation(cluster, LEAST_GROWTH + self.draw(64) / 64.0)  # uneven, so that no cycle repeats
+                self.update_violation(cluster)
                 status = check(&self.run.control)
             tries, cluster = NEARBY, (cluster + 1) % self.k
         return status
 
-    cdef Step saving_step(self, int64_t kind) noexcept nogil:
+    cdef Step saving_step(self, int64_t type_) noexcept nogil:
         """The cheapest step of this type that breaks no bound, if its score, the cost, is under 0."""
-        cdef const double* price = &self.transport.price[kind, 0]
-        cdef Step best = Step(kind, -1, -1, 0)
+        cdef const double* price = &self.transport.price[type_, 0]
+        cdef Step best = Step(type_=type_, source=-1, end=-1, score=0)
         cdef double cost, highest = -INFINITY
         cdef int64_t cluster
-        self.transport.begin(-1)
+        self.transport.begin_paths(-1)
         for cluster in range(self.k):
-            if self.harm(cluster, kind, False) == 0:
+            if self.violation_rise(cluster, type_, False) == 0:
                 self.transport.length[cluster] = price[cluster]
-            if self.harm(cluster, kind, True) == 0:
+            if self.violation_rise(cluster, type_, True) == 0:
                 highest = max(highest, price[cluster])
-        cluster = self.transport.settle(kind, False)
+        cluster = self.transport.scan(type_, False)
         while cluster >= 0 and self.transport.length[cluster] - highest < best.score:
             cost = self.transport.length[cluster] - price[cluster]
-            if cost < best.score and cost < -1e-10 * fabs(price[cluster]) - 1e-14:
-                if self.harm(cluster, kind, True) == 0:
+            if cost < best.score and cost < -LEAST_SAVING * fabs(price[cluster]) - PRICE_TIE:
+                if self.violation_rise(cluster, type_, True) == 0:
                     best.end, best.score = cluster, cost
-            cluster = self.transport.settle(kind, False)
+            cluster = self.transport.scan(type_, False)
         best.source = best.end
         while best.source >= 0 and self.transport.previous[best.source] >= 0:
             best.source = self.transport.previous[best.source]
         return best
 
-    cdef int improve(self) noexcept nogil:
-        cdef int64_t kind = 0, idle = 0
+    cdef int run_descent(self) noexcept nogil:
+        """The loop of `descend`: the types take turns until none has a saving step. Returns a status."""
+        cdef int64_t type_ = 0, idle = 0
         cdef int status = OK
         cdef double before
         cdef Step step
-        while status == OK and idle < self.type_count and self.recorded < JOURNAL:
-            step, before = self.saving_step(kind), self.transport.total
+        while status == OK and idle < self.type_count and self.recorded < MOST_TRIAL_STEPS:
+            step, before = self.saving_step(type_), self.transport.total
             status = self.take(step) if step.score < 0 else check(&self.run.control)
             idle = 0 if self.transport.total < before else idle + 1
-            kind = (kind + 1) % self.type_count
+            type_ = (type_ + 1) % self.type_count
         return status
 
     cdef int trial(self) noexcept nogil:
-        cdef Step step = Step(self.draw(self.type_count), self.draw(self.k), -1, 0)
+        """One trial of `perturb`. Its steps are recorded, to be undone if it fails. Returns a status."""
+        cdef Step step = Step(type_=self.draw(self.type_count), source=self.draw(self.k), end=-1, score=0)
         cdef double before = self.transport.total
         cdef int64_t position, cluster, _
         cdef int status
-        self.transport.begin(step.source)
-        for _ in range(2 + self.draw(min(self.k, 8))):
-            cluster = self.transport.settle(step.kind, False)
+        self.transport.begin_paths(step.source)
+        for _ in range(2 + self.draw(min(self.k, FORCED_RANGE))):
+            cluster = self.transport.scan(step.type_, False)
             if cluster < 0:
                 break
             step.end = cluster
@@ -271,19 +282,19 @@ cdef class Rebalancer:
         self.recording = True
         status = self.take(step)
         if status == OK:
-            status = self.mend(4, step.kind if self.draw(4) else -1)
+            status = self.run_repair(TRIAL_PATIENCE, step.type_ if self.draw(4) else -1)
         if status == OK and not self.unmet:
-            status = self.improve()
+            status = self.run_descent()
         self.recording = False
         if self.unmet or not self.transport.total <= before:
             for position in range(self.recorded - 1, -1, -1):
-                step = self.journal[position]
+                step = self.undo_log[position]
                 if status == OK:
-                    status = self.take(Step(step.kind, step.end, step.source, 0))
+                    status = self.take(Step(type_=step.type_, source=step.end, end=step.source, score=0))
         for position in range(self.recorded):  # the weights that this trial raised
-            self.weight[self.journal[position].source, :] = 1
-            self.weight[self.journal[position].end, :] = 1
-            self.review(self.journal[position].source)
-            self.review(self.journal[position].end)
+            self.weight[self.undo_log[position].source, :] = 1
+            self.weight[self.undo_log[position].end, :] = 1
+            self.update_violation(self.undo_log[position].source)
+            self.update_violation(self.undo_log[position].end)
         self.recorded = 0
         return status

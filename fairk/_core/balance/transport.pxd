@@ -17,18 +17,18 @@ cdef class Transport:
     cdef double total
     cdef Cell* cells
     cdef Run run
-    # What the last search found: the clusters in the order they were settled, and each one's path.
+    # What the last search found: the clusters in the order they were scanned, and each one's path.
     cdef int64_t[::1] order, previous
     cdef double[::1] length
-    cdef int64_t settled
+    cdef int64_t scanned
 
     cdef void refresh_leaf(self, Cell* cell, int64_t home, int64_t leaf) noexcept nogil
     cdef void refresh(self, Cell* cell, int64_t home, int64_t slot) noexcept nogil
     cdef int reserve(self, Cell* cell, int64_t size) noexcept nogil
     cdef void rebuild(self, Cell* cell, int64_t home) noexcept nogil
     cdef int64_t cheapest_member(self, Cell* cell, int64_t home, int64_t to) noexcept nogil
-    cdef int move(self, int64_t kind, int64_t point, int64_t to) noexcept nogil
-    cdef void begin(self, int64_t source) noexcept nogil
-    cdef int64_t settle(self, int64_t kind, bint inward) noexcept nogil
-    cdef int augment(self, int64_t kind, int64_t end) noexcept nogil
-    cdef int shift(self, int64_t kind, int64_t source, int64_t end) noexcept nogil
+    cdef int move(self, int64_t type_, int64_t point, int64_t to) noexcept nogil
+    cdef void begin_paths(self, int64_t source) noexcept nogil
+    cdef int64_t scan(self, int64_t type_, bint inward) noexcept nogil
+    cdef int augment(self, int64_t type_, int64_t end) noexcept nogil
+    cdef int shift(self, int64_t type_, int64_t source, int64_t end) noexcept nogil

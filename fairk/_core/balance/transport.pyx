@@ -9,15 +9,14 @@ A tournament tree over a cell's members keeps the cheapest move to each of the k
 from libc.math cimport INFINITY, fabs
 from libc.stdlib cimport calloc, free, realloc
 
+from fairk._core.balance.settings cimport LEAF, POINTS_PER_POLL, PRICE_TIE
 from fairk._core.runtime.control cimport NO_MEMORY, OK, check
 
 import numpy as np
 
-cdef enum:
-    LEAF = 8  # members under one leaf of a tree
-
 
 cdef inline void join(double* tree, int64_t node, int64_t k) noexcept nogil:
+    """Set a node of a tournament tree to the lesser of its children's costs, for each cluster."""
     cdef double* parent = tree + (node - 1) * k
     cdef const double* left = tree + (2 * node - 1) * k
     cdef int64_t to
@@ -28,7 +27,7 @@ cdef inline void join(double* tree, int64_t node, int64_t k) noexcept nogil:
 cdef class Transport:
     """Points at their cheapest clusters under `prices`, of shape (types, k). `labels` break ties.
 
-    Every row of the table must have a finite entry.
+    `table` has shape (n, k), and `types` holds each point's type. Every row of the table must have a finite entry.
     """
 
     def __cinit__(self, const float[:, ::1] table, const int64_t[::1] types, prices,
@@ -54,11 +53,11 @@ cdef class Transport:
                     if value < least:
                         least, best = value, cluster
                 cluster = labels[point] if hinted else best
-                if table[point, cluster] + price[cluster] <= least + 1e-14 * fabs(least):
+                if table[point, cluster] + price[cluster] <= least + PRICE_TIE * fabs(least):
                     best = cluster
                 cell = &self.cells[types[point] * k + best]
                 status = self.reserve(cell, cell.size + 1)
-                if status == OK and point % 4096 == 0:
+                if status == OK and point % POINTS_PER_POLL == 0:
                     status = check(&run.control)
                 if status != OK:
                     break
@@ -98,6 +97,7 @@ cdef class Transport:
 
     @property
     def cost(self):
+        """The sum of the table's entries under the labels."""
         cdef int64_t point
         self.total = 0  # afresh: the running sum loses small terms to a large one that came and went
         for point in range(self.label.shape[0]):
@@ -106,27 +106,28 @@ cdef class Transport:
 
     def meet(self, const int64_t[:, ::1] counts):
         """Move points until the counts are these. False if forbidden pairs leave some of them unmet."""
-        cdef int64_t kind, source, end
+        cdef int64_t type_, source, end
         cdef Cell* cells
         cdef bint met = True
         cdef int status = OK
         with nogil:
-            for kind in range(self.type_count):
-                cells = self.cells + kind * self.k
+            for type_ in range(self.type_count):
+                cells = self.cells + type_ * self.k
                 for source in range(self.k):
-                    while status == OK and cells[source].size > counts[source, kind]:
-                        self.begin(source)
-                        end = self.settle(kind, False)
-                        while end >= 0 and cells[end].size >= counts[end, kind]:
-                            end = self.settle(kind, False)
+                    while status == OK and cells[source].size > counts[source, type_]:
+                        self.begin_paths(source)
+                        end = self.scan(type_, False)
+                        while end >= 0 and cells[end].size >= counts[end, type_]:
+                            end = self.scan(type_, False)
                         if end < 0:
                             met = False
                             break
-                        status = self.augment(kind, end)
+                        status = self.augment(type_, end)
         self.run.finish(status)
         return met
 
     cdef void refresh_leaf(self, Cell* cell, int64_t home, int64_t leaf) noexcept nogil:
+        """Recompute the cheapest move to each cluster among one leaf's members. The cell is in cluster `home`."""
         cdef int64_t k = self.k, slot, to
         cdef double* node = cell.tree + (cell.leaves + leaf - 1) * k
         cdef const float* row
@@ -140,6 +141,7 @@ cdef class Transport:
                 node[to] = min(node[to], row[to] - here)
 
     cdef void refresh(self, Cell* cell, int64_t home, int64_t slot) noexcept nogil:
+        """Bring the tree up to date after the member in this slot changed."""
         cdef int64_t node = (cell.leaves + slot // LEAF) // 2
         self.refresh_leaf(cell, home, slot // LEAF)
         while node:
@@ -163,6 +165,7 @@ cdef class Transport:
         return OK
 
     cdef void rebuild(self, Cell* cell, int64_t home) noexcept nogil:
+        """Recompute a cell's whole tree."""
         cdef int64_t node
         for node in range(cell.leaves):
             self.refresh_leaf(cell, home, node)
@@ -170,6 +173,7 @@ cdef class Transport:
             join(cell.tree, node, self.k)
 
     cdef int64_t cheapest_member(self, Cell* cell, int64_t home, int64_t to) noexcept nogil:
+        """The member that loses least by moving from `home` to `to`."""
         cdef int64_t node = 1, slot, point, best = -1
         cdef double value, least = INFINITY
         while node < cell.leaves:
@@ -182,10 +186,11 @@ cdef class Transport:
                 least, best = value, point
         return best
 
-    cdef int move(self, int64_t kind, int64_t point, int64_t to) noexcept nogil:
+    cdef int move(self, int64_t type_, int64_t point, int64_t to) noexcept nogil:
+        """Move one point to cluster `to`. Returns a status."""
         cdef int64_t home = self.label[point], slot = self.slot[point]
-        cdef Cell* source = &self.cells[kind * self.k + home]
-        cdef Cell* target = &self.cells[kind * self.k + to]
+        cdef Cell* source = &self.cells[type_ * self.k + home]
+        cdef Cell* target = &self.cells[type_ * self.k + to]
         cdef int64_t leaves = target.leaves
         if self.reserve(target, target.size + 1) != OK:
             return NO_MEMORY
@@ -204,23 +209,23 @@ cdef class Transport:
         self.total += <double>self.table[point, to] - self.table[point, home]
         return OK
 
-    cdef void begin(self, int64_t source) noexcept nogil:
+    cdef void begin_paths(self, int64_t source) noexcept nogil:
         """Start a search from one cluster, or with -1 from those whose `length` the caller then sets."""
         cdef int64_t cluster
-        self.settled = 0
+        self.scanned = 0
         for cluster in range(self.k):
             self.order[cluster], self.previous[cluster] = cluster, -1
             self.length[cluster] = 0 if cluster == source else INFINITY
 
-    cdef int64_t settle(self, int64_t kind, bint inward) noexcept nogil:
+    cdef int64_t scan(self, int64_t type_, bint inward) noexcept nogil:
         """One step of Dijkstra's search: the next nearest cluster, or -1. Inward paths end at the source."""
-        cdef const Cell* cells = self.cells + kind * self.k
-        cdef const double* price = &self.price[kind, 0]
+        cdef const Cell* cells = self.cells + type_ * self.k
+        cdef const double* price = &self.price[type_, 0]
         cdef double* length = &self.length[0]
         cdef int64_t* order = &self.order[0]
-        cdef int64_t position, cluster, nearest = -1, last = order[self.settled - 1] if self.settled else -1
+        cdef int64_t position, cluster, nearest = -1, last = order[self.scanned - 1] if self.scanned else -1
         cdef double arc, least = INFINITY
-        for position in range(self.settled, self.k):
+        for position in range(self.scanned, self.k):
             cluster = order[position]
             arc = INFINITY
             if last >= 0 and inward and cells[cluster].size:
@@ -233,27 +238,27 @@ cdef class Transport:
                 least, nearest = length[cluster], position
         if nearest < 0:
             return -1
-        order[self.settled], order[nearest] = order[nearest], order[self.settled]
-        self.settled += 1
-        return order[self.settled - 1]
+        order[self.scanned], order[nearest] = order[nearest], order[self.scanned]
+        self.scanned += 1
+        return order[self.scanned - 1]
 
-    cdef int augment(self, int64_t kind, int64_t end) noexcept nogil:
-        """Move one point along each arc of the outward path to `end`, a settled cluster."""
+    cdef int augment(self, int64_t type_, int64_t end) noexcept nogil:
+        """Move one point along each arc of the outward path to `end`, a scanned cluster."""
         cdef int64_t position, cluster, home
-        for position in range(self.settled):
+        for position in range(self.scanned):
             cluster = self.order[position]
-            self.price[kind, cluster] += max(self.length[end] - self.length[cluster], 0.0)
+            self.price[type_, cluster] += max(self.length[end] - self.length[cluster], 0.0)
         while self.previous[end] >= 0:
             home = self.previous[end]
-            if self.move(kind, self.cheapest_member(&self.cells[kind * self.k + home], home, end), end) != OK:
+            if self.move(type_, self.cheapest_member(&self.cells[type_ * self.k + home], home, end), end) != OK:
                 return NO_MEMORY
             end = home
         return check(&self.run.control)
 
-    cdef int shift(self, int64_t kind, int64_t source, int64_t end) noexcept nogil:
-        """One point fewer at `source` and one more at `end`, which it must be able to reach."""
+    cdef int shift(self, int64_t type_, int64_t source, int64_t end) noexcept nogil:
+        """Take one point from `source` and give one to `end`, by the cheapest path. There must be a path."""
         cdef int64_t found = source
-        self.begin(source)
+        self.begin_paths(source)
         while found >= 0 and found != end:
-            found = self.settle(kind, False)
-        return self.augment(kind, end)
+            found = self.scan(type_, False)
+        return self.augment(type_, end)

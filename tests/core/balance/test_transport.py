@@ -41,5 +41,5 @@ def test_keys_are_numbered_in_order(distinct):
 def test_gains_are_charged_on_a_ramp():
     distances = np.array([[0, 0, 3, 1.7, 1.9, 2, np.inf]])
     to_site, penalties = np.array([0, 1, 0, 1, 1, 1, np.inf]), np.ones((1, 7))
-    pricing.charge_gains(penalties, distances, to_site, 2, 4)
-    assert penalties[0] == pytest.approx([1, 1, 5, 1, 3, 5, 1])
+    pricing.charge_gains(penalties, distances, to_site, 2)
+    assert penalties[0] == pytest.approx([1, 1, 2, 1, 1.5, 2, 1])

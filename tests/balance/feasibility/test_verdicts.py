@@ -34,7 +34,7 @@ def population(**sizes):
 @pytest.mark.parametrize("occupied", [True, False])
 def test_verdicts_match_enumeration_and_suggestions_work(occupied, local_search, monkeypatch):
     if not local_search:
-        monkeypatch.setattr(decision, "_searched", lambda *arguments: None)
+        monkeypatch.setattr(decision, "_by_local_search", lambda *arguments: None)
     refused = 0
     for seed in range(200):
         _, k, groups, bounds, slack = random_request(seed, (3, 9), 3)
@@ -128,7 +128,7 @@ def planted(seed):
 @pytest.mark.parametrize("seed", range(10))
 def test_planted_clusters_are_never_refused(seed, local_search, monkeypatch):
     if not local_search:
-        monkeypatch.setattr(decision, "_searched", lambda *arguments: None)
+        monkeypatch.setattr(decision, "_by_local_search", lambda *arguments: None)
     groups, k, bounds = planted(seed)
     assert counts_for(groups, k, bounds).sum() == len(groups)
 

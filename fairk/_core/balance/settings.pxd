@@ -1,0 +1,27 @@
+# The constants of the balance kernels. No proof rests on them; those that one does are in _balance/settings.py.
+#
+# A .pxd cannot give a float a value, so each is declared with its value as its C name.
+
+# ROUNDING. Differences under these are taken for rounding errors, so that ties stay ties and searches end.
+cdef extern from *:
+    const double PRICE_TIE "1e-14"  # relative: between what a point pays in two clusters
+    const double LEAST_REPAIR "1e-9"  # relative: a fall in violation
+    const double LEAST_SAVING "1e-10"  # relative to a price: a fall in cost
+    const double FREE_STEP "1e-12"  # what every step is charged, so that free ones rank by the violation they remove
+    const double HEAVIEST "1e200"  # a weighted violation at which a repair gives up, well before overflow
+
+# WORK BUDGETS.
+cdef enum:
+    ENTRIES_PER_POLL = 1 << 24  # of a table, between two looks for Ctrl-C; a power of two
+    POINTS_PER_POLL = 4096
+    MOST_TRIAL_STEPS = 256  # in one trial of a perturbation
+    TRIAL_PATIENCE = 4  # dead ends in its repair
+
+# CALIBRATED VALUES.
+cdef enum:
+    LEAF = 8  # members under one leaf of a tournament tree
+    NEARBY = 24  # clusters tried as the other end of a step, until that proves too few
+    FORCED_RANGE = 8  # a forced step goes to one of this many nearest clusters
+
+cdef extern from *:
+    const double LEAST_GROWTH "1.25"  # of a missed bound's weight at a dead end; up to 1 more is drawn
