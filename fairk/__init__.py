@@ -12,9 +12,17 @@ _HOMES = {
     "_balance.bounds.kinds": ("Balance", "Counts", "Parity", "Shares"),
     "_balanced_cluster": ("balanced_assign", "balanced_cluster"),
     "_cluster": ("cluster",),
-    "_proportional.audits.calls": ("audit", "audit_core", "audit_individual", "audit_jr", "in_core"),
+    "_proportional.audits.calls": (
+        "audit",
+        "audit_core",
+        "audit_individual",
+        "audit_jr",
+        "audit_proportional",
+        "in_core",
+    ),
+    "_proportional.expanding_approvals": ("expanding_approvals",),
     "_proportional.greedy_capture": ("greedy_capture",),
-    "_proportional.audits.reports": ("Audit", "CoreAudit", "IndividualAudit", "JRAudit"),
+    "_proportional.audits.reports": ("Audit", "CoreAudit", "IndividualAudit", "JRAudit", "ProportionalAudit"),
     "_spectral": (
         "NLSC",
         "Boundary",
@@ -36,8 +44,22 @@ if TYPE_CHECKING:
     from fairk._balance.bounds.kinds import Balance, Counts, Parity, Shares
     from fairk._balanced_cluster import balanced_assign, balanced_cluster
     from fairk._cluster import cluster
-    from fairk._proportional.audits.calls import audit, audit_core, audit_individual, audit_jr, in_core
-    from fairk._proportional.audits.reports import Audit, CoreAudit, IndividualAudit, JRAudit
+    from fairk._proportional.audits.calls import (
+        audit,
+        audit_core,
+        audit_individual,
+        audit_jr,
+        audit_proportional,
+        in_core,
+    )
+    from fairk._proportional.audits.reports import (
+        Audit,
+        CoreAudit,
+        IndividualAudit,
+        JRAudit,
+        ProportionalAudit,
+    )
+    from fairk._proportional.expanding_approvals import expanding_approvals
     from fairk._proportional.greedy_capture import greedy_capture
     from fairk._spectral import (
         NLSC,
@@ -85,6 +107,7 @@ __all__ = [
     "JRAudit",
     "Niceness",
     "Parity",
+    "ProportionalAudit",
     "Shares",
     "TightPartition",
     "TightSubset",
@@ -93,11 +116,13 @@ __all__ = [
     "audit_core",
     "audit_individual",
     "audit_jr",
+    "audit_proportional",
     "balanced_assign",
     "balanced_cluster",
     "check_nice",
     "check_nlsc",
     "cluster",
+    "expanding_approvals",
     "find_k",
     "greedy_capture",
     "in_core",

@@ -108,7 +108,7 @@ def clustering(
     if witness is None:
         witness = Case(data, result.centers, result.k, result.labels, Run()).core()
     rows = np.arange(data.n_points)[:: 1 + data.n_points // MOST_POINTS]
-    place = witness._grievance and witness._grievance.site
+    place = witness._figures and witness._figures.site
     wanted = result.centers[:0] if place is None else result._layout.rows([place], "audit's site", "X")
     (points, centers, site), names = _flatten(data, rows, result.centers, wanted)
     weights = data.weights / data.weights.max()

@@ -110,6 +110,15 @@ cdef enum:
     CENTERS_IN_FULL = 32  # Greedy Capture's later centres shorten only the reaches within a horizon
     HORIZON_FACTOR = 4  # which is this many times the radius
 
+    # The shortfall
+    BOXES_PER_WINDOW = 1  # a box of candidates is split until it is this many times narrower than the window
+    GRAINS_PER_BOX = 2  # a node of points this many times smaller than both is taken whole
+    TRIAL_GROUPS = 12  # candidates whose bounds tell whether a window is worth bounding all in
+    CANDIDATES_PER_FLOW = 2048  # that one flow first tries to clear
+    FEWEST_PER_FLOW = 48  # fewer are cheaper to bound each by itself
+    SAMPLED_BALLS = 7  # which set the order in which such a flow routes the points
+    SCALE_SAMPLE = 31  # pairs that give the typical distance
+
     # The histogram bounds
     HISTOGRAM_FEATURES = 48  # with fewer, binning a key costs more than computing it several times
     HISTOGRAM_POINTS = 1024  # with fewer, the histograms are not small beside the input

@@ -6,6 +6,12 @@
     histogram_bounds   for that search: lower bounds that survive new centres, where distances are dear
     histograms         their storage: a histogram of keys for each candidate
     factors            the core factor and the individual factor, by branch and bound
+    approvals          expanding approvals, on the search in `violations`
+    shortfall          the shortfall, by branch and bound over windows of radii
+    groups             for that search: the groups of candidates that are left
+    unrouted           for that search: bounds on the weight that a ball leaves unrouted
+    classes            sorts points by the centres that they have within a radius
+    flow               a maximum flow from those classes to the centres
 
 Guesses and thread counts change the work that these do, and never the result.
 """

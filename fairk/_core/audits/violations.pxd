@@ -49,4 +49,5 @@ cdef struct Violation:
 cdef int start_search(ViolationSearch* search, const Index* index, double k, const double* distances,
                       Control* control) noexcept nogil
 cdef int next_violation(ViolationSearch* search, double horizon, Violation* found) noexcept nogil
+cdef int64_t exclude_found(ViolationSearch* search) noexcept nogil
 cdef void reaches_changed(ViolationSearch* search) noexcept nogil

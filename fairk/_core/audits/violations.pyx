@@ -394,3 +394,14 @@ cdef int next_violation(ViolationSearch* search, double horizon, Violation* foun
         status = update_bounds(&search.bounds, top.bound, search.control) or refine_top(search)
         update_last_radius(search)
     return status
+
+
+cdef int64_t exclude_found(ViolationSearch* search) noexcept nogil:
+    """Leave the candidate that `next_violation` has just found out of the search, and return its position."""
+    cdef Entry entry = pop(&search.heap)
+    cdef int64_t position = best_candidate(search, entry.node)
+    clear_to(search, &search.candidates[position], INFINITY)
+    cdef int64_t best = best_candidate(search, entry.node)
+    entry.bound, entry.rank = search.candidates[best].bound, search.reaches.index.candidates.order[best]
+    put_back(search, entry)
+    return position

@@ -14,6 +14,7 @@ cdef struct Reaches:  # a point counts for a candidate only at a distance under 
 
 cdef void allocate_reaches(Reaches* reaches, const Index* index, double k, Arena* arena) noexcept nogil
 cdef void load_distances(const Index* index, const double* distances, double* out) noexcept nogil
+cdef void summarise_node(Reaches* reaches, int64_t node) noexcept nogil
 cdef void summarise_reaches(Reaches* reaches) noexcept nogil
 cdef void shorten_reaches(Reaches* reaches, int64_t candidate, double horizon, double* site) noexcept nogil
 cdef double final_radius(const Reaches* reaches, Weighted* scratch) noexcept nogil

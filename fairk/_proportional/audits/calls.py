@@ -5,7 +5,7 @@ from __future__ import annotations
 from fairk._input import checks
 from fairk._input.instance import Instance, read_data
 from fairk._proportional.audits.kernels import core_factor
-from fairk._proportional.audits.reports import Audit, CoreAudit, IndividualAudit, JRAudit
+from fairk._proportional.audits.reports import Audit, CoreAudit, IndividualAudit, JRAudit, ProportionalAudit
 from fairk._proportional.audits.witnesses import Case
 from fairk._running import running
 from fairk._types import ArrayLike
@@ -23,7 +23,7 @@ def audit(
     workers: int = 1,
     progress: bool = False,
 ) -> Audit:
-    """Audit any centres exactly: the core factor, justified representation, the individual factor and cost.
+    """Audit any centres exactly: the shortfall, the core, JR, individual fairness and cost.
 
     Coalitions can move only to candidates. Memory is linear in the input. Time is about that of one k-means
     fit in few dimensions, and grows towards n·m·d in many.
@@ -37,7 +37,7 @@ def audit(
     k : int
         A group is large if it holds 1/k of the weight. Give the k that was asked for, not ``len(centers)``.
     labels : array-like of shape (n,), optional
-        Each point's centre, or -1 for none. By default, the nearest.
+        Each point's centre, or -1 for none. By default, the nearest. They do not change the shortfall.
     metric, candidates, sample_weight
         As for `Instance`.
     workers : int, default 1
@@ -48,16 +48,61 @@ def audit(
     Returns
     -------
     Audit
+        Past k = 1,000, or 1,000 centres, its `proportional` is None.
 
     Examples
     --------
     >>> import fairk
     >>> report = fairk.audit([[0], [1], [100], [101]], [[0], [1]], 2)
-    >>> report.core.alpha, report.jr.satisfied, report.individual.alpha
-    (100.0, False, 100.0)
+    >>> report.proportional.shortfall, report.core.alpha, report.jr.satisfied, report.individual.alpha
+    (1, 100.0, False, 100.0)
     """
     with running(workers, progress, "Audit") as run:
         return Case(read_data(X, metric, candidates, sample_weight), centers, k, labels, run).everything()
+
+
+def audit_proportional(
+    X: ArrayLike | Instance,
+    centers: ArrayLike,
+    k: int,
+    *,
+    metric: str | None = None,
+    candidates: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    workers: int = 1,
+    progress: bool = False,
+) -> ProportionalAudit:
+    """Whether x% of the weight gets x% of the centres, and if not the group that is most short.
+
+    Take a candidate on which no centre stands, a radius, and any set of points within that radius of it. The
+    set deserves its share of the k centres, rounded down, and receives those within the radius of some
+    member. The shortfall is the largest difference, and at least 0. A shortfall of 0 is metric PJR+.
+
+    It is found exactly, by maximum flows, for up to 4,000 centres and a k of up to a million. Memory is
+    linear in the input. Time is about that of one k-means fit in few dimensions, and grows towards n·m·d
+    in many.
+
+    Parameters
+    ----------
+    X, centers, k, metric, candidates, sample_weight, workers, progress
+        As for `audit`. A centre given twice counts twice.
+
+    Returns
+    -------
+    ProportionalAudit
+
+    Examples
+    --------
+    Six of eight points deserve three of four centres, and have one.
+
+    >>> import fairk
+    >>> X = [[0], [1], [2], [3], [4], [5], [100], [200]]
+    >>> report = fairk.audit_proportional(X, [[2], [100], [150], [200]], 4)
+    >>> report.shortfall, report.deserved, report.received, report.candidate, report.radius
+    (2, 3, 1, 3, 3.0)
+    """
+    with running(workers, progress, "Proportional audit") as run:
+        return Case(read_data(X, metric, candidates, sample_weight), centers, k, None, run).proportional()
 
 
 def audit_core(

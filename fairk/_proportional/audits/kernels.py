@@ -2,12 +2,27 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
-from fairk._core.audits import capture, factors
+from fairk._core.audits import approvals, capture, factors, shortfall
 from fairk._core.runtime.control import Run
 from fairk._input.data import Data
 from fairk._types import Array, Floats, Indices
+
+MOST_QUOTAS = 10**6  # k: past it, a quota's rounding to whole units would outgrow the allowance in "large"
+MOST_CENTERS = 4000  # in a flow, whose paths recurse through them
+
+
+class Shortfall(NamedTuple):
+    """A shortfall and its witness."""
+
+    shortfall: int
+    candidate: int
+    radius: float
+    received: int
+    members: Indices
 
 
 def _real(k: int) -> float:
@@ -17,6 +32,19 @@ def _real(k: int) -> float:
 def opened_by_capture(data: Data, k: int, distances: Floats | None, run: Run) -> Indices:
     """The candidates that Greedy Capture opens, given the distances to fixed centres if there are any."""
     return capture.greedy_capture(data.index(run), _real(k), distances, run)
+
+
+def opened_by_approvals(data: Data, k: int, run: Run) -> Indices:
+    """The candidates that expanding approvals opens, for a k of at most MOST_QUOTAS."""
+    return approvals.expanding_approvals(data.index(run), k, run)
+
+
+def largest_shortfall(data: Data, k: int, centers: Array, run: Run, *, floor: int = 0) -> Shortfall | None:
+    """The shortfall if it is over `floor`, for up to MOST_CENTERS centres and a k of at most MOST_QUOTAS."""
+    found, candidate, radius, received, is_member = shortfall.shortfall(
+        data.index(run), data.sites(centers), k, min(floor, k), run
+    )
+    return None if candidate < 0 else Shortfall(found, candidate, radius, received, np.flatnonzero(is_member))
 
 
 def jr_violation(data: Data, k: int, distances: Floats, run: Run) -> tuple[int, float] | None:

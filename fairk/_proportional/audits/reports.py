@@ -9,11 +9,14 @@ from typing import NamedTuple, NoReturn
 from fairk._results import Cost, Result, counted, number
 from fairk._types import Floats, Indices
 
+MOST_IN_AUDIT = 1000  # k, and centres: past it `audit` leaves out the shortfall, whose time grows with both
 
-class Grievance(NamedTuple):
+
+class CoalitionFigures(NamedTuple):
     """A coalition in figures. The distances are weighted medians."""
 
     share: float
+    weight: float | None  # in the user's units; None without weights
     now: float
     there: float
     site: Floats | None  # the coordinates of the candidate that it wants
@@ -23,17 +26,19 @@ def _length(value: float, unit: str) -> str:
     return number(value) + unit
 
 
-def _site(candidate: int | None, grievance: Grievance) -> str:
-    if grievance.site is None or len(grievance.site) > 3:
+def _site(candidate: int | None, figures: CoalitionFigures) -> str:
+    if figures.site is None or len(figures.site) > 3:
         return f"candidate {candidate}"
-    return f"candidate {candidate} at ({', '.join(f'{value:.6g}' for value in grievance.site)})"
+    return f"candidate {candidate} at ({', '.join(f'{value:.6g}' for value in figures.site)})"
 
 
-def _coalition(members: Indices, grievance: Grievance, unit: str) -> str:
-    now = "out of reach of any centre" if grievance.now == math.inf else _length(grievance.now, unit)
+def _coalition(members: Indices, figures: CoalitionFigures, unit: str) -> str:
+    now = "out of reach of any centre" if figures.now == math.inf else _length(figures.now, unit)
+    weight = "" if figures.weight is None else f" that weigh {number(figures.weight)} in all"
+    size = f"{counted(len(members), 'point')}{weight}, {100 * figures.share:.3g}% of the weight"
     return (
-        f"The coalition is {counted(len(members), 'point')}, {100 * grievance.share:.3g}% of the weight. "
-        f"Its typical distance is {now} now, and would be {_length(grievance.there, unit)} there."
+        f"The coalition is {size}. "
+        f"Its typical distance is {now} now, and would be {_length(figures.there, unit)} there."
     )
 
 
@@ -59,6 +64,53 @@ class _Report(Result):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class ProportionalAudit(_Report):
+    """Whether every group has its share of the centres, and if not the one that is most short.
+
+    It is true when satisfied. Then the witness's fields are None, and `members` is empty.
+
+    Attributes
+    ----------
+    satisfied : bool
+    shortfall : int
+        The most centres by which a group within some radius of a candidate falls short of its share.
+    deserved, received : int or None
+        The witness's share of the k centres, rounded down, and those within the radius of some member.
+    candidate : int or None
+        The lowest candidate at which the shortfall is reached within the radius. No centre stands on it.
+    radius : float or None
+        The smallest at which it is reached.
+    members : ndarray
+        The smallest set there that is furthest below its share.
+    k : int
+    """
+
+    satisfied: bool
+    shortfall: int
+    deserved: int | None
+    received: int | None
+    candidate: int | None
+    radius: float | None
+    members: Indices
+    _figures: CoalitionFigures | None = None
+
+    def __bool__(self) -> bool:
+        return self.satisfied
+
+    def _lines(self) -> list[str]:
+        head = f"Shortfall {self.shortfall:,} (k = {self.k:,}): "
+        if self._figures is None or self.radius is None or self.deserved is None:
+            return [head + "proportional. Every group round a candidate has its share of the centres."]
+        near = "none is" if not self.received else "1 is" if self.received == 1 else f"{self.received:,} are"
+        return [
+            head + f"a group that lies within {_length(self.radius, self._unit)} of "
+            f"{_site(self.candidate, self._figures)} deserves {counted(self.deserved, 'centre')}, "
+            f"and {near} that near to any of its members.",
+            _coalition(self.members, self._figures, self._unit),
+        ]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class CoreAudit(_Report):
     """The core factor, and the coalition that sets it. It has no truth value.
 
@@ -76,17 +128,17 @@ class CoreAudit(_Report):
     alpha: float
     candidate: int | None
     members: Indices
-    _grievance: Grievance | None = None
+    _figures: CoalitionFigures | None = None
 
     def _lines(self) -> list[str]:
         head = f"Core factor {_factor(self.alpha)} (k = {self.k:,}): "
-        if self._grievance is None:
+        if self._figures is None:
             return [head + "in the core. No large group would all be nearer to one candidate."]
-        site = _site(self.candidate, self._grievance)
+        site = _site(self.candidate, self._figures)
         times = "infinitely many" if self.alpha == math.inf else f"at least {_factor(self.alpha)}"
         return [
             head + f"a large group would each be {times} times nearer to {site}.",
-            _coalition(self.members, self._grievance, self._unit),
+            _coalition(self.members, self._figures, self._unit),
         ]
 
 
@@ -109,19 +161,23 @@ class JRAudit(_Report):
     candidate: int | None
     radius: float | None
     members: Indices
-    _grievance: Grievance | None = None
+    _figures: CoalitionFigures | None = None
 
     def __bool__(self) -> bool:
         return self.satisfied
 
     def _lines(self) -> list[str]:
-        if self._grievance is None or self.radius is None:
-            return [f"Justified representation is satisfied (k = {self.k:,}): no large group is passed over."]
+        if self._figures is None or self.radius is None:
+            return [
+                f"Justified representation is satisfied (k = {self.k:,}): in every large group round a "
+                "candidate, someone has a centre within the group's radius. That owes a group one centre, "
+                "however big it is."
+            ]
         return [
             f"Justified representation is violated (k = {self.k:,}): a large group lies within "
-            f"{_length(self.radius, self._unit)} of {_site(self.candidate, self._grievance)}, "
+            f"{_length(self.radius, self._unit)} of {_site(self.candidate, self._figures)}, "
             "and none of it has a centre so near.",
-            _coalition(self.members, self._grievance, self._unit),
+            _coalition(self.members, self._figures, self._unit),
         ]
 
 
@@ -157,17 +213,20 @@ class IndividualAudit(_Report):
             else f"lies within {_length(self.radius, self._unit)} of it"
         )
         return [
-            f"Individual factor {_factor(self.alpha)} (k = {self.k:,}): the worst served is "
-            f"point {self.point}, which {now}; {'no' if self.radius == math.inf else 'a'} large group {ball}."
+            f"Individual factor {_factor(self.alpha)} (k = {self.k:,}): for the density round it, point "
+            f"{self.point} is served worst. It {now}; "
+            f"{'no' if self.radius == math.inf else 'a'} large group {ball}."
         ]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit(_Report):
-    """All three audits, and the cost. It has no truth value.
+    """All four audits, and the cost. It has no truth value.
 
     Attributes
     ----------
+    proportional : ProportionalAudit or None
+        None past k = 1,000, or 1,000 centres.
     core : CoreAudit
     jr : JRAudit
     individual : IndividualAudit or None
@@ -176,13 +235,16 @@ class Audit(_Report):
     k : int
     """
 
+    proportional: ProportionalAudit | None
     core: CoreAudit
     jr: JRAudit
     individual: IndividualAudit | None
     cost: Cost
 
     def __bool__(self) -> NoReturn:
-        raise TypeError("Audit is neither true nor false: test its jr, or compare core.alpha with a bound")
+        raise TypeError(
+            "Audit is neither true nor false: test its proportional or jr, or compare core.alpha with a bound"
+        )
 
     def _lines(self) -> list[str]:
         individual = (
@@ -190,4 +252,12 @@ class Audit(_Report):
             if self.individual is None
             else self.individual._lines()
         )
-        return [*self.core._lines(), *self.jr._lines(), *individual, str(self.cost)]
+        proportional = (
+            [
+                f"The shortfall was not audited, as k or the number of centres is over {MOST_IN_AUDIT:,}; "
+                "see audit_proportional."
+            ]
+            if self.proportional is None
+            else self.proportional._lines()
+        )
+        return [*proportional, *self.core._lines(), *self.jr._lines(), *individual, str(self.cost)]

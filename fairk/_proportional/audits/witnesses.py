@@ -12,7 +12,15 @@ from fairk._input import checks
 from fairk._input.centers import read_assignment, read_centers
 from fairk._input.data import Data
 from fairk._proportional.audits import kernels
-from fairk._proportional.audits.reports import Audit, CoreAudit, Grievance, IndividualAudit, JRAudit
+from fairk._proportional.audits.reports import (
+    MOST_IN_AUDIT,
+    Audit,
+    CoalitionFigures,
+    CoreAudit,
+    IndividualAudit,
+    JRAudit,
+    ProportionalAudit,
+)
 from fairk._results import cost_of
 from fairk._types import ArrayLike, Floats, Indices
 
@@ -23,12 +31,21 @@ LENIENT = (
 )
 
 
+def check_shortfall_size(k: int, centers: int) -> None:
+    if k > kernels.MOST_QUOTAS or centers > kernels.MOST_CENTERS:
+        raise ValueError(
+            f"the shortfall is limited to k = {kernels.MOST_QUOTAS:,} and {kernels.MOST_CENTERS:,} centres, "
+            f"not k = {k:,} and {centers:,}; justified representation has no such limit"
+        )
+
+
 class Case:
     """An instance, centres and k, checked, with each point's distance D."""
 
     def __init__(self, data: Data, centers: ArrayLike, k: int, labels: ArrayLike | None, run: Run) -> None:
         self.data, self.k, self.run = data, checks.whole_number(k, "k"), run
         self.centers = read_centers(data, centers, "centers")
+        self.has_labels = labels is not None
         if labels is None:
             data.index(run)
             self.distances = data.nearest(self.centers.values, run)[1]
@@ -36,14 +53,37 @@ class Case:
         assigned = read_assignment(data, labels, len(self.centers.values))
         self.distances = data.assigned(self.centers.values, assigned)
 
+    def proportional(self) -> ProportionalAudit:
+        centers = self.centers.values
+        check_shortfall_size(self.k, len(centers))
+        found = kernels.largest_shortfall(self.data, self.k, centers, self.run)
+        if found is None:
+            nobody = np.empty(0, np.int64)
+            return ProportionalAudit(True, 0, None, None, None, None, nobody, **self._context(passed=True))
+        shortfall, candidate, radius, received, members = found
+        there = kernels.distances_to(self.data, candidate, self.run)
+        now = self.data.nearest(centers, self.run)[1] if self.has_labels else self.distances
+        figures = self._figures(candidate, now, there, members)
+        return ProportionalAudit(
+            False,
+            shortfall,
+            received + shortfall,
+            received,
+            candidate,
+            radius,
+            members,
+            figures,
+            **self._context(passed=False),
+        )
+
     def core(self) -> CoreAudit:
         alpha, candidate = kernels.core_factor(self.data, self.k, self.distances, self.run)
         if candidate is None:
             return CoreAudit(alpha, None, np.empty(0, np.int64), **self._context(passed=True))
         there = kernels.distances_to(self.data, candidate, self.run)
         members = kernels.core_members(self.data, self.distances, there, alpha)
-        grievance = self._grievance(candidate, there, members)
-        return CoreAudit(alpha, candidate, members, grievance, **self._context(passed=False))
+        figures = self._figures(candidate, self.distances, there, members)
+        return CoreAudit(alpha, candidate, members, figures, **self._context(passed=False))
 
     def jr(self) -> JRAudit:
         violation = kernels.jr_violation(self.data, self.k, self.distances, self.run)
@@ -52,8 +92,8 @@ class Case:
         candidate, radius = violation
         there = kernels.distances_to(self.data, candidate, self.run)
         members = kernels.jr_members(self.data, self.distances, there, radius)
-        grievance = self._grievance(candidate, there, members)
-        return JRAudit(False, candidate, radius, members, grievance, **self._context(passed=False))
+        figures = self._figures(candidate, self.distances, there, members)
+        return JRAudit(False, candidate, radius, members, figures, **self._context(passed=False))
 
     def individual(self) -> IndividualAudit:
         if not self.data.has_point_distances:
@@ -66,10 +106,13 @@ class Case:
         return IndividualAudit(alpha, point, radius, distance, **self._context(passed=False))
 
     def everything(self) -> Audit:
+        proportional = self.proportional() if max(self.k, len(self.centers.values)) <= MOST_IN_AUDIT else None
         core, jr = self.core(), self.jr()
         individual = self.individual() if self.data.has_point_distances else None
         cost = cost_of(self.data, self.distances)
-        return Audit(core, jr, individual, cost, **self._context(passed=core.alpha == 1 or jr.satisfied))
+        return Audit(
+            proportional, core, jr, individual, cost, **self._context(passed=core.alpha == 1 or jr.satisfied)
+        )
 
     def _context(self, *, passed: bool) -> dict[str, Any]:
         caution = (LENIENT,) if passed and self._is_lenient else ()
@@ -83,17 +126,21 @@ class Case:
     def _is_lenient(self) -> bool:
         return not self.centers.on_candidates and grand_mean_passes(self.data, self.k, self.run)
 
-    def _grievance(self, candidate: int, there: Floats, members: Indices) -> Grievance:
-        weights, share = self.data.given_weights, len(members) / self.data.n_points
+    def _figures(self, candidate: int, now: Floats, there: Floats, members: Indices) -> CoalitionFigures:
+        """The figures of a coalition, from each point's distance now and at the candidate."""
+        weights, total, share = self.data.given_weights, None, len(members) / self.data.n_points
         if weights is not None:
-            scaled = weights / weights.max()
+            largest = float(weights.max())
+            scaled = weights / largest
             weights, share = scaled[members], float(scaled[members].sum() / scaled.sum())
-        now, then = (
+            total = float(weights.sum()) * largest
+        medians = [
             float(np.quantile(values[members], 0.5, weights=weights, method="inverted_cdf"))
-            for values in (self.distances, there)
-        )
+            for values in (now, there)
+        ]
         places = self.data.candidates
-        return Grievance(share, now, then, None if places is None else places[candidate].astype(np.float64))
+        site = None if places is None else places[candidate].astype(np.float64)
+        return CoalitionFigures(share, total, medians[0], medians[1], site)
 
 
 def grand_mean_passes(data: Data, k: int, run: Run) -> bool:

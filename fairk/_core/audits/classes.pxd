@@ -1,0 +1,48 @@
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+
+from fairk._core.counting.index cimport Index
+from fairk._core.geometry.distances cimport Sites
+from fairk._core.geometry.rows cimport Box
+from fairk._core.runtime.arena cimport Arena
+
+cdef struct Radius:  # a distance, and the lengths between which only the exact distance can be compared with it
+    double distance
+    double below
+    double above
+
+cdef struct Region:  # the points to classify: those within a radius of a box, or of one candidate, or else all
+    double radius  # inf for all
+    Box box
+    int64_t candidate  # its row, or -1 for the box
+
+cdef struct Classes:  # one thread's working memory
+    const Index* index
+    const Sites* centers
+    int64_t words  # in a mask
+
+    # What `classify` found
+    int64_t count
+    uint64_t* masks  # for each class, its centres
+    int64_t* weights  # for each class
+    double effort  # nanoseconds of work so far, roughly
+
+    # The question in hand
+    Region region
+    Sites site  # the region's candidate
+    Radius ball  # the region's radius
+    Radius edge  # within which a point has a centre
+    double grain
+    int64_t* of_point
+
+    # Scratch
+    int64_t* slots  # a hash table of 2^bits masks: 1 + a class, or 0
+    int bits
+    int64_t* slot_of  # for each class
+    int64_t* undecided  # the centres; a node's own undecided ones come first
+    uint64_t* mask  # the centres that all of a node's points have
+    uint32_t* lanes_within  # for each undecided centre, the points of a strip that have it
+    double* strip
+    double* row
+
+cdef void allocate_classes(Classes* classes, const Index* index, const Sites* centers, Arena* arena) noexcept nogil
+cdef void classify(Classes* classes, Region region, double radius, double grain, int64_t* of_point) noexcept nogil

@@ -1,0 +1,246 @@
+"""Sort the points of a region into *classes*: those that have the same centres within a radius.
+
+A flow needs only each class's weight, and in few dimensions classes are few. The walk down the points' tree decides
+each centre for a whole node where it can, so only the points near the edge of some ball are measured.
+"""
+
+from libc.math cimport INFINITY
+from libc.string cimport memcpy
+
+from fairk._core.audits.flow cimport __builtin_ctzll, bit_of, words_for
+from fairk._core.geometry.distances cimport STRIP, exact_tiles, load_strip, site_distance
+from fairk._core.geometry.metrics cimport (
+    EUCLIDEAN, Space, greatest_length, has_coordinates, is_squared, least_length, length_above, length_below
+)
+from fairk._core.geometry.rows cimport load_row
+from fairk._core.geometry.tree cimport Node, box_of
+from fairk._core.runtime.arena cimport take
+from fairk._core.runtime.control cimport instruction_set
+from fairk._core.settings cimport SEVERAL
+
+
+cdef void allocate_classes(Classes* classes, const Index* index, const Sites* centers, Arena* arena) noexcept nogil:
+    """Make room for a class for every point, or for every set of the centres if those are fewer. The caller checks
+    `arena.failed`."""
+    cdef int64_t center, width = index.points.rows.width, words = words_for(centers.count)
+    cdef int64_t most = min(index.points.rows.count, <int64_t>1 << min(centers.count, 62))
+    classes.index, classes.centers, classes.words, classes.count, classes.bits = index, centers, words, 0, 1
+    while <int64_t>1 << classes.bits < 2 * most:
+        classes.bits += 1
+    classes.masks = <uint64_t*>take(arena, most * words, sizeof(uint64_t))
+    classes.weights = <int64_t*>take(arena, most, sizeof(int64_t))
+    classes.slots = <int64_t*>take(arena, <int64_t>1 << classes.bits, sizeof(int64_t))
+    classes.slot_of = <int64_t*>take(arena, most, sizeof(int64_t))
+    classes.undecided = <int64_t*>take(arena, centers.count, sizeof(int64_t))
+    classes.mask = <uint64_t*>take(arena, 2 * words, sizeof(uint64_t))
+    classes.lanes_within = <uint32_t*>take(arena, centers.count, sizeof(uint32_t))
+    classes.strip = <double*>take(arena, STRIP * width, sizeof(double))
+    classes.row = <double*>take(arena, width, sizeof(double))
+    if not arena.failed:
+        for center in range(centers.count):
+            classes.undecided[center] = center
+
+
+cdef inline bint has_mask(const Classes* classes, int64_t which, const uint64_t* mask) noexcept nogil:
+    cdef int64_t word
+    for word in range(classes.words):
+        if classes.masks[which * classes.words + word] != mask[word]:
+            return False
+    return True
+
+
+cdef inline int64_t class_of(Classes* classes, const uint64_t* mask) noexcept nogil:
+    """The class with this mask, which is added with no weight if it is new."""
+    cdef uint64_t mixed = 0
+    cdef int64_t word
+    for word in range(classes.words):
+        mixed = (mixed ^ (mixed >> 32) ^ mask[word]) * 11400714819323198485ULL
+    cdef int64_t slot = ((mixed ^ (mixed >> 32)) * 11400714819323198485ULL) >> (64 - classes.bits)
+    while classes.slots[slot]:
+        if has_mask(classes, classes.slots[slot] - 1, mask):
+            return classes.slots[slot] - 1
+        slot = (slot + 1) & ((<int64_t>1 << classes.bits) - 1)
+    memcpy(classes.masks + classes.count * classes.words, mask, classes.words * sizeof(uint64_t))
+    classes.weights[classes.count], classes.slot_of[classes.count] = 0, slot
+    classes.count += 1
+    classes.slots[slot] = classes.count
+    return classes.count - 1
+
+
+# Point by point, a strip at a time. A set of a strip's points is a word with a bit for each lane.
+
+cdef uint32_t lanes_near_site(Classes* classes, const int64_t* rows, int64_t lanes, const Sites* sites, int64_t site,
+                              Radius radius) noexcept nogil:
+    """The points of the strip whose exact distance to a site is within the radius."""
+    cdef const Space* space = &classes.index.space
+    cdef double[STRIP] lengths
+    cdef uint32_t surely = 0, maybe = <uint32_t>((<uint64_t>1 << lanes) - 1)
+    cdef int64_t lane, width = space.candidates.width
+    if has_coordinates(space.metric):
+        exact_tiles(instruction_set()).measure(space.metric, classes.strip, width, sites.vectors + site * width,
+                                               lengths)
+        maybe = 0
+        for lane in range(lanes):
+            surely |= <uint32_t>(lengths[lane] <= radius.below) << lane
+            maybe |= <uint32_t>(lengths[lane] <= radius.above) << lane
+        maybe &= ~surely
+    while maybe:
+        lane, maybe = __builtin_ctzll(maybe), maybe & (maybe - 1)
+        surely |= <uint32_t>(site_distance(space, rows[lane], sites, site) <= radius.distance) << lane
+    return surely
+
+
+cdef uint32_t lanes_near_box(Classes* classes, int64_t lanes) noexcept nogil:
+    """The points of the strip that may be within the region's radius of its box."""
+    cdef const Space* space = &classes.index.space
+    cdef int64_t lane, feature, width = space.candidates.width
+    cdef uint32_t near = 0
+    for lane in range(lanes):
+        for feature in range(width):
+            classes.row[feature] = classes.strip[feature * STRIP + lane]
+        near |= <uint32_t>(least_length(space.metric, width, Box(classes.row, classes.row), classes.region.box)
+                           <= classes.ball.above) << lane
+    return near
+
+
+cdef void add_lanes(Classes* classes, int64_t start, uint32_t lanes, int64_t undecided) noexcept nogil:
+    """Add these points of the strip at a position to their classes, with one look-up for each class among them."""
+    cdef uint64_t* mask = classes.mask + classes.words
+    cdef uint32_t alike, has_center
+    cdef int64_t j, lane, which, center
+    while lanes:
+        lane, alike = __builtin_ctzll(lanes), lanes
+        memcpy(mask, classes.mask, classes.words * sizeof(uint64_t))
+        for j in range(undecided):
+            center, has_center = classes.undecided[j], classes.lanes_within[j] >> lane & 1
+            mask[center >> 6] |= <uint64_t>has_center << (center & 63)
+            alike &= classes.lanes_within[j] ^ (has_center - 1)
+        which, lanes = class_of(classes, mask), lanes & ~alike
+        while alike:
+            lane, alike = __builtin_ctzll(alike), alike & (alike - 1)
+            classes.weights[which] += classes.index.weights[start + lane]
+            if classes.of_point != NULL:
+                classes.of_point[start + lane] = which
+
+
+cdef void add_points(Classes* classes, const Node* node, int64_t undecided, bint is_inside) noexcept nogil:
+    cdef const Index* index = classes.index
+    cdef const int64_t* rows
+    cdef int64_t j, lanes, start = node.start
+    cdef uint32_t inside
+    classes.effort += (node.stop - node.start) * (1 + undecided) * (1 + 0.05 * index.points.rows.width)
+    while start < node.stop:
+        rows, lanes = index.points.order + start, min(STRIP, node.stop - start)
+        if has_coordinates(index.space.metric):
+            load_strip(&index.space.points, rows, lanes, classes.strip)
+        if is_inside:
+            inside = <uint32_t>((<uint64_t>1 << lanes) - 1)
+        elif classes.region.candidate >= 0:
+            inside = lanes_near_site(classes, rows, lanes, &classes.site, 0, classes.ball)
+        else:
+            inside = lanes_near_box(classes, lanes)
+        if inside:
+            for j in range(undecided):
+                classes.lanes_within[j] = lanes_near_site(classes, rows, lanes, classes.centers, classes.undecided[j],
+                                                          classes.edge)
+            add_lanes(classes, start, inside, undecided)
+        start += lanes
+
+
+# Node by node
+
+cdef void add_node(Classes* classes, int64_t node) noexcept nogil:
+    """Put all of a node's points in the class of `mask`."""
+    cdef const Node* here = &classes.index.points.nodes[node]
+    cdef int64_t position, which = class_of(classes, classes.mask)
+    classes.weights[which] += classes.index.node_weights[node]
+    if classes.of_point != NULL:
+        for position in range(here.start, here.stop):
+            classes.of_point[position] = which
+
+
+cdef inline int64_t decide_centers(Classes* classes, Box box, int64_t count, int64_t* near, int metric,
+                                   int64_t width) noexcept nogil:
+    """Reorder the first `count` centres: those that only some points of a box may have, those that all have, and
+    those that none has. Returns how many come first, and sets `near` to how many come first or second."""
+    cdef int64_t* centers = classes.undecided
+    cdef int64_t j = 0, undecided = 0, center
+    cdef Box site
+    while j < count:
+        center = centers[j]
+        site.lower = site.upper = classes.centers.vectors + center * width
+        if least_length(metric, width, box, site) > classes.edge.above:
+            count -= 1
+            centers[j], centers[count] = centers[count], center
+            continue
+        if greatest_length(metric, width, box, site) > classes.edge.below:
+            centers[j], centers[undecided] = centers[undecided], center
+            undecided += 1
+        j += 1
+    near[0] = count
+    return undecided
+
+
+cdef inline void toggle(Classes* classes, int64_t start, int64_t stop) noexcept nogil:
+    """Add the centres in this part of `undecided` to `mask`, or take them out again."""
+    cdef int64_t j
+    for j in range(start, stop):
+        classes.mask[classes.undecided[j] >> 6] ^= bit_of(classes.undecided[j])
+
+
+cdef void visit(Classes* classes, int64_t node, int64_t undecided, bint is_inside) noexcept nogil:
+    """Classify a node's points, given the centres that its parent left undecided, and whether that lay wholly inside
+    the region."""
+    cdef const Index* index = classes.index
+    cdef const Node* here = &index.points.nodes[node]
+    cdef Box box = box_of(&index.points, node), region = classes.region.box
+    cdef int64_t near, width = index.points.rows.width
+    cdef int metric = index.space.metric
+    classes.effort += (2 + undecided) * (4 + width)
+    if not is_inside:
+        if least_length(metric, width, box, region) > classes.ball.above:
+            return
+        # Swapped corners give the distance to the nearest side.
+        is_inside = greatest_length(metric, width, box, Box(region.upper, region.lower)) <= classes.ball.below
+    if is_squared(metric) and width == 2:  # constants let the compiler unroll maps and the globe
+        undecided = decide_centers(classes, box, undecided, &near, EUCLIDEAN, 2)
+    elif is_squared(metric) and width == 3:
+        undecided = decide_centers(classes, box, undecided, &near, EUCLIDEAN, 3)
+    else:
+        undecided = decide_centers(classes, box, undecided, &near, metric, width)
+    toggle(classes, undecided, near)
+    if (is_inside and not undecided) or here.size < classes.grain:
+        add_node(classes, node)
+    elif here.left:
+        visit(classes, here.left, undecided, is_inside)
+        visit(classes, here.left + 1, undecided, is_inside)
+    else:
+        add_points(classes, here, undecided, is_inside)
+    toggle(classes, undecided, near)
+
+
+cdef inline Radius radius_of(const Space* space, double distance) noexcept nogil:
+    return Radius(distance=distance, below=length_below(space, distance), above=length_above(space, distance))
+
+
+cdef void classify(Classes* classes, Region region, double radius, double grain, int64_t* of_point) noexcept nogil:
+    """Find the classes of a region's points, by the centres within `radius` of them.
+
+    With a `grain` of 0 and a region that is no box, they are exact. Otherwise they err towards more unrouted weight:
+    a node smaller than the grain is taken whole, with only the centres that all its points have.
+    `of_point` is NULL, or gets the class of each of the region's points, by position.
+    """
+    cdef const Index* index = classes.index
+    cdef int64_t which
+    for which in range(classes.count):
+        classes.slots[classes.slot_of[which]] = 0
+    classes.count, classes.region, classes.grain, classes.of_point = 0, region, grain, of_point
+    classes.ball, classes.edge = radius_of(&index.space, region.radius), radius_of(&index.space, radius)
+    if region.candidate >= 0:
+        load_row(&index.space.candidates, region.candidate, classes.row)
+        classes.region.box = Box(classes.row, classes.row)
+        classes.site = Sites(count=1, vectors=classes.row, columns=&classes.region.candidate)
+    if 0 < index.points.rows.width <= SEVERAL:
+        visit(classes, 0, classes.centers.count, region.radius == INFINITY)
+    else:
+        add_points(classes, &index.points.nodes[0], classes.centers.count, region.radius == INFINITY)

@@ -1,0 +1,252 @@
+"""The weight that a maximum flow leaves unrouted in a candidate's ball: bounded over a window of radii, and exact.
+
+More points can only raise it, and more edges only lower it. So over a window [low, high] it is at most that of the
+ball of radius `high`, with the centres within `low` of each point. There are three such bounds:
+
+    bound_by_boxes      one flow for the points near a whole box of candidates. It becomes exact as the box and the
+                        window shrink
+    bound_by_keys       in many dimensions, a flow for one candidate's ball, as the float32 filter sees it
+    clear_by_one_flow   in many, one flow for all points. What it leaves unrouted within a ball is at least what that
+                        ball's own flow would, and the counting engine counts it for many candidates at once
+"""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t
+from libc.string cimport memcpy, memset
+
+from fairk._core.audits.classes cimport Region, allocate_classes, classify
+from fairk._core.audits.flow cimport allocate_network, empty_network, free_network, route
+from fairk._core.counting.counter cimport (
+    NONE, THROUGHOUT, allocate_counters, compute_keys, count_within, find_undecided, weight_needed
+)
+from fairk._core.counting.float_filter cimport BLOCK, key_above
+from fairk._core.counting.reaches cimport allocate_reaches, load_distances, summarise_reaches
+from fairk._core.geometry.metrics cimport length_above
+from fairk._core.geometry.rows cimport Box, enclose
+from fairk._core.geometry.tree cimport LEAF, Tree, box_of
+from fairk._core.runtime.arena cimport take
+from fairk._core.runtime.control cimport OK, parallel
+from fairk._core.settings cimport FEW, GRAINS_PER_BOX, SAMPLED_BALLS
+
+cdef struct Job:
+    FlowBounds* bounds
+    Group* groups
+    int64_t count
+    Window window
+    bint by_keys
+
+
+cdef bint uses_boxes(const Index* index) noexcept nogil:
+    return 0 < index.points.rows.width <= FEW
+
+
+cdef void allocate_bounds(FlowBounds* bounds, const Index* index, const Sites* centers, double k, Control* control,
+                          Arena* arena) noexcept nogil:
+    """Make room. The caller checks `arena.failed`, fills in `order`, and in the end calls `free_bounds`."""
+    cdef int64_t n = index.points.rows.count
+    cdef Workspace* workspace
+    bounds.index, bounds.control, bounds.workers, bounds.shared_radius = index, control, 0, -1
+    allocate_reaches(&bounds.everyone, index, k, arena)
+    bounds.counters = allocate_counters(&bounds.everyone, &index.candidates, control.workers, arena)
+    bounds.workspaces = <Workspace*>take(arena, control.workers, sizeof(Workspace))
+    bounds.order = <int64_t*>take(arena, index.candidates.rows.count, sizeof(int64_t))
+    bounds.class_of_point = <int64_t*>take(arena, n, sizeof(int64_t))
+    if not uses_boxes(index):
+        allocate_classes(&bounds.shared, index, centers, arena)
+        allocate_reaches(&bounds.unrouted, index, k, arena)
+        bounds.balls = <uint8_t*>take(arena, n, sizeof(uint8_t))
+        bounds.by_priority = <int64_t*>take(arena, n, sizeof(int64_t))
+    while bounds.workers < control.workers and not arena.failed:
+        workspace = &bounds.workspaces[bounds.workers]
+        allocate_classes(&workspace.classes, index, centers, arena)
+        allocate_network(&workspace.network, centers.count, bounds.everyone.quota, arena)
+        workspace.supplies = <int64_t*>take(arena, n, sizeof(int64_t))
+        workspace.corners = <double*>take(arena, 2 * index.points.rows.width, sizeof(double))
+        bounds.workers += 1
+    if not arena.failed:
+        load_distances(index, NULL, bounds.everyone.reach)
+        summarise_reaches(&bounds.everyone)
+
+
+cdef void free_bounds(FlowBounds* bounds) noexcept nogil:
+    cdef int worker
+    for worker in range(bounds.workers):
+        free_network(&bounds.workspaces[worker].network)
+
+
+cdef bint ran_out_of_memory(const FlowBounds* bounds) noexcept nogil:
+    """Whether some flow could not grow, so that no figure since can be trusted."""
+    cdef int worker
+    for worker in range(bounds.workers):
+        if bounds.workspaces[worker].network.failed:
+            return True
+    return False
+
+
+cdef void set_needed(FlowBounds* bounds, int64_t needed) noexcept nogil:
+    bounds.needed = bounds.everyone.quota = bounds.unrouted.quota = needed
+
+
+cdef inline int64_t unrouted_of(const FlowBounds* bounds, Workspace* workspace, const Classes* classes,
+                                int64_t* supplies) noexcept nogil:
+    """What a maximum flow leaves of these supplies for the classes, or else some figure under `needed`."""
+    empty_network(&workspace.network, classes.masks)
+    return route(&workspace.network, supplies, classes.count, bounds.needed - 1)
+
+
+cdef int64_t exact_unrouted(FlowBounds* bounds, int64_t row, double radius, int64_t* class_of_point) noexcept nogil:
+    """The unrouted weight in a candidate's ball, or else some figure under `needed`. The first workspace is left with
+    its classes and flow. `class_of_point` is as `classify`'s `of_point`."""
+    cdef Workspace* workspace = &bounds.workspaces[0]
+    classify(&workspace.classes, Region(radius=radius, box=Box(NULL, NULL), candidate=row), radius, 0, class_of_point)
+    return unrouted_of(bounds, workspace, &workspace.classes, workspace.classes.weights)
+
+
+cdef int64_t bound_by_boxes(FlowBounds* bounds, const Group* group, Window window, int worker) noexcept nogil:
+    """Points are taken in whole nodes where those are small beside the group and the window."""
+    cdef const Tree* tree = &bounds.index.candidates
+    cdef Workspace* workspace = &bounds.workspaces[worker]
+    cdef Region region = Region(radius=window.high, box=Box(NULL, NULL), candidate=-1)
+    cdef int64_t[LEAF] rows
+    cdef int64_t j
+    if group.size == 0:
+        region.candidate = tree.order[group.position]
+    elif group.node >= 0:
+        region.box = box_of(tree, group.node)
+    else:
+        for j in range(group.stop - group.start):
+            rows[j] = tree.order[bounds.order[group.start + j]]
+        region.box = enclose(&tree.rows, rows, group.stop - group.start, workspace.corners)
+    cdef double grain = max(group.size, (window.high - window.low) / bounds.index.space.radius) / GRAINS_PER_BOX
+    classify(&workspace.classes, region, window.low, grain, NULL)
+    return unrouted_of(bounds, workspace, &workspace.classes, workspace.classes.weights)
+
+
+# Without boxes
+
+cdef bint open_window(FlowBounds* bounds, Window window) noexcept nogil:
+    """Prepare for bounds in a window. Returns False if that shows that no ball there can leave `needed` unrouted."""
+    cdef Workspace* workspace = &bounds.workspaces[0]
+    if uses_boxes(bounds.index):
+        return True
+    if bounds.shared_radius != window.low:
+        classify(&bounds.shared, Region(radius=INFINITY, box=Box(NULL, NULL), candidate=-1), window.low, 0,
+                 bounds.class_of_point)
+        bounds.shared_radius = window.low
+    memcpy(workspace.supplies, bounds.shared.weights, bounds.shared.count * sizeof(int64_t))
+    return unrouted_of(bounds, workspace, &bounds.shared, workspace.supplies) >= bounds.needed
+
+
+cdef int64_t list_ball(FlowBounds* bounds, int64_t position, double radius, int worker) noexcept nogil:
+    """Put the positions of the weighted points that may be in a candidate's ball in the worker's `neighbors`, and
+    return how many. It may list none if they weigh less than `needed`."""
+    cdef Counter* counter = &bounds.counters[worker]
+    cdef int64_t lane, count = 0
+    counter.reaches = &bounds.everyone
+    find_undecided(counter, &position, 1, 0, radius, NONE)
+    compute_keys(counter, &counter.undecided, &position, 1)
+    cdef float cap = key_above(&bounds.index.filter, length_above(&bounds.index.space, radius), counter.norms[0])
+    for lane in range(counter.undecided.count * BLOCK):
+        counter.neighbors[count].index = counter.undecided.blocks[<size_t>lane // BLOCK] * BLOCK + <size_t>lane % BLOCK
+        count += (counter.keys[lane] <= cap) & (counter.undecided.weights[lane] > 0)
+    return count
+
+
+cdef int64_t bound_by_keys(FlowBounds* bounds, const Group* group, Window window, int worker) noexcept nogil:
+    cdef Workspace* workspace = &bounds.workspaces[worker]
+    cdef int64_t j, point
+    memset(workspace.supplies, 0, bounds.shared.count * sizeof(int64_t))
+    for j in range(list_ball(bounds, group.position, window.high, worker)):
+        point = bounds.counters[worker].neighbors[j].index
+        workspace.supplies[bounds.class_of_point[point]] += bounds.index.weights[point]
+    return unrouted_of(bounds, workspace, &bounds.shared, workspace.supplies)
+
+
+cdef int bound_task(void* context, int64_t item, int worker) noexcept nogil:
+    cdef Job* job = <Job*>context
+    cdef Group* group = &job.groups[item]
+    if group.bound >= 0:
+        return OK
+    if job.by_keys:
+        group.bound = bound_by_keys(job.bounds, group, job.window, worker)
+    else:
+        group.bound = bound_by_boxes(job.bounds, group, job.window, worker)
+    return OK
+
+
+cdef int bound_each(FlowBounds* bounds, Group* groups, int64_t count, Window window, bint by_keys) noexcept nogil:
+    """Give a bound, from a flow of its own, to each group that has none. Keys serve only where boxes are not used."""
+    cdef Job job = Job(bounds=bounds, groups=groups, count=count, window=window, by_keys=by_keys)
+    return parallel(bounds.control, bound_task, &job, count, count * min(bounds.index.points.rows.count, 50_000.0))
+
+
+cdef void rank_points(FlowBounds* bounds, const Group* groups, int64_t count, double radius,
+                      int64_t* stops) noexcept nogil:
+    """Fill `by_priority`: first the points that lie in all of a sample of these candidates' balls, and last those in
+    none. Those that t of the balls miss end at stops[t]."""
+    cdef int64_t j, i, missed, start = 0, n = bounds.index.points.rows.count
+    memset(bounds.balls, 0, n)
+    for j in range(SAMPLED_BALLS):
+        for i in range(list_ball(bounds, groups[(2 * j + 1) * count // (2 * SAMPLED_BALLS)].position, radius, 0)):
+            bounds.balls[bounds.counters[0].neighbors[i].index] += 1
+    memset(stops, 0, (SAMPLED_BALLS + 1) * sizeof(int64_t))
+    for i in range(n):
+        stops[SAMPLED_BALLS - bounds.balls[i]] += 1
+    for missed in range(SAMPLED_BALLS + 1):
+        stops[missed], start = start, start + stops[missed]
+    for i in range(n):
+        missed = SAMPLED_BALLS - bounds.balls[i]
+        bounds.by_priority[stops[missed]] = i
+        stops[missed] += 1
+
+
+cdef void route_in_turn(FlowBounds* bounds, const int64_t* points, int64_t count) noexcept nogil:
+    """Add these points to the first workspace's flow, and give a reach to enough of them to cover what it leaves."""
+    cdef Workspace* workspace = &bounds.workspaces[0]
+    cdef const int64_t* weights = bounds.index.weights
+    cdef int64_t* supply
+    cdef int64_t j
+    memset(workspace.supplies, 0, bounds.shared.count * sizeof(int64_t))
+    for j in range(count):
+        workspace.supplies[bounds.class_of_point[points[j]]] += weights[points[j]]
+    route(&workspace.network, workspace.supplies, bounds.shared.count, 0)
+    for j in range(count):
+        supply = &workspace.supplies[bounds.class_of_point[points[j]]]
+        bounds.unrouted.reach[points[j]] = INFINITY if supply[0] > 0 and weights[points[j]] else 0
+        supply[0] -= weights[points[j]]
+
+
+cdef int count_task(void* context, int64_t item, int worker) noexcept nogil:
+    """Clear those of a leaf's worth of candidates whose balls hold too little of the unrouted weight."""
+    cdef Job* job = <Job*>context
+    cdef Counter* counter = &job.bounds.counters[worker]
+    cdef Group* groups = job.groups + item * LEAF
+    cdef int64_t[LEAF] positions
+    cdef double[LEAF] radii
+    cdef int32_t[LEAF] totals
+    cdef int64_t j, count = min(LEAF, job.count - item * LEAF)
+    for j in range(count):
+        positions[j], radii[j] = groups[j].position, job.window.high
+    counter.reaches = &job.bounds.unrouted
+    find_undecided(counter, positions, count, job.window.high, job.window.high, THROUGHOUT)
+    count_within(counter, positions, count, radii, totals)
+    for j in range(count):
+        if totals[j] < weight_needed(counter):
+            groups[j].bound = 0
+    return OK
+
+
+cdef int clear_by_one_flow(FlowBounds* bounds, Group* groups, int64_t count, Window window) noexcept nogil:
+    """Set the bound to 0 for each of these single candidates that one flow clears. It routes first the points that
+    most of their balls hold, so it clears more the nearer they are to each other."""
+    cdef Job job = Job(bounds=bounds, groups=groups, count=count, window=window, by_keys=True)
+    cdef int64_t[SAMPLED_BALLS + 1] stops
+    cdef int64_t missed, start = 0
+    rank_points(bounds, groups, count, window.high, stops)
+    empty_network(&bounds.workspaces[0].network, bounds.shared.masks)
+    for missed in range(SAMPLED_BALLS + 1):
+        route_in_turn(bounds, bounds.by_priority + start, stops[missed] - start)
+        start = stops[missed]
+    summarise_reaches(&bounds.unrouted)
+    return parallel(bounds.control, count_task, &job, (count + LEAF - 1) // LEAF,
+                    0.1 * count * bounds.index.points.rows.count)

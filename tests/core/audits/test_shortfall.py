@@ -1,0 +1,162 @@
+"""The shortfall and expanding approvals give exactly what their definitions give."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from reference import definitions, shortfall
+from reference.instances import METRICS, Problem, random_problem, seeds
+
+import fairk
+from fairk._core.runtime.control import Run
+from fairk._proportional.audits import kernels
+
+
+def places(problem):
+    """A number for each candidate's place, and whether a centre stands there."""
+    instance = problem.instance
+    if instance.candidates is None:
+        return np.arange(instance.n_candidates), np.isin(np.arange(instance.n_candidates), problem.centers)
+    rows = np.vstack([instance.points, instance.candidates, problem.centers])
+    if instance.metric in ("angular", "great_circle"):
+        rows = definitions.merged(definitions.unit_vectors(rows, instance.metric))
+    numbers = np.unique(rows + 0.0, axis=0, return_inverse=True)[1].ravel()[instance.n_points :]
+    of_candidates, of_centers = np.split(numbers, [instance.n_candidates])
+    return of_candidates, np.isin(of_candidates, of_centers)
+
+
+def with_centers(problem, count):
+    return problem._replace(centers=problem.centers[:count], to_centers=problem.to_centers[:, :count])
+
+
+def check(problem, sets_of=shortfall.sets_by_centers):
+    instance, k = problem.instance, problem.k
+    expected = shortfall.shortfall(
+        problem.matrix, problem.to_centers, places(problem)[1], instance.weights, k, sets_of
+    )
+    report = fairk.audit_proportional(instance, problem.centers, k)
+    found = report.shortfall, report.deserved, report.received, report.candidate, report.radius
+    assert (*found, list(report.members)) == expected
+    assert bool(report) == report.satisfied == (report.shortfall == 0)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@settings(max_examples=60)
+@given(seed=seeds)
+def test_against_every_set_of_points(metric, seed):
+    problem = random_problem(seed, metric, largest=8)
+    if problem.instance.n_points <= 8:
+        check(problem, shortfall.sets_of_points)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@settings(max_examples=12)
+@given(seed=seeds)
+def test_against_every_set_of_centers(metric, instruction_set, seed):
+    check(with_centers(random_problem(seed, metric, largest=70), 5))
+
+
+def towns(rng, n, width, metric, count, m):
+    """Towns of unequal size and spread, with centres that ignore their sizes."""
+    town = np.minimum(rng.geometric(0.45, n), 6) - 1
+    X = (
+        3 * rng.normal(size=(6, width))[town]
+        + rng.normal(size=(n, width)) * rng.uniform(0.2, 1.5, 6)[town, None]
+    )
+    X = np.round(4 * X) + 0.0 if rng.random() < 0.3 and metric != "angular" else X
+    weights = rng.integers(0, 4, n) if rng.random() < 0.5 else np.ones(n)
+    chances = 1 / np.bincount(town)[town]
+    rows = rng.choice(n, count, p=chances / chances.sum())
+    between = definitions.distances(X, X, "euclidean" if metric == "precomputed" else metric)
+    if metric == "precomputed":
+        matrix = np.where(rng.random((n, n)) < 0.1, np.inf, between * rng.uniform(1, 1.2, (n, n)))
+        columns = np.r_[:m, rows]
+        instance = fairk.Instance(matrix[:, columns], metric=metric, sample_weight=weights)
+        return Problem(instance, count, m + np.arange(count), matrix[:, rows], instance.points, None)
+    instance = fairk.Instance(X, metric=metric, candidates=X[:m], sample_weight=weights)
+    return Problem(instance, count, X[rows], between[:, rows], between[:, :m], None)
+
+
+def by_counting(problem):
+    """(shortfall, candidate, radius), from the weight that each set of centres alone would have to serve."""
+    quotas, best = shortfall.in_quotas(problem.instance.weights, problem.k), (0, np.inf, -1)
+    unopened = np.flatnonzero(~places(problem)[1])
+    for inside in shortfall.subsets(len(problem.centers)):
+        now = problem.to_centers[:, ~inside].min(axis=1, initial=np.inf)
+        for y in unopened:
+            nearer = problem.matrix[:, y] < now
+            radii = np.sort(problem.matrix[nearer, y])
+            held = definitions.weight_up_to(problem.matrix[nearer, y], quotas[nearer], radii)
+            short = (
+                np.floor(held - definitions.weight_up_to(now[nearer], quotas[nearer], radii)) - inside.sum()
+            )
+            if len(short) and short.max() > 0:
+                best = min(best, (-short.max(), radii[short.argmax()], y))
+    return (-best[0], best[2], best[1]) if best[0] else (0, None, None)
+
+
+@pytest.mark.parametrize(
+    ("metric", "width"),
+    [
+        ("euclidean", 2),
+        ("manhattan", 3),
+        ("great_circle", 2),
+        ("euclidean", 7),
+        ("angular", 24),
+        ("precomputed", 3),
+    ],
+)
+@settings(max_examples=4)
+@given(seed=seeds)
+def test_boxes_shared_flows_and_threads(metric, width, seed):
+    problem = towns(np.random.default_rng(seed), 900, width, metric, count=4, m=300)._replace(k=7)
+    expected, data = by_counting(problem), problem.instance._data
+    for workers in (1, 3):
+        found = kernels.largest_shortfall(data, problem.k, problem.centers, Run(workers))
+        assert (found[:3] if found else (0, None, None)) == expected
+    assert kernels.largest_shortfall(data, problem.k, problem.centers, Run(), floor=int(expected[0])) is None
+
+
+@pytest.mark.parametrize(("metric", "width"), [("euclidean", 2), ("euclidean", 6), ("precomputed", 2)])
+@settings(max_examples=3)
+@given(seed=seeds)
+def test_more_centers_than_fit_in_a_word(metric, width, seed):
+    problem = towns(np.random.default_rng(seed), 150, width, metric, count=70, m=6)
+    report = fairk.audit_proportional(problem.instance, problem.centers, 70)
+    assert (report.shortfall, report.candidate, report.radius) == shortfall.max_flow_shortfall(
+        problem.matrix, problem.to_centers, places(problem)[1], problem.instance.weights, 70
+    )
+
+
+def check_approvals(problem):
+    instance, k = problem.instance, problem.k
+    expected = shortfall.expanding_approvals(problem.matrix, places(problem)[0], instance.weights, k)
+    for workers in (1, 2):
+        result = fairk.expanding_approvals(instance, k, workers=workers)
+        assert list(result.center_indices) == expected
+    assert fairk.audit_proportional(instance, result.centers, k)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@settings(max_examples=30)
+@given(seed=seeds)
+def test_expanding_approvals_has_no_shortfall(metric, seed):
+    check_approvals(random_problem(seed, metric))
+
+
+@pytest.mark.parametrize(("metric", "width"), [("euclidean", 2), ("euclidean", 60), ("precomputed", 60)])
+def test_expanding_approvals_through_the_tree_and_the_histograms(metric, width):
+    check_approvals(towns(np.random.default_rng(1), 1500, width, metric, count=12, m=400))
+
+
+def test_expanding_approvals_opens_a_wide_row_once():
+    X = np.random.default_rng(0).normal(size=(3, 20_000))[[0, 0, 0, 0, 1, 2]]
+    assert sorted(fairk.expanding_approvals(X, 6).center_indices) == [0, 4, 5]
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@settings(max_examples=40)
+@given(seed=seeds)
+def test_no_shortfall_implies_jr(metric, seed):
+    problem = random_problem(seed, metric, largest=50)
+    report = fairk.audit(problem.instance, problem.centers, problem.k)
+    assert report.jr or not report.proportional
