@@ -39,8 +39,9 @@ def solve_linear(
     bounds: tuple[Array, Array],
     *,
     iterations: int,
+    simplex: bool = True,
 ) -> Solved:
-    """Minimise costs @ x, by the dual simplex method.
+    """Minimise costs @ x, by the dual simplex method or else the interior-point one.
 
     `inequalities` is (A, b) for A @ x ≤ b, `equations` is (A, b) for A @ x = b, and `bounds` holds the lowest
     and the highest values of x. Rows hold to 1e-7.
@@ -54,7 +55,7 @@ def solve_linear(
             *inequalities,
             *equations,
             np.column_stack(bounds),
-            method="highs-ds",
+            method="highs-ds" if simplex else "highs-ipm",
             options={"presolve": False, "maxiter": iterations},
         )
     )

@@ -46,10 +46,11 @@ def test_presolve_alone_is_not_believed(monkeypatch):
     assert two_coins(11).status is Status.OPTIMAL
 
 
-def test_a_linear_program_gives_its_multipliers():
+@pytest.mark.parametrize("simplex", [True, False])
+def test_a_linear_program_gives_its_multipliers(simplex):
     def solve(cheap_stock):
         stock, demand, bounds = ([[1, 0]], [cheap_stock]), ([[1, 1]], [10]), ([0, 0], [10, 10])
-        return solve_linear(np.array([1.0, 3]), stock, demand, bounds, iterations=100)
+        return solve_linear(np.array([1.0, 3]), stock, demand, bounds, iterations=100, simplex=simplex)
 
     assert solve(4).values == pytest.approx([4, 6])
     assert solve(4).multipliers == pytest.approx([2])

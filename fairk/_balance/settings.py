@@ -90,7 +90,9 @@ MOST_SITES = 24  # kept from earlier audits
 
 SMALL_TABLE = 1500  # points × clusters, up to which one program over all of them is quickest
 SMALL_PROGRAM = 900  # rows, up to which HiGHS is the quicker solver
-ROW_PAIR_WORK = 50  # past that its time is about rows² × this much arithmetic in each Newton step
+SIMPLEX_ROWS = 12_000  # past this, HiGHS's own interior-point method is quicker than its simplex
+ROW_PAIR_WORK = 50  # past SMALL_PROGRAM, HiGHS's time is about rows² × this much arithmetic a Newton step
+ROUTES_IN = 6  # aggregates of each type that get a route to each cluster, whatever their next best
 PENALTY_GROWTH = 100  # the cost of missing a row starts at this many points' cost, and grows by it
 LEVEL_DRIFT = 1e3  # a program whose value is this far from its unit is solved again
 FEW_CELLS = 400  # up to which a step of a search solves three linear programs rather than one

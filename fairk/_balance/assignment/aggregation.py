@@ -7,6 +7,7 @@ finely near 0, and coarsely away from it.
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -80,6 +81,10 @@ def aggregated(costs: Costs, labels: Indices, prices: Floats) -> Aggregates:
     each, reduced = np.arange(len(aggregates.sizes)), aggregates.reduced_costs(prices)
     reduced[each, aggregates.homes] = np.inf
     aggregates.routes[each, reduced.argmin(axis=1)] = True
+    # A cluster that is nobody's next best still needs routes into it, for every type.
+    for start, stop in pairwise(np.searchsorted(aggregates.types, np.arange(len(prices) + 1))):
+        cheapest = np.argsort(reduced[start:stop], axis=0, kind="stable")[: settings.ROUTES_IN]
+        aggregates.routes[start + cheapest, np.arange(costs.k)] = True
     return aggregates
 
 

@@ -70,6 +70,7 @@ def best_flow(aggregates: Aggregates, limits: Limits, unit: float, penalty: floa
         ),
         (lowest, np.append(network.highest, np.full(rows, np.inf))),
         iterations=1000 + 20 * len(lowest),
+        simplex=len(network.limits) <= settings.SIMPLEX_ROWS,
     )
     if solved.values is None or solved.multipliers is None:
         return None
