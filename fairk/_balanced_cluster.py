@@ -22,7 +22,7 @@ from fairk._input.frames import matched_rows
 from fairk._input.instance import Instance, read_data
 from fairk._objectives import OBJECTIVES, read_objective
 from fairk._objectives.problem import Problem
-from fairk._proportional.audits.witnesses import Case
+from fairk._proportional.audits.witnesses import Auditor
 from fairk._results import Clustering, ConstraintError
 from fairk._running import Report, progress_bar, thread_count
 from fairk._types import Array, ArrayLike, Indices, Seed
@@ -225,7 +225,7 @@ def _core_search(problem: Problem, assigner: Assigner, free: Array, movable: boo
     """Balance's search for a small core factor, given the proportional subject's audit."""
 
     def find_coalition(centers: Array, labels: Indices) -> tuple[float, int | None, Indices]:
-        found = Case(problem.data, centers, problem.k, labels, problem.run).core()
+        found = Auditor(problem.data, centers, problem.k, labels, problem.run).core()
         return found.alpha, found.candidate, found.members
 
     return CoreSearch(problem, assigner, find_coalition, free, movable)

@@ -19,7 +19,7 @@ from fairk._input import checks
 from fairk._input.data import Data
 from fairk._input.instance import Instance, read_data, read_like
 from fairk._proportional.audits.reports import Audit, CoreAudit, JRAudit
-from fairk._proportional.audits.witnesses import Case
+from fairk._proportional.audits.witnesses import Auditor
 from fairk._proportional.search.radii import radii_among
 from fairk._results import Clustering, number
 from fairk._spectral import ClusterCount
@@ -106,7 +106,7 @@ def clustering(
         raise ValueError(f"result is for {len(result.labels)} points, but X has {data.n_points} rows")
     witness = audit.core if isinstance(audit, Audit) else audit
     if witness is None:
-        witness = Case(data, result.centers, result.k, result.labels, Run()).core()
+        witness = Auditor(data, result.centers, result.k, result.labels, Run()).core()
     rows = np.arange(data.n_points)[:: 1 + data.n_points // MOST_POINTS]
     place = witness._figures and witness._figures.site
     wanted = result.centers[:0] if place is None else result._layout.rows([place], "audit's site", "X")
@@ -160,7 +160,7 @@ def individual(
         As for `fairk.audit_individual`.
     ax : matplotlib Axes, optional
     """
-    case = Case(read_data(X, metric, None, sample_weight), centers, k, labels, Run())
+    case = Auditor(read_data(X, metric, None, sample_weight), centers, k, labels, Run())
     worst, weights = case.individual().alpha, case.data.weights / case.data.weights.max()
     rows = crowd = np.flatnonzero(weights)
     shares, sampled = weights[rows] / weights.sum(), len(rows) > MOST_RADII

@@ -1,1 +1,7 @@
-"""The audits."""
+"""The audits' Python side. The searches themselves are in `_core/audits`.
+
+calls      the public functions, which read their input and hand it to an `Auditor`
+witnesses  `Auditor`, which runs each search and writes out its witness
+reports    the results, and what they print
+kernels    the searches on checked `Data`, for this package and for `search`
+"""

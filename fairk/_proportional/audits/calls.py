@@ -6,7 +6,7 @@ from fairk._input import checks
 from fairk._input.instance import Instance, read_data
 from fairk._proportional.audits.kernels import core_factor
 from fairk._proportional.audits.reports import Audit, CoreAudit, IndividualAudit, JRAudit, ProportionalAudit
-from fairk._proportional.audits.witnesses import Case
+from fairk._proportional.audits.witnesses import Auditor
 from fairk._running import running
 from fairk._types import ArrayLike
 
@@ -58,7 +58,7 @@ def audit(
     (1, 100.0, False, 100.0)
     """
     with running(workers, progress, "Audit") as run:
-        return Case(read_data(X, metric, candidates, sample_weight), centers, k, labels, run).everything()
+        return Auditor(read_data(X, metric, candidates, sample_weight), centers, k, labels, run).everything()
 
 
 def audit_proportional(
@@ -102,7 +102,7 @@ def audit_proportional(
     (2, 3, 1, 3, 3.0)
     """
     with running(workers, progress, "Proportional audit") as run:
-        return Case(read_data(X, metric, candidates, sample_weight), centers, k, None, run).proportional()
+        return Auditor(read_data(X, metric, candidates, sample_weight), centers, k, None, run).proportional()
 
 
 def audit_core(
@@ -139,7 +139,7 @@ def audit_core(
     (100.0, 2, array([2, 3]))
     """
     with running(workers, progress, "Core audit") as run:
-        return Case(read_data(X, metric, candidates, sample_weight), centers, k, labels, run).core()
+        return Auditor(read_data(X, metric, candidates, sample_weight), centers, k, labels, run).core()
 
 
 def audit_jr(
@@ -176,7 +176,7 @@ def audit_jr(
     (False, 2, 1.0)
     """
     with running(workers, progress, "JR audit") as run:
-        return Case(read_data(X, metric, candidates, sample_weight), centers, k, labels, run).jr()
+        return Auditor(read_data(X, metric, candidates, sample_weight), centers, k, labels, run).jr()
 
 
 def audit_individual(
@@ -213,7 +213,7 @@ def audit_individual(
     (100.0, 3, 1.0)
     """
     with running(workers, progress, "Individual audit") as run:
-        return Case(read_data(X, metric, candidates, sample_weight), centers, k, labels, run).individual()
+        return Auditor(read_data(X, metric, candidates, sample_weight), centers, k, labels, run).individual()
 
 
 def in_core(
@@ -250,5 +250,5 @@ def in_core(
     """
     alpha = checks.real_number(alpha, "alpha", 1)
     with running(workers, progress, "Core check") as run:
-        case = Case(read_data(X, metric, candidates, sample_weight), centers, k, labels, run)
+        case = Auditor(read_data(X, metric, candidates, sample_weight), centers, k, labels, run)
         return core_factor(case.data, case.k, case.distances, run, floor=alpha, first_only=True)[1] is None

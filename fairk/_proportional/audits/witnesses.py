@@ -24,6 +24,11 @@ from fairk._proportional.audits.reports import (
 from fairk._results import cost_of
 from fairk._types import ArrayLike, Floats, Indices
 
+# For `grand_mean_passes`
+MANY_FEATURES = 4
+MOST_SAMPLED = 4096  # points
+TRIED = 8  # of the most central points, and as many others
+
 LENIENT = (
     "Caution: coalitions can move only to candidates, and in this many dimensions a centroid is nearer to "
     "nearly everyone than any point is. On a sample, even one centre at the grand mean passes. "
@@ -39,8 +44,11 @@ def check_shortfall_size(k: int, centers: int) -> None:
         )
 
 
-class Case:
-    """An instance, centres and k, checked, with each point's distance D."""
+class Auditor:
+    """Checks centres, k and any labels against some data, and runs the audits of them.
+
+    `distances` holds each point's D: the distance to the centre that its label names, or else to the nearest.
+    """
 
     def __init__(self, data: Data, centers: ArrayLike, k: int, labels: ArrayLike | None, run: Run) -> None:
         self.data, self.k, self.run = data, checks.whole_number(k, "k"), run
@@ -148,19 +156,18 @@ def grand_mean_passes(data: Data, k: int, run: Run) -> bool:
 
     It tries the most central points of a sample, which are the likeliest to be preferred, and a few others.
     """
-    if data.is_matrix or data.given_candidates is not None or data.layout.width < 4 or k < 2:
+    if data.is_matrix or data.given_candidates is not None or data.layout.width < MANY_FEATURES or k < 2:
         return False
-    step = 1 + data.n_points // 4096
-    points, weights = data.points[::step], data.weights[::step]
+    rows = np.arange(0, data.n_points, 1 + data.n_points // MOST_SAMPLED)
+    sample, weights = data if len(rows) == data.n_points else data.subset(rows), data.weights[rows]
     if not weights.any():
         return False
     weights = weights / weights.max()
-    sample = Data(data.layout, points)
-    mean = np.average(sample.vectors, axis=0, weights=weights)[None]
-    if not mean.any() and data.metric.name == "angular":
+    mean = np.einsum("i,ij->j", weights / weights.sum(), sample.vectors)[None]
+    if not mean.any() and data.metric.chart is not None:
         return False
     to_mean = sample.table(mean, run)[0]
-    ranked = np.argsort(to_mean)
-    tried = np.concatenate([ranked[:8], ranked[:: 1 + len(ranked) // 8]])
-    preferring = (sample.table(points[tried], run) < to_mean) @ weights
+    ranked = np.argsort(to_mean, kind="stable")
+    tried = np.concatenate([ranked[:TRIED], ranked[:: 1 + len(ranked) // TRIED]])
+    preferring = (sample.table(sample.points[tried], run) < to_mean) @ weights
     return bool(preferring.max() / weights.sum() < 1 / k)
