@@ -7,7 +7,7 @@
 cdef enum:
     OK = 0
     NO_MEMORY = -1
-    BAD_ARGUMENT = 1  # a NULL pointer, or a size, k, metric or thread count out of range
+    BAD_ARGUMENT = 1  # a NULL pointer, or a size, k, metric, centre count or thread count out of range
     BAD_POINTS = 2  # NaN, inf, over 1e100 or underflowing; a zero row or a latitude out of range; a negative entry
     BAD_CANDIDATES = 3
     BAD_WEIGHTS = 4  # NaN, inf, negative or all zero
@@ -24,6 +24,13 @@ cdef enum:
     HAVERSINE = 5
 
 ctypedef void* Instance
+
+cdef struct ProportionalAudit:  # with a shortfall of 0 there is no witness, and the fields are 0, 0, 0, -1 and inf
+    long long shortfall
+    long long deserved  # the coalition's share of the k centres, rounded down
+    long long received  # the centres within the radius of some member
+    long long candidate  # every member is within the radius of it
+    double radius
 
 # n x d points, m x d candidates (NULL for the points) and n weights (NULL for ones). All are copied.
 cdef int instance_new(const double* points, long long n, long long d, const double* candidates, long long m,
@@ -43,6 +50,15 @@ cdef int nearest(Instance instance, const double* centers, long long count, int 
 # The same, for centres that are given as candidate indices.
 cdef int nearest_candidate(Instance instance, const long long* centers, long long count, int workers,
                            long long* labels, double* distances) noexcept nogil
+
+# The shortfall of centres that are given as for `nearest`, with its witness. It takes up to 4,000 centres and a k of up
+# to a million. `members` is NULL, or n flags that are set for the coalition.
+cdef int audit_proportional(Instance instance, const double* centers, long long count, long long k, int workers,
+                            ProportionalAudit* out, unsigned char* members) noexcept nogil
+
+# The same, for centres that are given as candidate indices.
+cdef int audit_proportional_candidates(Instance instance, const long long* centers, long long count, long long k,
+                                       int workers, ProportionalAudit* out, unsigned char* members) noexcept nogil
 
 # Below, `distances` holds each point's distance to its centre, from `nearest` or from an assignment of your own.
 

@@ -7,6 +7,7 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memset
 
 from fairk._core.audits cimport capture, factors
+from fairk._core.audits.shortfall cimport Shortfall, largest_shortfall
 from fairk._core.audits.violations cimport Violation
 from fairk._core.counting.fairness cimport gain
 from fairk._core.counting.index cimport Index, assign, build_index
@@ -18,7 +19,7 @@ from fairk._core.geometry.scale cimport typical_difference
 from fairk._core.geometry.snapping cimport Rounding, find_magnitudes, match_centers
 from fairk._core.runtime.arena cimport Arena, release, take
 from fairk._core.runtime.control cimport Control, plain_control
-from fairk._core.settings cimport EARTH_RADIUS, LARGEST_MAGNITUDE, SMALLEST_DIFFERENCE
+from fairk._core.settings cimport EARTH_RADIUS, LARGEST_MAGNITUDE, MOST_CENTERS, MOST_QUOTAS, SMALLEST_DIFFERENCE
 
 cdef struct Owner:  # what an Instance points to
     Index index  # first, so that an Instance is also a pointer to it
@@ -218,6 +219,48 @@ cdef int nearest_candidate(Instance instance, const long long* centers, long lon
     cdef Sites sites
     cdef int status = (read_candidates(&index.space, centers, count, &sites, &arena)
                        or assign(index, &sites, <int64_t*>labels, distances, &control))
+    release(&arena)
+    return status
+
+
+cdef int check_shortfall(Instance instance, long long count, long long k, int workers,
+                         const ProportionalAudit* out) noexcept nogil:
+    if instance == NULL or out == NULL or workers < 1 or not 1 <= k <= MOST_QUOTAS or count > MOST_CENTERS:
+        return BAD_ARGUMENT
+    return OK
+
+
+cdef int audit_sites(const Index* index, const Sites* sites, long long k, ProportionalAudit* out,
+                     unsigned char* members, Control* control) noexcept nogil:
+    """Find the shortfall of checked centres, and write it out in the API's form."""
+    cdef Shortfall found
+    cdef int status = largest_shortfall(index, sites, k, 0, &found, members, control)
+    out[0] = ProportionalAudit(shortfall=found.shortfall, deserved=found.received + found.shortfall,
+                               received=found.received, candidate=found.candidate, radius=found.radius)
+    return status
+
+
+cdef int audit_proportional(Instance instance, const double* centers, long long count, long long k, int workers,
+                            ProportionalAudit* out, unsigned char* members) noexcept nogil:
+    cdef Arena arena = Arena(newest=NULL, failed=False)
+    cdef Control control = plain_control(workers)
+    cdef Sites sites
+    cdef int status = (check_shortfall(instance, count, k, workers, out)
+                       or read_centers(<Owner*>instance, centers, count, &sites, &arena, &control)
+                       or audit_sites(<Index*>instance, &sites, k, out, members, &control))
+    release(&arena)
+    return status
+
+
+cdef int audit_proportional_candidates(Instance instance, const long long* centers, long long count, long long k,
+                                       int workers, ProportionalAudit* out, unsigned char* members) noexcept nogil:
+    cdef const Index* index = <Index*>instance
+    cdef Arena arena = Arena(newest=NULL, failed=False)
+    cdef Control control = plain_control(workers)
+    cdef Sites sites
+    cdef int status = (check_shortfall(instance, count, k, workers, out)
+                       or read_candidates(&index.space, centers, count, &sites, &arena)
+                       or audit_sites(index, &sites, k, out, members, &control))
     release(&arena)
     return status
 

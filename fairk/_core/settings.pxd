@@ -13,6 +13,11 @@ cdef extern from *:
     const double LARGEST_MAGNITUDE "1e100"  # sums of the squares of such coordinates stay finite
     const double SMALLEST_DIFFERENCE "1e-150"  # the squares of smaller ones lose digits, and then vanish
 
+# LIMITS of the shortfall and of expanding approvals. Their callers refuse more.
+cdef enum:
+    MOST_QUOTAS = 1_000_000  # k: past it, a quota's rounding to whole units would outgrow the allowance in "large"
+    MOST_CENTERS = 4000  # in a flow, whose paths recurse through them
+
 # PROOF TOLERANCES. Each widens a bound past a rounding error. A smaller one could change a result.
 cdef extern from *:
     const double CHORD_SLACK "1e-15"  # relative, for each feature: the unit vectors' rounding, and atan2's and sin's

@@ -6,6 +6,9 @@ from numpy.typing import NDArray
 from fairk._core.counting.index import Indexed
 from fairk._core.runtime.control import Run
 
+K_LIMIT: int
+CENTER_LIMIT: int
+
 def shortfall(
     indexed: Indexed, sites: NDArray[Any], k: float, floor: int, run: Run
 ) -> tuple[int, int, float, int, NDArray[np.bool_]]: ...

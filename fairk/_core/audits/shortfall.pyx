@@ -35,8 +35,10 @@ from fairk._core.runtime.arena cimport Arena, release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, Run, check
 from fairk._core.runtime.selection cimport Keyed, sort_keyed
 from fairk._core.settings cimport (
-    BOXES_PER_WINDOW, CANDIDATES_PER_FLOW, FEWEST_PER_FLOW, SCALE_SAMPLE, TRIAL_GROUPS
+    BOXES_PER_WINDOW, CANDIDATES_PER_FLOW, FEWEST_PER_FLOW, MOST_CENTERS, MOST_QUOTAS, SCALE_SAMPLE, TRIAL_GROUPS
 )
+
+K_LIMIT, CENTER_LIMIT = MOST_QUOTAS, MOST_CENTERS  # for Python
 
 import numpy as np
 

@@ -11,8 +11,7 @@ from fairk._core.runtime.control import Run
 from fairk._input.data import Data
 from fairk._types import Array, Floats, Indices
 
-MOST_QUOTAS = 10**6  # k: past it, a quota's rounding to whole units would outgrow the allowance in "large"
-MOST_CENTERS = 4000  # in a flow, whose paths recurse through them
+MOST_QUOTAS, MOST_CENTERS = shortfall.K_LIMIT, shortfall.CENTER_LIMIT
 
 
 class Shortfall(NamedTuple):
