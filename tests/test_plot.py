@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import fairk
+from fairk._core.runtime.control import Run
 
 matplotlib.use("Agg")
 import matplotlib.pyplot as plt
@@ -77,3 +78,93 @@ def test_the_site_drawn_is_the_audits_own(ax):
     audit = fairk.audit_jr(X, [], 3, candidates=[[9, 9], [0.25, 0.5]])
     plot.clustering(X, fairk.greedy_capture(X, 3), audit, ax=ax)
     assert ax.collections[-1].get_offsets().tolist() == [[0.25, 0.5]]
+
+
+def lopsided(rows, k=6, **keywords):
+    """Centres at one end of the first feature, and their proportional audit."""
+    result = fairk.cluster(rows, 2, fixed=rows[np.argsort(rows[:, 0])[:2]], jr=False, **keywords)
+    return result, fairk.audit_proportional(rows, result.centers, k, **keywords)
+
+
+def legend_of(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+@pytest.mark.parametrize(
+    ("width", "metric", "scale"),
+    [
+        (1, "euclidean", 1),
+        (2, "euclidean", 1),
+        (2, "manhattan", 1),
+        (2, "chebyshev", 1),
+        (2, "angular", 1),
+        (2, "great_circle", 7),
+        (2, "haversine", 0.1),
+    ],
+)
+def test_the_ball_is_the_metrics_own(ax, width, metric, scale):
+    rows = scale * X[:, :width]
+    result, report = lopsided(rows, metric=metric)
+    plot.clustering(rows, result, report, ax=ax)
+    outline = ax.lines[0].get_xydata()[:, :width]
+    outline = outline[:, ::-1] if metric in ("great_circle", "haversine") else outline
+    outline = outline[np.isfinite(outline).all(axis=1)]
+    outline = outline[[1, -2]] if metric == "angular" else outline  # the ends of the sector's arc
+    distances = fairk.Instance(outline, metric=metric)._data.nearest(rows[[report.candidate]], Run())[1]
+    assert distances == pytest.approx(report.radius)
+    assert "projected" not in legend_of(ax)[-1]
+
+
+@pytest.mark.parametrize(("metric", "area"), [("euclidean", np.pi), ("manhattan", 2), ("chebyshev", 4)])
+def test_the_ball_is_whole(ax, metric, area):
+    result, report = lopsided(X[:, :2], metric=metric)
+    x, y = plot.clustering(X[:, :2], result, report, ax=ax).lines[0].get_data()
+    assert (x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2 == pytest.approx(area * report.radius**2, rel=1e-3)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev", "angular"])
+def test_a_projected_ball_says_so_and_covers_its_members(ax, metric):
+    result, report = lopsided(X, metric=metric)
+    plot.clustering(X, result, report, ax=ax)
+    assert legend_of(ax)[-1].endswith("(projected)")
+    assert ax.lines[0].get_path().contains_points(ax.collections[2].get_offsets()).all()
+
+
+@pytest.mark.parametrize("west", [-180, 0])
+def test_a_ball_on_a_map_follows_its_longitudes(ax, west):
+    rows = np.random.default_rng(0).normal([-17, 180], 2, (100, 2))
+    rows[:, 1] = west + (rows[:, 1] - west) % 360
+    result, report = lopsided(rows, metric="great_circle")
+    longitudes = plot.clustering(rows, result, report, ax=ax).lines[0].get_xdata()
+    assert np.isnan(longitudes).sum() == (2 if west else 0)
+    assert np.nanmax(np.abs(np.diff(longitudes))) < 1
+    assert west - 1 < np.nanmin(longitudes) < np.nanmax(longitudes) < west + 361
+
+
+def test_the_title_and_the_received_centers(ax):
+    rows, centers = np.array([[0], [1], [2], [3], [4], [5], [100], [200]]), [[2], [100], [150], [200]]
+    result = fairk.cluster(rows, 4, fixed=centers, jr=False)
+    plot.clustering(rows, result, fairk.audit_proportional(rows, centers, 4), ax=ax)
+    assert ax.get_title() == "Shortfall 2 (k = 4): 75% of the weight\ndeserves 3 centres, and has 1"
+    assert legend_of(ax) == ["centre", "coalition", "centre that it has", "site it wants", "within 3 of it"]
+    assert ax.collections[3].get_offsets().tolist() == [[2, 0]]
+
+
+def test_a_satisfied_audit_has_no_coalition(ax):
+    result = fairk.expanding_approvals(X, 6)
+    plot.clustering(X, result, fairk.audit_proportional(X, result.centers, 6), ax=ax)
+    assert ax.get_title().startswith("Shortfall 0")
+    assert legend_of(ax) == ["centre"]
+
+
+def test_a_whole_audit_shows_a_shortfall_before_the_core(ax):
+    short, fair = lopsided(X)[0], fairk.expanding_approvals(X, 6)
+    for result, head in [(short, "Shortfall"), (fair, "Core factor")]:
+        assert (
+            plot.clustering(X, result, fairk.audit(X, result.centers, 6), ax=ax).get_title().startswith(head)
+        )
+
+
+def test_an_audit_of_more_points_is_refused(ax):
+    with pytest.raises(ValueError, match="audit names point"):
+        plot.clustering(X[:20], fairk.greedy_capture(X[:20], 2), lopsided(X)[1], ax=ax)
