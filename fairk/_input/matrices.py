@@ -17,7 +17,11 @@ SAMPLED_ROWS = 64  # from which the typical entry is taken
 LAST_PLACES = 32  # times the precision of the type: noise, whatever else the matrix holds
 NEGATIVE_NOISE = 1e-9  # what cancellation leaves in float64
 COARSE_NOISE = 1e-4  # what it leaves in float32, or under the root of |x|² + |y|² - 2 x·y on a diagonal
-NEGLIGIBLE = 1e-2  # those two must also be under this share of the distance to a nearest neighbour
+ROOT_NOISE = 1e-2  # on a diagonal whose digits show it to be that root; the data's offset sets its size
+NEGLIGIBLE = 1e-2  # those three must also be under this share of the distance to a nearest neighbour
+
+SMALLEST_MEASUREMENT = 1e-4  # an entry of this size may be real however huge the rest, which may be stand-ins
+CANCELLED_BITS = 8  # the most that cancellation leaves of a square
 
 
 def distance_matrix(value: Any, name: str) -> Array:
@@ -65,31 +69,52 @@ def _blocks(matrix: Array) -> Iterator[tuple[int, Array]]:
 
 
 def _is_noise(size: float, matrix: Array, *, is_root: bool) -> bool:
-    """Whether an entry of this size is rounding noise beside the typical entry. `is_root` if it may be the
-    square root of such noise.
+    """Whether an entry of this size is rounding noise beside the typical entry. `is_root` if it is the
+    largest on the diagonal, and so may be the square root of such noise.
 
     The typical entry is the median of the distinct values that stand clear of this size. So neither copies
     of a row nor one huge stand-in for "unreachable" can move it, however many entries they fill. A lone
-    value may be such a stand-in, and counts as at most 1.
+    value may be such a stand-in, and counts as at most 1. Stand-ins that vary do move it, but not the
+    distance to a nearest neighbour.
     """
-    if not size < np.inf or size.is_integer():
+    is_cancelled = is_root and size < np.inf and _is_root_of_cancellation(size, matrix)
+    if not size < np.inf or (size.is_integer() and not is_cancelled):
         return False
+    is_tiny = size < SMALLEST_MEASUREMENT
     # A float32 result keeps its noise when it is widened, and is then known by that noise's last place.
-    is_single = matrix.dtype == np.float32 or (size < COARSE_NOISE and (size * 2**24).is_integer())
+    is_single = matrix.dtype == np.float32 or (is_tiny and (size * 2**24).is_integer())
     precision = float(np.finfo(np.float32 if is_single else np.float64).eps)
-    allowance = COARSE_NOISE if is_single or is_root else NEGATIVE_NOISE
+    allowance = ROOT_NOISE if is_cancelled else COARSE_NOISE if is_single or is_root else NEGATIVE_NOISE
     sample = matrix[:: 1 + len(matrix) // SAMPLED_ROWS].astype(np.float64)
-    clear = (sample > 4 * size) & (sample < np.inf)
+    # The noise between copies of a row can be a few times this size.
+    clear = (sample > (4 * size if is_tiny or is_cancelled else size)) & (sample < np.inf)
     # Subtracting a similarity from 1 leaves a few of 1's last places, however small the typical entry is.
     is_left_from_one = size <= LAST_PLACES * precision and (2 * size / precision).is_integer()
     if not clear.any():  # every point is at one place
         return is_left_from_one
     values = np.unique(sample[clear])
     typical = values[(len(values) - 1) // 2] if len(values) > 1 else min(values[0], 1)
-    if size <= typical * (NEGLIGIBLE if is_left_from_one else LAST_PLACES * precision):
+    if is_tiny and size <= typical * (NEGLIGIBLE if is_left_from_one else LAST_PLACES * precision):
         return True
-    neighbor = np.median(sample.min(axis=1, where=clear, initial=np.inf)[clear.any(axis=1)])
+    neighbors = np.sort(sample.min(axis=1, where=clear, initial=np.inf)[clear.any(axis=1)])
+    neighbor = neighbors[(len(neighbors) - 1) // (2 if is_tiny or is_cancelled else 4)]
     return bool(size <= min(allowance * typical, NEGLIGIBLE * neighbor))
+
+
+def _is_root_of_cancellation(size: float, matrix: Array) -> bool:
+    """Whether a diagonal with this largest entry has the digits of the root of |x|² + |y|² - 2 x·y.
+
+    Far from the origin that difference is a whole number of last places of |x|², and on the diagonal only a
+    few, or none. So the squares of the entries lie on a coarse binary grid, though the entries do not.
+    """
+    entries = np.concatenate([matrix.diagonal(), matrix[0]]).astype(np.float64)
+    error = 4 * float(np.finfo(matrix.dtype).eps)
+    with np.errstate(over="ignore"):
+        steps = np.ldexp(entries, CANCELLED_BITS - np.frexp(size)[1])
+    steps = steps[np.abs(steps) < np.sqrt(1 / error)]  # the squares of larger ones are too rough to tell
+    squares = steps**2 / 2**CANCELLED_BITS
+    is_on_grid = np.allclose(squares, squares.round(), rtol=error, atol=0)
+    return bool(is_on_grid and (steps != steps.round()).any() and not matrix.diagonal().all())
 
 
 def _bad_entry(matrix: Array, name: str, lowest: float) -> ValueError:
@@ -97,13 +122,15 @@ def _bad_entry(matrix: Array, name: str, lowest: float) -> ValueError:
     if np.isnan(lowest):
         return ValueError(
             f"{name} has NaN in row {_first_row(matrix, np.isnan)}; put inf for an unreachable pair, "
-            "and 0 for a point and itself"
+            f"and 0 for a point and itself. If {name} holds only half of a symmetric matrix, "
+            f"pass np.fmin({name}, {name}.T)"
         )
     bar = np.float64(COARSE_NOISE * lowest)  # rows that hold only noise are not at fault
     row = _first_row(matrix, lambda block: (block <= bar) & (block < 0))
     return ValueError(
         f"{name} has a negative distance in row {row}: {matrix[row].min():g}. If that marks an unreachable "
-        f"pair, put inf; if {name} holds similarities, make them distances, as 1 - {name} does for cosines"
+        f"pair, put inf; if {name} holds similarities, make them distances, as 1 - {name} does for cosines; "
+        f"if it is only rounding error, pass np.maximum({name}, 0)"
     )
 
 

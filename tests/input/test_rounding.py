@@ -127,3 +127,26 @@ def test_a_huge_entry_makes_no_real_entry_noise(huge):
         fairk.Instance(minutes, metric="precomputed")
     lone = [[1.5, 3, huge], [2, 1.5, huge], [huge, huge, 1.5]]
     assert fairk.Instance(lone, metric="precomputed").points.tolist() == lone
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_huge_entries_that_vary_make_no_real_entry_noise(dtype):
+    X, island = np.random.default_rng(0).normal(size=(60, 2)), np.arange(60) // 10
+    islands = (0.3 + cdist(X, X)) * np.where(island[:, None] == island, 1, 1e15)
+    for matrix in (islands, [[0.5, 1, 1e20], [1, 0.7, 2e20], [1e20, 2e20, 0]]):
+        matrix = np.array(matrix, dtype)
+        assert np.array_equal(fairk.Instance(matrix, metric="precomputed").points, matrix)
+        matrix[1, 0] = -0.3
+        with pytest.raises(ValueError, match="negative distance in row 1"):
+            fairk.Instance(matrix, metric="precomputed")
+
+
+@pytest.mark.parametrize("scale", 2.0 ** np.arange(-10, 21, 5))
+@pytest.mark.parametrize("copies", [1, 3])
+def test_the_noise_of_points_far_from_the_origin_counts_as_zero(scale, copies):
+    X = scale * ([5e5, 6.6e6] + 300 * np.random.default_rng(0).normal(size=(100, 2))).repeat(copies, axis=0)
+    noisy, matrix = pairwise_distances(X, X.copy()), cdist(X, X)
+    assert not fairk.Instance(noisy, metric="precomputed").points.diagonal().any()
+    for real in (0.1, 0.125):
+        np.fill_diagonal(matrix, np.arange(len(X)) % 3 * real * scale)
+        assert np.array_equal(fairk.Instance(matrix, metric="precomputed").points, matrix)
