@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fairk._core.geometry.scale import LARGEST_COORDINATE
-from fairk._input.frames import decoded
+from fairk._input.frames import as_one_row, decoded
 from fairk._types import Array, Floats, Indices
 
 SQUAREFORM = "scipy.spatial.distance.squareform"
@@ -123,7 +123,7 @@ def coordinates(value: Any, name: str) -> Array:
     if array.ndim == 1 and len(array):
         cures = (
             f"np.reshape({name}, (-1, 1)) if it holds one feature, "
-            f"or np.reshape({name}, (1, -1)) if it is one row"
+            f"or {as_one_row(value, name)} if it is one row"
         )
         if is_condensed(array):
             cures += (

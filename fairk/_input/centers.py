@@ -54,16 +54,19 @@ def _one_dimensional(data: Data, value: Any, array: Array, name: str) -> ValueEr
     """A refusal with a cure for each thing that these numbers could be, and for nothing else."""
     table, cures = "X" if data.given_candidates is None else "candidates", []
     if isinstance(np.asarray(value)[0], bool | np.bool_) and len(array) == data.n_candidates:
-        cures.append(f"if it is a mask of rows, pass {table}[{name}]")
+        cures.append(
+            f"if it is a mask of rows, pass {table}[{name}] ({table}.filter({name}) for polars and Arrow, "
+            f"and X.candidates[{name}] for an Instance)"
+        )
     elif ((array >= 0) & (array < data.n_candidates) & (array == np.floor(array))).all():
         cures.append(
-            f"if it holds row numbers, pass {table}[rows] ({table}.iloc[rows] for pandas, and "
-            "X.candidates[rows] for an Instance)"
+            f"if it holds row numbers, pass {table}[rows] ({table}.iloc[rows] for pandas, "
+            f"{table}.take(rows) for Arrow, and X.candidates[rows] for an Instance)"
         )
     if data.layout.width == 1:
         cures.append(f"if it holds a coordinate for each centre, pass np.reshape({name}, (-1, 1))")
     elif len(array) == data.layout.width:
-        cures.append(f"if it is the coordinates of one centre, pass np.reshape({name}, (1, -1))")
+        cures.append(f"if it is the coordinates of one centre, pass {frames.as_one_row(value, name)}")
     return ValueError(
         "; ".join([f"{name} is 1-d, and must hold a row of coordinates for each centre", *cures])
     )

@@ -25,7 +25,23 @@ def decoded(value: Any) -> Any:
 
 
 def _is_pandas(value: Any) -> bool:
-    return hasattr(type(value), "reindex")
+    """Whether it is a Series or a DataFrame. An Index and an xarray have `reindex` too, but no row labels."""
+    return hasattr(type(value), "iloc")
+
+
+def field_names(rows: Any) -> tuple[Any, ...] | None:
+    """The names that rows give their own cells: in a polars struct, or a list of Series or named tuples."""
+    if hasattr(type(rows), "struct") and isinstance(getattr(rows.dtype, "fields", None), list):
+        return tuple(field.name for field in rows.dtype.fields)
+    if not isinstance(rows, list | tuple):
+        return None
+    first = rows[0]
+    return column_names(first.to_frame().T) if _is_pandas(first) else getattr(first, "_fields", None)
+
+
+def as_one_row(value: Any, name: str) -> str:
+    """The code that makes a table of one row from a 1-d argument, and keeps any names of its cells."""
+    return f"{name}.to_frame().T" if _is_pandas(value) else f"np.reshape({name}, (1, -1))"
 
 
 def by_position(value: Any) -> Any:

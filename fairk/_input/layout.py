@@ -72,6 +72,7 @@ def _read_rows(value: Any, name: str, metric: Metric) -> tuple[Array, Layout]:
         raise ValueError(
             f"{name} has {array.shape[1]} columns, but metric={metric.name!r} takes two: latitude, longitude"
         )
+    columns = columns or frames.field_names(value)
     return array, Layout(metric, 2, columns, _latitude_column(columns, name) or 0)
 
 
@@ -110,6 +111,8 @@ def _latitude_column(columns: tuple[Any, ...] | None, name: str) -> int | None:
     found = {
         column for column in (0, 1) if words[column] & LATITUDE_NAMES or words[1 - column] & LONGITUDE_NAMES
     }
+    if not found:
+        found = {column for column in (0, 1) if _is_named_as_twin(columns[column], columns[1 - column])}
     if len(found) == 1:
         return found.pop()
     if found or any(these & {"x", "y"} for these in words):
@@ -119,3 +122,13 @@ def _latitude_column(columns: tuple[Any, ...] | None, name: str) -> int | None:
             'use metric="euclidean"'
         )
     return None
+
+
+def _is_named_as_twin(latitude: Any, longitude: Any) -> bool:
+    """Whether two names differ only as INTPTLAT and INTPTLON do, where the words are run together."""
+    return any(
+        ours in str(latitude).lower()
+        and str(latitude).lower().replace(ours, theirs) == str(longitude).lower()
+        for ours in LATITUDE_NAMES
+        for theirs in LONGITUDE_NAMES
+    )

@@ -163,3 +163,39 @@ def test_estimators_keep_the_column_order_of_the_globe():
 def test_ambiguous_names_are_refused_on_the_globe(names):
     with pytest.raises(ValueError, match="ambiguous"):
         fairk.Instance(pd.DataFrame([[1, 2]], columns=names), metric="haversine")
+
+
+def test_a_pandas_index_is_a_plain_column():
+    groups, weights = list("FM" * 6), np.arange(1, 13)
+    assert fairk.audit_balance(pd.Index(weights // 7), pd.Index(groups)).balance == 1
+    labels = fairk.balanced_cluster(X, 2, groups).labels
+    assert np.array_equal(fairk.balanced_cluster(X, 2, pd.Index(groups)).labels, labels)
+    cost = FairKMeans(2).fit(X, sample_weight=weights).inertia_
+    assert FairKMeans(2).fit(X, sample_weight=pd.Index(weights)).inertia_ == cost
+
+
+PLACES = pd.DataFrame({"lon": [10.7, 10.8], "lat": [59.9, 59.9]})
+
+
+@pytest.mark.parametrize(
+    "places",
+    [
+        PLACES.set_axis(["INTPTLON", "INTPTLAT"], axis=1),
+        PLACES.set_axis(["declongitude", "declatitude"], axis=1),
+        list(PLACES.itertuples(index=False)),
+        [PLACES.iloc[0], PLACES.iloc[1]],
+        pl.from_pandas(PLACES).to_struct(),
+    ],
+)
+def test_other_ways_to_name_the_longitude(places):
+    assert fairk.cluster(places, 1, metric="great_circle").cost.center == pytest.approx(5.577, abs=1e-3)
+    assert fairk.audit(PLACES[["lat", "lon"]], places, 2, metric="great_circle").cost.center == 0
+
+
+def test_the_cure_for_one_row_keeps_its_names():
+    row, result = PLACES[["lat", "lon"]].iloc[1], fairk.cluster(PLACES, 2, metric="great_circle")
+    with pytest.raises(ValueError, match=r"centers\.to_frame\(\)\.T"):
+        fairk.audit(PLACES, row, 1, metric="great_circle")
+    with pytest.raises(ValueError, match=r"X\.to_frame\(\)\.T"):
+        result.predict(row)
+    assert fairk.audit(PLACES, row.to_frame().T, 1, metric="great_circle").cost.center < 6
