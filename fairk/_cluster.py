@@ -66,6 +66,7 @@ def cluster(
     objective: str | None = None,
     medoids: bool = False,
     jr: bool = True,
+    shortfall: int | Literal["best"] | None = None,
     core: float | Literal["best"] | None = None,
     individual: float | Literal["best"] | None = None,
     fixed: ArrayLike | None = None,
@@ -98,11 +99,17 @@ def cluster(
     jr : bool, default True
         Require justified representation: no group of weight W/k lies within some radius of a candidate
         while each member is farther than that from every centre. Without `fixed` it can always be met.
+        It owes a group one centre, however big the group is.
+    shortfall : int or "best", optional
+        An upper bound on the shortfall (see `audit_proportional`). With 0, every group that holds x% of the
+        weight has x% of the centres near it, rounded down. That implies JR, can always be met without
+        `fixed`, and may add much to the cost. "best" seeks the smallest shortfall, and then low cost.
+        It takes a k of up to 4,000.
     core : float or "best", optional
         An upper bound (at least 1) on the core factor: no group of weight W/k could all be more than this
         many times closer to one candidate. "best" seeks the smallest factor, and then low cost.
     individual : float or "best", optional
-        Likewise for the individual factor. Only one of `core` and `individual` may be "best".
+        Likewise for the individual factor. Only one of `shortfall`, `core` and `individual` may be "best".
     fixed : array-like, optional
         Centres that exist already: (c, d) coordinates, or columns of a precomputed matrix. They come first.
     exact : bool, default False
@@ -132,7 +139,7 @@ def cluster(
     -----
     Memory is linear in the input. Time is that of a few k-means runs, O(nkd) a step, plus one audit if the
     cheapest centres found are already fair. If not, repair takes some dozens of rounds and a few more audits,
-    and "best" up to some hundreds of rounds. `exact` can take time exponential in k.
+    and `shortfall` or "best" up to some hundreds of rounds. `exact` can take time exponential in k.
 
     Examples
     --------
@@ -147,9 +154,20 @@ def cluster(
     [0.0, 1.0, 105.0]
     >>> result.verified
     {'jr': True}
+
+    Six people in eight deserve three centres in four. JR owes them only one.
+
+    >>> X = [[0], [1], [2], [3], [4], [5], [100], [200]]
+    >>> int((fairk.cluster(X, 4, medoids=True).centers < 50).sum())
+    2
+    >>> result = fairk.cluster(X, 4, medoids=True, shortfall=0)
+    >>> int((result.centers < 50).sum())
+    3
+    >>> result.verified
+    {'shortfall': 0, 'jr': True}
     """
     data = read_data(X, metric, candidates, sample_weight)
-    request = Request.read(data, {"jr": jr, "core": core, "individual": individual})
+    request = Request.read(data, {"jr": jr, "shortfall": shortfall, "core": core, "individual": individual})
     exact = checks.flag(exact, "exact")
     goal = read_objective(data, objective, checks.flag(medoids, "medoids") or exact)
     given, generator, threads = (
@@ -159,6 +177,8 @@ def cluster(
     )
     k = read_k(k, data, generator, threads)
     check_room(data, k, len(given.values))
+    for constraint in request.constraints:
+        constraint.check_size(k)
     with progress_bar(progress, "cluster") as report:
         problem = Problem(data, k, goal, given.values, generator, Run(threads, lambda _: report(0)), exact)
         if exact:

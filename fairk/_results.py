@@ -157,6 +157,7 @@ class Clustering(Result):
         if self.verified:
             found = (_FINDINGS[name].format(value) for name, value in self.verified.items())
             lines.append(f"An exact audit found: {'; '.join(found)}.")
+            lines += _guarantee(self.verified)
         if self.optimal:
             lines.append("The cost is proved optimal.")
         if self.assignment_bound is not None:
@@ -166,7 +167,23 @@ class Clustering(Result):
         return "\n".join([*lines, *self._notes])
 
 
+def _guarantee(verified: Mapping[str, Any]) -> list[str]:
+    """What the findings promise a group of points, in a line, if they say anything of its share."""
+    shortfall = verified.get("shortfall")
+    if shortfall == 0:
+        return ["Every group has its share: x% of the weight has x% of the centres near it, rounded down."]
+    if shortfall is not None:
+        return [f"No group is more than {counted(shortfall, 'centre')} short of its share."]
+    if verified.get("jr"):
+        return [
+            "Justified representation owes a group only one centre, however big it is; "
+            "shortfall=0 gives each its share."
+        ]
+    return []
+
+
 _FINDINGS = {
+    "shortfall": "shortfall {:,}",
     "jr": "justified representation: {}",
     "core": "core factor {:.4g}",
     "individual": "individual factor {:.4g}",

@@ -110,7 +110,7 @@ class FairKMeans(_Centers):
     ----------
     n_clusters : int or "auto", default 8
         "auto" asks `fairk.find_k`, and takes no `sample_weight`.
-    jr, core, individual, workers, progress
+    jr, shortfall, core, individual, workers, progress
         As for `fairk.cluster`.
     random_state : int, Generator, RandomState or None, default 0
 
@@ -135,6 +135,7 @@ class FairKMeans(_Centers):
         n_clusters: Count = 8,
         *,
         jr: bool = True,
+        shortfall: int | Literal["best"] | None = None,
         core: Bound = None,
         individual: Bound = None,
         random_state: Any = 0,
@@ -143,6 +144,7 @@ class FairKMeans(_Centers):
     ) -> None:
         self.n_clusters = n_clusters
         self.jr = jr
+        self.shortfall = shortfall
         self.core = core
         self.individual = individual
         self.random_state = random_state
@@ -161,7 +163,7 @@ class FairKMedoids(_Centers):
     ----------
     n_clusters : int or "auto", default 8
     objective : {"median", "means", "center"}, default "median"
-    metric, jr, core, individual, workers, progress
+    metric, jr, shortfall, core, individual, workers, progress
         As for `fairk.cluster`.
     random_state : int, Generator, RandomState or None, default 0
 
@@ -182,6 +184,7 @@ class FairKMedoids(_Centers):
         objective: str = "median",
         metric: str = "euclidean",
         jr: bool = True,
+        shortfall: int | Literal["best"] | None = None,
         core: Bound = None,
         individual: Bound = None,
         random_state: Any = 0,
@@ -192,6 +195,7 @@ class FairKMedoids(_Centers):
         self.objective = objective
         self.metric = metric
         self.jr = jr
+        self.shortfall = shortfall
         self.core = core
         self.individual = individual
         self.random_state = random_state
@@ -209,7 +213,8 @@ class FairKMedoids(_Centers):
 def _cluster(
     model: FairKMeans | FairKMedoids, X: ArrayLike, weights: ArrayLike | None, **options: Any
 ) -> Clustering:
-    options |= {name: getattr(model, name) for name in ("jr", "core", "individual", "workers", "progress")}
+    shared = "jr", "shortfall", "core", "individual", "workers", "progress"
+    options |= {name: getattr(model, name) for name in shared}
     rows = model._read(X, reset=True)
     return fairk.cluster(
         rows,

@@ -70,3 +70,10 @@ def test_masks_and_column_names_are_not_dropped(estimator):
 def test_an_unknown_objective_is_named():
     with pytest.raises(ValueError, match="objective must be"):
         FairKMedoids(2, objective=None).fit(X)
+
+
+@pytest.mark.parametrize("estimator", [FairKMeans, FairKMedoids])
+def test_a_shortfall_is_passed_on(estimator):
+    line = [[0], [1], [2], [3], [4], [5], [100], [200]]
+    assert (estimator(4).fit(line).cluster_centers_ < 50).sum() == 2
+    assert (estimator(4, shortfall=0).fit(line).cluster_centers_ < 50).sum() == 3

@@ -144,6 +144,15 @@ class Problem:
         kept = first_of_each(self.sites(free)) - self.pinned
         return free[kept[kept >= 0]]
 
+    def is_at(self, sites: Array, candidate: int) -> Array:
+        """Which of these sites, as the kernels take them, stand on a candidate."""
+        if self.data.is_matrix:
+            return np.asarray(sites == candidate)
+        vector = self.data.candidate_vectors[candidate]
+        same = np.asarray(sites[:, 0] == vector[0])
+        same[same] = (sites[same] == vector).all(axis=1)
+        return same
+
     def filled(self, free: Array) -> Array:
         """Distinct centres, made up to k with other candidates as far as there are any."""
         wanted, m = self.k - self.pinned, self.data.n_candidates

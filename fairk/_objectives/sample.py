@@ -8,6 +8,7 @@ import numpy as np
 
 from fairk._core.geometry.strips import Strips
 from fairk._core.objectives.seeding import seed
+from fairk._input.data import Data
 from fairk._objectives import settings
 from fairk._objectives.problem import Problem
 from fairk._objectives.sampling import coreset, draw
@@ -41,6 +42,17 @@ class Sample:
             total = float(self.weights.sum())
             spread *= total / max(float(self.weights.min()), total / settings.WIDEST_WEIGHTS)
         return min((longest or 1) * spread, settings.LARGEST_COST)
+
+    def table(self, centers: Array) -> Floats:
+        """The distances from these centres to the points, of shape (centres, points)."""
+        data = self.problem.data
+        if data.is_matrix:
+            return np.array(data.points[np.ix_(self.rows, centers)].T, np.float64, order="C")
+        return self._points.table(centers, self.problem.run)
+
+    @cached_property
+    def _points(self) -> Data:
+        return self.problem.data.subset(self.rows, self.weights)
 
     def likely_sites(self, size: int) -> Indices:
         """A pool of about `size` candidates, or all of them if there are not many more."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from fairk._core.objectives.cover import Cover
@@ -14,14 +16,22 @@ from fairk._types import Array
 class SwapSearch:
     """The centres `free`, and the `others` that may take their place, both in the form of `Problem`'s `free`.
 
-    It lowers the sample's cost, plus the penalties of any cuts in `cover` that the centres miss.
+    It lowers the sample's cost, plus the penalties of any cuts that the centres miss. `cover_for` gives
+    those cuts for the kernel's sites, the fixed centres and then the pool, and for so many centres.
     """
 
-    def __init__(self, sample: Sample, free: Array, others: Array, cover: Cover | None = None) -> None:
+    def __init__(
+        self,
+        sample: Sample,
+        free: Array,
+        others: Array,
+        cover_for: Callable[[Array, int], Cover] | None = None,
+    ) -> None:
         problem = self.problem = sample.problem
         self.sample, self.pool = sample, problem.distinct(np.concatenate([free, others]))
-        k = problem.pinned + len(free)
-        self.swaps = Swaps(sample.strips, problem.sites(self.pool), k, cover, problem.run)
+        k, sites = problem.pinned + len(free), problem.sites(self.pool)
+        cover = None if cover_for is None else cover_for(sites, k)
+        self.swaps = Swaps(sample.strips, sites, k, cover, problem.run)
         self.swaps.locked[: problem.pinned] = True
         self.movable = problem.pinned + np.arange(len(self.pool))  # the kernel's numbers for the pool
         self.swaps.set_costs(sample.weights, problem.objective.squared, 0, sample.cap, problem.length_unit)

@@ -2,11 +2,14 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from fairk._core.geometry.distances cimport Sites
 from fairk._core.geometry.strips cimport StripView, Strips
+from fairk._core.objectives.quorums cimport QuorumState
 
 
 cdef struct Cuts:
     const StripView* view
-    int64_t count  # of cuts
+    QuorumState* quorums  # NULL without any
+    int64_t count  # of the other cuts
+    int64_t groups  # of strips, that hold those
     const int64_t* starts  # each cut's first strip, and the end of the last
     const int64_t* cut_of  # for each strip
     const double* limits  # a lane is covered by a centre at a raw distance under this

@@ -2,6 +2,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairk._core.geometry.strips import Strips
+from fairk._core.objectives.quorums import Quorums
 
 class Cover:
     prices: NDArray[np.float64]
@@ -13,4 +14,5 @@ class Cover:
         limits: NDArray[np.float64],
         weights: NDArray[np.float64],
         allowed: NDArray[np.float64],
+        quorums: Quorums | None = None,
     ) -> None: ...

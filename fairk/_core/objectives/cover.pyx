@@ -2,7 +2,8 @@
 
 A cut is a set of weighted points, each with a reach. It is met when the weight of those with no centre in
 reach is at most an allowance. A cut that is missed costs its price times one plus the excess. What closing
-each centre would cost is kept ready, so pricing a site involves only the cuts that it is near.
+each centre would cost is kept ready, so pricing a site involves only the cuts that it is near. Cuts that ask for
+many centres are left to `quorums`.
 
 Weights must be multiples of one power of two, so that their sums are exact. `scratch` has room for each slot.
 """
@@ -11,6 +12,7 @@ from libc.string cimport memset
 
 from fairk._core.geometry.distances cimport STRIP
 from fairk._core.geometry.strips cimport pivot_limit, strips_in_range, lowest_bit, lanes_within
+from fairk._core.objectives.quorums cimport Quorums, penalty_of, price_site, update_quorums
 
 import numpy as np
 
@@ -28,7 +30,9 @@ cdef void count_center(Cuts* cuts, const Sites* sites, int64_t site, int32_t slo
     cdef double[STRIP] raw
     cdef int64_t group, strip, i
     cdef uint32_t strips, lanes, bit
-    for group in range(cuts.view.groups):
+    if cuts.quorums != NULL:
+        cuts.quorums.site_in[slot] = site
+    for group in range(cuts.groups):
         strips = strips_in_range(cuts.view, group, sites, site, cuts.pivot_limits)
         while strips:
             strip = group * STRIP + lowest_bit(strips)
@@ -68,7 +72,7 @@ cdef inline int64_t load_owners(const Cuts* cuts, int64_t strip, uint32_t lanes,
 
 
 cdef inline double penalty(const Cuts* cuts, int64_t cut, double excess) noexcept nogil:
-    return cuts.prices[cut] * (1 + excess) if excess > 0 else 0
+    return penalty_of(cuts.prices[cut], excess)
 
 
 cdef double update_penalties(Cuts* cuts, double* closing, double* scratch) noexcept nogil:
@@ -78,7 +82,7 @@ cdef double update_penalties(Cuts* cuts, double* closing, double* scratch) noexc
     """
     cdef int64_t cut, strip, j, first, count
     cdef int32_t slot
-    cdef double excess, total = 0
+    cdef double excess, total = 0 if cuts.quorums == NULL else update_quorums(cuts.quorums, closing)
     memset(cuts.relevant, 0, 2 * cuts.view.groups * sizeof(uint32_t))
     for cut in range(cuts.count):
         excess, first, count = -cuts.allowed[cut], cuts.starts[cut] * STRIP, 0
@@ -153,9 +157,11 @@ cdef void add_penalties(const Cuts* cuts, const Sites* sites, int64_t site, Slot
     cdef int64_t group, cut, last
     cdef uint32_t strips
     cdef int met
+    if cuts.quorums != NULL:
+        slots.gain += price_site(cuts.quorums, site, slots.changes)
     for met in range(2):
         last = -1
-        for group in range(cuts.view.groups):
+        for group in range(cuts.groups):
             strips = cuts.relevant[2 * group + met]
             if strips:
                 strips &= strips_in_range(cuts.view, group, sites, site, cuts.pivot_limits)
@@ -171,27 +177,32 @@ cdef void add_penalties(const Cuts* cuts, const Sites* sites, int64_t site, Slot
 cdef class Cover:
     """Cuts over unsorted strips, each filling whole strips. `prices` may be changed between descents.
 
-    `excesses` holds each cut's weight out of reach of the current centres, less its allowance.
+    `excesses` holds each cut's weight out of reach of the current centres, less its allowance. In both
+    arrays, any `quorums` follow the other cuts.
     """
 
     def __cinit__(self, Strips strips, const int64_t[::1] starts, const double[::1] limits,
-                  const double[::1] weights, const double[::1] allowed):
+                  const double[::1] weights, const double[::1] allowed, Quorums quorums=None):
         cdef int64_t strip, count = allowed.shape[0]
         cdef int32_t[:, ::1] by_lane = np.zeros((3, limits.shape[0]), np.int32)
         cdef uint32_t[:, ::1] by_strip = np.zeros((2, strips.view.count), np.uint32)
         cdef uint32_t[::1] relevant = np.zeros(2 * strips.view.groups, np.uint32)
-        cdef double[:, ::1] by_cut = np.zeros((2, count))
+        cdef double[:, ::1] by_cut = np.zeros((2, count + (0 if quorums is None else quorums.state.count)))
         cdef double[::1] pivot_limits = np.zeros(strips.view.groups * STRIP), loads = np.zeros(limits.shape[0])
         cdef int64_t[::1] cut_of = np.repeat(np.arange(count), np.diff(starts))
         cdef int64_t[::1] critical_counts = np.zeros(count, np.int64)
-        for strip in range(strips.view.count):
+        for strip in range(starts[count]):
             pivot_limits[strip] = pivot_limit(&strips.view, strip, &limits[0])
         self.prices, self.excesses = by_cut.base
         self.owners = (strips, starts, limits, weights, allowed, by_lane, by_strip, pivot_limits, loads, cut_of,
-                       critical_counts, relevant)
+                       critical_counts, relevant, quorums)
         self.cuts = Cuts(
-            view=&strips.view, count=count, starts=&starts[0], cut_of=&cut_of[0], limits=&limits[0],
+            view=&strips.view, quorums=NULL, count=count,
+            groups=(starts[count] + STRIP - 1) // STRIP, starts=&starts[0], cut_of=&cut_of[0], limits=&limits[0],
             weights=&weights[0], allowed=&allowed[0], prices=&by_cut[0, 0], pivot_limits=&pivot_limits[0],
             covers=&by_lane[0, 0], owners=&by_lane[1, 0], uncovered=&by_strip[0, 0], single=&by_strip[1, 0],
             excesses=&by_cut[1, 0], critical_counts=&critical_counts[0], critical=&by_lane[2, 0],
             loads=&loads[0], relevant=&relevant[0])
+        if quorums is not None:
+            self.cuts.quorums = &quorums.state
+            quorums.state.prices, quorums.state.excesses = &by_cut[0, count], &by_cut[1, count]

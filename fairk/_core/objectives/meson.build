@@ -1,6 +1,7 @@
 kernels += {'objectives': [
   'cover',
   'lloyd',
+  'quorums',
   'seeding',
   'swaps',
 ]}

@@ -3,4 +3,5 @@ kernels += {'repair': [
   'projection',
   'quantiles',
   'separation',
+  'sweep',
 ]}

@@ -6,13 +6,14 @@ points, each with a reach, of which not too many may lack a centre in reach. Mov
 cuts alone, and the audit has the last word.
 
     solve         from a request to a verified result, or to a ConstraintError
-    constraints/  JR, the core and individual fairness: one file each, and the only code that tells them apart
+    constraints/  the shortfall, JR, the core and individual fairness: the only code that tells them apart
     constraint    what such a file must provide
     repair        the heuristic's loop: cut, move, and audit again
     exact/        proved optima, from cuts in a mixed-integer program
     moves/        cheap centres that meet given cuts
-    starts        published fair algorithms, as starting points and as the fallback that makes JR certain
+    starts        published fair algorithms, as starting points and as the fallbacks that cannot fail
     separation    finds many cuts at a fraction of an audit's cost, with the points' `radii`
+    flows         the same for the shortfall
     verifier      runs the exact audits, and keeps every set of centres that it saw as a `Trial`
     cuts          what a cut is, and the form in which the kernels take it
     settings      the constants

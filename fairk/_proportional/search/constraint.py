@@ -37,6 +37,8 @@ class Constraint(ABC):
     noun: str  # the figure, in messages
     least: float  # no centres have a smaller figure
     is_graded = True  # whether the figure can be lowered by degrees, or only holds or fails
+    always_met: float | None = None  # a bound that can always be met if no centre is fixed
+    guarantor: Algorithm | None = None  # the algorithm that meets it
 
     def read(self, value: Any, data: Data) -> float | Literal["best"] | None:
         """Check what a user passed for it. Returns the bound, BEST, or None if it is not asked for."""
@@ -45,6 +47,14 @@ class Constraint(ABC):
         if value != BEST:
             raise ValueError(f'{self.name} must be a number, at least {self.least}, or "best", not {value!r}')
         return BEST
+
+    def check_size(self, k: int) -> None:
+        """Refuse a k that the audit cannot take."""
+        return
+
+    def implies(self, value: float) -> dict[Constraint, Finding]:
+        """What other audits are sure to find of centres with this figure or less."""
+        return {}
 
     def wording(self, bound: float) -> str:
         """The end of "no centres exist with ..."."""

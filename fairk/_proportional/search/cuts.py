@@ -1,7 +1,8 @@
 """Cuts: what a failed audit teaches, in a form that a search can check without another audit.
 
-Every constraint says the same thing about many sets of points: those with no centre within their reach must
-not weigh too much. Which sets and reaches is each constraint's own affair.
+A cut says of a set of points that those with no centre within their reach must not weigh too much. A *quorum
+cut* also limits what one centre can serve, so it may ask for many. Which sets and reaches is each
+constraint's own affair.
 
 Moves may tighten the cuts by a *margin*, a share of what each allows, so that similar cuts that have not
 been found yet are met too.
@@ -10,13 +11,16 @@ been found yet are met too.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from fairk._core.geometry.strips import LANES, Strips
+from fairk._core.geometry.strips import LANES, Strips, spatial_order
 from fairk._core.objectives.cover import Cover
+from fairk._core.objectives.quorums import Quorums, supports_of
 from fairk._objectives.problem import Problem
+from fairk._objectives.solution import Solution
 from fairk._proportional.search import settings
 from fairk._proportional.search.constraint import Bounds, Constraint
 from fairk._types import Array, Floats, Indices
@@ -58,6 +62,16 @@ class View(NamedTuple):
     distances: Floats  # and to the centres
 
 
+class ShortSet(NamedTuple):
+    """Points within a radius of a candidate, with too few centres within that radius of them."""
+
+    site: int
+    radius: float
+    rows: Indices
+    shares: Floats  # their weights, in quotas
+    received: int
+
+
 @dataclass(eq=False)
 class Cut:
     """Of the points `rows`, those with no centre within their reach may weigh no more than `allowed`."""
@@ -78,6 +92,16 @@ class Cut:
         if self._latest is None or self._latest[0] != bound:
             self._latest = bound, reach_of(self.lengths, bound)
         return self._latest[1]
+
+
+class QuorumCut(Cut):
+    """Each centre takes up to a quota from the members within reach of it, whatever the others take.
+
+    The weight that is left over may be `allowed` plus the bound, and any weight if a centre stands on `site`.
+    """
+
+    def reaches(self, bound: float) -> Floats:
+        return self.lengths
 
 
 def evenly_spaced(order: Indices, weights: Floats, size: int) -> Indices:
@@ -108,17 +132,42 @@ def coalition_cut(constraint: Constraint, view: View, members: Array, lengths: F
     return Cut(constraint, view.site, rows[kept], weights, lengths[kept], allowed, excess)
 
 
+def quorum_cut(constraint: Constraint, problem: Problem, short: ShortSet, excess: float) -> Cut:
+    """The `QuorumCut` on a set. A long one is thinned evenly in space."""
+    site, radius, rows, shares, _ = short
+    order = np.arange(len(rows))
+    if not problem.data.is_matrix:
+        order = spatial_order(problem.data.geometry, rows, problem.run)
+    size = max(settings.CUT_MEMBERS, int(settings.MEMBERS_PER_QUOTA * shares.sum()))
+    if len(rows) > size:
+        kept, shares = thinned(order, shares, size)
+        rows, order = rows[kept], np.argsort(np.argsort(order)[kept])
+    lengths = np.full(len(rows), radius)
+    return QuorumCut(constraint, site, rows[order], shares[order], lengths, settings.NOT_LARGE, excess)
+
+
 class CutSet:
-    """Cuts at given bounds, with their members end to end in flat arrays: cut c's begin at `starts[c]`."""
+    """Cuts at given bounds, with their members end to end in flat arrays: cut c's begin at `starts[c]`.
+
+    The quorum cuts come last, from `first_quorum` on.
+    """
 
     def __init__(self, problem: Problem, cuts: list[Cut], bounds: Bounds) -> None:
+        self.ages = np.argsort([isinstance(cut, QuorumCut) for cut in cuts], kind="stable")  # as they came
+        cuts = [cuts[age] for age in self.ages]
         self.problem, self.cuts = problem, cuts
+        self.first_quorum = sum(not isinstance(cut, QuorumCut) for cut in cuts)
         self.sizes = np.array([len(cut.rows) for cut in cuts])
         self.starts = np.concatenate([[0], np.cumsum(self.sizes)])
         self.rows = np.concatenate([cut.rows for cut in cuts])
         self.weights = np.concatenate([cut.weights for cut in cuts])
         self.reaches = np.concatenate([cut.reaches(bounds[cut.constraint]) for cut in cuts])
         self.allowed = np.array([cut.allowed for cut in cuts], np.float64)
+        self.bounds = np.array([bounds[cut.constraint] for cut in cuts], np.float64)
+
+    @property
+    def has_quorums(self) -> bool:
+        return self.first_quorum < len(self.cuts)
 
     def sites(self, only_new: bool) -> Indices:
         """The candidates that would meet the cuts, or only the new ones."""
@@ -129,22 +178,68 @@ class CutSet:
         rows = np.unique(self.rows[np.repeat([cut.is_new for cut in self.cuts], self.sizes)])
         return self.problem.rng.choice(rows, min(count, len(rows)), replace=False)
 
-    def tightest(self, distances: Floats, count: int) -> list[Cut]:
-        """`count` cuts: the newest, and those that points at these distances come closest to breaking."""
-        missed = np.add.reduceat(self.weights * (distances[self.rows] > self.reaches), self.starts[:-1])
+    def tightest(self, found: Solution, count: int) -> list[Cut]:
+        """`count` cuts: the newest, and those that these centres come closest to breaking."""
+        missed = np.add.reduceat(self.weights * (found.distances[self.rows] > self.reaches), self.starts[:-1])
         room = self.allowed - missed
+        if self.has_quorums:
+            needs = self._needs(0)
+            room[self.first_quorum :] = (
+                self._supports(self.problem.data.sites(found.centers), needs).sum(axis=0) - needs
+            )
+        by_age = np.argsort(self.ages)
+        room = room[by_age]
         room[-count // 2 :] = -np.inf
-        return [self.cuts[cut] for cut in np.sort(np.argsort(room, kind="stable")[:count])]
+        return [self.cuts[cut] for cut in by_age[np.sort(np.argsort(room, kind="stable")[:count])]]
 
-    def cover(self, margin: float) -> Cover:
-        """The cuts as the swap kernel takes them, each scaled by the excess that it was found with."""
+    def cover(self, margin: float, sites: Array, k: int) -> Cover:
+        """The cuts as the swap kernel takes them, for k centres among these sites."""
+        strips, starts, limits, weights = self._lanes
+        first = self.first_quorum
+        allowed = np.floor(self.allowed * (1 - margin) * self._scales / GRAIN) * GRAIN
+        quorums = self._quorums(margin, sites, k) if self.has_quorums else None
+        return Cover(strips, starts[: first + 1], limits, weights, allowed[:first], quorums)
+
+    @cached_property
+    def _scales(self) -> Floats:
+        """A cut is scaled by the excess that it was found with. A quorum cut is not: a centre is its unit."""
+        scales: Floats = 1 / np.array([max(cut.excess, settings.LEAST_EXCESS) for cut in self.cuts])
+        scales[self.first_quorum :] = 1
+        return scales
+
+    @cached_property
+    def _lanes(self) -> tuple[Strips, Indices, Floats, Floats]:
+        """The members in strips, each cut's first strip, and each lane's raw limit and scaled weight."""
         starts = np.concatenate([[0], np.cumsum(-(-self.sizes // LANES))])
         lanes = np.arange(len(self.rows)) + np.repeat((LANES * starts - self.starts)[:-1], self.sizes)
-        scales = 1 / np.array([max(cut.excess, settings.LEAST_EXCESS) for cut in self.cuts])
         rows = np.repeat(self.rows[self.starts[:-1]], LANES * np.diff(starts))
         limits, weights = np.zeros((2, len(rows)))
         rows[lanes], limits[lanes] = self.rows, self.problem.data.geometry.raw_limits(self.reaches)
-        weights[lanes] = np.ceil(self.weights * np.repeat(scales, self.sizes) / GRAIN) * GRAIN
-        strips = Strips(self.problem.data.geometry, rows, self.problem.run, sort=False)
-        allowed = np.floor(self.allowed * (1 - margin) * scales / GRAIN) * GRAIN
-        return Cover(strips, starts, limits, weights, allowed)
+        weights[lanes] = np.ceil(self.weights * np.repeat(self._scales, self.sizes) / GRAIN) * GRAIN
+        return Strips(self.problem.data.geometry, rows, self.problem.run, sort=False), starts, limits, weights
+
+    def _needs(self, margin: float) -> Floats:
+        """The support that each quorum cut needs."""
+        _, starts, _, weights = self._lanes
+        totals = np.add.reduceat(weights, LANES * starts[:-1])
+        needs: Floats = np.ceil((totals - self.bounds - self.allowed * (1 - margin)) / GRAIN) * GRAIN
+        return needs[self.first_quorum :]
+
+    def _supports(self, sites: Array, needs: Floats) -> Floats:
+        """What each site lends to each quorum cut. A cut's own site meets it alone."""
+        strips, starts, limits, weights = self._lanes
+        supports = supports_of(strips, starts[self.first_quorum :], limits, weights, sites, self.problem.run)
+        for column, cut in enumerate(self.cuts[self.first_quorum :]):
+            supports[self.problem.is_at(sites, cut.site), column] = max(needs[column], 1)
+        return supports
+
+    def _quorums(self, margin: float, sites: Array, k: int) -> Quorums:
+        """Most supports are 0 where k is large, so they are measured in blocks and kept sparse."""
+        needs, counts, cuts, values = self._needs(margin), [], [], []
+        for block in np.array_split(sites, 1 + len(sites) * len(needs) // settings.FLOW_PAIRS):
+            supports = self._supports(block, needs)
+            counts.append(np.count_nonzero(supports, axis=1))
+            cuts.append(np.nonzero(supports)[1].astype(np.int32))
+            values.append(supports[supports > 0])
+        starts = np.append(0, np.cumsum(np.concatenate(counts)))
+        return Quorums(starts, np.concatenate(cuts), np.concatenate(values), needs, k)

@@ -14,9 +14,14 @@ from fairk._proportional.search.constraint import Bounds, Constraint
 from fairk._proportional.search.cuts import Cut, CutSet
 from fairk._proportional.search.moves import MeanMover, MedoidMover, Mode, RadiusMover
 from fairk._proportional.search.separation import Separator
-from fairk._proportional.search.starts import Starts, greedy_capture, radius_bisection
+from fairk._proportional.search.starts import Algorithm, Starts, greedy_capture, radius_bisection
 from fairk._proportional.search.verifier import Trial, Verifier
 from fairk._types import Array
+
+
+def _guarantor(bounds: Bounds) -> Algorithm:
+    """The published algorithm that is likeliest to meet the bounds."""
+    return next((each.guarantor for each in bounds if each.guarantor), greedy_capture)
 
 
 class Repair:
@@ -37,10 +42,10 @@ class Repair:
         self.attempts = int(np.clip(np.log2(settings.ATTEMPTS_EFFORT / audit_effort) / 2, *settings.ATTEMPTS))
 
     def satisfy(self, bounds: Bounds) -> Trial | None:
-        """Any trial within the bounds. Greedy Capture makes that certain for JR alone, without `fixed`."""
+        """Any trial within the bounds. Without `fixed`, that is certain for JR and the shortfall."""
         if not self.verifier.cheapest(bounds) and len(self.starts.plain.free):
             self._meet(self.starts.plain.free, bounds, local=10 + self.attempts, minimal=30)
-            for algorithm in [greedy_capture, *(one for each in bounds for one in each.fallbacks())]:
+            for algorithm in [_guarantor(bounds), *(one for each in bounds for one in each.fallbacks())]:
                 if self.verifier.cheapest(bounds):
                     break
                 self._meet(self.starts.of(algorithm).free, bounds, local=10 + self.attempts, minimal=30)
@@ -83,7 +88,9 @@ class Repair:
         problem, verifier, plain = self.problem, self.verifier, self.starts.plain
         best = verifier.cheapest(bounds)
         if best and best.rank.exceeds(plain.rank, settings.DEAR_RESULT):
-            verifier.meets(self.starts.of(greedy_capture), bounds)  # at such a price, it may well do better
+            verifier.meets(
+                self.starts.of(_guarantor(bounds)), bounds
+            )  # at such a price, it may well do better
         left = float(self._cheapening_attempts(bounds))
         for attempt in count():
             best = verifier.cheapest(bounds)
@@ -165,7 +172,7 @@ class Repair:
         if not cuts:
             return free, False
         if len(cuts) > most:
-            cuts = CutSet(problem, cuts, bounds).tightest(self.verifier.solution(free).distances, most)
+            cuts = CutSet(problem, cuts, bounds).tightest(self.verifier.solution(free), most)
         free, met = self._mover.move(free, CutSet(problem, cuts, bounds), margin, mode)
         return problem.as_audited(free), met
 

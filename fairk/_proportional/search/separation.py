@@ -12,16 +12,15 @@ from functools import cached_property
 import numpy as np
 
 from fairk._core.repair.separation import coalition_weights
-from fairk._input.data import Data
 from fairk._objectives.problem import Problem
 from fairk._objectives.sample import Sample
-from fairk._objectives.sampling import draw, least_of_each
+from fairk._objectives.sampling import draw, least_of_each, smallest
 from fairk._objectives.solution import Solution
 from fairk._proportional.audits.kernels import distances_to
 from fairk._proportional.search import settings
 from fairk._proportional.search.cuts import View, shares_of, thinned
 from fairk._proportional.search.radii import Radii
-from fairk._types import Floats, Indices
+from fairk._types import Indices
 
 
 class Separator:
@@ -33,11 +32,20 @@ class Separator:
     @cached_property
     def sample(self) -> Sample:
         """The served points with their shares; if they are many, a sample that is spread evenly in space."""
-        problem, k = self.problem, self.problem.k
-        size = min(settings.SEPARATION_POINTS_PER_CENTER * k, settings.SEPARATION_SAMPLE.at(k))
+        k = self.problem.k
+        return self._spread(min(settings.SEPARATION_POINTS_PER_CENTER * k, settings.SEPARATION_SAMPLE.at(k)))
+
+    @cached_property
+    def flow_sample(self) -> Sample:
+        """The same, small enough for many flows, and for a table of its distances to the centres."""
+        k = self.problem.k
+        return self._spread(min(settings.FLOW_SAMPLE.at(k), settings.FLOW_PAIRS // k))
+
+    def _spread(self, size: int) -> Sample:
+        problem = self.problem
         rows, multiples = draw(self.shares, 12 * size, problem.rng)
         shares = self.shares[rows] * multiples
-        drawn = Sample(problem, rows, shares * (k / shares.sum()))
+        drawn = Sample(problem, rows, shares * (problem.k / shares.sum()))
         if len(rows) <= 2 * size:
             return drawn
         kept, shares = thinned(drawn.strips.order, drawn.weights, size)
@@ -60,9 +68,7 @@ class Separator:
         It tries the `known` sites and some at random. With `one_radius` the set must also lie in one ball
         round the site, with every centre farther from each member than its radius.
         """
-        problem, sample = self.problem, self.sample
-        count = min(len(self._pool), settings.SEPARATION_SITES.at(problem.k))
-        sites = np.union1d(known, problem.rng.choice(self._pool, count, replace=False))
+        problem, sample, sites = self.problem, self.sample, self.some_sites(known)
         distances = found.distances[sample.rows]
         nearer = distances / bound * (1 - 1e-12)  # a site that only ties gains nothing
         limits = problem.data.geometry.raw_limits(nearer) * (distances > 0)
@@ -73,7 +79,25 @@ class Separator:
         large = np.flatnonzero(weights > settings.NOT_LARGE)
         heaviest = large[least_of_each(found.labels[sample.rows[closest[large]]], -weights[large], 2)]
         for site in sites[heaviest].tolist():
-            yield View(site, sample.rows, sample.weights, self._distances_to(site), distances)
+            there = sample.table(problem.data.centers_at(np.array([site])))[0]
+            yield View(site, sample.rows, sample.weights, there, distances)
+
+    def some_sites(self, known: Indices) -> Indices:
+        """The `known` sites, and others at random."""
+        count = min(len(self._pool), settings.SEPARATION_SITES.at(self.problem.k))
+        return np.union1d(known, self.problem.rng.choice(self._pool, count, replace=False))
+
+    def places_near(self, site: int, members: Indices, count: int) -> Indices:
+        """Up to `count` distinct places next to a site; for a matrix, next to its nearest of `members`."""
+        problem, data = self.problem, self.problem.data
+        if data.is_matrix:
+            distances = np.array(data.points[members[data.points[members, site].argmin()]], np.float64)
+        else:
+            distances = problem.candidate_points.table(data.centers_at(np.array([site])), problem.run)[0]
+        size = count
+        while len(places := problem.distinct(smallest(distances, size))) < count and size < len(distances):
+            size *= 4  # past the copies
+        return places[smallest(distances[places], count)]
 
     def full_view(self, site: int, found: Solution) -> View:
         """A site as all the served points see it."""
@@ -84,14 +108,3 @@ class Separator:
     @cached_property
     def _pool(self) -> Indices:
         return np.unique(self.sample.likely_sites(settings.SEPARATION_POOL.at(self.problem.k)))
-
-    @cached_property
-    def _points(self) -> Data:
-        return self.problem.data.subset(self.sample.rows, self.sample.weights)
-
-    def _distances_to(self, site: int) -> Floats:
-        data = self.problem.data
-        if data.is_matrix:
-            return np.array(data.points[self.sample.rows, site], np.float64)
-        row: Floats = self._points.table(data.centers_at(np.array([site])), self.problem.run)[0]
-        return row

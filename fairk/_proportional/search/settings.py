@@ -6,6 +6,7 @@ from fairk._objectives.settings import Size
 
 COST_SCALE = 10**6  # HiGHS stops at an absolute gap of 1e-6, which this makes a relative 1e-12
 RESOLVED = 10**8  # a solve is trusted to tell apart totals that differ by one part in this
+SURELY_DESERVED = 1 + 5e-13  # half the allowance in "large", so that no rounding overstates a set's due
 WHOLE_WEIGHTS = 1e9  # up to this total, whole weights enter the program as they are
 
 # Work budgets
@@ -14,6 +15,7 @@ EXACT_PAIRS = 20_000  # of a point and a candidate, that `exact=True` takes
 EXACT_CANDIDATES = 200
 EXACT_NODES = 200_000  # for each solve
 RESCUE_NODES = 500  # the same without `exact`, for a small instance on which the heuristic found nothing
+EXACT_QUORUMS = 100  # the shortfall's rows that one failed audit adds
 MOST_TIES = 200  # solutions that tie in their largest costs, and are compared one by one
 
 ATTEMPTS_EFFORT = 2e9  # repair makes one attempt for each factor of four by which an audit is under this
@@ -22,6 +24,7 @@ LOWERING_MOVES = 4000  # moves × centres that "best" may spend, since a move's 
 MOST_FAILURES = 2  # moves that may miss their cuts before a start is given up
 ACTIVE_CUTS = Size(100, 4)  # the cuts that a move must meet; three times as many are remembered
 CUT_MEMBERS = 128  # a longer cut is thinned to this many points
+MEMBERS_PER_QUOTA = 12  # or, if it is a quorum cut and that is more, to this many for each quota
 PRICE_RAISES = 24
 MEAN_STEPS = 40
 SHAKES = 6  # of the means, in a thorough move
@@ -39,6 +42,14 @@ SEPARATION_POINTS_PER_CENTER = 1500  # if that is fewer
 SEPARATION_POOL = Size(2000, 30)  # the sites at which violations are sought
 SEPARATION_SITES = Size(400, 12)  # of those, in one round
 FAR_POINTS = Size(64, 8)  # in one cut of individual fairness
+
+FLOW_SAMPLE = Size(1000, 60)  # the points among which short sets are sought
+FLOW_PAIRS = 4_000_000  # the most entries in one table of points and centres, or of sites and cuts
+RADII_SAMPLE = 20_000  # of those distances, from which the radii of one flow for all points are taken
+ROUTING_STEPS = 40  # those radii
+SWEPT_SITES = Size(40, 1)  # in one round
+SWEEP_GRAIN = 0.04  # in quotas: the weight that enters a ball between two of its flows
+NEW_QUORUMS = Size(20, 1)  # in one round
 
 EXACT_RADII = 10_000  # with more points, radii are estimated, and found exactly only on demand
 ROUGH_RADII_SAMPLE = 4000  # the points that an estimate is measured against
@@ -59,6 +70,7 @@ MEANS_MARGIN, MEDOIDS_MARGIN = 0.1, 0.5  # the shares of the margin that are wor
 FEW_CANDIDATES = 100  # up to this many, every cut is soon known, and there is no margin
 FEW_CENTERS, MANY_CENTERS = 20, 100  # with more centres, one more attempt is ever less likely to gain
 STRIDES = (0.3, 0.05, 0)  # the share of the way to the means that a step takes, by steps without gain
+STEP_SHARES = (1, 0.5, 0.2, 0.05)  # of the way to the means, at which swaps under quorum cuts get sites
 LEAST_SLACK = 2e-4  # the share of a reach that a projection keeps in hand
 FAR_SHARE = 0.8  # of the radius: while k-center meets cuts, only distance past this costs anything
 LEAST_EXCESS = 0.05  # in quotas: penalties are scaled as if no cut were missed by less

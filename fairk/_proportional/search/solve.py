@@ -42,6 +42,19 @@ class Request(NamedTuple):
                 bounds[constraint] = bound
         return cls(bounds, best)
 
+    def simplified(self, has_fixed: bool) -> Request:
+        """The same request, less any bound that another implies, and any BEST whose figure is known."""
+        bounds, best = dict(self.bounds), self.best
+        if (
+            best
+            and best.always_met == best.least
+            and not has_fixed
+            and bounds.keys() <= best.implies(best.least).keys()
+        ):
+            bounds, best = {best: best.least}, None
+        implied = {other for each, bound in bounds.items() for other in each.implies(bound)}
+        return Request({each: bound for each, bound in bounds.items() if each not in implied}, best)
+
     @property
     def constraints(self) -> list[Constraint]:
         return [each for each in CONSTRAINTS if each in self.bounds or each is self.best]
@@ -66,7 +79,8 @@ def solve(
     """
     verifier = Verifier(problem)
     repair = Repair(verifier, plain, advance)
-    _satisfy(repair, request)
+    asked, request = request, request.simplified(problem.pinned > 0)
+    _satisfy(repair, asked, request.bounds)
     optimal = problem.exact
     if problem.has_choice(plain):
         _improve(repair, request)
@@ -82,12 +96,12 @@ def solve(
     means_were_audited = problem.objective.anywhere and request.constraints
     if means_were_audited and grand_mean_passes(problem.data, problem.k, problem.run):
         notes += (LENIENT,)
-    return _clustering(verifier, trial, request.constraints, optimal=optimal, _notes=notes)
+    return _clustering(verifier, trial, asked.constraints, optimal=optimal, _notes=notes)
 
 
-def _satisfy(repair: Repair, request: Request) -> None:
+def _satisfy(repair: Repair, asked: Request, bounds: Bounds) -> None:
     """Leave a trial within the bounds with the verifier, by any means, or raise ConstraintError."""
-    problem, verifier, bounds = repair.problem, repair.verifier, request.bounds
+    problem, verifier = repair.problem, repair.verifier
     if repair.satisfy(bounds):
         return
     proved = not problem.has_choice(repair.starts.plain.free)
@@ -108,7 +122,7 @@ def _satisfy(repair: Repair, request: Request) -> None:
     if list(bounds) != [CORE]:  # the error carries the smallest core factor found
         repair.lower(CORE, {})
     if not verifier.cheapest(bounds):
-        raise _refusal(verifier, request, proved)
+        raise _refusal(verifier, asked, proved)
 
 
 def _improve(method: Repair | Exact, request: Request) -> None:

@@ -49,6 +49,12 @@ def greedy_capture(starts: Starts) -> Indices:
     return captured(starts.problem, starts.verifier.solution(starts.plain.free[:0]).distances)
 
 
+def expanding_approvals(starts: Starts) -> Indices:
+    """Aziz, Lee, Morota Chu and Vollen (2023). Without fixed centres its shortfall is always 0."""
+    problem = starts.problem
+    return kernels.opened_by_approvals(problem.data, problem.k, problem.run)
+
+
 def radius_bisection(starts: Starts) -> Indices:
     """Jung, Kannan and Lutz (2020): open the unserved point of least radius, bisecting on the factor."""
     problem, radii = starts.problem, starts.separator.radii

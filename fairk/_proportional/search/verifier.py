@@ -53,6 +53,7 @@ class Verifier:
         """The finding of the constraint's exact audit, which runs once for a trial."""
         if constraint not in trial.findings:
             trial.findings[constraint] = constraint.audit(self.problem, self.solution(trial.free))
+            trial.findings.update(constraint.implies(trial.findings[constraint].value))
         return trial.findings[constraint]
 
     def broken(self, trial: Trial, bounds: Bounds) -> Constraint | None:

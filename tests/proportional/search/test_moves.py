@@ -2,6 +2,7 @@
 
 import _thread
 import threading
+from functools import partial
 
 import numpy as np
 import pytest
@@ -17,8 +18,8 @@ from fairk._core.repair.projection import projected
 from fairk._core.runtime.control import Run
 from fairk._objectives.sample import Sample
 from fairk._objectives.swap_search import SwapSearch
-from fairk._proportional.search.constraints import CORE
-from fairk._proportional.search.cuts import Cut, CutSet
+from fairk._proportional.search.constraints import CORE, SHORTFALL
+from fairk._proportional.search.cuts import Cut, CutSet, QuorumCut
 
 
 @settings(max_examples=25)
@@ -27,21 +28,31 @@ def test_no_swap_improves_cost_plus_penalties(seed):
     rng = np.random.default_rng(seed)
     X = rng.integers(0, 30, (150, 2))
     matrix, problem = cdist(X, X), problem_of(fairk.Instance(X), int(rng.integers(1, 7)), rng=rng)
-    cuts = []
-    for site in rng.integers(0, 150, 12):
+    cuts, quorums = [], []
+    for site in rng.integers(0, 60, rng.choice([0, 8])):
+        rows = np.argsort(matrix[site])[: rng.integers(1, 70)]
+        radius = np.full(len(rows), matrix[site, rows[-1]])
+        quorums.append(QuorumCut(SHORTFALL, site, rows, np.full(len(rows), 1 / 16), radius, 0.5, 1))
+    for site in rng.integers(0, 150, rng.choice([0, 12]) if quorums else 12):
         rows = np.argsort(matrix[site])[: rng.integers(1, 70)]
         reaches = matrix[rng.choice(rows), rows]
         cuts.append(Cut(CORE, site, rows, np.ones(len(rows)), reaches, len(rows) // 3, 1))
-    cover = CutSet(problem, cuts, {CORE: 1}).cover(0)
-    cover.prices[:] = rng.lognormal(1, 2, len(cuts))
+    cover_for = partial(CutSet(problem, quorums + cuts, {CORE: 1, SHORTFALL: 1}).cover, 0)
+    prices = rng.lognormal(1, 2, len(cuts) + len(quorums))
+
+    def left_over(cut, free):
+        supports = np.minimum((matrix[np.ix_(free, cut.rows)] <= cut.lengths) @ cut.weights, 1)
+        return cut.weights.sum() - supports.sum() if matrix[cut.site, free].all() else 0
 
     def total(free):
         now = matrix[:, free].min(axis=1)
-        excesses = np.array([(now[cut.rows] > cut.lengths).sum() - cut.allowed for cut in cuts])
-        return now.sum() + cover.prices @ np.where(excesses > 0, 1 + excesses, 0)
+        excesses = [(now[cut.rows] > cut.lengths).sum() - cut.allowed for cut in cuts]
+        excesses = np.array(excesses + [left_over(cut, free) - 1.5 for cut in quorums])
+        return now.sum() + prices @ np.where(excesses > 0, 1 + excesses, 0)
 
     sample = Sample(problem, problem.served, problem.weights)
-    search = SwapSearch(sample, sample.seeds(), np.arange(40), cover)
+    search = SwapSearch(sample, sample.seeds(), np.arange(40), cover_for)
+    search.swaps.cover.prices[:] = prices
     search.descend(1000)
     assert search.swaps.cost + search.swaps.penalty == pytest.approx(total(search.free))
     swapped = [

@@ -7,7 +7,8 @@ from fairk._proportional.search.constraint import Constraint
 from fairk._proportional.search.constraints.core import CORE
 from fairk._proportional.search.constraints.individual import INDIVIDUAL
 from fairk._proportional.search.constraints.jr import JR
+from fairk._proportional.search.constraints.shortfall import SHORTFALL
 
-CONSTRAINTS: tuple[Constraint, ...] = (JR, CORE, INDIVIDUAL)  # in the order of reports
+CONSTRAINTS: tuple[Constraint, ...] = (SHORTFALL, JR, CORE, INDIVIDUAL)  # in the order of reports
 
-__all__ = ["CONSTRAINTS", "CORE", "INDIVIDUAL", "JR"]
+__all__ = ["CONSTRAINTS", "CORE", "INDIVIDUAL", "JR", "SHORTFALL"]

@@ -37,7 +37,8 @@ class Model:
             shares_of(problem)[served],
         )
         self.to_candidates = data.table(data.centers_at(everywhere), problem.run)[:, served]  # (m, n)
-        to_fixed = data.nearest(problem.fixed, problem.run)[1][served]
+        self.to_fixed = data.table(problem.fixed, problem.run)[:, served]
+        to_fixed = self.to_fixed.min(axis=0, initial=np.inf)
         self.to_pool = np.minimum(self.to_candidates[self.pool], to_fixed).T  # (n, pool), or a fixed centre
         self.program = Program(self.to_pool, min(problem.k - problem.pinned, len(self.pool)), nodes)
 

@@ -4,10 +4,14 @@ A step has two parts. First each cut is *linearised* in the centres' moves, so c
 share a cut between them; but that meets the cuts only roughly. It decides which members are to be served, and
 by which centre. Then each mean is *projected* on the places that are within the reaches of those members.
 Neither can carry a centre across the map; swaps do that.
+
+Under quorum cuts it matters where all the centres near a member are, and not only the nearest. Those are
+met by swaps alone.
 """
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +26,7 @@ from fairk._objectives.settings import EXPLORING_TOLERANCE, SWAP_SAMPLE
 from fairk._objectives.swap_search import SwapSearch
 from fairk._proportional.search import settings
 from fairk._proportional.search.cuts import CutSet
+from fairk._proportional.search.moves.medoids import sites_for
 from fairk._proportional.search.moves.penalties import Mode, enforce
 from fairk._types import Array, Floats, Indices
 
@@ -100,6 +105,8 @@ class MeanMover:
 
     def move(self, free: Floats, cuts: CutSet, margin: float, mode: Mode) -> tuple[Array, bool]:
         """Centres near these of low cost, and whether they meet the cuts."""
+        if cuts.has_quorums:
+            return self._stepped(free, cuts, margin, mode)
         lloyd, minimal = ConstrainedLloyd(cuts, margin), mode is Mode.MINIMAL
         before = self.means.fit(self.problem.centers(free), steps=0).cost
         best = lloyd.run(self.means, free, minimal)
@@ -122,10 +129,39 @@ class MeanMover:
         if mode is not Mode.MINIMAL:
             sites.append(problem.rng.choice(cuts.sites(only_new=False), count))
             sites.append(problem.rng.choice(self.sample.rows, count))
-        cover = cuts.cover(settings.MEANS_MARGIN * margin)
+        cover = partial(cuts.cover, settings.MEANS_MARGIN * margin)
         search = SwapSearch(self.sample, problem.filled(free), problem.free_at(np.concatenate(sites)), cover)
         enforce(search, cuts, mode)
         return search.free
+
+    def _stepped(self, free: Floats, cuts: CutSet, margin: float, mode: Mode) -> tuple[Array, bool]:
+        """`move` by swaps alone, among sites that include steps from each centre towards its mean."""
+        problem, cover = self.problem, partial(cuts.cover, settings.MEDOIDS_MARGIN * margin)
+        sites = np.concatenate([problem.free_at(sites_for(cuts, self.sample, mode)), self._steps(free)])
+        search = SwapSearch(self.sample, problem.filled(free), sites, cover)
+        met = enforce(search, cuts, mode)
+        if mode is Mode.THOROUGH or not met:
+            search.shake(settings.SWAP_EFFORT, settings.SWAP_PATIENCE)
+        for _ in range(0 if mode is Mode.MINIMAL else settings.MEAN_STEPS):
+            if search.swaps.penalty:
+                break
+            cost = search.swaps.cost
+            search = SwapSearch(self.sample, search.free, self._steps(search.free), cover)
+            assert search.swaps.cover is not None
+            search.swaps.cover.prices[:] = cost  # no saving is worth that
+            search.descend()
+            if search.swaps.cost >= cost * (1 - EXPLORING_TOLERANCE):
+                break
+        return search.free, search.swaps.penalty == 0
+
+    def _steps(self, free: Floats) -> Floats:
+        """Places on the way from each centre to its mean, and to the side of it, to get round a cut."""
+        problem = self.problem
+        ways = self.means.fit(problem.centers(free), steps=1, relabel=False).centers[problem.pinned :] - free
+        aside = problem.rng.normal(size=(len(settings.STEP_SHARES), *free.shape))
+        aside *= np.linalg.norm(ways, axis=1, keepdims=True) / np.linalg.norm(aside, axis=2, keepdims=True)
+        shares = np.array(settings.STEP_SHARES)[:, None, None]
+        return np.concatenate([*(free + shares * ways), *(free + shares * (ways + aside))])
 
     def _shaken(self, free: Floats) -> Floats:
         """One centre moved to a costly cluster: half the time the least useful centre, else any."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from fairk._objectives.k_center import outermost, tighten
@@ -65,10 +67,15 @@ class RadiusMover:
 
 
 def _search_under(cuts: CutSet, sample: Sample, free: Indices, margin: float, mode: Mode) -> SwapSearch:
-    """Swaps under the cuts, among their sites and members and, unless the move is minimal, others too."""
+    cover = partial(cuts.cover, settings.MEDOIDS_MARGIN * margin)
+    return SwapSearch(sample, free, sites_for(cuts, sample, mode), cover)
+
+
+def sites_for(cuts: CutSet, sample: Sample, mode: Mode) -> Indices:
+    """Candidates for swaps: the cuts' sites and members and, unless the move is minimal, others too."""
     problem = sample.problem
     members = cuts.newest_members(settings.MEMBER_SITES.at(problem.k))
     sites = [cuts.sites(only_new=mode is Mode.MINIMAL), problem.candidates_near(members)]
     if mode is not Mode.MINIMAL:
         sites.append(sample.likely_sites(settings.SWAP_POOL.at(problem.k)))
-    return SwapSearch(sample, free, np.concatenate(sites), cuts.cover(settings.MEDOIDS_MARGIN * margin))
+    return np.concatenate(sites)

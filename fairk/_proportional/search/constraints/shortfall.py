@@ -1,0 +1,124 @@
+"""The shortfall: the most centres that a set within r of an unopened candidate deserves, and lacks within r.
+
+A cut is such a set. Each centre takes up to a quota from the members within r of it, and the weight that is
+left over must be less than the bound plus one, unless the candidate itself opens.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+
+from fairk._input import checks
+from fairk._input.data import Data
+from fairk._objectives.problem import Problem
+from fairk._objectives.sample import Sample
+from fairk._objectives.solution import Solution
+from fairk._proportional.audits import kernels
+from fairk._proportional.audits.witnesses import check_shortfall_size
+from fairk._proportional.search import settings
+from fairk._proportional.search.constraint import BEST, Constraint, Finding
+from fairk._proportional.search.constraints.jr import JR
+from fairk._proportional.search.cuts import Cut, ShortSet, quorum_cut, shares_of
+from fairk._proportional.search.exact.model import ExactCuts, Model
+from fairk._proportional.search.exact.program import Quorum
+from fairk._proportional.search.flows import ShortSets
+from fairk._proportional.search.separation import Separator
+from fairk._proportional.search.starts import Starts, expanding_approvals
+from fairk._types import Indices
+
+
+class Shortfall(Constraint):
+    """Its figure is a whole number. The witness is the audit's, or None at 0."""
+
+    name = "shortfall"
+    noun = "shortfall"
+    least = 0
+    always_met = 0
+    guarantor = staticmethod(expanding_approvals)
+
+    def read(self, value: Any, data: Data) -> float | Literal["best"] | None:
+        if not isinstance(value, str):
+            return (
+                None if value is None else min(checks.whole_number(value, self.name, 0), kernels.MOST_QUOTAS)
+            )
+        if value != BEST:
+            raise ValueError(f'shortfall must be a whole number, at least 0, or "best", not {value!r}')
+        return BEST
+
+    def check_size(self, k: int) -> None:
+        check_shortfall_size(k, k)
+
+    def implies(self, value: float) -> dict[Constraint, Finding]:
+        return {JR: Finding(1.0, None)} if value == 0 else {}
+
+    def just_under(self, value: float) -> float:
+        return value - 1
+
+    def next_bounds(self, value: float, step: float | None, enough: float) -> tuple[float, float]:
+        aim = max(value - np.ceil(value * step / (2 * settings.FIRST_STEP) if step else 1), enough)
+        return aim, aim
+
+    def audit(self, problem: Problem, found: Solution) -> Finding:
+        witness = kernels.largest_shortfall(problem.data, problem.k, found.centers, problem.run)
+        return Finding(0 if witness is None else witness.shortfall, witness)
+
+    def separate(self, separator: Separator, bound: float, found: Solution, known: Indices) -> list[Cut]:
+        k = separator.problem.k
+        sets = ShortSets(separator.flow_sample, found, bound + settings.NOT_LARGE)
+        sites = sets.likeliest(separator.some_sites(known), settings.SWEPT_SITES.at(k))
+        return [self._cut(separator, each, bound) for each in sets.at(sites, 2, settings.NEW_QUORUMS.at(k))]
+
+    def witness_cuts(
+        self, separator: Separator, bound: float, found: Solution, witness: kernels.Shortfall
+    ) -> list[Cut]:
+        """The witness's cut, and those of the places next to it, which would be the next witnesses."""
+        problem, most = separator.problem, settings.NEW_QUORUMS.at(separator.problem.k)
+        sets = ShortSets(separator.flow_sample, found, bound + settings.NOT_LARGE)
+        count = min(most, 4 + 2 * (witness.shortfall + witness.received))
+        short = sets.at(separator.places_near(witness.candidate, witness.members, count), most, most)
+        return [self._cut(separator, each, bound) for each in [*short, _set_of(problem, witness)]]
+
+    def _cut(self, separator: Separator, short: ShortSet, bound: float) -> Cut:
+        excess = float(short.shares.sum()) - short.received - bound - settings.NOT_LARGE
+        return quorum_cut(self, separator.problem, short, excess)
+
+    def exact_cuts(
+        self, model: Model, bound: float, found: Solution, witness: kernels.Shortfall
+    ) -> ExactCuts:
+        problem = model.problem
+        decisive = _quorum(model, _set_of(problem, witness), witness.shortfall + witness.received)
+        sets = ShortSets(Sample(problem, problem.served, model.shares), found, bound + settings.NOT_LARGE)
+        others = [
+            _quorum(model, short, int(short.shares.sum() * settings.SURELY_DESERVED))
+            for short in sets.at(model.pool, len(model.pool), settings.EXACT_QUORUMS)
+        ]
+        return ExactCuts([decisive, *others], decisive(bound))
+
+    def enter_rivals(self, starts: Starts, attempts: int) -> None:
+        starts.of(expanding_approvals)
+
+
+def _set_of(problem: Problem, witness: kernels.Shortfall) -> ShortSet:
+    shares = shares_of(problem)[witness.members]
+    return ShortSet(witness.candidate, witness.radius, witness.members, shares, witness.received)
+
+
+def _quorum(model: Model, short: ShortSet, deserved: int) -> Callable[[float], Quorum]:
+    """For any bound, the row that a set receives what it deserves less the bound, unless its site opens."""
+    problem = model.problem
+    members = np.searchsorted(problem.served, short.rows)
+    is_near = (model.to_candidates[np.ix_(model.pool, members)] <= short.radius).any(axis=1)
+    fixed_near = int((model.to_fixed[:, members] <= short.radius).any(axis=1).sum())
+    is_site = problem.is_at(problem.sites(model.pool)[problem.pinned :], short.site)
+
+    def row(bound: float) -> Quorum:
+        least = max(deserved - fixed_near - int(bound), 0)
+        return Quorum(np.where(is_site, least, is_near), least)
+
+    return row
+
+
+SHORTFALL = Shortfall()
