@@ -11,7 +11,7 @@ from fairk._balance.assignment.assigner import Assigner
 from fairk._balance.assignment.final import best_assignment
 from fairk._balance.bounds.groups import read_groups
 from fairk._balance.bounds.kinds import DEFAULT_BOUNDS, Bounds, rule_of
-from fairk._balance.request import Request
+from fairk._balance.request import BalanceRequest
 from fairk._balance.search.alternation import balanced_centers
 from fairk._balance.search.core_factor import CoreSearch
 from fairk._cluster import check_room, read_k
@@ -27,7 +27,7 @@ from fairk._results import Clustering, ConstraintError
 from fairk._running import Report, progress_bar, thread_count
 from fairk._types import Array, ArrayLike, Indices, Seed
 
-CORE = "core"  # the objective that is no cost, and so no `Objective`
+CORE = "core"  # asks for a small core factor, which is not a cost and so has no `Objective`
 
 
 def balanced_assign(
@@ -202,7 +202,7 @@ def _read(
     slack: float,
     metric: str | None,
     candidates: ArrayLike | None,
-) -> Request:
+) -> BalanceRequest:
     """Check the arguments that the two calls share."""
     data = read_data(X, metric, candidates)
     if data.given_weights is not None:
@@ -213,7 +213,7 @@ def _read(
     rule = rule_of(bounds, read_groups(groups, data.n_points, "X"), slack)
     lowers_core = objective == CORE
     cost = read_objective(data, None if lowers_core else objective, checks.flag(medoids, "medoids"))
-    return Request(data=data, bounds=bounds, rule=rule, objective=cost, lowers_core=lowers_core)
+    return BalanceRequest(data=data, bounds=bounds, rule=rule, objective=cost, lowers_core=lowers_core)
 
 
 def _part(report: Report, start: float, stop: float) -> Report:

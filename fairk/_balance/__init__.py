@@ -2,7 +2,9 @@
 
 Points that agree on every attribute are of one *type*, and the bounds cannot tell them apart. An assignment
 is two choices: its *counts*, how many points of each type go to each cluster, and which points fill them. A
-cluster's *tally* is its counts added up by group.
+cluster's *tally* is its counts added up by group, and a *cell* is a pair of a cluster and a type. In the
+linear programs a *row* is one inequality, and a *price* is what a point of some type pays extra to join some
+cluster.
 
 A call passes through the packages in this order, and each imports only from those before it:
 
@@ -11,6 +13,7 @@ A call passes through the packages in this order, and each imports only from tho
 - `assignment` assigns points to given centres at low cost, and proves a lower bound on that cost.
 - `search` chooses the centres.
 
-`audit` compares any clustering with a rule, and `settings` holds the constants. The heuristics can make a
-result dear but never unbalanced: the caller recounts the labels before it returns them.
+`request` refuses what is too large before a search, and builds the result after it. `audit` compares any
+clustering with a rule, and `settings` holds the constants. The heuristics can make a result costly but never
+unbalanced, since `request` recounts the labels before it returns them.
 """

@@ -22,8 +22,11 @@ from fairk._types import Array, Floats, Indices
 
 
 @dataclass(frozen=True)
-class Request:
-    """With `lowers_core`, the `objective` is the default one, from whose result that search starts."""
+class BalanceRequest:
+    """The checked arguments that `balanced_assign` and `balanced_cluster` share.
+
+    `lowers_core` stands for objective="core". That search starts from the result of the default `objective`.
+    """
 
     data: Data
     bounds: Bounds

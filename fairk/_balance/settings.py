@@ -1,7 +1,6 @@
 """The constants of balance. No budget is a time, so results do not depend on the machine's load.
 
-A *cell* is a pair of a cluster and a type. *Work* is counted in passes over one entry of the table of
-distances: see `Assigner.step_work`.
+*Work* is counted in passes over one entry of the table of distances: see `Assigner.step_work`.
 """
 
 import sys
@@ -41,6 +40,7 @@ SWAMPING = 1e4  # a regret over this many times all smaller ones together is hel
 HELD_PRICE = 3  # the length of a held regret, over the total length of the small ones
 BASELINE_CAP = 100  # in tolerances, no point's least cost counts for more than this many typical ones
 OFFSET_CAP = 1e3  # nor do all of them count for more than this many times the regret
+BASELINE_ROOM = 10  # while regrets are held, a huge one is at least this many times any point's least cost
 REMOTE = 10  # a point that pays over this many times what all typical points do is scored apart
 UNREACHABLE = 1e3  # while centres are sought, an infinite distance is this many times the largest finite one
 
@@ -57,12 +57,18 @@ CLOSE_RADIUS, ROUGH_RADIUS = 1e-3, 1e-2  # for the largest distance: in an answe
 # Work budgets.
 
 MEDIAN_SAMPLE = 1024  # values from which a typical one is taken
+PIVOT_SAMPLE = 64  # values whose median is a bisection's pivot, or an origin
 MOST_RESCALINGS = 12
 MOST_ROUNDS = 200  # linear programs in one relaxation
 RADIUS_ROUNDS = 40  # the same, where only feasibility is asked
+SAMPLE_ROUNDS = 4  # and on the sample that finds the first prices
+SOLVER_ITERATIONS, ITERATIONS_PER_VARIABLE = 1000, 20  # together, what HiGHS may take on a linear program
 FRESH_ROUNDS = 8  # rounds that aggregate afresh; later ones only split, which must end
 MOST_NEWTON_STEPS = 60
+PATIENCE, PATIENCE_PER_TALLY = 200, 20  # together, the dead ends that a repair may meet with no gain
+PATIENT_GROUPS = 20  # more groups than this add no patience
 PRICED_PATIENCE = 1500  # dead ends in a repair that prices its steps; one that takes more seldom ends well
+TRIALS, TRIALS_PER_CELL = 200, 20  # together, how often an answer is perturbed
 PERTURBATION_WORK = 10**7  # about the number of arcs that perturbing an answer may look at
 EXACT_TABLE, EXACT_CELLS = 600, 40  # points × clusters, and cells, up to which integer programs are tried
 EXACT_RADIUS_TABLE = 20_000  # points × clusters, up to which every radius is tried
@@ -94,13 +100,15 @@ SIMPLEX_ROWS = 12_000  # past this, HiGHS's own interior-point method is quicker
 ROW_PAIR_WORK = 50  # past SMALL_PROGRAM, HiGHS's time is about rows² × this much arithmetic a Newton step
 ROUTES_IN = 6  # aggregates of each type that get a route to each cluster, whatever their next best
 PENALTY_GROWTH = 100  # the cost of missing a row starts at this many points' cost, and grows by it
+PENALTY_GAP = 0.1  # it grows once a program's gap is under this share of the penalties that it pays
+EVEN_BLENDS = 0, 1 / 64, 1 / 16, 1 / 4, 1 / 2, 1  # shares of the way to even sizes, tried for a first start
 LEVEL_DRIFT = 1e3  # a program whose value is this far from its unit is solved again
 FEW_CELLS = 400  # up to which a step of a search solves three linear programs rather than one
 MANY_CELLS = 1000  # past which it solves none, and searches locally
 SAMPLED_START, START_SHARE = 200_000, 16  # past this many points, one in 16 finds the first prices
 FEWEST_SAMPLED = 8  # of each type, on average
 SAMPLE_BASE, SAMPLE_PER_CLUSTER = 20_000, 200  # the points on which starts are compared
-LARGE = 8  # times that sample, past which the last descent stops at ROUGH_SAVING
+ROUGH_FINISH = 8  # times that sample's points, past which the last descent stops at ROUGH_SAVING
 FEW_POINTS, FEW_PER_CELL = 200, 4  # with no more, fractions say little about whole points
 SUM_STEPS, RADIUS_STEPS = 6, 20  # what a start takes, in steps of a sum
 RADIUS_STEP_WORK = 4  # likewise one step for the largest distance
@@ -108,10 +116,13 @@ CATCH_UP_STEPS = 10  # a descent that is more of its last savings than this behi
 # Near the optimum, terms of the Newton system grow without bound, and the last four digits would be lost.
 # Holding them under 1 / DAMPING shortens some steps, and moves no optimum.
 DAMPING = 1e-5
+RIDGE = 1e-13  # the share by which the Newton system's diagonal is raised, since a Laplacian is singular
 ACCEPTABLE_ERROR = 1e-8  # of an interior point, whatever was asked, once the steps gain no more
 STEP_TO_BOUNDARY = 0.995
 CORE_TARGETS = 0.95, 0.99, 0.85  # shares of the best factor that are aimed for, in turn
+LARGEST_TARGET = 1e9  # stands for a larger or infinite factor, when a target is set
 CORE_GAIN = 1e-3  # the share by which the factor must fall for a round to count as a gain
 CORE_COST_WEIGHT = 0.02  # of distance against penalties, while the factor is lowered
 CHEAPENING_WEIGHTS = 100, 3, 0.3  # the same, in turn, while cost is won back
+MOVE_CHANCE = 0.5  # that a centre takes part in one such round, after the first
 SHORTEST_MOVE, MOVE_DECAY = 0.2, 0.7  # of a centre towards its cluster's mean, as shares of the way

@@ -111,7 +111,10 @@ def split(
 
 
 def _bands(margins: Floats, width: int) -> Indices:
-    """Which band each margin is in. Each is 2**width times as far from 0 as the last, from 2**-30 medians."""
+    """A band for each margin, from 0 to BANDS - 1, by its size on a logarithmic scale.
+
+    Band 0 starts at 2**-30 times the median size, and each band starts 2**width times as high as the last.
+    """
     sizes = np.abs(margins[:: 1 + len(margins) // (2 * settings.MEDIAN_SAMPLE)])
     sizes = sizes[(sizes > 0) & (sizes < np.inf)]
     exponents = np.frexp(np.abs(margins) / (np.median(sizes) if len(sizes) else 1) + 1e-9)[1]

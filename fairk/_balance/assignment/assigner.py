@@ -114,11 +114,11 @@ class Assigner:
             baseline=costs.baseline / share,
         )
         limits, transport = Limits.of(rule, self.k, multiplicity), first_transport(sample, rule, self.run)
-        relaxed = relax(sample, limits, transport, gap=settings.STEP_GAP, rounds=4)
+        relaxed = relax(sample, limits, transport, gap=settings.STEP_GAP, rounds=settings.SAMPLE_ROUNDS)
         return moved_to(costs, relaxed.counts, relaxed.transport.prices, None, self.run)
 
     def quick(self, costs: Costs, warm: Assignment | None, local: bool = False) -> Assignment:
-        """A whole assignment, for costs that forbid no pair. It is never dearer than keeping `warm`'s counts.
+        """A whole assignment, for costs that forbid no pair. It costs no more than keeping `warm`'s counts.
 
         `local` changes those counts one point at a time, in place of solving a linear program.
         """

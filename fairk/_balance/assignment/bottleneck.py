@@ -29,7 +29,7 @@ class RadiusSearch:
 
     @property
     def radius(self) -> float:
-        """The incumbent's."""
+        """The largest assigned distance in the incumbent."""
         return float(assigned_in(self.distances, self.incumbent.labels).max())
 
     def lower_bound(self) -> float:
@@ -94,7 +94,7 @@ class RadiusSearch:
             pairs.append((row[points], points, price[types[points]]))
         lengths, points, lower_prices = map(np.concatenate, zip(*pairs, strict=True))
         while len(lengths):
-            some = np.sort(lengths[:: 1 + len(lengths) // 64])
+            some = np.sort(lengths[:: 1 + len(lengths) // settings.PIVOT_SAMPLE])
             middle = float(some[len(some) // 2])
             within, cheaper = lengths <= middle, paid.copy()
             np.minimum.at(cheaper, points[within], lower_prices[within])

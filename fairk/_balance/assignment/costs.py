@@ -53,7 +53,7 @@ class Costs(NamedTuple):
         """From (k, n) distances, measured in `unit`. Pairs farther apart than `radius` are forbidden.
 
         `incumbent` holds labels that meet the bounds. Entries far over their whole cost cannot be in a good
-        assignment, and are lowered lest their size drown the rest.
+        assignment, and are lowered so that the solvers can still resolve the rest.
         """
         table, nearest, largest = pricing.regret_table(
             distances, unit, objective.squared, radius, settings.TIE, settings.LARGEST_ENTRY
@@ -104,7 +104,7 @@ def first_transport(costs: Costs, rule: Rule, run: Run) -> Transport:
     totals = np.bincount(costs.types)
     sizes = np.bincount(costs.table.argmin(axis=1), minlength=costs.k).astype(float)
     shares, even = sizes / sizes.sum(), np.full(costs.k, 1 / costs.k)
-    for blend in (0, 1 / 64, 1 / 16, 1 / 4, 1 / 2, 1):
+    for blend in settings.EVEN_BLENDS:
         mixed = (1 - blend) * shares + blend * even
         if rule.allows(np.outer(mixed, rule.groups.type_sizes)):
             break

@@ -16,12 +16,12 @@ import numpy as np
 from fairk._balance import settings
 from fairk._balance.assignment.aggregation import Aggregates, Flow
 from fairk._balance.bounds.limits import Limits
-from fairk._balance.bounds.rule import Rows
+from fairk._balance.bounds.rule import Inequalities
 from fairk._core.balance import pricing
 from fairk._types import Floats, Indices
 
 
-def _widest(rows: Rows) -> slice:
+def _widest(rows: Inequalities) -> slice:
     """The tallies of the attribute with the most groups."""
     return max(rows.spans, key=lambda span: span.stop - span.start)
 
@@ -151,7 +151,12 @@ class _Prices:
     """
 
     def __init__(
-        self, rows: Rows, laplacians: Floats, diagonal: Floats, slope: Floats, reference_diagonal: Floats
+        self,
+        rows: Inequalities,
+        laplacians: Floats,
+        diagonal: Floats,
+        slope: Floats,
+        reference_diagonal: Floats,
     ) -> None:
         from scipy.linalg import lu_factor
 
@@ -168,13 +173,13 @@ class _Prices:
             return links.reshape(-1, width * k)
 
         blocks = (members[self.inner].power(2) @ flat).reshape(-1, k, k)
-        blocks[:, each, each] += (
-            1e-13 * blocks[:, each, each] + diagonal[self.inner]
-        )  # a Laplacian is singular
+        blocks[:, each, each] += settings.RIDGE * blocks[:, each, each] + diagonal[self.inner]
         corner, first_reference = np.zeros((width * k, width * k)), len(self.outer) * k
         corner[:first_reference] = to_border(self.outer)
         corner[first_reference:] = corner[:, first_reference:].T
-        corner += np.diag(1e-13 * corner.diagonal() + np.append(diagonal[self.outer], -reference_diagonal))
+        corner += np.diag(
+            settings.RIDGE * corner.diagonal() + np.append(diagonal[self.outer], -reference_diagonal)
+        )
         self.edge, self.inverses = to_border(self.inner), np.linalg.inv(blocks)
         self.through = (self.inverses @ self.edge.reshape(len(blocks), k, -1)).reshape(self.edge.shape)
         self.corner = lu_factor(corner - self.edge.T @ self.through, check_finite=False)

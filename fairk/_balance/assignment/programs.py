@@ -58,7 +58,7 @@ def best_flow(aggregates: Aggregates, limits: Limits, unit: float, penalty: floa
     network = _Network(aggregates, limits, unit)
     rows, width = limits.matrix.shape
     lowest = np.zeros(len(network.costs) + rows)
-    # The routes keep counts at 0 or more, and a second bound would take the dual.
+    # The routes keep counts at 0 or more, and a second bound would take a share of the rows' multipliers.
     lowest[limits.cells] = -np.inf
     excesses = -sparse.eye_array(len(network.limits), rows, format="coo")
     solved = solve_linear(
@@ -69,7 +69,7 @@ def best_flow(aggregates: Aggregates, limits: Limits, unit: float, penalty: floa
             network.before,
         ),
         (lowest, np.append(network.highest, np.full(rows, np.inf))),
-        iterations=1000 + 20 * len(lowest),
+        iterations=settings.SOLVER_ITERATIONS + settings.ITERATIONS_PER_VARIABLE * len(lowest),
         simplex=len(network.limits) <= settings.SIMPLEX_ROWS,
     )
     if solved.values is None or solved.multipliers is None:
@@ -83,7 +83,7 @@ def best_flow(aggregates: Aggregates, limits: Limits, unit: float, penalty: floa
 
 
 def best_whole_counts(aggregates: Aggregates, limits: Limits, unit: float, nodes: int) -> Verdict:
-    """The whole (k, types) counts that the cheapest moves lead to, as far as `nodes` nodes can tell.
+    """The whole (k, types) counts that the cheapest moves lead to, within `nodes` nodes of search.
 
     An infinite `unit` asks for any such counts. They meet the limits only to HiGHS's tolerance.
     """

@@ -82,7 +82,7 @@ def relax(
                 break
         elif _refutes(costs, limits, flow.multipliers):
             return state._replace(multipliers=flow.multipliers, impossible=True)
-        elif value + penalty * flow.excess - bound <= 0.1 * penalty * flow.excess:
+        elif value + penalty * flow.excess - bound <= settings.PENALTY_GAP * penalty * flow.excess:
             penalty *= settings.PENALTY_GROWTH  # paying it is nearly the best there is, so it is too low
 
         reached = costs.scale(value) / n

@@ -1,7 +1,7 @@
 """From a fractional assignment to a whole one that meets the bounds exactly.
 
-Rounding each count to a neighbour can break a bound, and repairing that without looking at cost can be very
-dear. So the counts are repaired by a local search that prices every step. Whatever the counts, the choice
+Rounding each count to a neighbour can break a bound, and repairing that without looking at cost can cost a
+lot. So the counts are repaired by a local search that prices every step. Whatever the counts, the choice
 of points for them is optimal; the choice of counts is a heuristic, except on small inputs.
 """
 
@@ -67,7 +67,7 @@ def _attempts(rule: Rule, counts: Array, feasible: Indices) -> Iterator[tuple[Ar
 
 
 def refined(costs: Costs, rule: Rule, bound: float, transport: Transport, run: Run) -> Transport:
-    """A whole assignment no dearer than `transport`, which meets the rule and may be changed.
+    """A whole assignment no costlier than `transport`, which meets the rule and may be changed.
 
     While its regret is over the lower `bound`, the counts are perturbed and, if few, solved for exactly.
     """
@@ -75,7 +75,9 @@ def refined(costs: Costs, rule: Rule, bound: float, transport: Transport, run: R
     cells = costs.k * types
     if transport.cost - bound > settings.FINE_GAP * costs.scale(transport.cost):
         trial_work = cells * min(costs.k, 100) + 8 * types * len(rule.lower)
-        trials = min(200 + 20 * cells, settings.PERTURBATION_WORK // trial_work)
+        trials = min(
+            settings.TRIALS + settings.TRIALS_PER_CELL * cells, settings.PERTURBATION_WORK // trial_work
+        )
         Rebalancer(rule, transport.counts, transport, run).perturb(trials)
     small = costs.table.size <= settings.EXACT_TABLE and cells <= settings.EXACT_CELLS
     if small and transport.cost - bound > settings.EXACT_GAP * costs.scale(transport.cost):

@@ -88,7 +88,8 @@ def with_huge_held(distances: Floats, labels: Indices, huge: float, objective: O
     regrets = regret_lengths(distances, nearest, objective)
     held = regrets[own] >= huge
     # Ordinary rows get their nearest distance back, so that equal huge entries are equal again.
-    base = np.minimum(nearest, min(settings.BASELINE_CAP * typical_positive(nearest), huge / 10))
+    ordinary = min(settings.BASELINE_CAP * typical_positive(nearest), huge / settings.BASELINE_ROOM)
+    base = np.minimum(nearest, ordinary)
     lengths = _adding(objective)(regrets, base)
     allowed = lengths <= lengths[own][held].min() * (1 + settings.TIE)
     allowed[own] = True

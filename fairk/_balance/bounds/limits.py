@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fairk._balance import settings
-from fairk._balance.bounds.rule import Reference, Rows, Rule
+from fairk._balance.bounds.rule import Inequalities, Reference, Rule
 from fairk._types import Floats, Indices
 
 
 class Limits(NamedTuple):
     """matrix @ z ≤ limits, where z holds the first cluster's counts and references, then the next's..."""
 
-    rows: Rows  # of one cluster
+    rows: Inequalities  # of one cluster
     matrix: Any
     limits: Floats
     k: int

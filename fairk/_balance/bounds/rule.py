@@ -21,8 +21,8 @@ class Reference(enum.Enum):
     ONE = enum.auto()  # bounds on plain counts
 
 
-class Rows(NamedTuple):
-    """Inequalities on one cluster: sign · tally + factor · the tally's reference ≤ limit.
+class Inequalities(NamedTuple):
+    """The rows that one cluster must meet: sign · tally + factor · the tally's reference ≤ limit.
 
     The tallies are the count of each group, and last the cluster's size.
     """
@@ -110,6 +110,16 @@ class Rule:
             reference = np.ones((len(tally), 1))
         return self.lower * reference, self.upper * reference
 
+    @property
+    def by_size(self) -> bool:
+        """Whether the bounds are multiples of a cluster's size."""
+        return self.reference is Reference.SIZE
+
+    @property
+    def by_largest(self) -> bool:
+        """Whether they are multiples of the largest count among an attribute's groups."""
+        return self.reference is Reference.LARGEST
+
     def misses(self, tally: Array) -> Floats:
         """By how many people each of the (k, groups) counts misses its bound; 0 or less where it does not."""
         lower, upper = self.limits(tally)
@@ -183,7 +193,7 @@ class Rule:
             rule, least=least, least_size=max(1, *(int(least[s].sum()) for s in self.groups.spans))
         )
 
-    def rows(self, multiplicity: Floats | None = None) -> Rows:
+    def rows(self, multiplicity: Floats | None = None) -> Inequalities:
         """The rule for one cluster, as inequalities. A point of type t counts multiplicity[t] times."""
         from scipy import sparse
 
@@ -216,7 +226,7 @@ class Rule:
         )
         tallies, *numbers = (column[binds] for column in columns)
         signs, factors, limits = np.array(numbers, dtype=float)
-        return Rows(
+        return Inequalities(
             members=sparse.csr_array(entries),
             references=references,
             tallies=tallies,

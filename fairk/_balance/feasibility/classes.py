@@ -19,15 +19,15 @@ from fairk._highs import Status, solve_integer
 from fairk._types import Array, Floats, Indices
 
 
-class Classes(NamedTuple):
+class ClusterClasses(NamedTuple):
     """The classes that are listed, and the least size of a cluster `beyond` them, if there can be one."""
 
     boxes: Indices  # (classes, 2, tallies): the fewest and the most
     beyond: int | None
 
-    def only(self, chosen: Array) -> Classes:
+    def only(self, chosen: Array) -> ClusterClasses:
         """Some classes, by a mask whose last entry is for those beyond."""
-        return Classes(self.boxes[chosen[:-1]], self.beyond if chosen[-1] else None)
+        return ClusterClasses(self.boxes[chosen[:-1]], self.beyond if chosen[-1] else None)
 
 
 class Plan(NamedTuple):
@@ -38,12 +38,12 @@ class Plan(NamedTuple):
     refuted: bool = False  # whether it is proved that there is none
 
 
-def smallest_classes(rule: Rule, k: int, wanted: int) -> Classes:
+def smallest_classes(rule: Rule, k: int, wanted: int) -> ClusterClasses:
     """Up to `wanted` classes of non-empty clusters, for a rule whose reference is not ONE."""
     largest = rule.n - (k - 1) * rule.least_size
     if rule.reference is Reference.SIZE:
         sizes = rule.possible_references(largest, wanted + 1)
-        return Classes(rule.boxes(sizes[:wanted]), int(sizes[-1]) if len(sizes) > wanted else None)
+        return ClusterClasses(rule.boxes(sizes[:wanted]), int(sizes[-1]) if len(sizes) > wanted else None)
     fewest = most = np.empty((1, 0), np.int64)
     low, high, unlisted = np.array([rule.least_size]), np.array([largest]), []
     for attribute in range(len(rule.groups.attributes)):
@@ -59,10 +59,10 @@ def smallest_classes(rule: Rule, k: int, wanted: int) -> Classes:
         fewest, most = np.hstack([fewest[old], own_fewest[new]]), np.hstack([most[old], own_most[new]])
         low, high = lows[old, new], highs[old, new]
     boxes = np.stack([np.column_stack([fewest, low]), np.column_stack([most, high])], axis=1)
-    return Classes(boxes, min(unlisted, default=None))
+    return ClusterClasses(boxes, min(unlisted, default=None))
 
 
-def plan(rule: Rule, k: int, classes: Classes, *, by_type: bool, whole: bool) -> Plan:
+def plan(rule: Rule, k: int, classes: ClusterClasses, *, by_type: bool, whole: bool) -> Plan:
     """Share the points among the classes, with as few clusters beyond them as can be found.
 
     Two relaxations are much quicker, and decide most requests. Without `whole`, only the numbers of clusters
@@ -103,7 +103,7 @@ def plan(rule: Rule, k: int, classes: Classes, *, by_type: bool, whole: bool) ->
     return Plan(np.rint(solved.values[numbers]).astype(np.int64), shared)
 
 
-def _inequalities(rule: Rule, classes: Classes, by_type: bool) -> Iterator[tuple[Any, Array]]:
+def _inequalities(rule: Rule, classes: ClusterClasses, by_type: bool) -> Iterator[tuple[Any, Array]]:
     """For each class, a matrix and a side with matrix @ its totals + side · its number of clusters ≤ 0."""
     from scipy import sparse
 

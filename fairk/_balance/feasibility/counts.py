@@ -70,4 +70,4 @@ def sizes_near(rule: Rule, targets: Floats) -> Indices | None:
 
 def patience(rule: Rule, k: int) -> int:
     """How many dead ends a repair may meet without getting closer."""
-    return 200 + 20 * k * min(len(rule.lower), 20)
+    return settings.PATIENCE + settings.PATIENCE_PER_TALLY * k * min(len(rule.lower), settings.PATIENT_GROUPS)

@@ -11,7 +11,7 @@ import numpy as np
 from fairk._balance import settings
 from fairk._balance.bounds.limits import Limits
 from fairk._balance.bounds.rule import Reference, Rule
-from fairk._balance.feasibility.classes import Classes, Plan, plan, smallest_classes
+from fairk._balance.feasibility.classes import ClusterClasses, Plan, plan, smallest_classes
 from fairk._balance.feasibility.counts import Verdict, even_split, patience, sizes_near, whole_counts
 from fairk._core.balance.rebalance import Rebalancer
 from fairk._core.runtime.control import Run
@@ -83,7 +83,9 @@ def _by_class(rule: Rule, k: int, run: Run) -> Verdict:
     return Verdict(None)
 
 
-def _dealt(rule: Rule, k: int, classes: Classes, found: Plan, by_type: bool, run: Run) -> Indices | None:
+def _dealt(
+    rule: Rule, k: int, classes: ClusterClasses, found: Plan, by_type: bool, run: Run
+) -> Indices | None:
     """Counts from a plan: deal each class's totals evenly to its clusters, and repair what that misses."""
     if found.clusters is None:
         return None

@@ -38,7 +38,7 @@ from fairk._types import Array, Floats, Indices
 
 
 class Trial(NamedTuple):
-    """Centres, in the form that `Problem` calls free, with an assignment to them."""
+    """An assignment to the centres `free`: coordinates if they may go anywhere, and else candidates."""
 
     score: Score
     free: Array
@@ -127,13 +127,15 @@ class Alternation:
         first, best = trials[0], min(trials, key=_by_score)
         if not self.objective.is_sum:
             return best
-        tolerance = settings.ROUGH_SAVING if n > settings.LARGE * self.sample_size else settings.FINE_SAVING
-        final = self._descend(self._whole_step(best.free, best.assignment), True, tolerance)
+        is_huge = n > settings.ROUGH_FINISH * self.sample_size
+        tolerance = settings.ROUGH_SAVING if is_huge else settings.FINE_SAVING
+        final = self._descend(self._whole_step(best.free, best.assignment), whole=True, tolerance=tolerance)
         if self.subset.points.n_points < n and best.score.is_under(first.score, settings.ROUGH_SAVING):
             # The sample may have missed the outliers for which the unconstrained solution has centres.
             other = self._whole_step(first.free, first.assignment)
             if not final.score.is_under(other.score, settings.CATCH_UP_STEPS * tolerance):
-                final = min(final, self._descend(other, True, tolerance, final), key=_by_score)
+                other = self._descend(other, whole=True, tolerance=tolerance, rival=final)
+                final = min(final, other, key=_by_score)
         return final
 
     def _local_optima(self, report: Report) -> list[Trial]:

@@ -7,6 +7,7 @@ a penalty for each kept site at which it would gain nearly the factor to beat.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from fairk._balance.assignment.rounding import make_whole
 from fairk._balance.assignment.scaling import typical_distance
 from fairk._balance.search.score import Score
 from fairk._core.balance import pricing
+from fairk._core.counting.fairness import gains
 from fairk._objectives import MEDIAN
 from fairk._objectives.problem import Problem
 from fairk._objectives.recentering import recentered
@@ -75,7 +77,7 @@ class CoreSearch:
                 or self.assignments >= self.most_assignments
             ):
                 break
-            target = max(1.0, min(best.alpha, 1e9) * targets[stalled % len(targets)])  # alpha may be infinite
+            target = max(1.0, min(best.alpha, settings.LARGEST_TARGET) * targets[stalled % len(targets)])
             proposals = self._proposals(best, stalled, target)
             stalled += 1
             for proposal in proposals[: settings.AUDITS_PER_ROUND]:
@@ -125,11 +127,8 @@ class CoreSearch:
         rounds = min(settings.CHEAPENING_ROUNDS, self.most_assignments // 2) if self.movable else len(weights)
         for round_ in range(rounds):
             # Centres that hold a coalition in check cannot move, so after the first try only some do.
-            free = (
-                self._towards_clusters(best, share, chance=0.5 if round_ else 1)
-                if self.movable
-                else best.free
-            )
+            chance = settings.MOVE_CHANCE if round_ else 1
+            free = self._towards_clusters(best, share, chance) if self.movable else best.free
             proposal = self._propose(free, best.alpha, best.assignment, weights[round_ % len(weights)])
             share = max(settings.SHORTEST_MOVE, share * settings.MOVE_DECAY)
             if proposal is None or (free.ndim == 1 and len(set(free)) < len(free)):
@@ -188,11 +187,9 @@ class CoreSearch:
 
     def _factor_at_sites(self, assigned: Floats) -> float:
         """The most that a large coalition gains at a kept site, for points at these distances."""
-        rank, factor = len(assigned) - -(-len(assigned) // self.problem.k), 0.0
+        quota, factor = math.ceil(len(assigned) / self.problem.k), 0.0  # every point weighs 1
         for to_site in self.to_site.values():
-            with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-                gains = np.where(assigned > 0, assigned / to_site, 0)
-            factor = max(factor, float(np.partition(gains, rank)[rank]))
+            factor = max(factor, float(np.partition(gains(assigned, to_site), -quota)[-quota]))
         return factor
 
     def _score(self, distances: Floats, labels: Indices) -> Score:

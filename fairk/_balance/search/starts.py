@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from fairk._balance import settings
 from fairk._balance.search.score import is_remote
 from fairk._input.data import Data
 from fairk._objectives import kmeans, solve
@@ -14,7 +15,7 @@ from fairk._types import Array, Floats, Indices
 def unconstrained(problem: Problem, starts: int) -> Array:
     """The cheapest k centres found from this many starts, with no regard to the bounds."""
     data = problem.data
-    if not problem.objective.is_sum and data.metric.kind not in ("matrix", "sphere"):
+    if not problem.objective.is_sum and not data.is_matrix and data.metric.chart is None:
         data = _unit_free(data)
     found = solve(data, problem.k, problem.objective, problem.rng, problem.run, starts=starts)
     return _padded(problem, problem.free_of(found))
@@ -38,7 +39,7 @@ def fresh_start(problem: Problem, points: Data) -> Array:
 def relocated(
     problem: Problem, points: Data, free: Array, labels: Indices, far: float, attempt: int
 ) -> Array:
-    """The centres with a small cluster's, such as one round an outlier, moved to a badly served point.
+    """The same centres, but with that of a small cluster, such as an outlier's, at a badly served point.
 
     Both are drawn at random, but attempt 0 takes the smallest cluster. An unreachable point counts as `far`.
     """
@@ -67,7 +68,7 @@ def _unit_free(data: Data) -> Data:
 
     Otherwise the last bits would break k-center's many ties, and the result would depend on the units.
     """
-    origin = np.sort(data.points[:: 1 + data.n_points // 64], axis=0).astype(np.float64)
+    origin = np.sort(data.points[:: 1 + data.n_points // settings.PIVOT_SAMPLE], axis=0).astype(np.float64)
     origin = origin[len(origin) // 2]  # not an outlier, beside which the others would be one place
     extent = max(float(np.abs(rows - origin).max()) for rows in (data.points, data.candidate_vectors)) or 1
     points, candidates = (

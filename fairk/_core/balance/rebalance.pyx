@@ -64,7 +64,7 @@ cdef class Rebalancer:
     def __cinit__(self, rule, counts, Transport transport, Run run, boxes=None):
         self.boxed, self.boxes = 0 if boxes is None else len(boxes), boxes
         self.transport, self.priced, self.run, self.state = transport, transport is not None, run, 1
-        self.by_size, self.by_largest = rule.reference.name == "SIZE", rule.reference.name == "LARGEST"
+        self.by_size, self.by_largest = rule.by_size, rule.by_largest
         self.groups_of, self.starts = rule.groups.of_type, rule.groups.starts
         self.lower, self.upper, self.slack = rule.lower, rule.upper, rule.slack
         self.least, self.least_size, self.tolerance = rule.least, rule.least_size, rule.tolerance

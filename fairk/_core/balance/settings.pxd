@@ -19,7 +19,7 @@ cdef enum:
 
 # CALIBRATED VALUES.
 cdef enum:
-    LEAF = 8  # members under one leaf of a tournament tree
+    LEAF_MEMBERS = 8  # under one leaf of a tournament tree
     NEARBY = 24  # clusters tried as the other end of a step, until that proves too few
     FORCED_RANGE = 8  # a forced step goes to one of this many nearest clusters
 

@@ -9,7 +9,7 @@ A tournament tree over a cell's members keeps the cheapest move to each of the k
 from libc.math cimport INFINITY, fabs
 from libc.stdlib cimport calloc, free, realloc
 
-from fairk._core.balance.settings cimport LEAF, POINTS_PER_POLL, PRICE_TIE
+from fairk._core.balance.settings cimport LEAF_MEMBERS, POINTS_PER_POLL, PRICE_TIE
 from fairk._core.runtime.control cimport NO_MEMORY, OK, check
 
 import numpy as np
@@ -134,7 +134,7 @@ cdef class Transport:
         cdef double here
         for to in range(k):
             node[to] = INFINITY
-        for slot in range(leaf * LEAF, min((leaf + 1) * LEAF, cell.size)):
+        for slot in range(leaf * LEAF_MEMBERS, min((leaf + 1) * LEAF_MEMBERS, cell.size)):
             row = &self.table[cell.members[slot], 0]
             here = row[home]
             for to in range(k):
@@ -142,8 +142,8 @@ cdef class Transport:
 
     cdef void refresh(self, Cell* cell, int64_t home, int64_t slot) noexcept nogil:
         """Bring the tree up to date after the member in this slot changed."""
-        cdef int64_t node = (cell.leaves + slot // LEAF) // 2
-        self.refresh_leaf(cell, home, slot // LEAF)
+        cdef int64_t node = (cell.leaves + slot // LEAF_MEMBERS) // 2
+        self.refresh_leaf(cell, home, slot // LEAF_MEMBERS)
         while node:
             join(cell.tree, node, self.k)
             node //= 2
@@ -152,9 +152,9 @@ cdef class Transport:
         """Make room for one more member. If `leaves` grows, the tree must be rebuilt."""
         cdef int64_t leaves = max(1, 2 * cell.leaves)
         cdef void* block
-        if size <= cell.leaves * LEAF:
+        if size <= cell.leaves * LEAF_MEMBERS:
             return OK
-        block = realloc(cell.members, leaves * LEAF * sizeof(int64_t))
+        block = realloc(cell.members, leaves * LEAF_MEMBERS * sizeof(int64_t))
         if block == NULL:
             return NO_MEMORY
         cell.members = <int64_t*>block
@@ -179,7 +179,7 @@ cdef class Transport:
         while node < cell.leaves:
             node = 2 * node + (cell.tree[2 * node * self.k + to] <= cell.tree[to])
         node -= cell.leaves
-        for slot in range(node * LEAF, min((node + 1) * LEAF, cell.size)):
+        for slot in range(node * LEAF_MEMBERS, min((node + 1) * LEAF_MEMBERS, cell.size)):
             point = cell.members[slot]
             value = <double>self.table[point, to] - self.table[point, home]
             if value <= least:
@@ -198,7 +198,7 @@ cdef class Transport:
         source.members[slot] = source.members[source.size]
         self.slot[source.members[slot]] = slot
         self.refresh(source, home, slot)
-        if slot // LEAF != source.size // LEAF:
+        if slot // LEAF_MEMBERS != source.size // LEAF_MEMBERS:
             self.refresh(source, home, source.size)
         self.label[point], self.slot[point], target.members[target.size] = to, target.size, point
         target.size += 1

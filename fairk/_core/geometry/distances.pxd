@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t
 
-from fairk._core.geometry.metrics cimport EUCLIDEAN, MATRIX, SPHERE, Space, distance, has_coordinates
+from fairk._core.geometry.metrics cimport Space, distance, has_coordinates
 from fairk._core.geometry.rows cimport Rows, entry, load_row
 from fairk._core.runtime.control cimport Control
 

@@ -8,7 +8,7 @@
 #   raw       the length before its last step, which saves a root: its square where `is_squared`, else the length
 #
 # To add a metric, give it a code and its vector forms in the tiles (simd/metrics.h says where), a case in each
-# function here that ends in `unknown_metric`, and a row in _input/metrics.py.
+# function here that calls `unknown_metric`, its name in `metric_code`, and a row in _input/metrics.py.
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, M_PI, asin, atan2, ceil, fabs, floor, nextafter, sin, sqrt
 from libc.stdint cimport int64_t

@@ -10,8 +10,8 @@ from libc.string cimport memcpy
 from fairk._core.runtime.selection cimport Keyed, sort_keyed
 from fairk._core.settings cimport CUT_SAMPLE, RANGE_SAMPLE, SMALL_CUT_SAMPLE, SMALL_NODE
 
-cdef struct Cut:  # rows whose feature is under the value go left
-    int64_t feature  # `width` stands for the skew line, and -1 for no cut
+cdef struct Plane:  # rows whose feature is under the value go left
+    int64_t feature  # `width` stands for `skew_position`, and -1 for none
     double value
 
 
@@ -19,18 +19,18 @@ cdef inline double coordinate(const Rows* rows, int64_t row, int64_t feature) no
     return entry(rows, row, feature) if feature < rows.width else skew_position(rows, row)
 
 
-cdef Cut first_difference(const Rows* rows, const int64_t* chosen, int64_t count) noexcept nogil:
-    """A cut between the first row and the first that differs from it, if any does."""
+cdef Plane first_difference(const Rows* rows, const int64_t* chosen, int64_t count) noexcept nogil:
+    """A plane between the first row and the first that differs from it, if any does."""
     cdef int64_t j, f
     for j in range(count):
         for f in range(rows.width):
             if entry(rows, chosen[j], f) != entry(rows, chosen[0], f):
-                return Cut(feature=f, value=max(entry(rows, chosen[j], f), entry(rows, chosen[0], f)))
-    return Cut(feature=-1, value=0)
+                return Plane(feature=f, value=max(entry(rows, chosen[j], f), entry(rows, chosen[0], f)))
+    return Plane(feature=-1, value=0)
 
 
-cdef Cut choose_cut(const Rows* rows, const int64_t* chosen, int64_t count, bint skew) noexcept nogil:
-    """A cut with rows on both sides: a sample's median, on the feature where its rows differ most on average."""
+cdef Plane choose_plane(const Rows* rows, const int64_t* chosen, int64_t count, bint skew) noexcept nogil:
+    """A plane with rows on both sides: a sample's median, on the feature where its rows differ most on average."""
     cdef Keyed[CUT_SAMPLE] sample
     cdef int64_t j, f, feature = -1, size = min(count, CUT_SAMPLE if count > SMALL_NODE else SMALL_CUT_SAMPLE)
     cdef int64_t first = 0, stop = rows.width, balance = 0
@@ -54,24 +54,24 @@ cdef Cut choose_cut(const Rows* rows, const int64_t* chosen, int64_t count, bint
     median = sample[size // 2].value
     for j in range(size):  # the median's copies go to the side that has fewer rows
         balance += (sample[j].value < median) - (sample[j].value > median)
-    return Cut(feature=feature, value=median if balance >= 0 else nextafter(median, INFINITY))
+    return Plane(feature=feature, value=median if balance >= 0 else nextafter(median, INFINITY))
 
 
 cdef int64_t split_by_value(const Rows* rows, int64_t* chosen, int64_t count, bint skew, int64_t* spare) noexcept nogil:
     """Move about half of the chosen rows to the start and return how many, or 0 if all the rows are equal.
 
-    With `skew` the cut is across the skew line instead of a feature. `spare` is scratch for `count` indices. Each
+    With `skew` it divides them by `skew_position`, not by a feature. `spare` is scratch for `count` indices. Each
     side keeps its order, so that memory is read in ascending order at every depth of a tree.
     """
-    cdef Cut cut = choose_cut(rows, chosen, count, skew)
+    cdef Plane plane = choose_plane(rows, chosen, count, skew)
     cdef Rows source = rows[0]  # a copy, which the compiler can keep in registers
     cdef int64_t i, row, under = 0
-    if cut.feature < 0:
+    if plane.feature < 0:
         return 0
     for i in range(count):
         row = chosen[i]
         chosen[under] = spare[i - under] = row
-        under += coordinate(&source, row, cut.feature) < cut.value
+        under += coordinate(&source, row, plane.feature) < plane.value
     memcpy(chosen + under, spare, (count - under) * sizeof(int64_t))
     return under
 

@@ -1,8 +1,9 @@
-"""Points view out for the scan tiles, in strips of near neighbours that a far site can skip whole."""
+"""Points laid out for the scan tiles, in strips of near neighbours that a far site can skip whole."""
 
 from fairk._core.geometry.distances cimport load_strip
 from fairk._core.geometry.rows cimport Rows
 from fairk._core.geometry.splits cimport split_at_rank
+from fairk._core.runtime.arena cimport CACHE_LINE
 from fairk._core.runtime.control cimport OK, Control, Run, check, instruction_set
 from fairk._core.settings cimport MOST_FEATURES_TO_SORT, NODES_PER_POLL, ROWS_PER_POLL
 
@@ -47,7 +48,7 @@ cdef void lay_out(StripView* view, int64_t strip, double* pivot) noexcept nogil:
             total += values[feature * STRIP + lane]
         pivot[feature] = total / <double>STRIP
         view.pivots[(strip // STRIP * view.width + feature) * STRIP + strip % STRIP] = pivot[feature]
-    view.tiles.within(view.metric, values, view.width, pivot, values, raw)
+    view.tiles.within(view.metric, values, view.width, pivot, values, raw)  # only `raw` is wanted: any limits will do
     for lane in range(STRIP):
         farthest = max(farthest, raw[lane])
     view.radii[strip] = length_of(view.metric, farthest)
@@ -69,8 +70,8 @@ cdef class Strips:
         self.geometry, self.order = geometry, spatial_order(geometry, rows, run) if sort else np.arange(n)
         cdef int64_t[::1] lanes = np.full(count * STRIP, rows[<int64_t>self.order[n - 1]])
         lanes.base[:n] = np.asarray(rows)[self.order]
-        cdef double[::1] store = np.zeros((count + groups) * STRIP * width + count + 8)
-        cdef double* values = <double*>((<size_t>&store[0] + 63) & ~<size_t>63)
+        cdef double[::1] store = np.zeros((count + groups) * STRIP * width + count + CACHE_LINE // sizeof(double))
+        cdef double* values = <double*>((<size_t>&store[0] + CACHE_LINE - 1) & ~<size_t>(CACHE_LINE - 1))
         self.owners = lanes, store
         self.view = StripView(
             space=space, tiles=scan_tiles(instruction_set()), metric=space.metric, width=width, count=count,

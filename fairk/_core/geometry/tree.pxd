@@ -32,5 +32,5 @@ cdef inline Box box_of(const Tree* tree, int64_t node) noexcept nogil:
 
 
 cdef inline int64_t distinct_stop(const Node* leaf) noexcept nogil:
-    """The position by which a leaf has shown all its distinct rows: one of over LEAF rows holds copies of one."""
+    """Where a scan of a leaf for its distinct rows may stop. A leaf of over LEAF rows holds only copies of one."""
     return min(leaf.stop, leaf.start + LEAF)

@@ -11,6 +11,8 @@ cdef enum:
 # Work budgets.
 cdef enum:
     TWO_GAUSSIANS_STEPS = 60
+    KNOT_STEPS = 50  # in the log-concave fit,
+    KNOT_STEPS_PER_BIN = 10  # and this many more for each bin
 
 cdef extern from *:
     const double TWO_GAUSSIANS_TOLERANCE "0.01"  # EM ends with a step that gains less log-likelihood
@@ -25,7 +27,7 @@ cdef enum:
 
 cdef extern from *:
     const double TAIL "3.5"  # a histogram ends this many standard deviations beyond each group's mean
-    const double NEAR_LINE "3.0"  # the squared distance from the line, a dimension, within which others count
+    const double NEAR_LINE "3.0"  # other points count within this squared distance of the line, per dimension
     const double MOST_HISTOGRAM_BACKGROUND "0.002"  # with more, two Gaussians could mimic one flat cluster
     const double LEAST_BIN_VARIANCE "0.25"  # of a Gaussian on a histogram, in squared bins
     const double MOST_BACKGROUND "0.3"  # the background's largest share of a mixture

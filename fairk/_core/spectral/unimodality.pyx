@@ -3,6 +3,8 @@
 from libc.math cimport exp, fabs, log, sqrt
 
 from fairk._core.spectral.settings cimport (
+    KNOT_STEPS,
+    KNOT_STEPS_PER_BIN,
     KNOT_TOLERANCE,
     LEAST_BIN_VARIANCE,
     MOST_BINS,
@@ -77,7 +79,7 @@ cdef double log_concave(const double* counts, int bins) noexcept nogil:
         log_rate[b] = log(total / bins)
     knots[0], knots[1] = 0, bins - 1
     fit = poisson_fit(counts, log_rate, bins)
-    for _round in range(10 * bins + 50):
+    for _round in range(KNOT_STEPS + KNOT_STEPS_PER_BIN * bins):
         newton_step(counts, log_rate, knots, size, step)
         # Go as far as concavity allows. `blocked` is the knot that straightens first, if any, and is dropped.
         length, blocked = 1, 0

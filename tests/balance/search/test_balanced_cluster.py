@@ -146,7 +146,7 @@ def test_equal_rows_still_fill_every_cluster(objective):
 @pytest.mark.parametrize("very_many", [False, True])
 def test_many_points_are_explored_on_samples(very_many, monkeypatch):
     if very_many:
-        monkeypatch.setattr(settings, "LARGE", 2)
+        monkeypatch.setattr(settings, "ROUGH_FINISH", 2)
         monkeypatch.setattr(settings, "SAMPLED_START", 100)
     X, groups = leaning(45_000)
     result = balanced_cluster(X, 3, groups)
