@@ -147,7 +147,7 @@ class Clustering(Result):
         For a precomputed matrix, X holds the new points' distances to the same m candidates.
         """
         data = read_like(X, self._layout, "the clustered data")
-        return data.nearest(self.centers, Run(thread_count(workers)))[0]
+        return data.labels(self.centers, Run(thread_count(workers)))
 
     def __str__(self) -> str:
         centers, points = counted(len(self.centers), "centre"), counted(len(self.labels), "point")

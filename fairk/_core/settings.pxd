@@ -25,8 +25,13 @@ cdef extern from *:
     const double LENGTH_SLACK "1e-9"  # relative: lengths this close are not trusted to rank distances
     const double DIVISION_SLACK "1e-15"  # relative: the rounding of a gain, and of its inverse
     const double TINY "1e-300"  # an absolute margin where a relative one would underflow
+    const double PRODUCT_FLOOR "1e-30"  # more than float32's underflow can hide of a squared distance
+    const double LARGEST_NORM "1e30"  # squared: float32 products of such rows stay finite
     const double WHOLE_COORDINATES "1e15"  # under this, a coordinate converts to an integer
     const double WHOLE_DISTANCES "1e6"  # under this, float64 sums the squares of whole numbers exactly
+
+cdef enum:
+    MOST_FILTERED_FEATURES = 1 << 14  # the site filter's bound is proved up to this width
 
 # WORK BUDGETS. They bound memory, or the time between two looks for Ctrl-C.
 cdef extern from *:
@@ -79,6 +84,9 @@ cdef enum:
     SEVERAL = 16  # dimensions, past which boxes seldom prune
     MOST_FEATURES_TO_SORT = 24  # with more, no order makes a strip small enough to skip
     FEATURE_RUN = 96  # features of a strip that stay in the first-level cache
+    FILTERED_FEATURES = 8  # from this many, and FILTERED_SITES, float32 products narrow down the nearest site
+    FILTERED_SITES = 8
+    SITES_PER_CONTENDER = 16  # a strip meets this many sites in the time that its points each meet one of their own
     TABLE_SITES = 128  # that share the loading of a strip, in a table of distances
     TABLE_ROWS = 200  # up to this many rows are searched as a table of distances,
     TABLE_FEATURES = 256  # if they have this many features

@@ -163,6 +163,10 @@ class Data:
         """Each point's nearest centre (the earliest on a tie, -1 if none is reachable) and distance."""
         return (self._indexed or self.geometry).nearest(self.sites(centers), run)
 
+    def labels(self, centers: Array, run: Run) -> Indices:
+        """The labels of `nearest`, without the work of its distances."""
+        return self.nearest(centers, run)[0] if self._indexed else self.geometry.labels(self.sites(centers), run)
+
     def assigned(self, centers: Array, labels: Indices) -> Floats:
         """Each point's distance to the centre that its label names."""
         return self.geometry.assigned(self.sites(centers), labels)

@@ -1,9 +1,11 @@
 """Exact distances from many points to many sites, a strip of points at a time."""
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, sqrt
 
 from fairk._core.geometry.metrics cimport is_curved, is_straight, matrix_space, metric_code, raw_limit
 from fairk._core.geometry.rows cimport features_of
+from fairk._core.geometry.site_filter cimport (
+    LABEL, LEAST_DISTANCE, Contenders, SiteFilter, find_contenders, measure_contenders, site_filter, store_sites)
 from fairk._core.runtime.arena cimport Arena, release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, Run, instruction_set, parallel
 from fairk._core.settings cimport FEATURE_RUN, FEATURES_PER_TASK, LENGTH_SLACK
@@ -28,7 +30,7 @@ cdef void nearest_among(const Space* space, const int64_t* points, int64_t count
                         const int64_t* choice, int64_t choices, double* strip, int64_t* labels,
                         double* distances) noexcept nogil:
     """For up to STRIP points, set labels[point] and distances[point] to the nearest of the sites listed in
-    `choice`. `strip` is scratch."""
+    `choice`. `strip` is scratch, and `distances` may be NULL."""
     cdef int64_t[STRIP] label
     cdef double[STRIP] first, second
     cdef int64_t lane, j, point, width = space.points.width
@@ -47,9 +49,11 @@ cdef void nearest_among(const Space* space, const int64_t* points, int64_t count
                 value = site_distance(space, point, sites, choice[j])
                 if value < first[lane]:
                     label[lane], first[lane] = choice[j], value
-        elif curved:
+        elif curved and distances != NULL:
             first[lane] = site_distance(space, point, sites, label[lane])
-        labels[point], distances[point] = label[lane], first[lane]
+        labels[point] = label[lane]
+        if distances != NULL:
+            distances[point] = first[lane]
 
 
 cdef struct AllPairs:  # every point against every site
@@ -59,7 +63,32 @@ cdef struct AllPairs:  # every point against every site
     int64_t* choice  # 0, 1, 2, ...: all the sites
     double* strips  # scratch, one for each worker
     int64_t* labels
-    double* out  # the distances
+    double* out  # the distances; NULL if only labels are wanted
+    SiteFilter filter
+
+
+cdef bint nearest_by_filter(const AllPairs* job, const int64_t* points, int64_t lanes, int worker) noexcept nogil:
+    """As `nearest_among` all the sites, measuring only those that the filter leaves. False if it cannot serve."""
+    cdef Contenders found
+    cdef double[STRIP] first
+    cdef int64_t j, lane, site
+    cdef double value
+    cdef bint curved = is_curved(job.space.metric)
+    if not find_contenders(&job.filter, points, lanes, LABEL if job.out == NULL else LEAST_DISTANCE, worker, &found):
+        return False
+    if not curved:
+        measure_contenders(&job.filter, points, &found)
+    for lane in range(lanes):
+        job.labels[points[lane]], first[lane] = found.label[lane], INFINITY
+    for j in range(found.count):
+        site, lane = found.pairs[j] // STRIP, found.pairs[j] % STRIP
+        value = site_distance(job.space, points[lane], job.sites, site) if curved else sqrt(found.squares[j])
+        if value < first[lane]:
+            job.labels[points[lane]], first[lane] = site, value
+    if job.out != NULL:
+        for lane in range(lanes):
+            job.out[points[lane]] = first[lane]
+    return True
 
 
 cdef int nearest_task(void* context, int64_t item, int worker) noexcept nogil:
@@ -69,8 +98,9 @@ cdef int nearest_task(void* context, int64_t item, int worker) noexcept nogil:
     while start < stop:
         for lane in range(STRIP):
             points[lane] = start + lane
-        nearest_among(job.space, points, min(stop - start, STRIP), job.sites, job.choice, job.sites.count,
-                      job.strips + worker * STRIP * job.space.candidates.width, job.labels, job.out)
+        if not nearest_by_filter(job, points, min(stop - start, STRIP), worker):
+            nearest_among(job.space, points, min(stop - start, STRIP), job.sites, job.choice, job.sites.count,
+                          job.strips + worker * STRIP * job.space.candidates.width, job.labels, job.out)
         start += STRIP
     return OK
 
@@ -106,14 +136,17 @@ cdef int all_pairs(const Space* space, const Sites* sites, int64_t* labels, doub
     """With labels, each point's nearest site; without, the whole sites x points table."""
     cdef Arena arena = Arena(newest=NULL, failed=False)
     cdef int64_t j, n = space.points.count, effort = (sites.count + 1) * (space.candidates.width + 4)
-    cdef AllPairs job = AllPairs(space=space, sites=sites, batch=STRIP * (1 + FEATURES_PER_TASK // effort),
-                                 choice=NULL, strips=NULL, labels=labels, out=out)
+    cdef AllPairs job = AllPairs(
+        space=space, sites=sites, batch=STRIP * (1 + FEATURES_PER_TASK // effort), choice=NULL, strips=NULL,
+        labels=labels, out=out,
+        filter=site_filter(space.metric, &space.points, 0 if labels == NULL else sites.count, control.workers, &arena))
     cdef int status = NO_MEMORY
     job.choice = <int64_t*>take(&arena, sites.count, sizeof(int64_t))
     job.strips = <double*>take(&arena, control.workers * STRIP * space.candidates.width, sizeof(double))
     if not arena.failed:
         for j in range(sites.count):
             job.choice[j] = j
+        store_sites(&job.filter, sites.vectors)
         status = parallel(control, table_task if labels == NULL else nearest_task, &job,
                           (n + job.batch - 1) // job.batch, 0.1 * n * effort)
     release(&arena)
@@ -168,6 +201,16 @@ cdef class Geometry:
                 status = nearest(&self.space, &view, &labels[0], &distances[0], &run.control)
             run.finish(status)
         return labels.base, distances.base
+
+    def labels(self, sites, Run run):
+        """The labels of `nearest`, which for wide points take less time than the distances."""
+        cdef Sites view = self.sites_of(sites)
+        cdef int64_t[::1] labels = np.empty(self.space.points.count, np.int64)
+        if self.space.points.count:
+            with nogil:
+                status = nearest(&self.space, &view, &labels[0], NULL, &run.control)
+            run.finish(status)
+        return labels.base
 
     def table(self, sites, Run run):
         """Every distance, of shape (sites, n)."""

@@ -1,6 +1,7 @@
 kernels += {'geometry': [
   'distances',
   'scale',
+  'site_filter',
   'snapping',
   'sphere',
   'splits',

@@ -5,18 +5,23 @@ the gap between its two least distances (Hamerly, 2010). Each centre keeps that 
 the drift at which it must be measured again, its *threshold*. So most points cost one comparison a step.
 
 With many centres, the points are visited in an order that keeps neighbours together, and each strip of them
-is measured against a shortlist of the centres.
+is measured against a shortlist of the centres. Wide points are measured only against the centres that the site
+filter leaves, and most against none: its bounds give their label and their gap.
 """
 
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from fairk._core.runtime.control cimport OK, Control, Run, check, instruction_set, parallel
+from fairk._core.runtime.arena cimport Arena, release
+from fairk._core.runtime.control cimport NO_MEMORY, OK, Control, Run, check, instruction_set, parallel
 from fairk._core.geometry.distances cimport STRIP, Geometry, load_strip
 from fairk._core.geometry.metrics cimport EUCLIDEAN
 from fairk._core.geometry.rows cimport Rows, entry
+from fairk._core.geometry.site_filter cimport (
+    LABEL, TWO_DISTANCES, Contenders, SiteFilter, find_contenders, measure_contenders, site_filter, store_sites)
 from fairk._core.geometry.strips cimport ScanTiles, lowest_bit, scan_tiles
+from fairk._core.settings cimport LENGTH_SLACK
 
 import numpy as np
 
@@ -46,6 +51,7 @@ cdef struct LloydState:
     double* scratch  # for each worker, a strip and room for k + 1 centres
     double* firsts  # if not NULL, every point is measured, and its two least squared distances kept
     double* seconds
+    SiteFilter filter
 
 
 cdef inline int64_t point_at(const LloydState* state, int64_t place) noexcept nogil:
@@ -89,9 +95,37 @@ cdef int64_t shortlist(const LloydState* state, const double* strip, int64_t lan
     return kept
 
 
+cdef bint measure_by_filter(const LloydState* state, const int64_t* points, int64_t lanes, int worker,
+                            int64_t* label, double* first, double* second) noexcept nogil:
+    """As `measure`, through the site filter. False if that cannot serve."""
+    cdef Contenders found
+    cdef double[STRIP] least
+    cdef int64_t j, lane
+    cdef bint exactly = state.firsts != NULL
+    if not find_contenders(&state.filter, points, lanes, TWO_DISTANCES if exactly else LABEL, worker, &found):
+        return False
+    measure_contenders(&state.filter, points, &found)
+    for lane in range(STRIP):
+        label[lane], least[lane] = found.label[lane], INFINITY
+        first[lane] = found.above_first[lane]
+        second[lane] = INFINITY if exactly else found.below_second[lane]
+    for j in range(found.count):
+        lane = found.pairs[j] % STRIP
+        second[lane] = min(second[lane], max(least[lane], found.squares[j]))
+        if found.squares[j] < least[lane]:
+            label[lane] = found.pairs[j] // STRIP
+            first[lane] = least[lane] = found.squares[j]
+    return True
+
+
 cdef void measure(const LloydState* state, const int64_t* points, int64_t lanes, int worker, int64_t* label,
                   double* first, double* second) noexcept nogil:
-    """Write the nearest centre, and the two least squared distances, of up to STRIP points."""
+    """Write the nearest centre, and the two least squared distances, of up to STRIP points.
+
+    Unless the state keeps them, the first distance may be too long and the second too short.
+    """
+    if measure_by_filter(state, points, lanes, worker, label, first, second):
+        return
     cdef int64_t lane, count = state.k, width = state.points.width
     cdef double* strip = state.scratch + worker * (STRIP + state.k + 1) * width
     cdef double* vectors = state.centers if state.order == NULL else strip + STRIP * width
@@ -125,7 +159,7 @@ cdef int assign_batch(void* context, int64_t item, int worker) noexcept nogil:
             points[lane] = point_at(state, listed[done + lane])
         measure(state, points, lanes, worker, label, first, second)
         for lane in range(STRIP):
-            gap[lane] = sqrt(second[lane]) - sqrt(first[lane])
+            gap[lane] = sqrt(second[lane]) * (1 - LENGTH_SLACK) - sqrt(first[lane])
         for lane in range(lanes):
             i = points[lane]
             state.thresholds[i] = drifts[label[lane]] + gap[lane]
@@ -147,6 +181,7 @@ cdef int assign(LloydState* state, Control* control) noexcept nogil:
             for feature in range(width):
                 state.center_strips[(j // STRIP * width + feature) * STRIP + j % STRIP] = (
                     state.centers[j * width + feature])
+    store_sites(&state.filter, state.centers)
     return parallel(control, assign_batch, state, (n + state.batch - 1) // state.batch,
                     n * (1 + 0.01 * state.k * width))
 
@@ -228,6 +263,8 @@ cdef int iterate(LloydState* state, int64_t steps, double tolerance, bint relabe
     """The loop of `lloyd_steps`. The cost is kept by differences, and added afresh before rounding matters."""
     cdef double* firsts = state.firsts
     cdef double saving, cost, fresh_cost
+    if steps > 0 and relabel:
+        state.firsts = NULL
     cdef int status = assign(state, control)
     if steps == 0 or status != OK:
         return status
@@ -267,18 +304,20 @@ def lloyd_steps(Geometry geometry, const double[::1] weights, const int64_t[::1]
     cdef int32_t[:, ::1] by_point = np.zeros((3, n), np.int32)
     cdef int64_t[::1] mover_counts = np.empty(n // batch + 1, np.int64)
     cdef int64_t[::1] shortlists = np.empty(run.workers * k, np.int64)
+    cdef Arena arena = Arena(newest=NULL, failed=False)
     cdef LloydState state = LloydState(
         points=points, weights=NULL, k=k, pinned=pinned, batch=batch, centers=&moved[0, 0],
         offsets=&offsets[0, 0], masses=&by_center[0, 0], departed=&by_center[1, 0], drifts=&by_center[2, 0],
         moves=&by_center[3, 0], thresholds=&thresholds[0], labels=&by_point[0, 0], former=&by_point[1, 0],
         movers=&by_point[2, 0], mover_counts=&mover_counts[0],
         order=NULL, center_strips=&center_strips[0, 0], shortlists=&shortlists[0], scratch=&scratch[0],
-        firsts=&firsts[0], seconds=&seconds[0])
+        firsts=&firsts[0], seconds=&seconds[0], filter=site_filter(EUCLIDEAN, points, k, run.workers, &arena))
     if weights is not None:
         state.weights = &weights[0]
     if order is not None:
         state.order = &order[0]
     with nogil:
-        status = iterate(&state, steps, tolerance, relabel, &run.control)
+        status = NO_MEMORY if arena.failed else iterate(&state, steps, tolerance, relabel, &run.control)
+        release(&arena)
     run.finish(status)
     return moved.base, by_point.base[0].astype(np.int64), firsts.base, seconds.base

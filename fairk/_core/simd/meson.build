@@ -2,6 +2,7 @@
 tile_sources = files(
   'bins.c',
   'exact.c',
+  'products.c',
   'rows.c',
   'scan.c',
   'screen.c',
