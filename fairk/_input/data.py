@@ -165,7 +165,9 @@ class Data:
 
     def labels(self, centers: Array, run: Run) -> Indices:
         """The labels of `nearest`, without the work of its distances."""
-        return self.nearest(centers, run)[0] if self._indexed else self.geometry.labels(self.sites(centers), run)
+        return (
+            self.nearest(centers, run)[0] if self._indexed else self.geometry.labels(self.sites(centers), run)
+        )
 
     def assigned(self, centers: Array, labels: Indices) -> Floats:
         """Each point's distance to the centre that its label names."""

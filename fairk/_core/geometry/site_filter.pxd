@@ -9,9 +9,10 @@
 # 2. The two terms of (1 - g) S are each off by at most (d + 2) u of themselves, and a little.
 # 3. The sum passes each term through at most d + 1 roundings, and the terms' magnitudes add up to at most 2S.
 # 4. That makes (3d + 8) u S. The rest of g S covers "a little" (for d up to 2^14) and float64's own rounding, and the
-#    floor covers underflow. Nothing overflows while squared norms are under LARGEST_NORM. So K <= D <= K + 2g S + 2 floor.
+#    floor covers underflow. Nothing overflows while squared norms are under LARGEST_NORM.
+#    So K <= D <= K + 2g S + 2 floor.
 # 5. By the triangle inequality |c'|^2 <= 2 |x'|^2 + 2 |x' - c'|^2. With that in S, and g < 0.004,
-#    D <= (K + 7g |x'|^2 + 3 floor) (1 + 5g), which leaves room for its own rounding. It grows with K, whatever the site.
+#    D <= (K + 7g |x'|^2 + 3 floor) (1 + 5g), which leaves room for its own rounding. It holds for every site.
 #
 # So a site whose key is over that bound for the least key is strictly farther than some other, by more than a root or
 # an arc can round away. Keys differ between instruction sets, and so decide nothing but what is measured.

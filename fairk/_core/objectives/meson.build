@@ -1,5 +1,6 @@
 kernels += {'objectives': [
   'cover',
+  'hartigan',
   'lloyd',
   'quorums',
   'seeding',
