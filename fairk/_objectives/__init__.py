@@ -6,7 +6,8 @@ solves it: by `k_means` if centres may lie anywhere, and otherwise by the object
 or `k_center`. Those two run a `SwapSearch`, which sets a `Sample` of the points against a pool of candidates.
 
 `sampling` draws the coresets on which large inputs are explored, `recentering` finds the best centre of a
-given cluster, and `rescaling` repeats a swap search where huge values would hide its savings.
+given cluster, `lagrangian` gives a small swap search new starts, and `rescaling` repeats one where huge
+values would hide its savings.
 
 Searches are bounded by counted *effort* (see `Problem.pair_effort`) and not by the clock, so a result depends
 on the seed alone. The budgets are in `settings`.

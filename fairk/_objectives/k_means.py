@@ -6,12 +6,13 @@ Large inputs are explored on a weighted sample, and only the best centres found 
 from __future__ import annotations
 
 import math
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from fairk._core.geometry.strips import Strips, spatial_order
+from fairk._core.objectives.hartigan import transfers
 from fairk._core.objectives.lloyd import lloyd_steps
 from fairk._core.objectives.seeding import seed
 from fairk._core.runtime.control import Run
@@ -63,6 +64,35 @@ class Means:
             geometry, weights, order, centers, self.pinned, steps, tolerance, relabel, self.run
         )
         return Fit(*found, float((self.weights * found[2]).sum()))
+
+    def is_small(self, k: int) -> bool:
+        """Whether further starts and Hartigan's method are nearly free."""
+        return self.data.points.size * k <= settings.SMALL_WORK
+
+    def transferred(self, fit: Fit, to_beat: float) -> Fit:
+        """The fit after Hartigan's method, if the input is small and that takes its cost under `to_beat`."""
+        k = len(fit.centers)
+        is_small = self.is_small(k) and self.data.n_points <= settings.SMALL_CLUSTERS * k
+        if not is_small or fit.cost > to_beat * (1 + settings.TRANSFER_GAP):
+            return fit
+        tried = np.flatnonzero(fit.second < settings.TRANSFER_RATIO * fit.first)
+        centers, saving = transfers(
+            self.data.geometry,
+            self.weights,
+            fit.centers,
+            fit.labels,
+            tried,
+            self.pinned,
+            settings.TRANSFER_SWEEPS,
+        )
+        if fit.cost - saving >= min(fit.cost, to_beat) * (1 - settings.TIE):
+            return fit
+        return self.fit(centers, steps=0)
+
+    def cheaper(self, best: Fit, trial: Fit) -> Fit:
+        """`best`, unless the trial costs less, as it is or once `transferred`."""
+        trial = self.transferred(trial, best.cost)
+        return trial if trial.cost < best.cost else best
 
     def converge(
         self, centers: Floats, steps: int = settings.LLOYD_STEPS, tolerance: float | None = None
@@ -135,10 +165,10 @@ class Means:
             if fit.cost == 0 or patience == 0:
                 break
             larger = self.fit(self.grown(fit, count, rng), tolerance=5 * settings.EXPLORING_TOLERANCE)
-            trial = self.fit(self.shrunk(larger, count))
-            if trial.cost > fit.cost * (1 - 2 * settings.EXPLORING_TOLERANCE):
-                patience, count = patience - 1, max(1, count * 2 // 3)
-            fit = min(fit, trial, key=lambda fit: fit.cost)
+            before, fit = fit.cost, self.cheaper(fit, self.fit(self.shrunk(larger, count)))
+            if fit.cost > before * (1 - 2 * settings.EXPLORING_TOLERANCE):
+                few = 1 + int(rng.random() * min(free, settings.FEW_MOVED))
+                patience, count = patience - 1, max(few, count * 2 // 3)
         return fit
 
     def solution(self, fit: Fit) -> Solution:
@@ -147,15 +177,19 @@ class Means:
             cost = fit.cost * self.data.weights.max()
         return Solution(fit.centers, None, fit.labels, np.sqrt(fit.first), float(cost))
 
+    def rough(self, fixed: Floats, k: int, size: int, rng: np.random.Generator) -> Fit:
+        """All the points against centres that were seeded on `size` of them, to guide a coreset."""
+        rows, multiples = draw(self.weights, size, rng)
+        few = Means(self.data.subset(rows, self.weights[rows] * multiples), self.pinned, self.run)
+        return self.fit(few.seeds(fixed, k, 1, rng)[0], steps=0)
+
     def sample(self, fixed: Floats, k: int, rng: np.random.Generator) -> Means:
         """The same problem on a coreset small enough to explore; itself, if it is that small."""
         affordable = settings.LLOYD_STEP_WORK // (k * self.data.points.shape[1])
         size = min(settings.MEANS_SAMPLE.at(k), max(affordable, settings.LEAST_MEANS_SAMPLE.at(k)))
         if self.data.n_points <= settings.SAMPLING_PAYS * size:
             return self
-        rows, multiples = draw(self.weights, size // 6, rng)
-        few = Means(self.data.subset(rows, self.weights[rows] * multiples), self.pinned, self.run)
-        rough = self.fit(few.seeds(fixed, k, 1, rng)[0], steps=0)
+        rough = self.rough(fixed, k, size // 6, rng)
         rows, weights = coreset(self.weights, rough.labels, rough.first, size, rng)
         sample = Means(self.data.subset(rows, weights), self.pinned, self.run)
         sample.seeding_sample = coreset(sample.weights, rough.labels[rows], rough.first[rows], size // 5, rng)
@@ -163,10 +197,16 @@ class Means:
 
     def explore(self, fixed: Floats, k: int, starts: int, rng: np.random.Generator) -> Floats:
         """The centres of the best of `starts` runs, improved by `breathe` if there is more than one."""
-        fit = min(map(self.fit, self.seeds(fixed, k, starts, rng)), key=lambda fit: fit.cost)
-        if starts > 1 and k > max(1, self.pinned):
-            fit = self.breathe(fit, starts, rng)
-        return fit.centers
+        if starts == 1:
+            return self.fit(self.seeds(fixed, k, 1, rng)[0]).centers
+        patience, size = starts, settings.WIDE_SEEDING_SAMPLE.at(k)
+        if self.data.points.shape[1] >= settings.WIDE_FEATURES and self.data.n_points > 2 * size:
+            # Seeding measures in float64 and would outlast the fits, and moves gain more than new starts.
+            rough, starts = self.rough(fixed, k, size, rng), (starts + 1) // 2
+            self.seeding_sample = coreset(self.weights, rough.labels, rough.first, size, rng)
+        fit = reduce(self.cheaper, map(self.fit, self.seeds(fixed, k, starts, rng)))
+        fit = self.transferred(fit, fit.cost)
+        return (self.breathe(fit, patience, rng) if k > max(1, self.pinned) else fit).centers
 
 
 def lloyd(
@@ -201,8 +241,8 @@ def kmeans(
     """
     fixed = np.empty((0, data.points.shape[1])) if fixed is None else fixed
     means = Means(data, len(fixed), run)
-    if starts > 1:  # small inputs have more rugged costs, and their starts are nearly free
-        starts *= int(np.clip(settings.FREE_STARTS_WORK // (data.points.size * k), 1, 4))
+    if starts > 1 and means.is_small(k):  # small inputs have more rugged costs
+        starts = max(starts, min(4 * starts, settings.SMALL_STARTS))
     centers = means.sample(fixed, k, rng).explore(fixed, k, starts, rng)
     if len(centers) < k:
         centers = means.seeds(centers, k, 1, rng)[0]

@@ -6,6 +6,7 @@ import numpy as np
 
 from fairk._objectives import settings
 from fairk._objectives.k_means import kmeans
+from fairk._objectives.lagrangian import restart_from_relaxation
 from fairk._objectives.problem import Problem
 from fairk._objectives.recentering import cluster_means, recentered
 from fairk._objectives.rescaling import descend_at_every_scale
@@ -24,6 +25,8 @@ def k_medoids(problem: Problem, starts: int) -> Indices:
     search = SwapSearch(sample, free, sample.likely_sites(settings.SWAP_POOL.at(problem.k)))
     search.descend(np.clip(settings.MOST_ROUND_EFFORT / (len(search.pool) * search.site_effort), 1, 4))
     search.shake((starts - 1) * settings.SHAKING_EFFORT, 4 * starts)
+    if starts > 1:
+        restart_from_relaxation(search)
     descend_at_every_scale(search)
     if len(sample.rows) < len(problem.served):
         sample = Sample.around(problem, search.free, settings.REFINING_MULTIPLE * size)

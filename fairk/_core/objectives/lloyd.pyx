@@ -13,11 +13,11 @@ from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from fairk._core.runtime.arena cimport Arena, release
+from fairk._core.runtime.arena cimport Arena, release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, Control, Run, check, instruction_set, parallel
 from fairk._core.geometry.distances cimport STRIP, Geometry, load_strip
 from fairk._core.geometry.metrics cimport EUCLIDEAN
-from fairk._core.geometry.rows cimport Rows, entry
+from fairk._core.geometry.rows cimport Rows, entry, has_dense_rows
 from fairk._core.geometry.site_filter cimport (
     LABEL, TWO_DISTANCES, Contenders, SiteFilter, find_contenders, measure_contenders, site_filter, store_sites)
 from fairk._core.geometry.strips cimport ScanTiles, lowest_bit, scan_tiles
@@ -27,6 +27,11 @@ import numpy as np
 
 cdef enum:
     LONGEST_BATCH = 4096
+    RUN = 4  # features whose squares are summed apart, so that no sum waits for another
+
+ctypedef fused real:
+    float
+    double
 
 cdef struct LloydState:
     const Rows* points
@@ -186,14 +191,35 @@ cdef int assign(LloydState* state, Control* control) noexcept nogil:
                     n * (1 + 0.01 * state.k * width))
 
 
+cdef inline double add_runs(const real* row, const double* place, int64_t runs, double weight,
+                            double* offset) noexcept nogil:
+    """Add weight x (row - place) to `offset`, for so many runs of features. Returns the squared distance in them."""
+    cdef double[RUN] steps, squares
+    cdef int64_t run, j
+    for j in range(RUN):
+        squares[j] = 0
+    for run in range(runs):
+        for j in range(RUN):
+            steps[j] = row[run * RUN + j] - place[run * RUN + j]
+        for j in range(RUN):
+            offset[run * RUN + j] += weight * steps[j]
+            squares[j] += steps[j] * steps[j]
+    return (squares[0] + squares[1]) + (squares[2] + squares[3])
+
+
 cdef inline double attach(LloydState* state, int64_t point, int64_t center, double sign) noexcept nogil:
     """Add a point to a centre's sums, or with sign -1 take it out. Returns the change in cost."""
     cdef Rows points = state.points[0]
     cdef double step, square = 0, weight = sign if state.weights == NULL else sign * state.weights[point]
     cdef double* offset = state.offsets + center * points.width
     cdef const double* place = state.centers + center * points.width
-    cdef int64_t feature
-    for feature in range(points.width):
+    cdef const char* row = points.data + point * points.row_stride
+    cdef int64_t feature, runs = points.width // RUN if has_dense_rows(&points) else 0
+    if runs and points.single:
+        square = add_runs(<const float*>row, place, runs, weight, offset)
+    elif runs:
+        square = add_runs(<const double*>row, place, runs, weight, offset)
+    for feature in range(runs * RUN, points.width):
         step = entry(&points, point, feature) - place[feature]
         offset[feature] += weight * step
         square += step * step
@@ -286,6 +312,10 @@ cdef int iterate(LloydState* state, int64_t steps, double tolerance, bint relabe
     return assign(state, control) if relabel else OK
 
 
+cdef inline double* doubles(Arena* arena, int64_t count) noexcept nogil:
+    return <double*>take(arena, count, sizeof(double))
+
+
 def lloyd_steps(Geometry geometry, const double[::1] weights, const int64_t[::1] order, centers,
                 int64_t pinned, int64_t steps, double tolerance, bint relabel, Run run):
     """Take up to `steps` steps, stopping after one that saves no more than `tolerance` of the cost.
@@ -297,27 +327,31 @@ def lloyd_steps(Geometry geometry, const double[::1] weights, const int64_t[::1]
     cdef const Rows* points = &geometry.space.points
     cdef int64_t n = points.count, k = len(centers), width = points.width
     cdef int64_t batch = STRIP * max(1, min(LONGEST_BATCH // STRIP, 2_000_000 // (k * width)))
-    cdef double[:, ::1] moved = np.array(centers, np.float64, order="C"), offsets = np.empty((k, width))
-    cdef double[:, ::1] by_center = np.zeros((4, k)), center_strips = np.zeros((k + STRIP, width))
-    cdef double[::1] scratch = np.zeros(run.workers * (STRIP + k + 1) * width)
-    cdef double[::1] thresholds = np.zeros(n), firsts = np.empty(n), seconds = np.empty(n)
-    cdef int32_t[:, ::1] by_point = np.zeros((3, n), np.int32)
-    cdef int64_t[::1] mover_counts = np.empty(n // batch + 1, np.int64)
-    cdef int64_t[::1] shortlists = np.empty(run.workers * k, np.int64)
+    cdef double[:, ::1] moved = np.array(centers, np.float64, order="C"), least = np.empty((2, n))
+    cdef int64_t[::1] labels = np.empty(n, np.int64)
+    cdef int64_t i, workers = run.control.workers
+    cdef int status = NO_MEMORY
     cdef Arena arena = Arena(newest=NULL, failed=False)
     cdef LloydState state = LloydState(
         points=points, weights=NULL, k=k, pinned=pinned, batch=batch, centers=&moved[0, 0],
-        offsets=&offsets[0, 0], masses=&by_center[0, 0], departed=&by_center[1, 0], drifts=&by_center[2, 0],
-        moves=&by_center[3, 0], thresholds=&thresholds[0], labels=&by_point[0, 0], former=&by_point[1, 0],
-        movers=&by_point[2, 0], mover_counts=&mover_counts[0],
-        order=NULL, center_strips=&center_strips[0, 0], shortlists=&shortlists[0], scratch=&scratch[0],
-        firsts=&firsts[0], seconds=&seconds[0], filter=site_filter(EUCLIDEAN, points, k, run.workers, &arena))
+        offsets=doubles(&arena, k * width), masses=doubles(&arena, k), departed=doubles(&arena, k),
+        drifts=doubles(&arena, k), moves=doubles(&arena, k), thresholds=doubles(&arena, n),
+        labels=<int32_t*>take(&arena, n, sizeof(int32_t)), former=<int32_t*>take(&arena, n, sizeof(int32_t)),
+        movers=<int32_t*>take(&arena, n, sizeof(int32_t)),
+        mover_counts=<int64_t*>take(&arena, n // batch + 1, sizeof(int64_t)), order=NULL,
+        center_strips=doubles(&arena, (k + STRIP) * width),
+        shortlists=<int64_t*>take(&arena, workers * k, sizeof(int64_t)),
+        scratch=doubles(&arena, workers * (STRIP + k + 1) * width), firsts=&least[0, 0], seconds=&least[1, 0],
+        filter=site_filter(EUCLIDEAN, points, k, workers, &arena))
     if weights is not None:
         state.weights = &weights[0]
     if order is not None:
         state.order = &order[0]
     with nogil:
-        status = NO_MEMORY if arena.failed else iterate(&state, steps, tolerance, relabel, &run.control)
+        if not arena.failed:
+            status = iterate(&state, steps, tolerance, relabel, &run.control)
+            for i in range(n):
+                labels[i] = state.labels[i]
         release(&arena)
     run.finish(status)
-    return moved.base, by_point.base[0].astype(np.int64), firsts.base, seconds.base
+    return moved.base, labels.base, least.base[0], least.base[1]
