@@ -27,6 +27,7 @@ nav:
   - input.md
   - audits.md
   - cluster.md
+  - representatives.md
   - how-many-clusters.md
   - proved-and-calibrated.md
   - balance.md

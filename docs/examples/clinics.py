@@ -24,14 +24,16 @@ K = len(existing) + 2
 def describe(title, result):
     print(f"\n{title}: open sites {result.centers[len(existing) :].tolist()}")
     print(f"Mean journey {result.cost.median / population.sum():.1f} minutes.")
+    print(fairk.audit_proportional(region, result.centers, K))
     print(fairk.audit_core(region, result.centers, K))
 
 
 describe("Shortest journeys", fairk.cluster(region, K, fixed=existing, jr=False))
+describe("Smallest shortfall", fairk.cluster(region, K, fixed=existing, shortfall="best", jr=False))
 describe("Smallest core factor", fairk.cluster(region, K, fixed=existing, core="best", jr=False))
 
 # Badly placed clinics can put a constraint out of reach. The error says whether that is proved.
 try:
-    describe("Justified representation", fairk.cluster(region, K, fixed=existing))
+    describe("A shortfall of 0", fairk.cluster(region, K, fixed=existing, shortfall=0))
 except fairk.ConstraintError as error:
-    print(f"\nJustified representation (proved impossible: {error.proved}): {error}")
+    print(f"\nA shortfall of 0 (proved impossible: {error.proved}): {error}")
