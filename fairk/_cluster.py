@@ -19,7 +19,7 @@ from fairk._objectives.cheapest import cheapest
 from fairk._objectives.problem import Problem
 from fairk._proportional.search.solve import Request, refuse_if_large, solve
 from fairk._results import Clustering, counted
-from fairk._running import progress_bar, thread_count
+from fairk._running import DEFAULT_RISK, progress_bar, read_risk, thread_count
 from fairk._spectral import count_clusters
 from fairk._types import ArrayLike, Seed
 
@@ -74,13 +74,14 @@ def cluster(
     metric: str | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
+    risk: float = DEFAULT_RISK,
     rng: Seed = 0,
     workers: int = 1,
     progress: bool = False,
 ) -> Clustering:
-    """Find k distinct centres of low cost that an exact audit shows to be fair.
+    """Find k distinct centres of low cost that an audit shows to be fair.
 
-    The search for low cost is a heuristic unless `exact` is set. The constraints are always checked exactly,
+    The search for low cost is a heuristic unless `exact` is set. The constraints are always audited,
     and a result that breaks one is never returned. Constraints come first, then the weight that can reach
     no centre, then cost.
 
@@ -117,6 +118,8 @@ def cluster(
         and a candidate.
     metric, candidates, sample_weight
         As for `Instance`.
+    risk : float, default 1e-15
+        As for `audit`, over all the audits of the call together.
     rng : int or numpy.random.Generator, default 0
     workers : int, default 1
         Threads, or -1 for every core. It never changes the result.
@@ -168,7 +171,7 @@ def cluster(
     """
     data = read_data(X, metric, candidates, sample_weight)
     request = Request.read(data, {"jr": jr, "shortfall": shortfall, "core": core, "individual": individual})
-    exact = checks.flag(exact, "exact")
+    exact, risk = checks.flag(exact, "exact"), read_risk(risk)
     goal = read_objective(data, objective, checks.flag(medoids, "medoids") or exact)
     given, generator, threads = (
         read_centers(data, fixed, "fixed"),
@@ -180,7 +183,8 @@ def cluster(
     for constraint in request.constraints:
         constraint.check_size(k)
     with progress_bar(progress, "cluster") as report:
-        problem = Problem(data, k, goal, given.values, generator, Run(threads, lambda _: report(0)), exact)
+        run = Run(threads, lambda _: report(0), risk)
+        problem = Problem(data, k, goal, given.values, generator, run, exact)
         if exact:
             refuse_if_large(problem)
         result = solve(problem, cheapest(problem), request, given.notes, _stepper(report))

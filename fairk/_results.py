@@ -67,6 +67,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def risk_note(risk: float) -> tuple[str, ...]:
+    """What a report must say if a search sampled."""
+    if not risk:
+        return ()
+    chance = f"The chance that this changed the result is at most {risk:g}."
+    return (f"Candidates were screened on random samples. {chance}",)
+
+
 @dataclass(frozen=True, repr=False)
 class Cost(Result):
     """The three costs of a clustering. Points of zero weight add nothing to any.
@@ -122,11 +130,13 @@ class Clustering(Result):
         The k that was asked for. Audit with this, not with ``len(centers)``.
     cost : Cost
     verified : mapping
-        What an exact audit found for each constraint that was asked for.
+        What the audit found for each constraint that was asked for.
     optimal : bool
         Whether the cost is proved to be the least possible.
     assignment_bound : float or None
         For a balanced clustering, the cost of the best fractional assignment to these centres.
+    risk : float
+        A bound on the chance that sampling changed this result; 0 if no search sampled.
     """
 
     centers: Array
@@ -139,6 +149,7 @@ class Clustering(Result):
     verified: Mapping[str, Any] = field(default_factory=dict)
     optimal: bool = False
     assignment_bound: float | None = None
+    risk: float = 0.0
     _notes: tuple[str, ...] = ()
 
     def predict(self, X: ArrayLike | Instance, *, workers: int = 1) -> Indices:
@@ -156,7 +167,7 @@ class Clustering(Result):
             lines.append(f"{counted(unreached, 'point')} cannot reach any centre.")
         if self.verified:
             found = (_FINDINGS[name].format(value) for name, value in self.verified.items())
-            lines.append(f"An exact audit found: {'; '.join(found)}.")
+            lines.append(f"An {'' if self.risk else 'exact '}audit found: {'; '.join(found)}.")
             lines += _guarantee(self.verified)
         if self.optimal:
             lines.append("The cost is proved optimal.")
@@ -164,7 +175,7 @@ class Clustering(Result):
             lines.append(
                 f"No balanced assignment to these centres costs under {number(self.assignment_bound)}."
             )
-        return "\n".join([*lines, *self._notes])
+        return "\n".join([*lines, *self._notes, *risk_note(self.risk)])
 
 
 def _guarantee(verified: Mapping[str, Any]) -> list[str]:

@@ -1,4 +1,4 @@
-"""The `workers` and `progress` keywords."""
+"""The `workers`, `progress` and `risk` keywords."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from contextlib import contextmanager
 
 from fairk._core.runtime.control import Run, core_count
 from fairk._input import checks
+
+DEFAULT_RISK = 1e-15
 
 Report = Callable[[float], None]  # takes the finished share of a job, from 0 to 1
 
@@ -21,6 +23,15 @@ def thread_count(workers: int) -> int:
     if count == 0:
         raise ValueError("workers must be at least 1, or -1 for every core, not 0")
     return core_count() if count == -1 else min(count, core_count())
+
+
+def read_risk(risk: float) -> float:
+    return checks.real_number(risk, "risk", 0, 1)
+
+
+def risk_taken(run: Run, since: int = 0) -> float:
+    """A result's `risk`: the call's if it has drawn samples since it had drawn that many sets, and else 0."""
+    return run.risk if run.sample_sets > since else 0.0
 
 
 @contextmanager
@@ -44,8 +55,8 @@ def progress_bar(progress: bool, title: str) -> Iterator[Report]:
 
 
 @contextmanager
-def running(workers: int, progress: bool, title: str) -> Iterator[Run]:
+def running(workers: int, progress: bool, title: str, risk: float = 0) -> Iterator[Run]:
     """Yield a Run whose kernels report their own progress."""
-    count = thread_count(workers)
+    count, risk = thread_count(workers), read_risk(risk)
     with progress_bar(progress, title) as report:
-        yield Run(count, report)
+        yield Run(count, report, risk)

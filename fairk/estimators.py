@@ -17,7 +17,7 @@ from fairk._input.data import Data
 from fairk._input.instance import Instance, read_like
 from fairk._objectives import OBJECTIVES
 from fairk._results import Clustering, cost_of
-from fairk._running import thread_count
+from fairk._running import DEFAULT_RISK, thread_count
 from fairk._types import ArrayLike, Floats, Indices
 
 __all__ = ["BalancedKMeans", "FairKMeans", "FairKMedoids", "GreedyCapture"]
@@ -62,7 +62,8 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         rows = validate_data(
             self, X, reset=reset, dtype=[np.float64, np.float32], ensure_all_finite=not self._precomputed
         )
-        return frames.by_position(X) if np.ma.is_masked(X) or frames.column_names(X) else rows
+        has_names = frames.column_names(X) or frames.field_names(X)
+        return frames.by_position(X) if np.ma.is_masked(X) or has_names else rows
 
     def _as_table(self, X: Any) -> Any:
         """Let fairk's gate read what scikit-learn would refuse with a cure that is wrong here."""
@@ -104,13 +105,13 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
 
 
 class FairKMeans(_Centers):
-    """k-means whose centres pass an exact fairness audit. See `fairk.cluster`.
+    """k-means whose centres pass a fairness audit. See `fairk.cluster`.
 
     Parameters
     ----------
     n_clusters : int or "auto", default 8
         "auto" asks `fairk.find_k`, and takes no `sample_weight`.
-    jr, shortfall, core, individual, workers, progress
+    jr, shortfall, core, individual, risk, workers, progress
         As for `fairk.cluster`.
     random_state : int, Generator, RandomState or None, default 0
 
@@ -138,6 +139,7 @@ class FairKMeans(_Centers):
         shortfall: int | Literal["best"] | None = None,
         core: Bound = None,
         individual: Bound = None,
+        risk: float = DEFAULT_RISK,
         random_state: Any = 0,
         workers: int = 1,
         progress: bool = False,
@@ -148,6 +150,7 @@ class FairKMeans(_Centers):
         self.core = core
         self.individual = individual
         self.random_state = random_state
+        self.risk = risk
         self.workers = workers
         self.progress = progress
 
@@ -157,13 +160,13 @@ class FairKMeans(_Centers):
 
 
 class FairKMedoids(_Centers):
-    """Centres on the points, for any metric, that pass an exact fairness audit. See `fairk.cluster`.
+    """Centres on the points, for any metric, that pass a fairness audit. See `fairk.cluster`.
 
     Parameters
     ----------
     n_clusters : int or "auto", default 8
     objective : {"median", "means", "center"}, default "median"
-    metric, jr, shortfall, core, individual, workers, progress
+    metric, jr, shortfall, core, individual, risk, workers, progress
         As for `fairk.cluster`.
     random_state : int, Generator, RandomState or None, default 0
 
@@ -187,6 +190,7 @@ class FairKMedoids(_Centers):
         shortfall: int | Literal["best"] | None = None,
         core: Bound = None,
         individual: Bound = None,
+        risk: float = DEFAULT_RISK,
         random_state: Any = 0,
         workers: int = 1,
         progress: bool = False,
@@ -199,6 +203,7 @@ class FairKMedoids(_Centers):
         self.core = core
         self.individual = individual
         self.random_state = random_state
+        self.risk = risk
         self.workers = workers
         self.progress = progress
 
@@ -213,7 +218,7 @@ class FairKMedoids(_Centers):
 def _cluster(
     model: FairKMeans | FairKMedoids, X: ArrayLike, weights: ArrayLike | None, **options: Any
 ) -> Clustering:
-    shared = "jr", "shortfall", "core", "individual", "workers", "progress"
+    shared = "jr", "shortfall", "core", "individual", "risk", "workers", "progress"
     options |= {name: getattr(model, name) for name in shared}
     rows = model._read(X, reset=True)
     return fairk.cluster(
@@ -232,7 +237,7 @@ class GreedyCapture(_Centers):
     ----------
     n_clusters : int, default 8
         k: a group is large if it holds 1/k of the weight.
-    metric, workers, progress
+    metric, risk, workers, progress
         As for `fairk.greedy_capture`.
 
     Attributes
@@ -244,10 +249,17 @@ class GreedyCapture(_Centers):
     """
 
     def __init__(
-        self, n_clusters: int = 8, *, metric: str = "euclidean", workers: int = 1, progress: bool = False
+        self,
+        n_clusters: int = 8,
+        *,
+        metric: str = "euclidean",
+        risk: float = DEFAULT_RISK,
+        workers: int = 1,
+        progress: bool = False,
     ) -> None:
         self.n_clusters = n_clusters
         self.metric = metric
+        self.risk = risk
         self.workers = workers
         self.progress = progress
 
@@ -256,7 +268,9 @@ class GreedyCapture(_Centers):
         data = Instance(
             self._read(X, reset=True), metric=self.metric, sample_weight=frames.by_position(sample_weight)
         )
-        result = fairk.greedy_capture(data, self.n_clusters, workers=self.workers, progress=self.progress)
+        result = fairk.greedy_capture(
+            data, self.n_clusters, risk=self.risk, workers=self.workers, progress=self.progress
+        )
         return self._keep(result, "median")
 
 

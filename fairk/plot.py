@@ -234,7 +234,8 @@ def clustering(
     marks: dict[str, Any] = {"centre": _scatter(ax, centers, c="black", edgecolors="white", **CROSS)}
     left = False
     if witness._figures is not None and witness._figures.site is not None:
-        site = result._layout.rows([witness._figures.site], "audit's site", "X")
+        place = witness._figures.site[:: 1 if witness._figures.latitude == data.layout.latitude else -1]
+        site = result._layout.rows([place], "audit's site", "X")
         inside = np.isin(rows, witness.members)
         marks["coalition"] = _scatter(ax, points[inside], s=sizes[inside], c=ALERT, linewidths=0)
         if isinstance(witness, ProportionalAudit) and witness.received and witness.radius is not None:

@@ -24,6 +24,7 @@ cdef extern from *:
     const double RAW_CHORD_SLACK "1e-13"  # the same for a squared chord
     const double LENGTH_SLACK "1e-9"  # relative: lengths this close are not trusted to rank distances
     const double DIVISION_SLACK "1e-15"  # relative: the rounding of a gain, and of its inverse
+    const double BOUND_SLACK "1e-9"  # relative: the rounding of the logarithms in Chernoff's bound
     const double TINY "1e-300"  # an absolute margin where a relative one would underflow
     const double PRODUCT_FLOOR "1e-30"  # more than float32's underflow can hide of a squared distance
     const double LARGEST_NORM "1e30"  # squared: float32 products of such rows stay finite
@@ -61,7 +62,7 @@ cdef extern from *:
     const double SHARED_BOX_NANOSECONDS "1e4"  # cheaper boxes are refined one at a time
     const double LAST_RADIUS_NANOSECONDS "200.0"  # of search for each point, between updates of the last radius
     const double UNPRUNED_SHARE "0.9"  # of the points: a walk of the tree that leaves more has not paid
-    const double SPLIT_SHARE "(1.0 / 32)"  # of the points: if float32 blurs more, remainders are stored too
+    const double REMAINDER_SHARE "(1.0 / 32)"  # of the points: if float32 blurs more, remainders are stored too
     const double DOTS_SHARE "(1.0 / 16)"  # if dot products blur more, differences are summed instead
     const double RING_START "0.92"  # a point's own radius is first sought above this share of its upper bound
     const double GUESSED_SHARE "0.8"  # of the quota: a ball that a sample puts here is likely to count as small
@@ -69,6 +70,11 @@ cdef extern from *:
     const double NARROWEST_STEP "1e-9"
     const double KEY_RESOLUTION "1e-5"  # keys cannot tell a narrower window's ends apart
     const double NARROW_BRACKET "0.01"  # a window this narrow, which few points enter, is searched exactly
+
+    const double WIDE_WINDOW "0.0625"  # of the typical distance: the shortfall halves such a window more readily
+    const double SAMPLE_RESOLUTION "0.3"  # of a sample's quota: it does not narrow a window that so few draws enter
+    const double FIRST_SAMPLE "1.3"  # times the fewest draws that could rule anything out
+    const double LARGEST_SAMPLE "0.34"  # of the number of points
 
     # The histogram bounds' bins start and end at the keys where a ball holds this many quotas
     const double FIRST_BIN_QUOTAS "0.75"
@@ -96,13 +102,13 @@ cdef enum:
     LOPSIDED = 256  # times the other tree's rows: too few searches pass through such a tree to repay its depth
     SITES_PER_FEATURE = 16  # from this many, points are assigned through the tree
     SITES_TO_SCAN = 4  # a box with no more sites left is not divided further
-    CUT_SAMPLE = 31  # rows that choose a tree's cut
-    SMALL_CUT_SAMPLE = 11  # the same for a node of up to SMALL_NODE rows
+    PLANE_SAMPLE = 31  # rows that choose a tree's cut
+    SMALL_PLANE_SAMPLE = 11  # the same for a node of up to SMALL_NODE rows
     SMALL_NODE = 512
     RANGE_SAMPLE = 64  # rows that choose the feature on which strips are sorted
     ORIGIN_SAMPLE = 63  # rows whose median is the float32 filter's origin
     ORIGIN_SHARE = 8  # but at most one row in this many, so that on wide data it costs less than a pass
-    SPLIT_RATIO = 1 << 15  # float32 blurs a leaf that is this many times its size from the origin
+    REMAINDER_RATIO = 1 << 15  # float32 blurs a leaf that is this many times its size from the origin
     DOTS_RATIO = 8  # and dot products blur one at this many
     DIFFERENCE_SAMPLE = 63  # pairs of rows that give the typical difference
     CELL_WINDOWS = 32  # the length of a cell in the table of places, so that few vectors need two look-ups
@@ -123,11 +129,19 @@ cdef enum:
     CENTERS_IN_FULL = 32  # Greedy Capture's later centres shorten only the reaches within a horizon
     HORIZON_FACTOR = 4  # which is this many times the radius
 
+    # Sampling
+    MOST_SAMPLES = 6  # for one search; the bound on the risk counts on this
+    SAMPLE_GROWTH = 3  # from each to the next
+    FEWEST_DRAWS = 64
+    FEWEST_SAMPLED_SITES = 512  # fewer do not repay drawing and indexing the samples
+    HISTOGRAM_SAMPLE = 1  # the sample, counted from 0, that fills the histograms in place of all the points
+
     # The shortfall
     BOXES_PER_WINDOW = 1  # a box of candidates is split until it is this many times narrower than the window
     GRAINS_PER_BOX = 2  # a node of points this many times smaller than both is taken whole
-    TRIAL_GROUPS = 12  # candidates whose bounds tell whether a window is worth bounding all in
-    CANDIDATES_PER_FLOW = 2048  # that one flow first tries to clear
+    TRIAL_CELLS = 12  # candidates whose bounds tell whether a window is worth bounding all in
+    TRIAL_SURVIVORS = 3  # it is not, if more of them survive
+    RUN_SHRINKAGE = 8  # from the run of candidates that one flow tries to clear to the next
     FEWEST_PER_FLOW = 48  # fewer are cheaper to bound each by itself
     SAMPLED_BALLS = 7  # which set the order in which such a flow routes the points
     SCALE_SAMPLE = 31  # pairs that give the typical distance

@@ -9,7 +9,7 @@ from fairk._input.centers import read_centers
 from fairk._input.instance import Instance, read_data
 from fairk._proportional.audits.kernels import opened_by_capture
 from fairk._results import Clustering, clustering_of
-from fairk._running import running
+from fairk._running import DEFAULT_RISK, risk_taken, running
 from fairk._types import ArrayLike
 
 
@@ -21,6 +21,7 @@ def greedy_capture(
     metric: str | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
+    risk: float = DEFAULT_RISK,
     workers: int = 1,
     progress: bool = False,
 ) -> Clustering:
@@ -31,8 +32,8 @@ def greedy_capture(
     a metric its core factor is at most 1 + √2. It often opens fewer than k and pays no heed to cost:
     `cluster` gives k cheap centres that satisfy JR.
 
-    Memory is linear in the input. Time is about that of one k-means fit in few dimensions, and grows towards
-    n·m·d in many.
+    Memory is linear in the input. Time is about that of one k-means fit in few dimensions. In many it is
+    about linear in n unless `risk` is 0, and then grows towards n·m·d.
 
     Parameters
     ----------
@@ -43,6 +44,10 @@ def greedy_capture(
         Centres that are open already: coordinates, or column indices for a precomputed matrix.
     metric, candidates, sample_weight
         As for `Instance`.
+    risk : float, default 1e-15
+        A proved bound on the chance that the result differs from the exact one. In over four dimensions, a
+        large search passes over candidates on the evidence of random samples of the points. Every figure and
+        witness that is reported is still computed in full. 0 samples nothing.
     workers : int, default 1
         Threads; -1 is every core. It never changes the result.
     progress : bool, default False
@@ -66,11 +71,19 @@ def greedy_capture(
     k = checks.whole_number(k, "k")
     data = read_data(X, metric, candidates, sample_weight)
     given = read_centers(data, fixed, "fixed")
-    with running(workers, progress, "Greedy Capture") as run:
+    with running(workers, progress, "Greedy Capture", risk) as run:
         data.index(run)
         distances = data.nearest(given.values, run)[1] if len(given.values) else None
         opened = opened_by_capture(data, k, distances, run)
         centers = np.concatenate([given.values, data.centers_at(opened)])
         assignment = data.nearest(centers, run)
     first = given.values if data.is_matrix else data.n_candidates + np.arange(len(given.values))
-    return clustering_of(data, k, centers, np.concatenate([first, opened]), assignment, _notes=given.notes)
+    return clustering_of(
+        data,
+        k,
+        centers,
+        np.concatenate([first, opened]),
+        assignment,
+        risk=risk_taken(run),
+        _notes=given.notes,
+    )

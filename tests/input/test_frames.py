@@ -157,6 +157,10 @@ def test_estimators_keep_the_column_order_of_the_globe():
     places = pd.DataFrame({"lon": [10.7, 10.8], "lat": [59.9, 59.9]})
     model = FairKMedoids(1, metric="great_circle").fit(places)
     assert model.transform(places).max() == -model.score(places) == pytest.approx(5.577, abs=1e-3)
+    assert (
+        FairKMedoids(1, metric="great_circle").fit(list(places.itertuples(index=False))).inertia_
+        == model.inertia_
+    )
 
 
 @pytest.mark.parametrize("names", [["x", "y"], ["Y", "X"], ["lat", "latitude"]])

@@ -3,12 +3,12 @@
     capture            Greedy Capture and the JR audit, which both ask for the smallest violation
     violations         finds it, by best-first search over boxes of candidates
     radius             for that search: one candidate's smallest violation, bounded and then exact
-    histogram_bounds   for that search: lower bounds that survive new centres, where distances are dear
+    histogram_bounds   for that search: lower bounds that survive new centres, where distances are slow
     histograms         their storage: a histogram of keys for each candidate
     factors            the core factor and the individual factor, by branch and bound
     approvals          expanding approvals, on the search in `violations`
     shortfall          the shortfall, by branch and bound over windows of radii
-    groups             for that search: the groups of candidates that are left
+    cells              for that search: the cells of candidates that are left
     unrouted           for that search: bounds on the weight that a ball leaves unrouted
     classes            sorts points by the centres that they have within a radius
     flow               a maximum flow from those classes to the centres

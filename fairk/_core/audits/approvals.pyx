@@ -10,9 +10,8 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
-from fairk._core.audits.histogram_bounds cimport start_bounds
 from fairk._core.audits.violations cimport (
-    Violation, ViolationSearch, exclude_found, next_violation, reaches_changed, start_search
+    Violation, ViolationSearch, exclude_found, next_violation, reaches_changed, start_search, use_histograms
 )
 from fairk._core.counting.counter cimport NONE, list_within
 from fairk._core.counting.float_filter cimport BLOCK
@@ -113,8 +112,7 @@ cdef int open_all(const Index* index, Index* budgets, double k, Keyed* rim, int6
     cdef ViolationSearch search
     cdef Violation ball
     cdef int64_t position
-    cdef int status = (start_search(&search, budgets, k, NULL, control)
-                       or start_bounds(&search.bounds, &search.counters[0], k, &search.arena, control))
+    cdef int status = start_search(&search, budgets, k, NULL, k, control) or use_histograms(&search, k)
     while status == OK and count[0] < k:
         status = next_violation(&search, INFINITY, &ball)
         if status or ball.candidate < 0:

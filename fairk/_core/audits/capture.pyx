@@ -2,8 +2,9 @@
 
 from libc.math cimport INFINITY
 
-from fairk._core.audits.histogram_bounds cimport start_bounds
-from fairk._core.audits.violations cimport ViolationSearch, next_violation, reaches_changed, start_search
+from fairk._core.audits.violations cimport (
+    ViolationSearch, next_violation, reaches_changed, start_search, use_histograms
+)
 from fairk._core.counting.index cimport Indexed
 from fairk._core.counting.reaches cimport shorten_reaches
 from fairk._core.geometry.metrics cimport has_coordinates
@@ -19,9 +20,9 @@ cdef int smallest_violation(const Index* index, double k, const double* distance
     """The violation of JR with the smallest radius, and then the lowest candidate, given each point's distance to
     its centre."""
     cdef ViolationSearch search
-    cdef int status = start_search(&search, index, k, distances, control)
+    cdef int status = start_search(&search, index, k, distances, 1, control)
     if not has_coordinates(search.reaches.index.space.metric):  # columns are too slow to read one by one
-        status = status or start_bounds(&search.bounds, &search.counters[0], k, &search.arena, control)
+        status = status or use_histograms(&search, k)
     status = status or next_violation(&search, INFINITY, found)
     release(&search.arena)
     return status
@@ -39,6 +40,7 @@ cdef struct Capture:
 
 
 cdef void open_center(Capture* state, Violation violation) noexcept nogil:
+    """Open the violation's candidate, and shorten the reaches of the points within the horizon of it."""
     cdef ViolationSearch* search = &state.search
     if state.count == CENTERS_IN_FULL and has_coordinates(search.reaches.index.space.metric):
         state.horizon = HORIZON_FACTOR * violation.radius
@@ -81,9 +83,9 @@ cdef int capture(const Index* index, double k, const double* distances, int64_t*
     cdef Capture state
     cdef Violation violation
     state.opened, state.count, state.horizon = opened, 0, INFINITY
-    cdef int status = (start_search(&state.search, index, k, distances, control)
-                       or start_bounds(&state.search.bounds, &state.search.counters[0], k, &state.search.arena,
-                                       control))
+    cdef double most = min(k, index.space.candidates.count)
+    cdef int status = (start_search(&state.search, index, k, distances, most, control)
+                       or use_histograms(&state.search, k))
     while status == OK and state.count < k:  # each centre captures a large set of its own, so k leave no violation
         status = find_violation(&state, &violation)
         if status or violation.candidate < 0:

@@ -2,8 +2,14 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from fairk._core.counting.index cimport Index
 from fairk._core.geometry.distances cimport Sites
+from fairk._core.geometry.metrics cimport Space
 from fairk._core.geometry.rows cimport Box
 from fairk._core.runtime.arena cimport Arena
+from fairk._core.runtime.control cimport Control
+
+cdef struct Centers:
+    Space space  # in which they are measured from the points
+    Sites sites
 
 cdef struct Radius:  # a distance, and the lengths between which only the exact distance can be compared with it
     double distance
@@ -17,14 +23,13 @@ cdef struct Region:  # the points to classify: those within a radius of a box, o
 
 cdef struct Classes:  # one thread's working memory
     const Index* index
-    const Sites* centers
+    const Centers* centers
     int64_t words  # in a mask
 
     # What `classify` found
     int64_t count
     uint64_t* masks  # for each class, its centres
     int64_t* weights  # for each class
-    double effort  # nanoseconds of work so far, roughly
 
     # The question in hand
     Region region
@@ -44,5 +49,6 @@ cdef struct Classes:  # one thread's working memory
     double* strip
     double* row
 
-cdef void allocate_classes(Classes* classes, const Index* index, const Sites* centers, Arena* arena) noexcept nogil
+cdef int tabulate_centers(Centers* centers, Arena* arena, Control* control) noexcept nogil
+cdef void allocate_classes(Classes* classes, const Index* index, const Centers* centers, Arena* arena) noexcept nogil
 cdef void classify(Classes* classes, Region region, double radius, double grain, int64_t* of_point) noexcept nogil

@@ -10,20 +10,37 @@ from libc.string cimport memcpy
 from fairk._core.audits.flow cimport __builtin_ctzll, bit_of, words_for
 from fairk._core.geometry.distances cimport STRIP, exact_tiles, load_strip, site_distance
 from fairk._core.geometry.metrics cimport (
-    EUCLIDEAN, Space, greatest_length, has_coordinates, is_squared, least_length, length_above, length_below
+    EUCLIDEAN, greatest_length, has_coordinates, is_squared, least_length, length_above, length_below, matrix_space
 )
-from fairk._core.geometry.rows cimport load_row
+from fairk._core.geometry.rows cimport Rows, dense_rows, load_row
+from fairk._core.geometry.tables cimport tabulate
 from fairk._core.geometry.tree cimport Node, box_of
 from fairk._core.runtime.arena cimport take
-from fairk._core.runtime.control cimport instruction_set
+from fairk._core.runtime.control cimport NO_MEMORY, OK, instruction_set
 from fairk._core.settings cimport SEVERAL
 
 
-cdef void allocate_classes(Classes* classes, const Index* index, const Sites* centers, Arena* arena) noexcept nogil:
+cdef int tabulate_centers(Centers* centers, Arena* arena, Control* control) noexcept nogil:
+    """Make the centres the columns of a matrix of their distances, to go with an index of such a matrix."""
+    cdef int64_t center, count = centers.sites.count, n = centers.space.points.count
+    cdef Rows vectors = dense_rows(centers.sites.vectors, count, centers.space.points.width)
+    cdef double* entries = <double*>take(arena, n * count, sizeof(double))
+    cdef int64_t* columns = <int64_t*>take(arena, count, sizeof(int64_t))
+    if arena.failed:
+        return NO_MEMORY
+    for center in range(count):
+        columns[center] = center
+    cdef int status = tabulate(&centers.space, &vectors, entries, control) if count else OK
+    centers.space = matrix_space(dense_rows(entries, n, count))
+    centers.sites = Sites(count=count, vectors=NULL, columns=columns)
+    return status
+
+
+cdef void allocate_classes(Classes* classes, const Index* index, const Centers* centers, Arena* arena) noexcept nogil:
     """Make room for a class for every point, or for every set of the centres if those are fewer. The caller checks
     `arena.failed`."""
-    cdef int64_t center, width = index.points.rows.width, words = words_for(centers.count)
-    cdef int64_t most = min(index.points.rows.count, <int64_t>1 << min(centers.count, 62))
+    cdef int64_t center, width = index.points.rows.width, words = words_for(centers.sites.count)
+    cdef int64_t most = min(index.points.rows.count, <int64_t>1 << min(centers.sites.count, 62))
     classes.index, classes.centers, classes.words, classes.count, classes.bits = index, centers, words, 0, 1
     while <int64_t>1 << classes.bits < 2 * most:
         classes.bits += 1
@@ -31,13 +48,13 @@ cdef void allocate_classes(Classes* classes, const Index* index, const Sites* ce
     classes.weights = <int64_t*>take(arena, most, sizeof(int64_t))
     classes.slots = <int64_t*>take(arena, <int64_t>1 << classes.bits, sizeof(int64_t))
     classes.slot_of = <int64_t*>take(arena, most, sizeof(int64_t))
-    classes.undecided = <int64_t*>take(arena, centers.count, sizeof(int64_t))
+    classes.undecided = <int64_t*>take(arena, centers.sites.count, sizeof(int64_t))
     classes.mask = <uint64_t*>take(arena, 2 * words, sizeof(uint64_t))
-    classes.lanes_within = <uint32_t*>take(arena, centers.count, sizeof(uint32_t))
+    classes.lanes_within = <uint32_t*>take(arena, centers.sites.count, sizeof(uint32_t))
     classes.strip = <double*>take(arena, STRIP * width, sizeof(double))
     classes.row = <double*>take(arena, width, sizeof(double))
     if not arena.failed:
-        for center in range(centers.count):
+        for center in range(centers.sites.count):
             classes.undecided[center] = center
 
 
@@ -69,10 +86,9 @@ cdef inline int64_t class_of(Classes* classes, const uint64_t* mask) noexcept no
 
 # Point by point, a strip at a time. A set of a strip's points is a word with a bit for each lane.
 
-cdef uint32_t lanes_near_site(Classes* classes, const int64_t* rows, int64_t lanes, const Sites* sites, int64_t site,
-                              Radius radius) noexcept nogil:
+cdef uint32_t lanes_near_site(Classes* classes, const int64_t* rows, int64_t lanes, const Space* space,
+                              const Sites* sites, int64_t site, Radius radius) noexcept nogil:
     """The points of the strip whose exact distance to a site is within the radius."""
-    cdef const Space* space = &classes.index.space
     cdef double[STRIP] lengths
     cdef uint32_t surely = 0, maybe = <uint32_t>((<uint64_t>1 << lanes) - 1)
     cdef int64_t lane, width = space.candidates.width
@@ -103,7 +119,7 @@ cdef uint32_t lanes_near_box(Classes* classes, int64_t lanes) noexcept nogil:
     return near
 
 
-cdef void add_lanes(Classes* classes, int64_t start, uint32_t lanes, int64_t undecided) noexcept nogil:
+cdef void add_lanes(Classes* classes, int64_t start, uint32_t lanes, int64_t in_doubt) noexcept nogil:
     """Add these points of the strip at a position to their classes, with one look-up for each class among them."""
     cdef uint64_t* mask = classes.mask + classes.words
     cdef uint32_t alike, has_center
@@ -111,7 +127,7 @@ cdef void add_lanes(Classes* classes, int64_t start, uint32_t lanes, int64_t und
     while lanes:
         lane, alike = __builtin_ctzll(lanes), lanes
         memcpy(mask, classes.mask, classes.words * sizeof(uint64_t))
-        for j in range(undecided):
+        for j in range(in_doubt):
             center, has_center = classes.undecided[j], classes.lanes_within[j] >> lane & 1
             mask[center >> 6] |= <uint64_t>has_center << (center & 63)
             alike &= classes.lanes_within[j] ^ (has_center - 1)
@@ -123,12 +139,13 @@ cdef void add_lanes(Classes* classes, int64_t start, uint32_t lanes, int64_t und
                 classes.of_point[start + lane] = which
 
 
-cdef void add_points(Classes* classes, const Node* node, int64_t undecided, bint is_inside) noexcept nogil:
+cdef void add_points(Classes* classes, const Node* node, int64_t in_doubt, bint is_inside) noexcept nogil:
+    """Classify a node's points a strip at a time, against the first centres of `classes.undecided`. `is_inside` says
+    that the whole node is in the region."""
     cdef const Index* index = classes.index
     cdef const int64_t* rows
     cdef int64_t j, lanes, start = node.start
     cdef uint32_t inside
-    classes.effort += (node.stop - node.start) * (1 + undecided) * (1 + 0.05 * index.points.rows.width)
     while start < node.stop:
         rows, lanes = index.points.order + start, min(STRIP, node.stop - start)
         if has_coordinates(index.space.metric):
@@ -136,14 +153,14 @@ cdef void add_points(Classes* classes, const Node* node, int64_t undecided, bint
         if is_inside:
             inside = <uint32_t>((<uint64_t>1 << lanes) - 1)
         elif classes.region.candidate >= 0:
-            inside = lanes_near_site(classes, rows, lanes, &classes.site, 0, classes.ball)
+            inside = lanes_near_site(classes, rows, lanes, &index.space, &classes.site, 0, classes.ball)
         else:
             inside = lanes_near_box(classes, lanes)
         if inside:
-            for j in range(undecided):
-                classes.lanes_within[j] = lanes_near_site(classes, rows, lanes, classes.centers, classes.undecided[j],
-                                                          classes.edge)
-            add_lanes(classes, start, inside, undecided)
+            for j in range(in_doubt):
+                classes.lanes_within[j] = lanes_near_site(classes, rows, lanes, &classes.centers.space,
+                                                          &classes.centers.sites, classes.undecided[j], classes.edge)
+            add_lanes(classes, start, inside, in_doubt)
         start += lanes
 
 
@@ -164,21 +181,21 @@ cdef inline int64_t decide_centers(Classes* classes, Box box, int64_t count, int
     """Reorder the first `count` centres: those that only some points of a box may have, those that all have, and
     those that none has. Returns how many come first, and sets `near` to how many come first or second."""
     cdef int64_t* centers = classes.undecided
-    cdef int64_t j = 0, undecided = 0, center
+    cdef int64_t j = 0, in_doubt = 0, center
     cdef Box site
     while j < count:
         center = centers[j]
-        site.lower = site.upper = classes.centers.vectors + center * width
+        site.lower = site.upper = classes.centers.sites.vectors + center * width
         if least_length(metric, width, box, site) > classes.edge.above:
             count -= 1
             centers[j], centers[count] = centers[count], center
             continue
         if greatest_length(metric, width, box, site) > classes.edge.below:
-            centers[j], centers[undecided] = centers[undecided], center
-            undecided += 1
+            centers[j], centers[in_doubt] = centers[in_doubt], center
+            in_doubt += 1
         j += 1
     near[0] = count
-    return undecided
+    return in_doubt
 
 
 cdef inline void toggle(Classes* classes, int64_t start, int64_t stop) noexcept nogil:
@@ -188,7 +205,7 @@ cdef inline void toggle(Classes* classes, int64_t start, int64_t stop) noexcept 
         classes.mask[classes.undecided[j] >> 6] ^= bit_of(classes.undecided[j])
 
 
-cdef void visit(Classes* classes, int64_t node, int64_t undecided, bint is_inside) noexcept nogil:
+cdef void visit(Classes* classes, int64_t node, int64_t in_doubt, bint is_inside) noexcept nogil:
     """Classify a node's points, given the centres that its parent left undecided, and whether that lay wholly inside
     the region."""
     cdef const Index* index = classes.index
@@ -196,27 +213,26 @@ cdef void visit(Classes* classes, int64_t node, int64_t undecided, bint is_insid
     cdef Box box = box_of(&index.points, node), region = classes.region.box
     cdef int64_t near, width = index.points.rows.width
     cdef int metric = index.space.metric
-    classes.effort += (2 + undecided) * (4 + width)
     if not is_inside:
         if least_length(metric, width, box, region) > classes.ball.above:
             return
         # Swapped corners give the distance to the nearest side.
         is_inside = greatest_length(metric, width, box, Box(region.upper, region.lower)) <= classes.ball.below
     if is_squared(metric) and width == 2:  # constants let the compiler unroll maps and the globe
-        undecided = decide_centers(classes, box, undecided, &near, EUCLIDEAN, 2)
+        in_doubt = decide_centers(classes, box, in_doubt, &near, EUCLIDEAN, 2)
     elif is_squared(metric) and width == 3:
-        undecided = decide_centers(classes, box, undecided, &near, EUCLIDEAN, 3)
+        in_doubt = decide_centers(classes, box, in_doubt, &near, EUCLIDEAN, 3)
     else:
-        undecided = decide_centers(classes, box, undecided, &near, metric, width)
-    toggle(classes, undecided, near)
-    if (is_inside and not undecided) or here.size < classes.grain:
+        in_doubt = decide_centers(classes, box, in_doubt, &near, metric, width)
+    toggle(classes, in_doubt, near)
+    if (is_inside and not in_doubt) or here.size < classes.grain:
         add_node(classes, node)
     elif here.left:
-        visit(classes, here.left, undecided, is_inside)
-        visit(classes, here.left + 1, undecided, is_inside)
+        visit(classes, here.left, in_doubt, is_inside)
+        visit(classes, here.left + 1, in_doubt, is_inside)
     else:
-        add_points(classes, here, undecided, is_inside)
-    toggle(classes, undecided, near)
+        add_points(classes, here, in_doubt, is_inside)
+    toggle(classes, in_doubt, near)
 
 
 cdef inline Radius radius_of(const Space* space, double distance) noexcept nogil:
@@ -241,6 +257,6 @@ cdef void classify(Classes* classes, Region region, double radius, double grain,
         classes.region.box = Box(classes.row, classes.row)
         classes.site = Sites(count=1, vectors=classes.row, columns=&classes.region.candidate)
     if 0 < index.points.rows.width <= SEVERAL:
-        visit(classes, 0, classes.centers.count, region.radius == INFINITY)
+        visit(classes, 0, classes.centers.sites.count, region.radius == INFINITY)
     else:
-        add_points(classes, &index.points.nodes[0], classes.centers.count, region.radius == INFINITY)
+        add_points(classes, &index.points.nodes[0], classes.centers.sites.count, region.radius == INFINITY)

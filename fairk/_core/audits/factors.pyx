@@ -12,16 +12,17 @@ The tiles screen the leaves that remain, and the few sites that survive are eval
 
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t
 
 from fairk._core.audits.radius cimport exact_radius
 from fairk._core.counting.counter cimport (
-    NONE, SOMEWHERE, THROUGHOUT, Counter, allocate_counters, box_weight, count_within, find_undecided, list_within,
-    weigh_parts, weight_needed
+    NONE, Counter, allocate_counters, box_weight, keep_possible, list_within, weigh_parts
 )
 from fairk._core.counting.fairness cimport gain
 from fairk._core.counting.index cimport Indexed, distance_under, to_candidates, to_points
 from fairk._core.counting.reaches cimport Reaches, allocate_reaches, load_distances, summarise_reaches
+from fairk._core.counting.samples cimport (
+    Samples, counter_for_boxes, draw_samples, follow_reaches, sampling_effort, screen_on_samples
+)
 from fairk._core.geometry.metrics cimport has_coordinates
 from fairk._core.geometry.tree cimport LEAF, Node, Tree, distinct_rows
 from fairk._core.runtime.arena cimport Arena, release, take
@@ -32,6 +33,7 @@ from fairk._core.settings cimport DIVISION_SLACK, FEW, LEAVES_PER_THREAD, RING_S
 cdef struct FactorSearch:
     Reaches reaches
     Counter* counters  # for each worker
+    Samples samples
     Control* control
     const Tree* tree  # of the sites
     bint individual  # rather than the core
@@ -85,6 +87,7 @@ cdef void set_reaches(FactorSearch* search) noexcept nogil:
     for i in range(search.reaches.index.points.rows.count):
         search.reaches.reach[i] = search.distances[i] if alpha == 1 else reach_for(search.distances[i], alpha)
     summarise_reaches(&search.reaches)
+    follow_reaches(&search.samples)
 
 
 # Exact values
@@ -130,31 +133,20 @@ cdef void evaluate(FactorSearch* search, int64_t position, double most) noexcept
 
 # Screening
 
-cdef int64_t screen_sites(FactorSearch* search, Counter* counter, int64_t* positions, int64_t count,
+cdef int64_t screen_sites(FactorSearch* search, int worker, int64_t* positions, int64_t count,
                           Keyed* survivors) noexcept nogil:
-    """Of up to LEAF sites, list those that the tiles cannot rule out, and return how many. It overwrites
-    `positions`."""
+    """Of up to LEAF sites, list those that the samples and the tiles cannot rule out, and return how many. It
+    overwrites `positions`."""
     cdef double[LEAF] radii
-    cdef int32_t[LEAF] totals
-    cdef int64_t j, asked = 0, kept = 0
-    cdef double least = INFINITY, most = 0
+    cdef int64_t[LEAF] surpluses
+    cdef int64_t j, kept = 0
     for j in range(count):
-        radii[asked], positions[asked] = radius_to_win(search, positions[j]), positions[j]
-        if radii[asked] >= 0 and not cannot_win(search, search.tree.order[positions[j]]):
-            least, most = min(least, radii[asked]), max(most, radii[asked])
-            asked += 1
-    if not asked:
-        return 0
-    if search.individual:
-        find_undecided(counter, positions, asked, min(least, DBL_MAX), most, THROUGHOUT)
-    else:
-        find_undecided(counter, positions, asked, 0, INFINITY, SOMEWHERE)
-    if counter.possible < search.reaches.quota:
-        return 0
-    count_within(counter, positions, asked, radii, totals)
-    for j in range(asked):
-        survivors[kept] = Keyed(weight_needed(counter) - totals[j], positions[j])
-        kept += survivors[kept].value <= 0
+        radii[kept], positions[kept] = radius_to_win(search, positions[j]), positions[j]
+        kept += radii[kept] >= 0 and not cannot_win(search, search.tree.order[positions[j]])
+    kept = screen_on_samples(&search.samples, worker, positions, radii, kept)
+    kept = keep_possible(&search.counters[worker], positions, radii, kept, surpluses)
+    for j in range(kept):
+        survivors[j] = Keyed(-surpluses[j], positions[j])
     return kept
 
 
@@ -167,7 +159,7 @@ cdef void try_box(FactorSearch* search, int64_t box) noexcept nogil:
     """Evaluate a box's representative, if it survives the tiles."""
     cdef int64_t position = representative(search, box)
     cdef Keyed survivor
-    if screen_sites(search, &search.counters[0], &position, 1, &survivor):
+    if screen_sites(search, 0, &position, 1, &survivor):
         evaluate(search, position, radius_to_match(search, position))
 
 
@@ -176,13 +168,14 @@ cdef int box_task(void* context, int64_t item, int worker) noexcept nogil:
     cdef FactorSearch* search = <FactorSearch*>context
     cdef int64_t node = search.boxes[item].index, weight = search.weights[node]
     cdef double radius = radius_to_match(search, representative(search, node))
+    cdef Counter* counter = counter_for_boxes(&search.samples, search.counters, worker)
     if radius < 0 or cannot_win(search, search.tree.nodes[node].first):
         weight = 0
     elif weight < 0:
-        weight = box_weight(&search.counters[worker], node, 0, radius, True)
-        if weight >= search.reaches.quota and not search.individual:
-            weigh_parts(&search.counters[worker], node, search.weights)
-    search.boxes[item].value = -<double>weight if weight >= search.reaches.quota else 0
+        weight = box_weight(counter, node, 0, radius, True)
+        if weight >= counter.reaches.quota and not search.individual:
+            weigh_parts(counter, node, search.weights)
+    search.boxes[item].value = -<double>weight if weight >= counter.reaches.quota else 0
     return OK
 
 
@@ -199,11 +192,11 @@ cdef int leaf_task(void* context, int64_t item, int worker) noexcept nogil:
     else:
         for j in range(count):
             positions[j] = node.start + j
-    count = screen_sites(search, &search.counters[worker], positions, count, survivors)
+    count = screen_sites(search, worker, positions, count, survivors)
     if count > 1 and not search.individual:  # a copy of a lower candidate would only tie with it
         distinct = distinct_rows(search.tree, leaf, positions)
         if distinct < node.stop - node.start:
-            count = screen_sites(search, &search.counters[worker], positions, distinct, survivors)
+            count = screen_sites(search, worker, positions, distinct, survivors)
     search.survivor_counts[item] = count
     return OK
 
@@ -254,7 +247,7 @@ cdef int evaluate_survivors(FactorSearch* search, Keyed* survivors, int64_t coun
         if search.best.alpha != alpha:
             for j in range(count):
                 positions[j] = survivors[j].index
-            count, alpha = screen_sites(search, &search.counters[0], positions, count, survivors), search.best.alpha
+            count, alpha = screen_sites(search, 0, positions, count, survivors), search.best.alpha
             continue
         sort_keyed(survivors, count)
         position = survivors[0].index
@@ -269,12 +262,13 @@ cdef int search_leaves(FactorSearch* search, Keyed* leaves, int64_t total) noexc
     The rounds start small, while the incumbent is still rising fast."""
     cdef int64_t item, count, done = 0
     cdef int64_t most = 1 if search.control.workers == 1 else search.control.workers * LEAVES_PER_THREAD
-    cdef double alpha, effort = 0
+    cdef double alpha, effort, spent = 0
     cdef int status = OK
     sort_keyed(leaves, total)
     while done < total and status == OK:
         search.boxes, count, alpha = leaves + done, min(most, total - done, 1 + done), search.best.alpha
-        effort, search.counters[0].effort = search.counters[0].effort, 0
+        effort = search.counters[0].effort + sampling_effort(&search.samples, 0) - spent  # of the round before
+        spent += effort
         status = parallel(search.control, leaf_task, search, count, effort)
         for item in range(count):
             status = status or evaluate_survivors(search, search.survivors + item * LEAF, search.survivor_counts[item],
@@ -314,6 +308,7 @@ cdef void start_individual(FactorSearch* search) noexcept nogil:
     find_farthest(search)
     load_distances(index, NULL, search.reaches.reach)
     summarise_reaches(&search.reaches)
+    follow_reaches(&search.samples)
     evaluate(search, first, INFINITY)
 
 
@@ -338,7 +333,6 @@ cdef int maximise(FactorSearch* search, const Index* index, double k, const doub
     """Run a search whose `tree`, `individual`, `first_only` and `best` are set. The result is left in `best`."""
     cdef Arena arena = Arena(newest=NULL, failed=False)
     cdef int64_t leaf_count = 0, round_size = control.workers * LEAVES_PER_THREAD
-    cdef int status = NO_MEMORY
     search.control = control
     allocate_reaches(&search.reaches, index, k, &arena)
     search.counters = allocate_counters(&search.reaches, search.tree, control.workers, &arena)
@@ -349,7 +343,9 @@ cdef int maximise(FactorSearch* search, const Index* index, double k, const doub
     search.survivor_counts = <int64_t*>take(&arena, round_size, sizeof(int64_t))
     cdef Keyed* levels = <Keyed*>take(&arena, search.tree.count, sizeof(Keyed))
     cdef Keyed* leaves = <Keyed*>take(&arena, search.tree.count, sizeof(Keyed))
-    if not arena.failed:
+    cdef int status = NO_MEMORY if arena.failed else draw_samples(&search.samples, &search.reaches, search.tree, 1,
+                                                                  &arena, control)
+    if status == OK:
         load_distances(index, distances, search.distances)
         if search.individual:
             start_individual(search)

@@ -1,4 +1,4 @@
-"""For searches in which every distance is dear: an upper bound on each candidate's ball at every radius.
+"""For searches in which every distance is slow to find: an upper bound on each candidate's ball at every radius.
 
 In hundreds of dimensions, or in a matrix, candidates' radii can lie so close together that each new centre outdates
 every lower bound, and the search would read all pairs once for each centre. With histograms it reads them about twice.

@@ -1,10 +1,10 @@
 kernels += {'audits': [
   'approvals',
   'capture',
+  'cells',
   'classes',
   'factors',
   'flow',
-  'groups',
   'histogram_bounds',
   'histograms',
   'radius',

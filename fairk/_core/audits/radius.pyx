@@ -15,7 +15,7 @@ from fairk._core.runtime.control cimport instruction_set
 from fairk._core.runtime.selection cimport Keyed, Weighted, sort_weighted, weighted_least
 from fairk._core.settings cimport (
     FEW_POINTS, FLAT, GUESS_PASSES, GUESS_POINTS, GUESSED_SHARE, KEY_RESOLUTION, LEAST_GUESS_STRIDE, MOST_GUESS_STRIDE,
-    MOST_PASSES, NARROW_BRACKET, NARROWEST_STEP, SELECTIONS_BEFORE_SORTING, TINY
+    MOST_PASSES, NARROW_BRACKET, NARROWEST_STEP, SAMPLE_RESOLUTION, SELECTIONS_BEFORE_SORTING, TINY
 )
 
 cdef enum:
@@ -50,6 +50,15 @@ cdef int clear_windows(Counter* counter, int64_t row, const double* edges, doubl
     return WINDOWS if edges[STEPS] >= high else STEPS
 
 
+cdef inline bint is_narrow(const Counter* counter, double low, double width, double rise) noexcept nogil:
+    """Whether narrowing a window that is not clear would teach no more. Its count is `rise` over the one before."""
+    if width <= low * KEY_RESOLUTION:
+        return True
+    if counter.is_sampled:
+        return rise <= SAMPLE_RESOLUTION * weight_needed(counter) or width <= NARROW_BRACKET * low
+    return rise <= FEW_POINTS * mean_weight(counter.reaches.index) and width <= NARROW_BRACKET * low
+
+
 cdef void raise_bound(Counter* counter, int64_t row, Bracket* bracket, double high, double target) noexcept nogil:
     """Raise `bracket.low` towards `high` from a row of the counter's keys, widening the windows while they are clear
     and narrowing them when not.
@@ -57,7 +66,6 @@ cdef void raise_bound(Counter* counter, int64_t row, Bracket* bracket, double hi
     On return the bound is past `target`, or at `high`, or the bracket is closed. Only the effort depends on the
     target: a candidate that is well past it is left with a rough bound.
     """
-    cdef double few = FEW_POINTS * mean_weight(counter.reaches.index)
     cdef double[WINDOWS] edges
     cdef int32_t[WINDOWS] totals
     cdef int j, attempt, cleared, idle_passes = 0, clear_passes = 0
@@ -85,8 +93,7 @@ cdef void raise_bound(Counter* counter, int64_t row, Bracket* bracket, double hi
         if bracket.low > target + width:
             bracket.step = width
             return
-        if width <= bracket.low * KEY_RESOLUTION or (cleared and totals[cleared] - totals[cleared - 1] <= few
-                                                     and width <= NARROW_BRACKET * bracket.low):
+        if is_narrow(counter, bracket.low, width, totals[cleared] - totals[cleared - 1] if cleared else INFINITY):
             bracket.step = max(width, step) + 10 * KEY_RESOLUTION * bracket.low  # keys blur the window's end
             bracket.closed = bracket.low <= target
             return

@@ -1,10 +1,10 @@
-"""The shortfall and its witness, by branch and bound over windows of radii and groups of candidates.
+"""The shortfall and its witness, by branch and bound over windows of radii and cells of candidates.
 
 At a candidate y and a radius r, let each point within r of y supply its weight, and each centre take up to a quota
 from points within r of it. The shortfall there is the number of whole quotas that a maximum flow leaves unrouted.
 
-A window keeps the groups of candidates that `unrouted` cannot clear in it, and passes them on to its two halves. In
-few dimensions a group is a box, split as the windows narrow; in many it is one candidate. Each window also computes
+A window keeps the cells of candidates that `unrouted` cannot clear in it, and passes them on to its two halves. In
+few dimensions a cell is a box, split as the windows narrow; in many it is one candidate. Each window also computes
 one exact flow, at its most promising candidate, to raise the incumbent. The search runs twice:
 
     1. for the shortfall, asking for a quota more than the incumbent, with the higher half of each window first;
@@ -16,17 +16,18 @@ from libc.stdint cimport uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from fairk._core.audits.classes cimport Classes
+from fairk._core.audits.classes cimport Centers, Classes, tabulate_centers
 from fairk._core.audits.flow cimport bit_of
-from fairk._core.audits.groups cimport (
-    GroupList, all_groups, copy_groups, drop_cleared, find_occupied, is_single, split_wide
+from fairk._core.audits.cells cimport (
+    CellList, all_cells, copy_cells, drop_cleared, find_occupied, is_single, split_wide
 )
 from fairk._core.audits.unrouted cimport (
-    FlowBounds, Group, Window, allocate_bounds, bound_each, clear_by_one_flow, exact_unrouted, free_bounds,
+    FlowBounds, Cell, Window, allocate_bounds, bound_each, clear_by_one_flow, exact_unrouted, free_bounds,
     open_window, ran_out_of_memory, set_needed, uses_boxes
 )
 from fairk._core.counting.counter cimport THROUGHOUT, Counter, list_within
-from fairk._core.counting.index cimport Indexed, distance_from, quota_for
+from fairk._core.counting.index cimport Indexed, distance_from, quota_for, to_candidates
+from fairk._core.counting.samples cimport can_sample
 from fairk._core.geometry.distances cimport site_distance
 from fairk._core.geometry.metrics cimport greatest_distance
 from fairk._core.geometry.rows cimport load_row
@@ -35,7 +36,8 @@ from fairk._core.runtime.arena cimport Arena, release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, Run, check
 from fairk._core.runtime.selection cimport Keyed, sort_keyed
 from fairk._core.settings cimport (
-    BOXES_PER_WINDOW, CANDIDATES_PER_FLOW, FEWEST_PER_FLOW, MOST_CENTERS, MOST_QUOTAS, SCALE_SAMPLE, TRIAL_GROUPS
+    BOXES_PER_WINDOW, FEWEST_PER_FLOW, MOST_CENTERS, MOST_QUOTAS, RUN_SHRINKAGE, SCALE_SAMPLE, TRIAL_CELLS,
+    TRIAL_SURVIVORS, WIDE_WINDOW
 )
 
 K_LIMIT, CENTER_LIMIT = MOST_QUOTAS, MOST_CENTERS  # for Python
@@ -46,16 +48,16 @@ cdef struct ShortfallSearch:
     FlowBounds bounds
     Control* control
     int64_t quota
-    uint8_t* occupied  # by position, whether a centre stands on the candidate
+    uint8_t* occupied  # by row, whether a centre stands on the candidate
     double scale  # a typical distance, round which windows are cut
     bint seeks_witness  # whether this is the second run
     Shortfall best
 
 
-cdef void try_candidate(ShortfallSearch* search, Group group, double radius) noexcept nogil:
-    """Make the exact shortfall at a group's representative and this radius the incumbent, if it is better."""
+cdef void try_candidate(ShortfallSearch* search, Cell cell, double radius) noexcept nogil:
+    """Make the exact shortfall at a cell's representative and this radius the incumbent, if it is better."""
     cdef Shortfall* best = &search.best
-    cdef int64_t row = search.bounds.index.candidates.order[group.position]
+    cdef int64_t row = search.bounds.index.candidates.order[cell.position]
     if search.seeks_witness and (radius > best.radius or (radius == best.radius and row >= best.candidate)):
         return
     cdef int64_t unrouted = exact_unrouted(&search.bounds, row, radius, NULL)
@@ -65,107 +67,119 @@ cdef void try_candidate(ShortfallSearch* search, Group group, double radius) noe
             set_needed(&search.bounds, (best.shortfall + 1) * search.quota)
 
 
-# Clearing groups in one window. Each of these steps drops groups from a list of the window's own.
+# Clearing cells in one window. Each of these steps drops cells from a list of the window's own.
 
 cdef struct Survivors:
-    GroupList groups
-    Group likeliest  # the one with the highest bound that was computed
+    CellList cells
+    Cell likeliest  # the one with the highest bound that was computed
 
 
-cdef Group highest_bound(const Group* groups, int64_t count) noexcept nogil:
+cdef Cell highest_bound(const Cell* cells, int64_t count) noexcept nogil:
     cdef int64_t j, best = 0
     for j in range(count):
-        if groups[j].bound > groups[best].bound:
+        if cells[j].bound > cells[best].bound:
             best = j
-    return groups[best]
+    return cells[best]
 
 
-cdef int bound_sample(ShortfallSearch* search, Survivors* left, Window window, bint* most_survive) noexcept nogil:
-    """Bound a sample of many single candidates. If most survive, a narrower window is a better use of time than
+cdef inline bint is_wide(Window window, double scale) noexcept nogil:
+    """Whether a window spans a good part of the usual radii. Few can, so halving them regardless costs little."""
+    return window.low < scale and window.high - window.low > WIDE_WINDOW * scale
+
+
+cdef int bound_sample(ShortfallSearch* search, Survivors* left, Window window, bint* many_survive) noexcept nogil:
+    """Bound a sample of many single candidates. If many survive, a narrower window is a better use of time than
     bounding the rest."""
-    cdef Group[TRIAL_GROUPS] sample
-    cdef GroupList groups = left.groups
+    cdef Cell[TRIAL_CELLS] sample
+    cdef CellList cells = left.cells
     cdef int64_t j, surviving = 0
-    most_survive[0] = False
-    if groups.count <= 2 * TRIAL_GROUPS or window.low == window.high or not is_single(groups):
+    many_survive[0] = False
+    if cells.count <= 2 * TRIAL_CELLS or window.low == window.high or not is_single(cells):
         return OK
-    for j in range(TRIAL_GROUPS):
-        sample[j] = groups.items[(2 * j + 1) * groups.count // (2 * TRIAL_GROUPS)]
+    for j in range(TRIAL_CELLS):
+        sample[j] = cells.items[(2 * j + 1) * cells.count // (2 * TRIAL_CELLS)]
         sample[j].bound = -1
-    cdef int status = bound_each(&search.bounds, sample, TRIAL_GROUPS, window, not uses_boxes(search.bounds.index))
-    left.likeliest = highest_bound(sample, TRIAL_GROUPS)
-    for j in range(TRIAL_GROUPS):
-        surviving += sample[j].bound >= search.bounds.needed
-    most_survive[0] = 2 * surviving > TRIAL_GROUPS
+    cdef int status = bound_each(&search.bounds, sample, TRIAL_CELLS, window, not uses_boxes(search.bounds.index))
+    left.likeliest = highest_bound(sample, TRIAL_CELLS)
+    cdef int64_t bar = search.bounds.needed
+    if is_wide(window, search.scale) and can_sample(&search.bounds.everyone, cells.count, search.control):
+        bar //= 2  # samples clear a candidate cheaply only if it is far from the bar
+    for j in range(TRIAL_CELLS):
+        surviving += sample[j].bound >= bar
+    many_survive[0] = surviving > TRIAL_SURVIVORS
     return status
 
 
-cdef int clear_together(ShortfallSearch* search, GroupList* groups, Window window) noexcept nogil:
-    """Clear single candidates by flows that serve many: runs of neighbours in the list, then ever shorter runs."""
-    cdef int64_t start, runs, j, length = min(CANDIDATES_PER_FLOW, groups.count)
+cdef int clear_together(ShortfallSearch* search, CellList* cells, Window window, int64_t length) noexcept nogil:
+    """Clear single candidates with one flow for each run of about `length` neighbours in the list."""
+    cdef int64_t start, j, runs = (cells.count + length - 1) // length
     cdef int status = OK
-    while length >= FEWEST_PER_FLOW and status == OK:
-        runs = (groups.count + length - 1) // length
-        for j in range(runs):
-            start = j * groups.count // runs
-            status = status or clear_by_one_flow(&search.bounds, groups.items + start,
-                                                 (j + 1) * groups.count // runs - start, window)
-        drop_cleared(groups, search.bounds.needed)
-        length = min(length // 4, groups.count)
+    for j in range(runs):
+        start = j * cells.count // runs
+        status = status or clear_by_one_flow(&search.bounds, cells.items + start,
+                                             (j + 1) * cells.count // runs - start, window)
+    drop_cleared(cells, search.bounds.needed)
     return status
 
 
 cdef int clear_each(ShortfallSearch* search, Survivors* left, Window window, bint by_keys) noexcept nogil:
-    """Bound each group, and split the survivors, until none is wide beside the window."""
+    """Bound each cell, and split the survivors, until none is wide beside the window."""
     cdef double widest = (window.high - window.low) / (BOXES_PER_WINDOW * search.bounds.index.space.radius)
     cdef int64_t j
     cdef bint is_split = True
     cdef int status = OK
-    for j in range(left.groups.count):
-        left.groups.items[j].bound = -1
+    for j in range(left.cells.count):
+        left.cells.items[j].bound = -1
     while is_split and status == OK:
-        status = bound_each(&search.bounds, left.groups.items, left.groups.count, window, by_keys)
-        drop_cleared(&left.groups, search.bounds.needed)
-        status = status or split_wide(&search.bounds, search.occupied, &left.groups, widest, &is_split)
-    if left.groups.count:
-        left.likeliest = highest_bound(left.groups.items, left.groups.count)
+        status = bound_each(&search.bounds, left.cells.items, left.cells.count, window, by_keys)
+        drop_cleared(&left.cells, search.bounds.needed)
+        status = status or split_wide(&search.bounds, search.occupied, &left.cells, widest, &is_split)
+    if left.cells.count:
+        left.likeliest = highest_bound(left.cells.items, left.cells.count)
     return status
 
 
 cdef int clear_by_keys(ShortfallSearch* search, Survivors* left, Window window) noexcept nogil:
-    cdef bint most_survive = False
-    cdef int status = clear_together(search, &left.groups, window) or bound_sample(search, left, window, &most_survive)
-    if status or most_survive:
+    """Go from fast bounds to slow ones, for as long as nearly all that is left can be cleared in this window: one flow
+    for all, flows for ever shorter runs of candidates, and a flow for each."""
+    cdef int64_t length = left.cells.count
+    cdef bint many_survive = False
+    cdef int status = OK
+    while status == OK and not many_survive and length >= FEWEST_PER_FLOW:
+        status = (clear_together(search, &left.cells, window, length)
+                  or bound_sample(search, left, window, &many_survive))
+        length = min(length // RUN_SHRINKAGE, left.cells.count)
+    if status or many_survive:
         return status
     return clear_each(search, left, window, True)
 
 
-cdef int clear_groups(ShortfallSearch* search, GroupList groups, Window window, Survivors* left) noexcept nogil:
-    """Set `left` to the groups that a window may not clear: `groups` itself, or a new list that the caller frees.
+cdef int clear_cells(ShortfallSearch* search, CellList cells, Window window, Survivors* left) noexcept nogil:
+    """Set `left` to the cells that a window may not clear: `cells` itself, or a new list that the caller frees.
 
     Float32 keys are blind to some distances, and would then keep a candidate in every window however narrow. So the
     likeliest survivor is bounded again in float64, and if that clears it, so are all.
     """
-    cdef bint most_survive, by_keys = not uses_boxes(search.bounds.index)
-    left.groups = groups
-    cdef int status = bound_sample(search, left, window, &most_survive)
-    if status == OK and not most_survive:
-        status = copy_groups(groups, &left.groups) or (
+    cdef bint many_survive, by_keys = not uses_boxes(search.bounds.index)
+    left.cells = cells
+    cdef int status = bound_sample(search, left, window, &many_survive)
+    if status == OK and not many_survive:
+        status = copy_cells(cells, &left.cells) or (
             clear_by_keys(search, left, window) if by_keys else clear_each(search, left, window, False))
-    if status or not by_keys or not left.groups.count:
+    if status or not by_keys or not left.cells.count or left.likeliest.bound < search.bounds.needed:
         return status
     left.likeliest.bound = -1
     status = bound_each(&search.bounds, &left.likeliest, 1, window, False)
     if status or left.likeliest.bound >= search.bounds.needed:
         return status
-    if most_survive:
-        status = copy_groups(groups, &left.groups)
+    if many_survive:
+        status = copy_cells(cells, &left.cells)
     return status or clear_each(search, left, window, False)
 
 
 # The windows
 
-cdef Window arrivals_in(ShortfallSearch* search, GroupList groups, Window window) noexcept nogil:
+cdef Window arrivals_in(ShortfallSearch* search, CellList cells, Window window) noexcept nogil:
     """The part of a window from the first radius to the last at which a point enters one of these candidates' balls.
     Only there can the unrouted weight rise."""
     cdef Counter* counter = &search.bounds.counters[0]
@@ -175,8 +189,8 @@ cdef Window arrivals_in(ShortfallSearch* search, GroupList groups, Window window
     if window.low == 0:
         return window
     counter.reaches = &search.bounds.everyone
-    for j in range(groups.count):
-        for i in range(list_within(counter, groups.items[j].position, before, window.high, THROUGHOUT)):
+    for j in range(cells.count):
+        for i in range(list_within(counter, cells.items[j].position, before, window.high, THROUGHOUT)):
             distance = counter.neighbors[i].value
             if distance >= window.low:
                 part = Window(low=min(part.low, distance), high=max(part.high, distance))
@@ -194,47 +208,47 @@ cdef double cut_of(Window window, double scale) noexcept nogil:
     return min(max(cut, window.low), nextafter(window.high, 0))
 
 
-cdef int search_halves(ShortfallSearch* search, GroupList groups, Window window) noexcept nogil:
-    if groups.count <= TRIAL_GROUPS and is_single(groups):
-        window = arrivals_in(search, groups, window)
+cdef int search_halves(ShortfallSearch* search, CellList cells, Window window) noexcept nogil:
+    if cells.count <= TRIAL_CELLS and is_single(cells):
+        window = arrivals_in(search, cells, window)
         if window.low >= window.high:
-            return search_window(search, groups, window)
+            return search_window(search, cells, window)
     cdef double cut = cut_of(window, search.scale)
     cdef Window lower = Window(low=window.low, high=cut)
     cdef Window upper = Window(low=distance_from(search.bounds.index, nextafter(cut, INFINITY)), high=window.high)
     if search.seeks_witness:
-        return search_window(search, groups, lower) or search_window(search, groups, upper)
-    return search_window(search, groups, upper) or search_window(search, groups, lower)
+        return search_window(search, cells, lower) or search_window(search, cells, upper)
+    return search_window(search, cells, upper) or search_window(search, cells, lower)
 
 
 cdef int search_survivors(ShortfallSearch* search, const Survivors* left, Window window) noexcept nogil:
-    """Go on with the groups that a window did not clear: exactly if it is one radius, and else in its halves."""
+    """Go on with the cells that a window did not clear: exactly if it is one radius, and else in its halves."""
     cdef int64_t j
     cdef int status = OK
     if window.low < window.high:
         try_candidate(search, left.likeliest, window.low)
-        return search_halves(search, left.groups, window)
-    for j in range(left.groups.count):
-        if status == OK and left.groups.items[j].bound >= search.bounds.needed:
-            try_candidate(search, left.groups.items[j], window.low)
+        return search_halves(search, left.cells, window)
+    for j in range(left.cells.count):
+        if status == OK and left.cells.items[j].bound >= search.bounds.needed:
+            try_candidate(search, left.cells.items[j], window.low)
             status = check(search.control)
     return status
 
 
-cdef int search_window(ShortfallSearch* search, GroupList groups, Window window) noexcept nogil:
-    """Improve the incumbent as far as these groups can, at the radii of a window. The list is not changed."""
+cdef int search_window(ShortfallSearch* search, CellList cells, Window window) noexcept nogil:
+    """Improve the incumbent as far as these cells can, at the radii of a window. The list is not changed."""
     if search.seeks_witness:
         window.high = min(window.high, search.best.radius)
-    if window.low > window.high or not groups.count or not open_window(&search.bounds, window):
+    if window.low > window.high or not cells.count or not open_window(&search.bounds, window):
         return check(search.control)
     cdef Survivors left
-    cdef int status = clear_groups(search, groups, window, &left)
+    cdef int status = clear_cells(search, cells, window, &left)
     if status == OK and ran_out_of_memory(&search.bounds):
         status = NO_MEMORY
-    if status == OK and left.groups.count:
+    if status == OK and left.cells.count:
         status = search_survivors(search, &left, window)
-    if left.groups.items != groups.items:
-        free(left.groups.items)
+    if left.cells.items != cells.items:
+        free(left.cells.items)
     return status
 
 
@@ -253,12 +267,12 @@ cdef double typical_distance(const Index* index, double* site) noexcept nogil:
     return sample[found // 2].value if found else 1
 
 
-cdef int search_all_radii(ShortfallSearch* search, GroupList groups) noexcept nogil:
+cdef int search_all_radii(ShortfallSearch* search, CellList cells) noexcept nogil:
     """A radius of 0, at which copies of a row arrive, is a window of its own, since no cut would ever reach it."""
     cdef const Index* index = search.bounds.index
     cdef double last = greatest_distance(&index.space, box_of(&index.points, 0), box_of(&index.candidates, 0))
     cdef Window positive = Window(low=distance_from(index, nextafter(0, 1)), high=last)
-    return search_window(search, groups, Window(low=0, high=0)) or search_window(search, groups, positive)
+    return search_window(search, cells, Window(low=0, high=0)) or search_window(search, cells, positive)
 
 
 cdef void describe_witness(ShortfallSearch* search, uint8_t* members) noexcept nogil:
@@ -270,7 +284,7 @@ cdef void describe_witness(ShortfallSearch* search, uint8_t* members) noexcept n
     cdef uint64_t others
     memset(bounds.class_of_point, -1, n * sizeof(int64_t))
     exact_unrouted(bounds, search.best.candidate, search.best.radius, bounds.class_of_point)
-    for center in range(classes.centers.count):
+    for center in range(classes.centers.sites.count):
         search.best.received += (overfull[center >> 6] & bit_of(center)) != 0
     if members == NULL:
         return
@@ -282,18 +296,17 @@ cdef void describe_witness(ShortfallSearch* search, uint8_t* members) noexcept n
             members[bounds.index.points.order[position]] = not others
 
 
-cdef int run_search(ShortfallSearch* search, const Sites* centers, uint8_t* members) noexcept nogil:
-    cdef GroupList groups
+cdef int run_search(ShortfallSearch* search, uint8_t* members) noexcept nogil:
+    cdef CellList cells
     search.scale = typical_distance(search.bounds.index, search.bounds.workspaces[0].corners)
-    find_occupied(search.bounds.index, centers, search.occupied)
     set_needed(&search.bounds, (search.best.shortfall + 1) * search.quota)
-    cdef int status = all_groups(&search.bounds, search.occupied, &groups) or search_all_radii(search, groups)
+    cdef int status = all_cells(&search.bounds, search.occupied, &cells) or search_all_radii(search, cells)
     if status == OK and search.best.candidate >= 0:
         search.seeks_witness, search.control.done = True, 0.5
         set_needed(&search.bounds, search.best.shortfall * search.quota)
-        status = search_all_radii(search, groups)
+        status = search_all_radii(search, cells)
         describe_witness(search, members)
-    free(groups.items)
+    free(cells.items)
     return status or (NO_MEMORY if ran_out_of_memory(&search.bounds) else OK)
 
 
@@ -305,14 +318,20 @@ cdef int largest_shortfall(const Index* index, const Sites* centers, double k, i
     `members` is NULL, or n flags that are set for the smallest set that is that far short.
     """
     cdef Arena arena = Arena(newest=NULL, failed=False)
+    cdef Centers measured = Centers(space=index.space, sites=centers[0])
     cdef ShortfallSearch search
     search.control, search.quota, search.seeks_witness = control, quota_for(index, k), False
     search.best = Shortfall(shortfall=floor, candidate=-1, radius=INFINITY, received=0)
     search.occupied = <uint8_t*>take(&arena, index.candidates.rows.count, sizeof(uint8_t))
-    allocate_bounds(&search.bounds, index, centers, k, control, &arena)
+    allocate_bounds(&search.bounds, to_candidates(index), &measured, k, control, &arena)
     if members != NULL:
         memset(members, 0, index.points.rows.count)
-    cdef int status = NO_MEMORY if arena.failed else run_search(&search, centers, members)
+    cdef int status = NO_MEMORY if arena.failed else OK
+    if status == OK and index.candidate_table != NULL:
+        status = tabulate_centers(&measured, &arena, control)
+    if status == OK:
+        find_occupied(index, centers, search.occupied)
+        status = run_search(&search, members)
     found[0] = search.best
     free_bounds(&search.bounds)
     release(&arena)

@@ -1,11 +1,10 @@
 from libc.stdint cimport int64_t, uint8_t
 
-from fairk._core.audits.classes cimport Classes
+from fairk._core.audits.classes cimport Centers, Classes
 from fairk._core.audits.flow cimport Network
 from fairk._core.counting.counter cimport Counter
 from fairk._core.counting.index cimport Index
 from fairk._core.counting.reaches cimport Reaches
-from fairk._core.geometry.distances cimport Sites
 from fairk._core.runtime.arena cimport Arena
 from fairk._core.runtime.control cimport Control
 
@@ -13,7 +12,7 @@ cdef struct Window:  # of radii, both ends included
     double low
     double high
 
-cdef struct Group:  # some candidates
+cdef struct Cell:  # some candidates
     int64_t start  # they are at the positions order[start:stop] of the candidates' tree
     int64_t stop
     int64_t node  # the node that they make up, or -1 if they are part of a leaf
@@ -33,7 +32,7 @@ cdef struct FlowBounds:
     int workers
     Workspace* workspaces
     Counter* counters
-    int64_t* order  # the candidates' positions, in groups
+    int64_t* order  # the candidates' positions, in cells
     int64_t needed  # less unrouted weight than this is of no interest
     Reaches everyone  # under which every point counts
     # Without boxes, all points are classified once for each window:
@@ -45,13 +44,13 @@ cdef struct FlowBounds:
     uint8_t* balls  # by position, how many of the sampled balls hold the point
     int64_t* by_priority  # positions
 
-cdef void allocate_bounds(FlowBounds* bounds, const Index* index, const Sites* centers, double k, Control* control,
+cdef void allocate_bounds(FlowBounds* bounds, const Index* index, const Centers* centers, double k, Control* control,
                           Arena* arena) noexcept nogil
 cdef void free_bounds(FlowBounds* bounds) noexcept nogil
 cdef bint uses_boxes(const Index* index) noexcept nogil
 cdef bint ran_out_of_memory(const FlowBounds* bounds) noexcept nogil
 cdef void set_needed(FlowBounds* bounds, int64_t needed) noexcept nogil
 cdef bint open_window(FlowBounds* bounds, Window window) noexcept nogil
-cdef int bound_each(FlowBounds* bounds, Group* groups, int64_t count, Window window, bint by_keys) noexcept nogil
-cdef int clear_by_one_flow(FlowBounds* bounds, Group* groups, int64_t count, Window window) noexcept nogil
+cdef int bound_each(FlowBounds* bounds, Cell* cells, int64_t count, Window window, bint by_keys) noexcept nogil
+cdef int clear_by_one_flow(FlowBounds* bounds, Cell* cells, int64_t count, Window window) noexcept nogil
 cdef int64_t exact_unrouted(FlowBounds* bounds, int64_t row, double radius, int64_t* class_of_point) noexcept nogil

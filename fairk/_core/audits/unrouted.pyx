@@ -11,36 +11,43 @@ ball of radius `high`, with the centres within `low` of each point. There are th
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
 from fairk._core.audits.classes cimport Region, allocate_classes, classify
 from fairk._core.audits.flow cimport allocate_network, empty_network, free_network, route
-from fairk._core.counting.counter cimport (
-    NONE, THROUGHOUT, allocate_counters, compute_keys, count_within, find_undecided, weight_needed
-)
+from fairk._core.counting.counter cimport NONE, allocate_counters, compute_keys, find_undecided, keep_possible
 from fairk._core.counting.float_filter cimport BLOCK, key_above
 from fairk._core.counting.reaches cimport allocate_reaches, load_distances, summarise_reaches
-from fairk._core.geometry.metrics cimport length_above
+from fairk._core.counting.samples cimport (
+    Sample, Samples, can_sample, draw_samples, follow_reaches, gather_reaching, screen_on_samples
+)
+from fairk._core.geometry.metrics cimport has_coordinates, length_above
 from fairk._core.geometry.rows cimport Box, enclose
 from fairk._core.geometry.tree cimport LEAF, Tree, box_of
-from fairk._core.runtime.arena cimport take
-from fairk._core.runtime.control cimport OK, parallel
+from fairk._core.runtime.arena cimport release, take
+from fairk._core.runtime.control cimport NO_MEMORY, OK, parallel
 from fairk._core.settings cimport FEW, GRAINS_PER_BOX, SAMPLED_BALLS
 
-cdef struct Job:
+cdef struct BoundJob:
     FlowBounds* bounds
-    Group* groups
-    int64_t count
+    Cell* cells
     Window window
     bint by_keys
+
+cdef struct CountJob:
+    Cell* cells
+    int64_t count
+    double radius
+    const Reaches* reaches  # of the unrouted points
+    Counter* counters  # for those
+    Samples samples  # of those
 
 
 cdef bint uses_boxes(const Index* index) noexcept nogil:
     return 0 < index.points.rows.width <= FEW
 
 
-cdef void allocate_bounds(FlowBounds* bounds, const Index* index, const Sites* centers, double k, Control* control,
+cdef void allocate_bounds(FlowBounds* bounds, const Index* index, const Centers* centers, double k, Control* control,
                           Arena* arena) noexcept nogil:
     """Make room. The caller checks `arena.failed`, fills in `order`, and in the end calls `free_bounds`."""
     cdef int64_t n = index.points.rows.count
@@ -59,7 +66,7 @@ cdef void allocate_bounds(FlowBounds* bounds, const Index* index, const Sites* c
     while bounds.workers < control.workers and not arena.failed:
         workspace = &bounds.workspaces[bounds.workers]
         allocate_classes(&workspace.classes, index, centers, arena)
-        allocate_network(&workspace.network, centers.count, bounds.everyone.quota, arena)
+        allocate_network(&workspace.network, centers.sites.count, bounds.everyone.quota, arena)
         workspace.supplies = <int64_t*>take(arena, n, sizeof(int64_t))
         workspace.corners = <double*>take(arena, 2 * index.points.rows.width, sizeof(double))
         bounds.workers += 1
@@ -102,22 +109,22 @@ cdef int64_t exact_unrouted(FlowBounds* bounds, int64_t row, double radius, int6
     return unrouted_of(bounds, workspace, &workspace.classes, workspace.classes.weights)
 
 
-cdef int64_t bound_by_boxes(FlowBounds* bounds, const Group* group, Window window, int worker) noexcept nogil:
-    """Points are taken in whole nodes where those are small beside the group and the window."""
+cdef int64_t bound_by_boxes(FlowBounds* bounds, const Cell* cell, Window window, int worker) noexcept nogil:
+    """Points are taken in whole nodes where those are small beside the cell and the window."""
     cdef const Tree* tree = &bounds.index.candidates
     cdef Workspace* workspace = &bounds.workspaces[worker]
     cdef Region region = Region(radius=window.high, box=Box(NULL, NULL), candidate=-1)
     cdef int64_t[LEAF] rows
     cdef int64_t j
-    if group.size == 0:
-        region.candidate = tree.order[group.position]
-    elif group.node >= 0:
-        region.box = box_of(tree, group.node)
+    if cell.size == 0:
+        region.candidate = tree.order[cell.position]
+    elif cell.node >= 0:
+        region.box = box_of(tree, cell.node)
     else:
-        for j in range(group.stop - group.start):
-            rows[j] = tree.order[bounds.order[group.start + j]]
-        region.box = enclose(&tree.rows, rows, group.stop - group.start, workspace.corners)
-    cdef double grain = max(group.size, (window.high - window.low) / bounds.index.space.radius) / GRAINS_PER_BOX
+        for j in range(cell.stop - cell.start):
+            rows[j] = tree.order[bounds.order[cell.start + j]]
+        region.box = enclose(&tree.rows, rows, cell.stop - cell.start, workspace.corners)
+    cdef double grain = max(cell.size, (window.high - window.low) / bounds.index.space.radius) / GRAINS_PER_BOX
     classify(&workspace.classes, region, window.low, grain, NULL)
     return unrouted_of(bounds, workspace, &workspace.classes, workspace.classes.weights)
 
@@ -152,42 +159,42 @@ cdef int64_t list_ball(FlowBounds* bounds, int64_t position, double radius, int 
     return count
 
 
-cdef int64_t bound_by_keys(FlowBounds* bounds, const Group* group, Window window, int worker) noexcept nogil:
+cdef int64_t bound_by_keys(FlowBounds* bounds, const Cell* cell, Window window, int worker) noexcept nogil:
     cdef Workspace* workspace = &bounds.workspaces[worker]
     cdef int64_t j, point
     memset(workspace.supplies, 0, bounds.shared.count * sizeof(int64_t))
-    for j in range(list_ball(bounds, group.position, window.high, worker)):
+    for j in range(list_ball(bounds, cell.position, window.high, worker)):
         point = bounds.counters[worker].neighbors[j].index
         workspace.supplies[bounds.class_of_point[point]] += bounds.index.weights[point]
     return unrouted_of(bounds, workspace, &bounds.shared, workspace.supplies)
 
 
 cdef int bound_task(void* context, int64_t item, int worker) noexcept nogil:
-    cdef Job* job = <Job*>context
-    cdef Group* group = &job.groups[item]
-    if group.bound >= 0:
+    cdef BoundJob* job = <BoundJob*>context
+    cdef Cell* cell = &job.cells[item]
+    if cell.bound >= 0:
         return OK
     if job.by_keys:
-        group.bound = bound_by_keys(job.bounds, group, job.window, worker)
+        cell.bound = bound_by_keys(job.bounds, cell, job.window, worker)
     else:
-        group.bound = bound_by_boxes(job.bounds, group, job.window, worker)
+        cell.bound = bound_by_boxes(job.bounds, cell, job.window, worker)
     return OK
 
 
-cdef int bound_each(FlowBounds* bounds, Group* groups, int64_t count, Window window, bint by_keys) noexcept nogil:
-    """Give a bound, from a flow of its own, to each group that has none. Keys serve only where boxes are not used."""
-    cdef Job job = Job(bounds=bounds, groups=groups, count=count, window=window, by_keys=by_keys)
+cdef int bound_each(FlowBounds* bounds, Cell* cells, int64_t count, Window window, bint by_keys) noexcept nogil:
+    """Give a bound, from a flow of its own, to each cell that has none. Keys serve only where boxes are not used."""
+    cdef BoundJob job = BoundJob(bounds=bounds, cells=cells, window=window, by_keys=by_keys)
     return parallel(bounds.control, bound_task, &job, count, count * min(bounds.index.points.rows.count, 50_000.0))
 
 
-cdef void rank_points(FlowBounds* bounds, const Group* groups, int64_t count, double radius,
+cdef void rank_points(FlowBounds* bounds, const Cell* cells, int64_t count, double radius,
                       int64_t* stops) noexcept nogil:
     """Fill `by_priority`: first the points that lie in all of a sample of these candidates' balls, and last those in
     none. Those that t of the balls miss end at stops[t]."""
     cdef int64_t j, i, missed, start = 0, n = bounds.index.points.rows.count
     memset(bounds.balls, 0, n)
     for j in range(SAMPLED_BALLS):
-        for i in range(list_ball(bounds, groups[(2 * j + 1) * count // (2 * SAMPLED_BALLS)].position, radius, 0)):
+        for i in range(list_ball(bounds, cells[(2 * j + 1) * count // (2 * SAMPLED_BALLS)].position, radius, 0)):
             bounds.balls[bounds.counters[0].neighbors[i].index] += 1
     memset(stops, 0, (SAMPLED_BALLS + 1) * sizeof(int64_t))
     for i in range(n):
@@ -218,35 +225,62 @@ cdef void route_in_turn(FlowBounds* bounds, const int64_t* points, int64_t count
 
 cdef int count_task(void* context, int64_t item, int worker) noexcept nogil:
     """Clear those of a leaf's worth of candidates whose balls hold too little of the unrouted weight."""
-    cdef Job* job = <Job*>context
-    cdef Counter* counter = &job.bounds.counters[worker]
-    cdef Group* groups = job.groups + item * LEAF
+    cdef CountJob* job = <CountJob*>context
+    cdef Cell* cells = job.cells + item * LEAF
     cdef int64_t[LEAF] positions
     cdef double[LEAF] radii
-    cdef int32_t[LEAF] totals
-    cdef int64_t j, count = min(LEAF, job.count - item * LEAF)
+    cdef int64_t j, kept, found = 0, count = min(LEAF, job.count - item * LEAF)
     for j in range(count):
-        positions[j], radii[j] = groups[j].position, job.window.high
-    counter.reaches = &job.bounds.unrouted
-    find_undecided(counter, positions, count, job.window.high, job.window.high, THROUGHOUT)
-    count_within(counter, positions, count, radii, totals)
+        positions[j], radii[j] = cells[j].position, job.radius
+    kept = screen_on_samples(&job.samples, worker, positions, radii, count)
+    job.counters[worker].reaches = job.reaches
+    kept = keep_possible(&job.counters[worker], positions, radii, kept, NULL)
     for j in range(count):
-        if totals[j] < weight_needed(counter):
-            groups[j].bound = 0
+        if found < kept and positions[found] == cells[j].position:
+            found += 1
+        else:
+            cells[j].bound = 0
     return OK
 
 
-cdef int clear_by_one_flow(FlowBounds* bounds, Group* groups, int64_t count, Window window) noexcept nogil:
+cdef int count_unrouted(FlowBounds* bounds, CountJob* job, Arena* arena) noexcept nogil:
+    """Run a job on the points that `bounds.unrouted` gives a reach: on a copy of them if they are few, and on samples
+    that are drawn afresh, since this flow depends on what earlier samples left."""
+    cdef const Index* index = bounds.index
+    cdef Sample* subset = <Sample*>take(arena, 1, sizeof(Sample))
+    cdef int64_t position, points = 0, weight = 0, n = index.points.rows.count
+    cdef int status = OK
+    if subset == NULL:
+        return NO_MEMORY
+    for position in range(n):
+        if bounds.unrouted.reach[position] > 0:
+            points, weight = points + 1, weight + index.weights[position]
+    if weight >= bounds.needed and 2 * points < n and job.count >= 2 * LEAF and has_coordinates(index.space.metric):
+        status = gather_reaching(subset, &bounds.unrouted, &index.candidates, arena, bounds.control)
+        job.reaches, job.counters = &subset.reaches, subset.counters
+    else:
+        summarise_reaches(&bounds.unrouted)
+    if status == OK and can_sample(job.reaches, job.count, bounds.control):
+        status = draw_samples(&job.samples, job.reaches, &index.candidates, 1, arena, bounds.control)
+    if status:
+        return status
+    follow_reaches(&job.samples)
+    return parallel(bounds.control, count_task, job, (job.count + LEAF - 1) // LEAF, 0.1 * job.count * points)
+
+
+cdef int clear_by_one_flow(FlowBounds* bounds, Cell* cells, int64_t count, Window window) noexcept nogil:
     """Set the bound to 0 for each of these single candidates that one flow clears. It routes first the points that
     most of their balls hold, so it clears more the nearer they are to each other."""
-    cdef Job job = Job(bounds=bounds, groups=groups, count=count, window=window, by_keys=True)
     cdef int64_t[SAMPLED_BALLS + 1] stops
     cdef int64_t missed, start = 0
-    rank_points(bounds, groups, count, window.high, stops)
+    rank_points(bounds, cells, count, window.high, stops)
     empty_network(&bounds.workspaces[0].network, bounds.shared.masks)
     for missed in range(SAMPLED_BALLS + 1):
         route_in_turn(bounds, bounds.by_priority + start, stops[missed] - start)
         start = stops[missed]
-    summarise_reaches(&bounds.unrouted)
-    return parallel(bounds.control, count_task, &job, (count + LEAF - 1) // LEAF,
-                    0.1 * count * bounds.index.points.rows.count)
+    cdef Arena arena = Arena(newest=NULL, failed=False)
+    cdef CountJob job = CountJob(cells=cells, count=count, radius=window.high, reaches=&bounds.unrouted,
+                                 counters=bounds.counters, samples=Samples(reaches=NULL, items=NULL, count=0))
+    cdef int status = count_unrouted(bounds, &job, &arena)
+    release(&arena)
+    return status

@@ -4,6 +4,7 @@ from fairk._core.audits.histogram_bounds cimport HistogramBounds
 from fairk._core.counting.counter cimport Counter
 from fairk._core.counting.index cimport Index
 from fairk._core.counting.reaches cimport Reaches
+from fairk._core.counting.samples cimport Samples
 from fairk._core.runtime.arena cimport Arena
 from fairk._core.runtime.control cimport Control
 from fairk._core.runtime.heap cimport Entry, Heap
@@ -29,6 +30,7 @@ cdef struct Estimates:  # one thread's guesses, which change the effort and neve
 cdef struct ViolationSearch:
     Reaches reaches
     Counter* counters  # for each worker
+    Samples samples
     Estimates* estimates  # for each worker
     Control* control
     Heap heap  # of boxes, by lower bound
@@ -39,7 +41,7 @@ cdef struct ViolationSearch:
     int64_t epoch  # rises whenever the reaches change
     double last  # no violation lies beyond this radius
     double effort  # nanoseconds to refine a box, lately
-    double effort_at_last  # of the first counter, when `last` was updated
+    double effort_at_last  # when `last` was updated
     Arena arena
 
 cdef struct Violation:
@@ -47,7 +49,8 @@ cdef struct Violation:
     double radius
 
 cdef int start_search(ViolationSearch* search, const Index* index, double k, const double* distances,
-                      Control* control) noexcept nogil
+                      double witnesses, Control* control) noexcept nogil
+cdef int use_histograms(ViolationSearch* search, double k) noexcept nogil
 cdef int next_violation(ViolationSearch* search, double horizon, Violation* found) noexcept nogil
 cdef int64_t exclude_found(ViolationSearch* search) noexcept nogil
 cdef void reaches_changed(ViolationSearch* search) noexcept nogil

@@ -17,12 +17,13 @@ The search ends when the top of the heap is exact. Opening a centre only raises 
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, nextafter
 
-from fairk._core.audits.histogram_bounds cimport cleared_radius, leave_unused, update_bounds
+from fairk._core.audits.histogram_bounds cimport cleared_radius, leave_unused, start_bounds, update_bounds
 from fairk._core.audits.radius cimport Bracket, clear_by_count, exact_radius, raise_bound
 from fairk._core.counting.counter cimport THROUGHOUT, allocate_counters, box_weight, compute_keys, find_undecided
 from fairk._core.counting.float_filter cimport TILE
 from fairk._core.counting.index cimport distance_from, distance_under, to_candidates
 from fairk._core.counting.reaches cimport allocate_reaches, final_radius, load_distances, summarise_reaches
+from fairk._core.counting.samples cimport counter_for_boxes, draw_samples, follow_reaches, sampling_effort
 from fairk._core.geometry.metrics cimport greatest_distance
 from fairk._core.geometry.tree cimport LEAF, Node, Tree, box_of, distinct_rows, distinct_stop
 from fairk._core.runtime.arena cimport take
@@ -30,8 +31,8 @@ from fairk._core.runtime.control cimport NO_MEMORY, OK, parallel
 from fairk._core.runtime.heap cimport pop, push
 from fairk._core.runtime.selection cimport Keyed, sort_keyed
 from fairk._core.settings cimport (
-    BOXES_PER_THREAD, LAST_RADIUS_NANOSECONDS, MOST_FALSE_ALARMS, NARROWEST_BOX_WINDOW, NARROWINGS,
-    SHARED_BOX_NANOSECONDS, TINY, WINDOWS_PER_BOX
+    BOXES_PER_THREAD, HISTOGRAM_SAMPLE, LAST_RADIUS_NANOSECONDS, MOST_FALSE_ALARMS, NARROWEST_BOX_WINDOW,
+    NARROWINGS, SHARED_BOX_NANOSECONDS, TINY, WINDOWS_PER_BOX
 )
 
 # A listed leaf's rank in the heap is the row of its best candidate, which breaks ties. Other boxes rank before all.
@@ -41,9 +42,9 @@ cdef enum:
 
 
 cdef int start_search(ViolationSearch* search, const Index* index, double k, const double* distances,
-                      Control* control) noexcept nogil:
-    """Begin a search, given each point's distance to its centre, or NULL for no centres. Whatever this returns,
-    `release(&search.arena)` ends it."""
+                      double witnesses, Control* control) noexcept nogil:
+    """Begin a search, given each point's distance to its centre, or NULL for no centres. `witnesses` is the most
+    violations that it will be asked for. Whatever this returns, `release(&search.arena)` ends it."""
     index = to_candidates(index)
     cdef const Tree* tree = &index.candidates
     cdef Arena* arena = &search.arena
@@ -56,8 +57,10 @@ cdef int start_search(ViolationSearch* search, const Index* index, double k, con
     search.boxes = <BoxState*>take(arena, tree.count, sizeof(BoxState))
     search.candidates = <CandidateBound*>take(arena, tree.rows.count, sizeof(CandidateBound))
     leave_unused(&search.bounds)
-    if arena.failed:
-        return NO_MEMORY
+    cdef int status = NO_MEMORY if arena.failed else draw_samples(&search.samples, &search.reaches, tree, witnesses,
+                                                                  arena, control)
+    if status:
+        return status
     load_distances(index, distances, search.reaches.reach)
     summarise_reaches(&search.reaches)
     search.control, search.epoch, search.effort, search.effort_at_last = control, 0, 0, 0
@@ -68,9 +71,18 @@ cdef int start_search(ViolationSearch* search, const Index* index, double k, con
     return OK
 
 
+cdef int use_histograms(ViolationSearch* search, double k) noexcept nogil:
+    """Add the histogram bounds to a search that has just begun, if they are likely to pay."""
+    cdef Counter* counter = search.counters
+    if search.samples.count > HISTOGRAM_SAMPLE:
+        counter = search.samples.items[HISTOGRAM_SAMPLE].counters
+    return start_bounds(&search.bounds, counter, k, &search.arena, search.control)
+
+
 cdef void reaches_changed(ViolationSearch* search) noexcept nogil:
     """Begin a new epoch. Call it after shortening reaches, which turns exact radii into lower bounds."""
     cdef int worker
+    follow_reaches(&search.samples)
     search.epoch, search.bounds.current_to = search.epoch + 1, -1
     for worker in range(search.control.workers):
         search.estimates[worker].target = search.estimates[worker].least_bracketed = INFINITY
@@ -147,12 +159,12 @@ cdef int64_t choose_batch(const ViolationSearch* search, int64_t leaf, int64_t b
     return count
 
 
-cdef int64_t raise_by_count(ViolationSearch* search, int64_t* positions, int64_t count, double high, double target,
-                            int worker) noexcept nogil:
+cdef int64_t raise_by_count(ViolationSearch* search, Counter* counter, int64_t* positions, int64_t count, double high,
+                            double target) noexcept nogil:
     """Raise the bounds that a single count can put past the target. Keeps the other positions, and returns how many."""
     cdef double[LEAF] cleared
     cdef int64_t j, kept = 0
-    clear_by_count(&search.counters[worker], positions, count, high, target, cleared)
+    clear_by_count(counter, positions, count, high, target, cleared)
     for j in range(count):
         if cleared[j] >= 0:
             clear_to(search, &search.candidates[positions[j]], cleared[j])
@@ -162,13 +174,17 @@ cdef int64_t raise_by_count(ViolationSearch* search, int64_t* positions, int64_t
     return kept
 
 
-cdef void raise_by_keys(ViolationSearch* search, CandidateBound* candidate, int64_t row, double low, double high,
-                        int worker) noexcept nogil:
-    """Raise a bound from its row of the counter's keys, until it is bracketed, or past the target or `high`."""
+cdef bint raise_by_keys(ViolationSearch* search, Counter* counter, CandidateBound* candidate, int64_t row, double low,
+                        double high, int worker) noexcept nogil:
+    """Raise a bound from its row of the counter's keys, until it is bracketed, or past the target or `high`. A sample
+    brackets nothing: where it can go no further, this returns True, and the next larger one must go on."""
     cdef Estimates* estimates = &search.estimates[worker]
     cdef double step = candidate.step or estimates.step or (high - low if high < DBL_MAX else 1)
     cdef Bracket bracket = Bracket(low=candidate.bound, step=step, closed=False)
-    raise_bound(&search.counters[worker], row, &bracket, high, estimates.target)
+    raise_bound(counter, row, &bracket, high, estimates.target)
+    if bracket.closed and counter.is_sampled:
+        candidate.bound, candidate.bracketed_in = distance_from(search.reaches.index, bracket.low), 0
+        return True
     if not candidate.step and bracket.low > candidate.bound:
         estimates.step = (bracket.low - (estimates.target if estimates.target < bracket.low else candidate.bound)) / 2
     candidate.bound, candidate.step = distance_from(search.reaches.index, bracket.low), bracket.step
@@ -178,28 +194,44 @@ cdef void raise_by_keys(ViolationSearch* search, CandidateBound* candidate, int6
         estimates.least_bracketed = min(estimates.least_bracketed, candidate.bound)
     elif bracket.low >= high:
         candidate.bound = beyond(search, high)
+    return False
 
 
-cdef void screen_leaf(ViolationSearch* search, int64_t leaf, int64_t best, double high, int worker) noexcept nogil:
-    """Raise the least bounds in a leaf towards `high` with the tiles, by the cheapest means that works for each."""
+cdef int64_t raise_batch(ViolationSearch* search, Counter* counter, int64_t* positions, int64_t count, double low,
+                         double high, int worker) noexcept nogil:
+    """Raise these candidates' bounds from `low` towards `high` with one counter's tiles, by the cheapest means that
+    works for each. Keeps the positions of those that need a larger sample, and returns how many."""
     cdef const Index* index = search.reaches.index
-    cdef Counter* counter = &search.counters[worker]
     cdef const Estimates* estimates = &search.estimates[worker]
-    cdef int64_t[LEAF] positions
-    cdef int64_t j, count = choose_batch(search, leaf, best, high, positions)
-    cdef double low = search.candidates[best].bound
+    cdef int64_t j, kept = 0
+    if not count:
+        return 0
     find_undecided(counter, positions, count, low, high, THROUGHOUT)
-    if counter.possible < search.reaches.quota:
+    if counter.possible < counter.reaches.quota:
         for j in range(count):
             clear_to(search, &search.candidates[positions[j]], high)
-        return
-    count = raise_by_count(search, positions, count, high, estimates.target, worker)
+        return 0
+    count = raise_by_count(search, counter, positions, count, high, estimates.target)
     if index.whole and low < estimates.least_bracketed <= high:  # those that tie with it need only reach it
-        count = raise_by_count(search, positions, count, high, distance_under(index, estimates.least_bracketed), worker)
+        count = raise_by_count(search, counter, positions, count, high,
+                               distance_under(index, estimates.least_bracketed))
     for j in range(count):
         if j % counter.batch == 0:
             compute_keys(counter, &counter.undecided, positions + j, min(count - j, counter.batch))
-        raise_by_keys(search, &search.candidates[positions[j]], j % counter.batch, low, high, worker)
+        positions[kept] = positions[j]
+        kept += raise_by_keys(search, counter, &search.candidates[positions[j]], j % counter.batch, low, high, worker)
+    return kept
+
+
+cdef void screen_leaf(ViolationSearch* search, int64_t leaf, int64_t best, double high, int worker) noexcept nogil:
+    """Raise the least bounds in a leaf towards `high`: on each sample in turn, and what is left on all the points."""
+    cdef int64_t[LEAF] positions
+    cdef int64_t count = choose_batch(search, leaf, best, high, positions)
+    cdef double low = search.candidates[best].bound
+    cdef int j
+    for j in range(search.samples.count):
+        count = raise_batch(search, &search.samples.items[j].counters[worker], positions, count, low, high, worker)
+    raise_batch(search, &search.counters[worker], positions, count, low, high, worker)
 
 
 cdef void make_exact(ViolationSearch* search, int64_t position, double wider, int worker) noexcept nogil:
@@ -252,11 +284,12 @@ cdef double clear_window(ViolationSearch* search, const Entry* entry, int worker
     """The radius up to which boxes alone clear this one, narrowing its window as needed; -1 if they cannot."""
     cdef BoxState* box = &search.boxes[entry.node]
     cdef double high, narrowest = box_size(search, entry) / WINDOWS_PER_BOX
+    cdef Counter* counter = counter_for_boxes(&search.samples, search.counters, worker)
     cdef int narrowed = 0
     box.width = max(box.width, narrowest)
     while True:
         high = min(entry.bound + box.width, search.last)
-        if box_weight(&search.counters[worker], entry.node, entry.bound, high, False) < search.reaches.quota:
+        if box_weight(counter, entry.node, entry.bound, high, False) < counter.reaches.quota:
             box.width = max(2 * box.width, TINY)
             return high
         if box.width <= narrowest or (narrowed == NARROWINGS and not node_at(search, entry.node).left):
@@ -330,7 +363,7 @@ cdef double total_effort(const ViolationSearch* search) noexcept nogil:
     cdef int worker
     cdef double effort = 0
     for worker in range(search.control.workers):
-        effort += search.counters[worker].effort
+        effort += search.counters[worker].effort + sampling_effort(&search.samples, worker)
     return effort
 
 
@@ -363,10 +396,10 @@ cdef int refine_top(ViolationSearch* search) noexcept nogil:
 
 cdef void update_last_radius(ViolationSearch* search) noexcept nogil:
     """Lower `last` to what the reaches now allow. It takes a pass over the points, so it is done seldom."""
-    cdef Counter* counter = &search.counters[0]
-    if counter.effort >= search.effort_at_last + LAST_RADIUS_NANOSECONDS * search.reaches.index.points.rows.count:
-        search.last = min(search.last, final_radius(&search.reaches, counter.weighted))
-        search.effort_at_last = counter.effort
+    cdef double effort = total_effort(search)
+    if effort >= search.effort_at_last + LAST_RADIUS_NANOSECONDS * search.reaches.index.points.rows.count:
+        search.last = min(search.last, final_radius(&search.reaches, search.counters[0].weighted))
+        search.effort_at_last = effort
 
 
 cdef inline bint is_exact(const ViolationSearch* search, Entry entry) noexcept nogil:

@@ -25,6 +25,9 @@ In few dimensions the undecided points are a thin ring. In many, boxes decide no
 point, so after a walk of the tree that did not pay, the next few are skipped. A matrix has no boxes at all.
 A few very wide rows are searched as the matrix of their distances.
 
+Where the caller allows a risk, all of this first runs on growing random samples of the points, with a lower
+quota. Only the candidates that no sample rules out meet all the points, so time is about linear in n.
+
 The tiles compute a *key* for each pair: its distance in float32, scaled, and squared where that saves a root.
 Weights are whole numbers, so no order of addition changes a verdict. The tiles add *coarse* weights, the top
 32 bits rounded up. A *position* is a place in a tree's order, and a *row* a place in the input.
@@ -35,4 +38,5 @@ Weights are whole numbers, so no order of addition changes a verdict. The tiles 
     matrix_filter   keys read from a matrix
     reaches         kept by each search: the reaches, and their range in each box
     counter         kept by each thread: the three prices
+    samples         kept by a search that runs a risk: random samples, and the proof of that risk
 """

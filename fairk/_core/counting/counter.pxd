@@ -14,6 +14,7 @@ cdef enum Bulk:  # which boxes of points are counted in bulk, as `sure` weight, 
 cdef struct Counter:  # one thread's working memory
     const Reaches* reaches
     const Tree* tree  # of the candidates asked about
+    bint is_sampled  # whether its points are a random sample
     int tree_skips  # how many more queries will not walk the points' tree
     double effort  # nanoseconds of work so far, roughly
 
@@ -49,4 +50,6 @@ cdef void compute_keys(Counter* counter, const BlockList* points, const int64_t*
                        int64_t count) noexcept nogil
 cdef void count_within(Counter* counter, const int64_t* positions, int64_t count, const double* radii,
                        int32_t* totals) noexcept nogil
+cdef int64_t keep_possible(Counter* counter, int64_t* positions, double* radii, int64_t count,
+                           int64_t* surpluses) noexcept nogil
 cdef int64_t list_within(Counter* counter, int64_t position, double low, double high, Bulk bulk) noexcept nogil

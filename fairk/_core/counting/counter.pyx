@@ -346,6 +346,34 @@ cdef void count_within(Counter* counter, const int64_t* positions, int64_t count
         count_entries(&reading, &counter.undecided, caps, totals)
 
 
+cdef int64_t keep_possible(Counter* counter, int64_t* positions, double* radii, int64_t count,
+                           int64_t* surpluses) noexcept nogil:
+    """Of up to LEAF candidates, keep those for which the points that count within their own radius may be large, and
+    return how many. Either every radius is inf, or no reach is finite but 0. `surpluses` is NULL, or gets the coarse
+    weight that each has to spare."""
+    cdef int32_t[LEAF] totals
+    cdef int64_t j, kept = 0
+    cdef double least = INFINITY, most = 0
+    if not count:
+        return 0
+    for j in range(count):
+        least, most = min(least, radii[j]), max(most, radii[j])
+    if least == INFINITY:
+        find_undecided(counter, positions, count, 0, INFINITY, SOMEWHERE)
+    else:
+        find_undecided(counter, positions, count, least, most, THROUGHOUT)
+    if counter.possible < counter.reaches.quota:
+        return 0
+    count_within(counter, positions, count, radii, totals)
+    for j in range(count):
+        if totals[j] >= weight_needed(counter):
+            positions[kept], radii[kept] = positions[j], radii[j]
+            if surpluses != NULL:
+                surpluses[kept] = totals[j] - weight_needed(counter)
+            kept += 1
+    return kept
+
+
 # Float64 distances
 
 cdef void measure_neighbors(Counter* counter, int64_t row, int64_t count) noexcept nogil:

@@ -9,8 +9,8 @@ from fairk._core.runtime.arena cimport take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, parallel
 from fairk._core.runtime.selection cimport Keyed, sort_keyed
 from fairk._core.settings cimport (
-    DOTS_RATIO, DOTS_SHARE, FEW, ORIGIN_SAMPLE, ORIGIN_SHARE, POINTS_PER_PACKING, PREFETCH_ROWS, SPLIT_RATIO,
-    SPLIT_SHARE
+    DOTS_RATIO, DOTS_SHARE, FEW, ORIGIN_SAMPLE, ORIGIN_SHARE, POINTS_PER_PACKING, PREFETCH_ROWS, REMAINDER_RATIO,
+    REMAINDER_SHARE
 )
 
 cdef double WIDEST = 2.0 ** 41  # of a stored coordinate, so that keys are finite
@@ -95,7 +95,7 @@ cdef double blurred_share(const FloatFilter* filter, const Tree* points, double 
 cdef void choose_precision(FloatFilter* filter, const Tree* points) noexcept nogil:
     """Choose how keys are summed. Dot products take half the work of differences, and split differences twice that
     work. Take the cheapest whose error is small beside nearly every leaf."""
-    cdef bint split = blurred_share(filter, points, SPLIT_RATIO) > SPLIT_SHARE
+    cdef bint split = blurred_share(filter, points, REMAINDER_RATIO) > REMAINDER_SHARE
     filter.row = (1 + split) * filter.width + 1
     filter.storing = ldexp(1, -45 if split else -23)
     filter.gamma = expm1(ldexp(filter.width + (12 if split else 6), -24))

@@ -3,6 +3,7 @@ from libc.stdint cimport int32_t, int64_t
 from fairk._core.counting.float_filter cimport FloatFilter
 from fairk._core.geometry.distances cimport Geometry, Sites
 from fairk._core.geometry.metrics cimport Space, whole_distance_from, whole_distance_under
+from fairk._core.geometry.rows cimport Rows
 from fairk._core.geometry.tree cimport Tree
 from fairk._core.runtime.arena cimport Arena
 from fairk._core.runtime.control cimport Control
@@ -31,6 +32,8 @@ cdef class Indexed:
     cdef Geometry geometry
 
 cdef int build_index(Index* index, const Space* space, const double* weights, Control* control) noexcept nogil
+cdef int index_sample(Index* index, const Index* whole, Rows points, const double* weights, const Tree* sites,
+                      Arena* arena, Control* control) noexcept nogil
 cdef int64_t quota_for(const Index* index, double k) noexcept nogil
 cdef int assign(const Index* index, const Sites* sites, int64_t* labels, double* distances,
                 Control* control) noexcept nogil

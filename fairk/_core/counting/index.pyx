@@ -10,7 +10,7 @@ from fairk._core.geometry.distances cimport STRIP, nearest, nearest_among
 from fairk._core.geometry.metrics cimport (
     candidates_are_points, greatest_length, has_coordinates, is_straight, least_length, matrix_space
 )
-from fairk._core.geometry.rows cimport Box, Rows, entry
+from fairk._core.geometry.rows cimport Box, dense_rows, entry
 from fairk._core.geometry.tables cimport tabulate
 from fairk._core.geometry.tree cimport LEAF, Node, box_of, build_tree
 from fairk._core.runtime.arena cimport release, take
@@ -106,14 +106,9 @@ cdef bint all_whole(const Rows* rows) noexcept nogil:
     return True
 
 
-cdef int fill_index(Index* index, const Space* space, const double* weights, Arena* arena,
-                    Control* control) noexcept nogil:
-    """Build the trees, the weights and the filter, which the arena owns."""
-    cdef int64_t n = space.points.count
-    index.space = space[0]
-    cdef int status = build_trees(index, arena, control)
-    if status:
-        return status
+cdef int weigh_and_filter(Index* index, const double* weights, Arena* arena, Control* control) noexcept nogil:
+    """Add the weights and the filter to an index that has its trees."""
+    cdef int64_t n = index.points.rows.count
     index.weights = <int64_t*>take(arena, n, sizeof(int64_t))
     index.coarse = <int32_t*>take(arena, n + BLOCK, sizeof(int32_t))
     index.node_weights = <int64_t*>take(arena, index.points.count, sizeof(int64_t))
@@ -121,9 +116,25 @@ cdef int fill_index(Index* index, const Space* space, const double* weights, Are
         return NO_MEMORY
     set_weights(index, weights)
     weigh_nodes(index)
+    return build_filter(&index.filter, index.space.metric, &index.points, &index.candidates, arena, control)
+
+
+cdef int fill_index(Index* index, const Space* space, const double* weights, Arena* arena,
+                    Control* control) noexcept nogil:
+    """Build the trees, the weights and the filter, which the arena owns."""
+    index.space = space[0]
     index.whole = (is_straight(space.metric) and all_whole(&space.points)
                    and (candidates_are_points(space) or all_whole(&space.candidates)))
-    return build_filter(&index.filter, space.metric, &index.points, &index.candidates, arena, control)
+    return build_trees(index, arena, control) or weigh_and_filter(index, weights, arena, control)
+
+
+cdef int index_sample(Index* index, const Index* whole, Rows points, const double* weights, const Tree* sites,
+                      Arena* arena, Control* control) noexcept nogil:
+    """Index a copy of some of an index's points, with one of its trees as the candidates. The arena owns the rest."""
+    index[0] = whole[0]
+    index.space.points, index.space.candidates, index.candidates = points, sites.rows, sites[0]
+    return (build_tree(&index.points, &points, whole.space.metric, LEAF, arena, control)
+            or weigh_and_filter(index, weights, arena, control))
 
 
 cdef bint is_worth_tabulating(const Space* space) noexcept nogil:
@@ -139,9 +150,7 @@ cdef int index_table(Index** out, const Space* space, const Rows* sites, const d
                      Control* control) noexcept nogil:
     """Index the matrix of distances from the points to the sites."""
     cdef double* entries = <double*>take(arena, space.points.count * sites.count, sizeof(double))
-    cdef Space matrix = matrix_space(Rows(
-        data=<const char*>entries, count=space.points.count, width=sites.count,
-        row_stride=sites.count * sizeof(double), column_stride=sizeof(double), single=False))
+    cdef Space matrix = matrix_space(dense_rows(entries, space.points.count, sites.count))
     out[0] = <Index*>take(arena, 1, sizeof(Index))
     if arena.failed:
         return NO_MEMORY
@@ -167,7 +176,7 @@ cdef int64_t quota_for(const Index* index, double k) noexcept nogil:
     return max(1, <int64_t>ceil(least_large(index.node_weights[0], k)))
 
 
-cdef struct Assignment:
+cdef struct NearestJob:
     const Index* index
     const Sites* sites
     int64_t* all_sites  # 0, 1, 2, ...
@@ -178,7 +187,7 @@ cdef struct Assignment:
     double* distances
 
 
-cdef void list_subtrees(Assignment* job, int64_t node, int64_t most) noexcept nogil:
+cdef void list_subtrees(NearestJob* job, int64_t node, int64_t most) noexcept nogil:
     """List the highest nodes, from this one down, that are leaves or hold at most `most` points."""
     cdef const Node* here = &job.index.points.nodes[node]
     if here.left and here.stop - here.start > most:
@@ -189,7 +198,7 @@ cdef void list_subtrees(Assignment* job, int64_t node, int64_t most) noexcept no
         job.count += 1
 
 
-cdef int assign_node(Assignment* job, int64_t node, const int64_t* choice, int64_t count,
+cdef int assign_node(NearestJob* job, int64_t node, const int64_t* choice, int64_t count,
                      double* strip) noexcept nogil:
     """Assign a node's points among the sites in `choice`. A site that another beats throughout the node's box is
     dropped, and the rest are passed down."""
@@ -221,7 +230,7 @@ cdef int assign_node(Assignment* job, int64_t node, const int64_t* choice, int64
 
 
 cdef int assign_task(void* context, int64_t item, int worker) noexcept nogil:
-    cdef Assignment* job = <Assignment*>context
+    cdef NearestJob* job = <NearestJob*>context
     return assign_node(job, job.subtrees[item], job.all_sites, job.sites.count,
                        job.strips + worker * STRIP * job.index.points.rows.width)
 
@@ -233,7 +242,7 @@ cdef int assign(const Index* index, const Sites* sites, int64_t* labels, double*
     if sites.count < SITES_PER_FEATURE * width or not 0 < width <= SEVERAL:
         return nearest(&index.space, sites, labels, distances, control)
     cdef Arena arena = Arena(newest=NULL, failed=False)
-    cdef Assignment job = Assignment(index=index, sites=sites, all_sites=NULL, subtrees=NULL, count=0, strips=NULL,
+    cdef NearestJob job = NearestJob(index=index, sites=sites, all_sites=NULL, subtrees=NULL, count=0, strips=NULL,
                                      labels=labels, distances=distances)
     cdef int status = NO_MEMORY
     job.all_sites = <int64_t*>take(&arena, sites.count, sizeof(int64_t))

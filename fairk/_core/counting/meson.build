@@ -5,4 +5,5 @@ kernels += {'counting': [
   'index',
   'matrix_filter',
   'reaches',
+  'samples',
 ]}

@@ -19,6 +19,12 @@ cdef struct Box:  # the corners of a box whose sides are parallel to the axes
     const double* upper
 
 
+cdef inline Rows dense_rows(const double* values, int64_t count, int64_t width) noexcept nogil:
+    """A view of float64 rows that lie end to end."""
+    return Rows(data=<const char*>values, count=count, width=width, row_stride=width * sizeof(double),
+                column_stride=sizeof(double), single=False)
+
+
 cdef inline double entry(const Rows* rows, int64_t row, int64_t column) noexcept nogil:
     cdef const char* address = rows.data + row * rows.row_stride + column * rows.column_stride
     return (<const float*>address)[0] if rows.single else (<const double*>address)[0]

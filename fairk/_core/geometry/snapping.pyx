@@ -13,7 +13,7 @@ from libc.math cimport INFINITY, fabs, nextafter, nextafterf, sqrt
 
 from fairk._core.geometry.distances cimport Geometry
 from fairk._core.geometry.metrics cimport candidates_are_points, distance
-from fairk._core.geometry.rows cimport Rows, entry, load_row
+from fairk._core.geometry.rows cimport Rows, dense_rows, entry, load_row
 from fairk._core.runtime.arena cimport Arena, release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, Run, check
 from fairk._core.runtime.selection cimport Keyed, sort_keyed
@@ -72,8 +72,7 @@ cdef int draw_line(Line* line, const double* centers, int64_t count, int64_t wid
                    double tolerance, Arena* arena) noexcept nogil:
     """Project and sort the centres, and mark the buckets beside them. Each column counts about equally."""
     cdef int64_t i, j, feature, buckets = BUCKETS_PER_CENTER * min(count, 4096) + 1
-    cdef Rows rows = Rows(data=<const char*>centers, count=count, width=width, row_stride=width * sizeof(double),
-                          column_stride=sizeof(double), single=False)
+    cdef Rows rows = dense_rows(centers, count, width)
     line[0] = Line(direction=<double*>take(arena, width, sizeof(double)), window=TINY,
                    centers=<Keyed*>take(arena, count + 1, sizeof(Keyed)), count=count,
                    occupied=<char*>take(arena, buckets, sizeof(char)), buckets=buckets, density=0)

@@ -8,7 +8,7 @@ from libc.math cimport INFINITY, fabs, nextafter
 from libc.string cimport memcpy
 
 from fairk._core.runtime.selection cimport Keyed, sort_keyed
-from fairk._core.settings cimport CUT_SAMPLE, RANGE_SAMPLE, SMALL_CUT_SAMPLE, SMALL_NODE
+from fairk._core.settings cimport PLANE_SAMPLE, RANGE_SAMPLE, SMALL_PLANE_SAMPLE, SMALL_NODE
 
 cdef struct Plane:  # rows whose feature is under the value go left
     int64_t feature  # `width` stands for `skew_position`, and -1 for none
@@ -31,8 +31,8 @@ cdef Plane first_difference(const Rows* rows, const int64_t* chosen, int64_t cou
 
 cdef Plane choose_plane(const Rows* rows, const int64_t* chosen, int64_t count, bint skew) noexcept nogil:
     """A plane with rows on both sides: a sample's median, on the feature where its rows differ most on average."""
-    cdef Keyed[CUT_SAMPLE] sample
-    cdef int64_t j, f, feature = -1, size = min(count, CUT_SAMPLE if count > SMALL_NODE else SMALL_CUT_SAMPLE)
+    cdef Keyed[PLANE_SAMPLE] sample
+    cdef int64_t j, f, feature = -1, size = min(count, PLANE_SAMPLE if count > SMALL_NODE else SMALL_PLANE_SAMPLE)
     cdef int64_t first = 0, stop = rows.width, balance = 0
     cdef double spread, widest = 0, median
     if skew:

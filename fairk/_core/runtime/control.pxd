@@ -1,5 +1,7 @@
 from libc.stdint cimport int64_t
 
+from fairk._core.runtime.random cimport Random
+
 cdef enum:  # a kernel's status
     OK = 0
     NO_MEMORY = -1
@@ -14,6 +16,9 @@ cdef struct Control:  # one call's threads, and its link to the caller
     void* context  # for `poll`
     double done  # the share of the job that is finished, for the progress bar
     double polled_at
+    double risk  # that the call may run, in all, of passing over a witness; 0 to sample nothing
+    Random random
+    int64_t sample_sets  # drawn so far
     int64_t histogram_updates  # so that tests can tell that the histogram bounds were used
 
 cdef class Run:

@@ -5,9 +5,12 @@ Kernels return OK, NO_MEMORY or INTERRUPTED, and `Run.finish` turns that into an
 
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdlib cimport calloc, free
+from libc.string cimport memcpy, memset
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from fairk._core.settings cimport POLL_SECONDS, THREAD_NANOSECONDS
+
+from os import urandom
 
 
 cdef extern from "Python.h" nogil:
@@ -47,18 +50,31 @@ def core_count():
 
 
 cdef Control plain_control(int workers) noexcept nogil:
-    """For a caller outside Python: no more threads than the process has cores, and nobody to poll."""
-    return Control(workers=min(workers, usable_cores()), poll=NULL, context=NULL, done=0, polled_at=0,
-                   histogram_updates=0)
+    """For a caller outside Python: no more threads than the process has cores, nobody to poll and no risk."""
+    cdef Control control
+    memset(&control, 0, sizeof(Control))
+    control.workers = min(workers, usable_cores())
+    return control
 
 
 cdef class Run:
-    """The thread count of one call from Python, and the function that is told its progress (0 to 1)."""
+    """One call from Python: its thread count, the function that is told its progress (0 to 1), and its risk."""
 
-    def __cinit__(self, int workers=1, report=None):
-        self.control = Control(workers=workers, poll=poll_python, context=<void*>self, done=0, polled_at=seconds(),
-                               histogram_updates=0)
-        self.report = report
+    def __cinit__(self, int workers=1, report=None, double risk=0):
+        self.control.workers, self.control.risk, self.report = workers, risk, report
+        self.control.poll, self.control.context, self.control.polled_at = poll_python, <void*>self, seconds()
+        if risk:
+            entropy = urandom(sizeof(self.control.random))
+            memcpy(&self.control.random, <const char*>entropy, sizeof(self.control.random))
+
+    @property
+    def risk(self):
+        return self.control.risk
+
+    @property
+    def sample_sets(self):
+        """How many sets of samples its searches have drawn. While there are none, their results are exact."""
+        return self.control.sample_sets
 
     @property
     def workers(self):

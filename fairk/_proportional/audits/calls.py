@@ -7,7 +7,7 @@ from fairk._input.instance import Instance, read_data
 from fairk._proportional.audits.kernels import core_factor
 from fairk._proportional.audits.reports import Audit, CoreAudit, IndividualAudit, JRAudit, ProportionalAudit
 from fairk._proportional.audits.witnesses import Auditor
-from fairk._running import running
+from fairk._running import DEFAULT_RISK, running
 from fairk._types import ArrayLike
 
 
@@ -20,13 +20,14 @@ def audit(
     metric: str | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
+    risk: float = DEFAULT_RISK,
     workers: int = 1,
     progress: bool = False,
 ) -> Audit:
-    """Audit any centres exactly: the shortfall, the core, JR, individual fairness and cost.
+    """Audit any centres: the shortfall, the core, JR, individual fairness and cost.
 
     Coalitions can move only to candidates. Memory is linear in the input. Time is about that of one k-means
-    fit in few dimensions, and grows towards n·m·d in many.
+    fit in few dimensions. In many it is linear in n unless `risk` is 0, and then grows towards n·m·d.
 
     Parameters
     ----------
@@ -40,6 +41,10 @@ def audit(
         Each point's centre, or -1 for none. By default, the nearest. They do not change the shortfall.
     metric, candidates, sample_weight
         As for `Instance`.
+    risk : float, default 1e-15
+        A proved bound on the chance that the result differs from the exact one. In over four dimensions, a
+        large search passes over candidates on the evidence of random samples of the points. Every figure and
+        witness that is reported is still computed in full. 0 samples nothing.
     workers : int, default 1
         Threads; -1 is every core. It never changes the result.
     progress : bool, default False
@@ -57,7 +62,7 @@ def audit(
     >>> report.proportional.shortfall, report.core.alpha, report.jr.satisfied, report.individual.alpha
     (1, 100.0, False, 100.0)
     """
-    with running(workers, progress, "Audit") as run:
+    with running(workers, progress, "Audit", risk) as run:
         return Auditor(read_data(X, metric, candidates, sample_weight), centers, k, labels, run).everything()
 
 
@@ -69,6 +74,7 @@ def audit_proportional(
     metric: str | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
+    risk: float = DEFAULT_RISK,
     workers: int = 1,
     progress: bool = False,
 ) -> ProportionalAudit:
@@ -78,13 +84,13 @@ def audit_proportional(
     set deserves its share of the k centres, rounded down, and receives those within the radius of some
     member. The shortfall is the largest difference, and at least 0. A shortfall of 0 is metric PJR+.
 
-    It is found exactly, by maximum flows, for up to 4,000 centres and a k of up to a million. Memory is
-    linear in the input. Time is about that of one k-means fit in few dimensions, and grows towards n·m·d
-    in many.
+    It is found by maximum flows, for up to 4,000 centres and a k of up to a million. Memory is
+    linear in the input. Time is about that of one k-means fit in few dimensions, and of some
+    more in many.
 
     Parameters
     ----------
-    X, centers, k, metric, candidates, sample_weight, workers, progress
+    X, centers, k, metric, candidates, sample_weight, risk, workers, progress
         As for `audit`. A centre given twice counts twice.
 
     Returns
@@ -101,7 +107,7 @@ def audit_proportional(
     >>> report.shortfall, report.deserved, report.received, report.candidate, report.radius
     (2, 3, 1, 3, 3.0)
     """
-    with running(workers, progress, "Proportional audit") as run:
+    with running(workers, progress, "Proportional audit", risk) as run:
         return Auditor(read_data(X, metric, candidates, sample_weight), centers, k, None, run).proportional()
 
 
@@ -114,17 +120,18 @@ def audit_core(
     metric: str | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
+    risk: float = DEFAULT_RISK,
     workers: int = 1,
     progress: bool = False,
 ) -> CoreAudit:
-    """The exact core factor: how many times nearer to one candidate all of some large group could be.
+    """The core factor: how many times nearer to one candidate all of some large group could be.
 
     A point's gain at a candidate is its distance now over its distance there. The factor is the largest g
     such that, at some candidate, the points that gain g or more are large; and at least 1.
 
     Parameters
     ----------
-    X, centers, k, labels, metric, candidates, sample_weight, workers, progress
+    X, centers, k, labels, metric, candidates, sample_weight, risk, workers, progress
         As for `audit`.
 
     Returns
@@ -138,7 +145,7 @@ def audit_core(
     >>> report.alpha, report.candidate, report.members
     (100.0, 2, array([2, 3]))
     """
-    with running(workers, progress, "Core audit") as run:
+    with running(workers, progress, "Core audit", risk) as run:
         return Auditor(read_data(X, metric, candidates, sample_weight), centers, k, labels, run).core()
 
 
@@ -151,6 +158,7 @@ def audit_jr(
     metric: str | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
+    risk: float = DEFAULT_RISK,
     workers: int = 1,
     progress: bool = False,
 ) -> JRAudit:
@@ -161,7 +169,7 @@ def audit_jr(
 
     Parameters
     ----------
-    X, centers, k, labels, metric, candidates, sample_weight, workers, progress
+    X, centers, k, labels, metric, candidates, sample_weight, risk, workers, progress
         As for `audit`.
 
     Returns
@@ -175,7 +183,7 @@ def audit_jr(
     >>> bool(report), report.candidate, report.radius
     (False, 2, 1.0)
     """
-    with running(workers, progress, "JR audit") as run:
+    with running(workers, progress, "JR audit", risk) as run:
         return Auditor(read_data(X, metric, candidates, sample_weight), centers, k, labels, run).jr()
 
 
@@ -188,17 +196,18 @@ def audit_individual(
     metric: str | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
+    risk: float = DEFAULT_RISK,
     workers: int = 1,
     progress: bool = False,
 ) -> IndividualAudit:
-    """The exact individual factor: the largest ratio of a point's distance to its own radius.
+    """The individual factor: the largest ratio of a point's distance to its own radius.
 
     A point's radius is the smallest whose closed ball round it is large. A precomputed matrix must be square
     with a zero diagonal, and the ball round point i is read from column i.
 
     Parameters
     ----------
-    X, centers, k, labels, metric, candidates, sample_weight, workers, progress
+    X, centers, k, labels, metric, candidates, sample_weight, risk, workers, progress
         As for `audit`.
 
     Returns
@@ -212,7 +221,7 @@ def audit_individual(
     >>> report.alpha, report.point, report.radius
     (100.0, 3, 1.0)
     """
-    with running(workers, progress, "Individual audit") as run:
+    with running(workers, progress, "Individual audit", risk) as run:
         return Auditor(read_data(X, metric, candidates, sample_weight), centers, k, labels, run).individual()
 
 
@@ -226,6 +235,7 @@ def in_core(
     metric: str | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
+    risk: float = DEFAULT_RISK,
     workers: int = 1,
     progress: bool = False,
 ) -> bool:
@@ -235,7 +245,7 @@ def in_core(
     ----------
     alpha : float, default 1
         At least 1.
-    X, centers, k, labels, metric, candidates, sample_weight, workers, progress
+    X, centers, k, labels, metric, candidates, sample_weight, risk, workers, progress
         As for `audit`.
 
     Returns
@@ -249,6 +259,6 @@ def in_core(
     True
     """
     alpha = checks.real_number(alpha, "alpha", 1)
-    with running(workers, progress, "Core check") as run:
+    with running(workers, progress, "Core check", risk) as run:
         case = Auditor(read_data(X, metric, candidates, sample_weight), centers, k, labels, run)
         return core_factor(case.data, case.k, case.distances, run, floor=alpha, first_only=True)[1] is None

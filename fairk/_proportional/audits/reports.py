@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple, NoReturn
 
-from fairk._results import Cost, Result, counted, number
+from fairk._results import Cost, Result, counted, number, risk_note
 from fairk._types import Floats, Indices
 
 MOST_IN_AUDIT = 1000  # k, and centres: past it `audit` leaves out the shortfall, whose time grows with both
@@ -20,6 +20,7 @@ class CoalitionFigures(NamedTuple):
     now: float
     there: float
     site: Floats | None  # the coordinates of the candidate that it wants
+    latitude: int  # the column of those that holds it, on the globe
 
 
 def _length(value: float, unit: str) -> str:
@@ -32,12 +33,16 @@ def _site(candidate: int | None, figures: CoalitionFigures) -> str:
     return f"candidate {candidate} at ({', '.join(f'{value:.6g}' for value in figures.site)})"
 
 
+def _size(members: Indices, figures: CoalitionFigures) -> str:
+    weight = "" if figures.weight is None else f" that weigh {number(figures.weight)} in all"
+    share = f"{100 * figures.share:.3g}% of the weight"
+    return f"The coalition is {counted(len(members), 'point')}{weight}, {share}."
+
+
 def _coalition(members: Indices, figures: CoalitionFigures, unit: str) -> str:
     now = "out of reach of any centre" if figures.now == math.inf else _length(figures.now, unit)
-    weight = "" if figures.weight is None else f" that weigh {number(figures.weight)} in all"
-    size = f"{counted(len(members), 'point')}{weight}, {100 * figures.share:.3g}% of the weight"
     return (
-        f"The coalition is {size}. "
+        f"{_size(members, figures)} "
         f"Its typical distance is {now} now, and would be {_length(figures.there, unit)} there."
     )
 
@@ -50,6 +55,7 @@ def _factor(alpha: float) -> str:
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class _Report(Result):
     k: int
+    risk: float = 0.0
     _unit: str = ""
     _notes: tuple[str, ...] = ()
 
@@ -57,7 +63,7 @@ class _Report(Result):
         raise NotImplementedError
 
     def __str__(self) -> str:
-        return "\n".join([*self._lines(), *self._notes])
+        return "\n".join([*self._lines(), *self._notes, *risk_note(self.risk)])
 
     def __bool__(self) -> bool:
         raise TypeError(f"{type(self).__name__} is neither true nor false: compare its alpha with a bound")
@@ -83,6 +89,8 @@ class ProportionalAudit(_Report):
     members : ndarray
         The smallest set there that is furthest below its share.
     k : int
+    risk : float
+        A bound on the chance that this differs from the exact result; 0 if nothing was sampled.
     """
 
     satisfied: bool
@@ -106,7 +114,7 @@ class ProportionalAudit(_Report):
             head + f"a group that lies within {_length(self.radius, self._unit)} of "
             f"{_site(self.candidate, self._figures)} deserves {counted(self.deserved, 'centre')}, "
             f"and {near} that near to any of its members.",
-            _coalition(self.members, self._figures, self._unit),
+            _size(self.members, self._figures),
         ]
 
 
@@ -123,6 +131,8 @@ class CoreAudit(_Report):
     members : ndarray
         Every point of positive weight that gains at least alpha there. Empty when alpha is 1.
     k : int
+    risk : float
+        A bound on the chance that this differs from the exact result; 0 if nothing was sampled.
     """
 
     alpha: float
@@ -155,6 +165,8 @@ class JRAudit(_Report):
     members : ndarray
         Every point of positive weight that is within the radius of the candidate, and of no centre.
     k : int
+    risk : float
+        A bound on the chance that this differs from the exact result; 0 if nothing was sampled.
     """
 
     satisfied: bool
@@ -194,6 +206,8 @@ class IndividualAudit(_Report):
     radius : float
         The smallest radius whose ball round that point is large.
     k : int
+    risk : float
+        A bound on the chance that this differs from the exact result; 0 if nothing was sampled.
     """
 
     alpha: float
@@ -233,6 +247,8 @@ class Audit(_Report):
         None for a matrix that does not give distances between points.
     cost : Cost
     k : int
+    risk : float
+        A bound on the chance that this differs from the exact result; 0 if nothing was sampled.
     """
 
     proportional: ProportionalAudit | None

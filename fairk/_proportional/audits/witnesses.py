@@ -22,6 +22,7 @@ from fairk._proportional.audits.reports import (
     ProportionalAudit,
 )
 from fairk._results import cost_of
+from fairk._running import risk_taken
 from fairk._types import ArrayLike, Floats, Indices
 
 # For `grand_mean_passes`
@@ -53,7 +54,7 @@ class Auditor:
     def __init__(self, data: Data, centers: ArrayLike, k: int, labels: ArrayLike | None, run: Run) -> None:
         self.data, self.k, self.run = data, checks.whole_number(k, "k"), run
         self.centers = read_centers(data, centers, "centers")
-        self.has_labels = labels is not None
+        self._reported_sets = 0
         if labels is None:
             data.index(run)
             self.distances = data.nearest(self.centers.values, run)[1]
@@ -70,8 +71,7 @@ class Auditor:
             return ProportionalAudit(True, 0, None, None, None, None, nobody, **self._context(passed=True))
         shortfall, candidate, radius, received, members = found
         there = kernels.distances_to(self.data, candidate, self.run)
-        now = self.data.nearest(centers, self.run)[1] if self.has_labels else self.distances
-        figures = self._figures(candidate, now, there, members)
+        figures = self._figures(candidate, there, members)
         return ProportionalAudit(
             False,
             shortfall,
@@ -90,7 +90,7 @@ class Auditor:
             return CoreAudit(alpha, None, np.empty(0, np.int64), **self._context(passed=True))
         there = kernels.distances_to(self.data, candidate, self.run)
         members = kernels.core_members(self.data, self.distances, there, alpha)
-        figures = self._figures(candidate, self.distances, there, members)
+        figures = self._figures(candidate, there, members)
         return CoreAudit(alpha, candidate, members, figures, **self._context(passed=False))
 
     def jr(self) -> JRAudit:
@@ -100,7 +100,7 @@ class Auditor:
         candidate, radius = violation
         there = kernels.distances_to(self.data, candidate, self.run)
         members = kernels.jr_members(self.data, self.distances, there, radius)
-        figures = self._figures(candidate, self.distances, there, members)
+        figures = self._figures(candidate, there, members)
         return JRAudit(False, candidate, radius, members, figures, **self._context(passed=False))
 
     def individual(self) -> IndividualAudit:
@@ -117,15 +117,18 @@ class Auditor:
         proportional = self.proportional() if max(self.k, len(self.centers.values)) <= MOST_IN_AUDIT else None
         core, jr = self.core(), self.jr()
         individual = self.individual() if self.data.has_point_distances else None
-        cost = cost_of(self.data, self.distances)
+        cost, self._reported_sets = cost_of(self.data, self.distances), 0
         return Audit(
             proportional, core, jr, individual, cost, **self._context(passed=core.alpha == 1 or jr.satisfied)
         )
 
     def _context(self, *, passed: bool) -> dict[str, Any]:
+        """The fields that every report has, for that of the search which has just ended."""
         caution = (LENIENT,) if passed and self._is_lenient else ()
+        risk, self._reported_sets = risk_taken(self.run, self._reported_sets), self.run.sample_sets
         return {
             "k": self.k,
+            "risk": risk,
             "_unit": self.data.metric.unit,
             "_notes": self.centers.notes + caution,
         }
@@ -134,8 +137,8 @@ class Auditor:
     def _is_lenient(self) -> bool:
         return not self.centers.on_candidates and grand_mean_passes(self.data, self.k, self.run)
 
-    def _figures(self, candidate: int, now: Floats, there: Floats, members: Indices) -> CoalitionFigures:
-        """The figures of a coalition, from each point's distance now and at the candidate."""
+    def _figures(self, candidate: int, there: Floats, members: Indices) -> CoalitionFigures:
+        """The figures of a coalition, given each point's distance to the candidate."""
         weights, total, share = self.data.given_weights, None, len(members) / self.data.n_points
         if weights is not None:
             largest = float(weights.max())
@@ -144,11 +147,11 @@ class Auditor:
             total = float(weights.sum()) * largest
         medians = [
             float(np.quantile(values[members], 0.5, weights=weights, method="inverted_cdf"))
-            for values in (now, there)
+            for values in (self.distances, there)
         ]
         places = self.data.candidates
         site = None if places is None else places[candidate].astype(np.float64)
-        return CoalitionFigures(share, total, medians[0], medians[1], site)
+        return CoalitionFigures(share, total, medians[0], medians[1], site, self.data.layout.latitude)
 
 
 def grand_mean_passes(data: Data, k: int, run: Run) -> bool:

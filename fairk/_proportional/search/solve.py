@@ -18,6 +18,7 @@ from fairk._proportional.search.exact.program import Unproved
 from fairk._proportional.search.repair import Repair
 from fairk._proportional.search.verifier import Trial, Verifier
 from fairk._results import Clustering, ConstraintError, clustering_of, number
+from fairk._running import risk_taken
 from fairk._types import Array
 
 
@@ -143,9 +144,8 @@ def _clustering(
         each.name: each.reported(verifier.audit(trial, each).value) for each in CONSTRAINTS if each in audited
     }
     assignment = found.labels, found.distances
-    return clustering_of(
-        problem.data, problem.k, found.centers, found.indices, assignment, verified=verified, **fields
-    )
+    fields |= {"verified": verified, "risk": risk_taken(problem.run)}
+    return clustering_of(problem.data, problem.k, found.centers, found.indices, assignment, **fields)
 
 
 def _refusal(verifier: Verifier, request: Request, proved: bool) -> ConstraintError:

@@ -1,7 +1,7 @@
-"""The groups of candidates that the shortfall's search still has to clear.
+"""The *cells*, or sets of neighbouring candidates, that the shortfall's search still has to clear.
 
-A group is a node of the candidates' tree, or below its leaves a part of one. Candidates on which a centre stands are
-*occupied*, and are no witnesses, so a group that has no others is never listed.
+A cell is a node of the candidates' tree, or below its leaves a part of one. Candidates on which a centre stands are
+*occupied*, and are no witnesses, so a cell that has no others is never listed.
 """
 
 from libc.stdlib cimport free, malloc
@@ -35,11 +35,11 @@ cdef void occupy(const Tree* tree, int64_t node, const double* site, uint8_t* oc
         occupy(tree, here.left + 1, site, occupied)
         return
     for position in range(here.start, here.stop):
-        occupied[position] |= is_at(tree, position, site)
+        occupied[tree.order[position]] |= is_at(tree, position, site)
 
 
 cdef void find_occupied(const Index* index, const Sites* centers, uint8_t* occupied) noexcept nogil:
-    """Set the flag, by position, of each candidate on which a centre stands. A matrix's positions are its columns."""
+    """Set the flag, by row, of each candidate on which a centre stands."""
     cdef int64_t center
     for center in range(centers.count):
         if has_coordinates(index.space.metric):
@@ -49,84 +49,84 @@ cdef void find_occupied(const Index* index, const Sites* centers, uint8_t* occup
 
 
 cdef void append(const FlowBounds* bounds, const uint8_t* occupied, int64_t start, int64_t stop, int64_t node,
-                 double size, GroupList* groups) noexcept nogil:
-    """Add a group to a list that has room, unless all its candidates are occupied."""
+                 double size, CellList* cells) noexcept nogil:
+    """Add a cell to a list that has room, unless all its candidates are occupied."""
     cdef const int64_t* rows = bounds.index.candidates.order
     cdef int64_t j, position, chosen = -1
     for j in range(start, stop):
         position = bounds.order[j]
-        if not occupied[position] and (chosen < 0 or rows[position] < rows[chosen]):
+        if not occupied[rows[position]] and (chosen < 0 or rows[position] < rows[chosen]):
             chosen = position
             if size > 0:
                 break
     if chosen >= 0:
-        groups.items[groups.count] = Group(start=start, stop=stop, node=node, size=size, position=chosen, bound=-1)
-        groups.count += 1
+        cells.items[cells.count] = Cell(start=start, stop=stop, node=node, size=size, position=chosen, bound=-1)
+        cells.count += 1
 
 
 cdef void append_node(const FlowBounds* bounds, const uint8_t* occupied, int64_t node,
-                      GroupList* groups) noexcept nogil:
+                      CellList* cells) noexcept nogil:
     cdef const Node* here = &bounds.index.candidates.nodes[node]
-    append(bounds, occupied, here.start, here.stop, node, here.size, groups)
+    append(bounds, occupied, here.start, here.stop, node, here.size, cells)
 
 
 cdef void append_places(const FlowBounds* bounds, const uint8_t* occupied, int64_t node,
-                        GroupList* groups) noexcept nogil:
-    """Add each distinct place under a node as a group of its own, in the tree's order."""
+                        CellList* cells) noexcept nogil:
+    """Add each distinct place under a node as a cell of its own, in the tree's order."""
     cdef const Tree* tree = &bounds.index.candidates
     cdef int64_t[LEAF] positions
     cdef int64_t j, left = tree.nodes[node].left
     if left:
-        append_places(bounds, occupied, left, groups)
-        append_places(bounds, occupied, left + 1, groups)
+        append_places(bounds, occupied, left, cells)
+        append_places(bounds, occupied, left + 1, cells)
         return
     for j in range(distinct_rows(tree, node, positions)):
-        append(bounds, occupied, positions[j], positions[j] + 1, -1, 0, groups)
+        append(bounds, occupied, positions[j], positions[j] + 1, -1, 0, cells)
 
 
-cdef int all_groups(FlowBounds* bounds, const uint8_t* occupied, GroupList* groups) noexcept nogil:
+cdef int all_cells(FlowBounds* bounds, const uint8_t* occupied, CellList* cells) noexcept nogil:
     """Start `order`, and a new list of all the candidates: as one box where boxes are used, and else one by one."""
     cdef int64_t position, m = bounds.index.candidates.rows.count
-    groups[0] = GroupList(items=<Group*>malloc((1 if uses_boxes(bounds.index) else m) * sizeof(Group)), count=0)
-    if groups.items == NULL:
+    cells[0] = CellList(items=<Cell*>malloc((1 if uses_boxes(bounds.index) else m) * sizeof(Cell)), count=0)
+    if cells.items == NULL:
         return NO_MEMORY
     for position in range(m):
         bounds.order[position] = position
     if uses_boxes(bounds.index):
-        append_node(bounds, occupied, 0, groups)
+        append_node(bounds, occupied, 0, cells)
     else:
-        append_places(bounds, occupied, 0, groups)
+        append_places(bounds, occupied, 0, cells)
     return OK
 
 
-cdef int copy_groups(GroupList groups, GroupList* copy) noexcept nogil:
-    """Make a new list of the same groups, with no bounds."""
+cdef int copy_cells(CellList cells, CellList* copy) noexcept nogil:
+    """Make a new list of the same cells, with no bounds."""
     cdef int64_t j
-    copy[0] = GroupList(items=<Group*>malloc(groups.count * sizeof(Group)), count=groups.count)
+    copy[0] = CellList(items=<Cell*>malloc(cells.count * sizeof(Cell)), count=cells.count)
     if copy.items == NULL:
         return NO_MEMORY
-    for j in range(groups.count):
-        copy.items[j] = groups.items[j]
+    for j in range(cells.count):
+        copy.items[j] = cells.items[j]
         copy.items[j].bound = -1
     return OK
 
 
-cdef bint is_single(GroupList groups) noexcept nogil:
-    """Whether every group is one place."""
+cdef bint is_single(CellList cells) noexcept nogil:
+    """Whether every cell is one place."""
     cdef int64_t j
-    for j in range(groups.count):
-        if groups.items[j].size > 0:
+    for j in range(cells.count):
+        if cells.items[j].size > 0:
             return False
     return True
 
 
-cdef void drop_cleared(GroupList* groups, int64_t needed) noexcept nogil:
-    """Remove the groups that have a bound under `needed`, and keep the others in order."""
+cdef void drop_cleared(CellList* cells, int64_t needed) noexcept nogil:
+    """Remove the cells that have a bound under `needed`, and keep the others in order."""
     cdef int64_t j, kept = 0
-    for j in range(groups.count):
-        groups.items[kept] = groups.items[j]
-        kept += not 0 <= groups.items[j].bound < needed
-    groups.count = kept
+    for j in range(cells.count):
+        cells.items[kept] = cells.items[j]
+        kept += not 0 <= cells.items[j].bound < needed
+    cells.count = kept
 
 
 cdef Box box_of_part(FlowBounds* bounds, int64_t start, int64_t stop) noexcept nogil:
@@ -139,54 +139,54 @@ cdef Box box_of_part(FlowBounds* bounds, int64_t start, int64_t stop) noexcept n
 
 
 cdef void append_part(FlowBounds* bounds, const uint8_t* occupied, int64_t start, int64_t stop,
-                      GroupList* groups) noexcept nogil:
+                      CellList* cells) noexcept nogil:
     cdef Box box = box_of_part(bounds, start, stop)
     cdef double size = greatest_length(bounds.index.space.metric, bounds.index.candidates.rows.width, box, box)
-    append(bounds, occupied, start, stop, -1, size, groups)
+    append(bounds, occupied, start, stop, -1, size, cells)
 
 
-cdef void halve_part(FlowBounds* bounds, const uint8_t* occupied, Group group, GroupList* groups) noexcept nogil:
-    """Add the two halves of a leaf, or of part of one, along its widest feature. This reorders only the group's own
-    range of `order`, so every group that contains it keeps its members."""
+cdef void halve_part(FlowBounds* bounds, const uint8_t* occupied, Cell cell, CellList* cells) noexcept nogil:
+    """Add the two halves of a leaf, or of part of one, along its widest feature. This reorders only the cell's own
+    range of `order`, so every cell that contains it keeps its members."""
     cdef const Tree* tree = &bounds.index.candidates
-    cdef Box box = box_of_part(bounds, group.start, group.stop)
+    cdef Box box = box_of_part(bounds, cell.start, cell.stop)
     cdef Keyed[LEAF] members
-    cdef int64_t j, position, feature, widest = 0, count = group.stop - group.start
+    cdef int64_t j, position, feature, widest = 0, count = cell.stop - cell.start
     for feature in range(tree.rows.width):
         if box.upper[feature] - box.lower[feature] > box.upper[widest] - box.lower[widest]:
             widest = feature
     for j in range(count):
-        position = bounds.order[group.start + j]
+        position = bounds.order[cell.start + j]
         members[j] = Keyed(value=entry(&tree.rows, tree.order[position], widest), index=position)
     sort_keyed(members, count)
     for j in range(count):
-        bounds.order[group.start + j] = members[j].index
-    append_part(bounds, occupied, group.start, group.start + count // 2, groups)
-    append_part(bounds, occupied, group.start + count // 2, group.stop, groups)
+        bounds.order[cell.start + j] = members[j].index
+    append_part(bounds, occupied, cell.start, cell.start + count // 2, cells)
+    append_part(bounds, occupied, cell.start + count // 2, cell.stop, cells)
 
 
-cdef int split_wide(FlowBounds* bounds, const uint8_t* occupied, GroupList* groups, double widest,
+cdef int split_wide(FlowBounds* bounds, const uint8_t* occupied, CellList* cells, double widest,
                     bint* is_split) noexcept nogil:
-    """Replace a list by one in which each group whose size is over `widest` is halved, and say whether any was."""
-    cdef GroupList parts = GroupList(items=<Group*>malloc((2 * groups.count + 1) * sizeof(Group)), count=0)
-    cdef Group group
+    """Replace a list by one in which each cell whose size is over `widest` is halved, and say whether any was."""
+    cdef CellList parts = CellList(items=<Cell*>malloc((2 * cells.count + 1) * sizeof(Cell)), count=0)
+    cdef Cell cell
     cdef int64_t j, left
     if parts.items == NULL:
         return NO_MEMORY
     is_split[0] = False
-    for j in range(groups.count):
-        group = groups.items[j]
-        if group.size <= widest:
-            parts.items[parts.count] = group
+    for j in range(cells.count):
+        cell = cells.items[j]
+        if cell.size <= widest:
+            parts.items[parts.count] = cell
             parts.count += 1
             continue
         is_split[0] = True
-        left = bounds.index.candidates.nodes[group.node].left if group.node >= 0 else 0
+        left = bounds.index.candidates.nodes[cell.node].left if cell.node >= 0 else 0
         if left:
             append_node(bounds, occupied, left, &parts)
             append_node(bounds, occupied, left + 1, &parts)
         else:
-            halve_part(bounds, occupied, group, &parts)
-    free(groups.items)
-    groups[0] = parts
+            halve_part(bounds, occupied, cell, &parts)
+    free(cells.items)
+    cells[0] = parts
     return OK

@@ -1,0 +1,53 @@
+# Growing random samples of the points, on which most candidates are ruled out, and the bound on the risk of that.
+#
+# A search's answer rests on a *witness*: a candidate y and a large set S, which depend on the input alone. Whenever
+# the search asks about y in a window that holds the witness's radius, all of S counts, because reaches and incumbents
+# are never tighter than the true answer's. So the answer can differ from the exact one only if a sample says of some
+# superset of S that it is not large, and then it says so of S too. Passing over any other candidate changes nothing.
+#
+# 1. A sample is s independent draws, each point with a chance in proportion to its weight. As S holds at least the
+#    share p = quota / total, the number X of draws in S is at least Binomial(s, p).
+# 2. For c < s p, Chernoff's bound is P(X <= c) <= exp(-s KL(c / s, p)), with
+#    KL(a, p) = a log(a / p) + (1 - a) log((1 - a) / (1 - p)).
+# 3. A sample rules a set out only if it holds at most c draws, for the largest c whose bound is at most a given d.
+#    Boxes and float32 keys count too many draws, if anything. So one sample passes over one witness with a chance of
+#    at most d, however many candidates and radii it is asked about.
+# 4. A search with w witnesses (1, or for Greedy Capture one for each centre) takes at most MOST_SAMPLES samples, and
+#    errs with a chance of at most w MOST_SAMPLES d. That the samples share their first draws does not matter to a sum.
+# 5. The j-th set of samples that one call draws is given risk / (j (j + 1)) of this, and those add up to under `risk`.
+#    Each set is drawn afresh, so the bound holds for it even if its S depends on the sets before.
+from libc.stdint cimport int64_t
+
+from fairk._core.counting.counter cimport Counter
+from fairk._core.counting.index cimport Index
+from fairk._core.counting.reaches cimport Reaches
+from fairk._core.geometry.tree cimport Tree
+from fairk._core.runtime.arena cimport Arena
+from fairk._core.runtime.control cimport Control
+
+cdef struct Sample:  # a small instance with the same candidates, whose weights are how often each point was drawn
+    Index index
+    Reaches reaches  # whose quota is c + 1 draws
+    Counter* counters  # for each worker
+    int64_t* sources  # for each of its positions, the position among all the points
+
+cdef struct Samples:
+    const Reaches* reaches  # of all the points
+    Sample* items  # from the smallest up
+    int count  # 0 if nothing is sampled
+
+cdef bint can_sample(const Reaches* reaches, int64_t sites, const Control* control) noexcept nogil
+cdef int draw_samples(Samples* samples, const Reaches* reaches, const Tree* sites, double witnesses, Arena* arena,
+                      Control* control) noexcept nogil
+cdef int gather_reaching(Sample* subset, const Reaches* reaches, const Tree* sites, Arena* arena,
+                         Control* control) noexcept nogil
+cdef void follow_reaches(Samples* samples) noexcept nogil
+cdef int64_t screen_on_samples(const Samples* samples, int worker, int64_t* positions, double* radii,
+                               int64_t count) noexcept nogil
+cdef double sampling_effort(const Samples* samples, int worker) noexcept nogil
+
+
+cdef inline Counter* counter_for_boxes(const Samples* samples, Counter* counters, int worker) noexcept nogil:
+    """The worker's counter to ask about boxes of candidates: the first sample's if there is one, since in many
+    dimensions a walk over all the points' boxes would cost more than the sampled search itself."""
+    return &samples.items[0].counters[worker] if samples.count else &counters[worker]

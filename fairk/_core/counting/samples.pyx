@@ -1,0 +1,179 @@
+"""Draw the samples that samples.pxd describes, and screen candidates on them. The rest of the engine works on a sample
+as it does on all the points."""
+
+from libc.math cimport ceil, log, log1p
+
+from fairk._core.counting.counter cimport allocate_counters, keep_possible
+from fairk._core.counting.index cimport index_sample
+from fairk._core.counting.reaches cimport allocate_reaches, summarise_reaches
+from fairk._core.geometry.rows cimport Rows, dense_rows, load_row
+from fairk._core.runtime.arena cimport take
+from fairk._core.runtime.control cimport NO_MEMORY, OK, check
+from fairk._core.runtime.random cimport Random, next_below
+from fairk._core.settings cimport (
+    BOUND_SLACK, FEW, FEWEST_DRAWS, FEWEST_SAMPLED_SITES, FIRST_SAMPLE, LARGEST_SAMPLE, MOST_SAMPLES, SAMPLE_GROWTH
+)
+
+
+cdef inline double share_of(const Reaches* reaches) noexcept nogil:
+    """The proof's p, a hair low."""
+    return min(<double>reaches.quota / reaches.index.node_weights[0], 1) * (1 - BOUND_SLACK)
+
+
+cdef inline double exponent_for(const Control* control, double witnesses) noexcept nogil:
+    """-log d, for the next set of samples that a call draws."""
+    cdef double j = control.sample_sets + 1
+    return (log(j * (j + 1) * witnesses * MOST_SAMPLES) - log(control.risk)) * (1 + BOUND_SLACK)
+
+
+cdef inline double first_size(const Reaches* reaches, double exponent) noexcept nogil:
+    """Somewhat more draws than the fewest at which even a count of 0 rules a set out."""
+    return max(ceil(FIRST_SAMPLE * exponent / share_of(reaches)), FEWEST_DRAWS)
+
+
+cdef bint can_sample(const Reaches* reaches, int64_t sites, const Control* control) noexcept nogil:
+    """Whether the caller allows a risk, and samples are likely to save time on this many sites."""
+    cdef const Rows* points = &reaches.index.points.rows
+    return (control.risk > 0 and points.width > FEW and sites >= FEWEST_SAMPLED_SITES
+            and first_size(reaches, exponent_for(control, 1)) <= LARGEST_SAMPLE * points.count)
+
+
+cdef int64_t fewest_for_large(int64_t draws, double share, double exponent) noexcept nogil:
+    """The proof's c + 1: a set with fewer of the draws is ruled out. It bisects, as KL falls towards the share."""
+    cdef int64_t middle, low = 0, high = <int64_t>(draws * share)
+    cdef double seen, divergence
+    while low < high:
+        middle = (low + high) // 2
+        seen = <double>middle / draws
+        divergence = (1 - seen) * (log1p(-seen) - log1p(-share)) + (seen * log(seen / share) if middle else 0)
+        if draws * divergence >= exponent:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+cdef void draw(Random* random, const int64_t* ends, int64_t n, int64_t draws, int64_t* times) noexcept nogil:
+    """Add draws to `times`, which counts them by position. `ends` are the running sums of the weights."""
+    cdef int64_t _draw, first, span, target
+    for _draw in range(draws):
+        target, first, span = next_below(random, ends[n - 1]), 0, n
+        while span > 1:  # bisection without branches, for the first end that is over the target
+            first += (ends[first + span // 2 - 1] <= target) * (span // 2)
+            span -= span // 2
+        times[first] += 1
+
+
+cdef int gather(Sample* sample, const Index* whole, const Tree* sites, const int64_t* amounts, int64_t quota,
+                Arena* arena, Control* control) noexcept nogil:
+    """Make an instance of the points that have a positive amount, by position, with those amounts as their weights.
+    Its quota is the given amount, a hair low. The caller fills in its reaches."""
+    cdef Rows rows = whole.points.rows
+    cdef int64_t position, j, count = 0, total = 0
+    for position in range(rows.count):
+        count, total = count + (amounts[position] > 0), total + amounts[position]
+    cdef int64_t* chosen = <int64_t*>take(arena, count, sizeof(int64_t))
+    cdef double* weights = <double*>take(arena, count, sizeof(double))
+    cdef double* copy = <double*>take(arena, count * rows.width, sizeof(double))
+    sample.sources = <int64_t*>take(arena, count, sizeof(int64_t))
+    if arena.failed:
+        return NO_MEMORY
+    j = 0
+    for position in range(rows.count):
+        if amounts[position]:
+            chosen[j], weights[j] = position, amounts[position]
+            load_row(&rows, whole.points.order[position], copy + j * rows.width)
+            j += 1
+    cdef int status = index_sample(&sample.index, whole, dense_rows(copy, count, rows.width), weights, sites, arena,
+                                   control)
+    if status:
+        return status
+    for j in range(count):
+        sample.sources[j] = chosen[sample.index.points.order[j]]
+    allocate_reaches(&sample.reaches, &sample.index, 1, arena)
+    sample.reaches.quota = <int64_t>(sample.index.node_weights[0] * (<double>quota / total) * (1 - BOUND_SLACK))
+    sample.counters = allocate_counters(&sample.reaches, sites, control.workers, arena)
+    return NO_MEMORY if arena.failed else OK
+
+
+cdef void copy_reaches(Sample* sample, const Reaches* reaches) noexcept nogil:
+    cdef int64_t position
+    for position in range(sample.index.points.rows.count):
+        sample.reaches.reach[position] = reaches.reach[sample.sources[position]]
+    summarise_reaches(&sample.reaches)
+
+
+cdef int gather_reaching(Sample* subset, const Reaches* reaches, const Tree* sites, Arena* arena,
+                         Control* control) noexcept nogil:
+    """Make an instance of all the points that have a reach, which must be large. Counting on it runs no risk, and is
+    faster where they are few. It needs coordinates."""
+    cdef int64_t position, n = reaches.index.points.rows.count
+    cdef int64_t* weights = <int64_t*>take(arena, n, sizeof(int64_t))
+    if weights == NULL:
+        return NO_MEMORY
+    for position in range(n):
+        weights[position] = reaches.index.weights[position] if reaches.reach[position] > 0 else 0
+    cdef int status = gather(subset, reaches.index, sites, weights, reaches.quota, arena, control)
+    if status == OK:
+        copy_reaches(subset, reaches)
+    return status
+
+
+cdef int draw_samples(Samples* samples, const Reaches* reaches, const Tree* sites, double witnesses, Arena* arena,
+                      Control* control) noexcept nogil:
+    """Draw samples for questions about the rows of `sites`, if `can_sample`. The arena owns them.
+
+    They rule out sets under the quota that `reaches` has now. Call `follow_reaches` before they are used.
+    """
+    samples[0] = Samples(reaches=reaches, items=NULL, count=0)
+    if not can_sample(reaches, sites.rows.count, control):
+        return OK
+    cdef const Index* whole = reaches.index
+    cdef int64_t position, drawn = 0, total = 0, n = whole.points.rows.count
+    cdef double exponent = exponent_for(control, witnesses)
+    cdef int64_t draws = <int64_t>first_size(reaches, exponent)
+    cdef int64_t* ends = <int64_t*>take(arena, n, sizeof(int64_t))
+    cdef int64_t* times = <int64_t*>take(arena, n, sizeof(int64_t))
+    samples.items = <Sample*>take(arena, MOST_SAMPLES, sizeof(Sample))
+    if arena.failed:
+        return NO_MEMORY
+    for position in range(n):
+        total += whole.weights[position]
+        ends[position] = total
+    cdef int status, worker
+    while samples.count < MOST_SAMPLES and draws <= LARGEST_SAMPLE * n:
+        draw(&control.random, ends, n, draws - drawn, times)
+        status = check(control) or gather(&samples.items[samples.count], whole, sites, times,
+                                          fewest_for_large(draws, share_of(reaches), exponent), arena, control)
+        if status:
+            return status
+        for worker in range(control.workers):
+            samples.items[samples.count].counters[worker].is_sampled = True
+        samples.count, drawn, draws = samples.count + 1, draws, SAMPLE_GROWTH * draws
+    control.sample_sets += samples.count > 0
+    return OK
+
+
+cdef void follow_reaches(Samples* samples) noexcept nogil:
+    """Give the sampled points the reaches that they have now."""
+    cdef int j
+    for j in range(samples.count):
+        copy_reaches(&samples.items[j], samples.reaches)
+
+
+cdef int64_t screen_on_samples(const Samples* samples, int worker, int64_t* positions, double* radii,
+                               int64_t count) noexcept nogil:
+    """`keep_possible`, on each sample in turn."""
+    cdef int j
+    for j in range(samples.count):
+        count = keep_possible(&samples.items[j].counters[worker], positions, radii, count, NULL)
+    return count
+
+
+cdef double sampling_effort(const Samples* samples, int worker) noexcept nogil:
+    """A worker's effort on all the samples."""
+    cdef double effort = 0
+    cdef int j
+    for j in range(samples.count):
+        effort += samples.items[j].counters[worker].effort
+    return effort

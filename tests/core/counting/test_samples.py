@@ -1,0 +1,78 @@
+"""Screening on random samples gives the exact results, but for the risk that is allowed."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from reference.instances import SHAPES, random_weights, seeds
+
+import fairk
+
+
+def figures(report):
+    """Every public field of an audit's parts but the risk."""
+    parts = report.proportional, report.core, report.jr, report.individual
+    names = "shortfall", "received", "alpha", "candidate", "point", "radius", "members"
+    return [np.asarray(getattr(part, name, None)).tolist() for part in parts for name in names]
+
+
+@pytest.mark.parametrize(("metric", "width"), [("euclidean", 6), ("manhattan", 9), ("angular", 64)])
+@settings(max_examples=5)
+@given(seed=seeds)
+def test_the_default_risk_gives_the_exact_results(metric, width, seed):
+    rng = np.random.default_rng(seed)
+    n, k = 4000, int(rng.choice([1, 3, 5, 8]))
+    towns = rng.choice([0, 1, 4]) * rng.normal(size=(5, width))[np.minimum(rng.geometric(0.5, n), 5) - 1]
+    X = towns + SHAPES[rng.choice(["normal", "normal", "grid", "single"])](rng, n, width) + 0.5
+    candidates = None if rng.random() < 0.5 else X[:700]
+    instance = fairk.Instance(X, metric=metric, candidates=candidates, sample_weight=random_weights(rng, n))
+    centers = X[rng.choice(n, rng.integers(k + 1))]
+    sampled, exact = fairk.audit(instance, centers, k, workers=2), fairk.audit(instance, centers, k, risk=0)
+    assert figures(sampled) == figures(exact)
+    assert (sampled.risk, sampled.core.risk, exact.risk, exact.core.risk) == (1e-15, 1e-15, 0, 0)
+    assert "random samples" in str(sampled) and "random samples" not in str(exact)
+    assert fairk.in_core(instance, centers, k, exact.core.alpha)
+    opened = [fairk.greedy_capture(instance, k, fixed=centers[:1], risk=risk) for risk in (1e-15, 0)]
+    assert np.array_equal(opened[0].center_indices, opened[1].center_indices)
+    assert [result.risk for result in opened] == [1e-15, 0]
+
+
+def one_quota(weighted):
+    """Ten equal towns, of which the last has no centre, and only one candidate near it."""
+    rng = np.random.default_rng(0)
+    towns = 100 * rng.normal(size=(10, 6))
+    X = towns.repeat(600, axis=0) + rng.normal(size=(6000, 6))
+    weights = np.tile(rng.integers(1, 9, 600), 10) if weighted else None
+    candidates = np.vstack([1e4 + rng.normal(size=(600, 6)), towns[-1:]])
+    return fairk.Instance(X, candidates=candidates, sample_weight=weights), towns[:-1]
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_coalition_of_exactly_one_quota_is_found(weighted):
+    instance, centers = one_quota(weighted)
+    report = fairk.audit(instance, centers, 10)
+    assert figures(report) == figures(fairk.audit(instance, centers, 10, risk=0))
+    assert (
+        report.risk and report.core.candidate == report.jr.candidate == report.proportional.candidate == 600
+    )
+    assert fairk.greedy_capture(instance, 10, fixed=centers).center_indices[-1] == 600
+
+
+@pytest.mark.parametrize("audit", [fairk.audit_jr, fairk.audit_core])
+def test_a_large_risk_misses_that_coalition_no_more_often_than_it_allows(audit):
+    instance, centers = one_quota(weighted=True)
+    reports = [audit(instance, centers, 10, risk=0.3) for _ in range(150)]
+    assert all(report.risk == 0.3 for report in reports)
+    assert sum(report.candidate != 600 for report in reports) <= 0.3 * len(reports)
+
+
+@pytest.mark.parametrize(("width", "metric"), [(4, "euclidean"), (600, "precomputed")])
+def test_few_dimensions_and_matrices_are_never_sampled(width, metric):
+    X = np.random.default_rng(0).random((3000, width))
+    result = fairk.greedy_capture(X, 2, metric=metric)
+    assert result.risk == fairk.audit(X, result.centers, 2, metric=metric).risk == 0
+
+
+@pytest.mark.parametrize("risk", [-0.1, 2, np.nan, "0"])
+def test_a_risk_is_a_chance(risk):
+    with pytest.raises((ValueError, TypeError), match="risk must be a number"):
+        fairk.audit([[0]], [[0]], 1, risk=risk)
