@@ -144,14 +144,15 @@ class Problem:
         kept = first_of_each(self.sites(free)) - self.pinned
         return free[kept[kept >= 0]]
 
-    def is_at(self, sites: Array, candidate: int) -> Array:
-        """Which of these sites, as the kernels take them, stand on a candidate."""
-        if self.data.is_matrix:
-            return np.asarray(sites == candidate)
-        vector = self.data.candidate_vectors[candidate]
-        same = np.asarray(sites[:, 0] == vector[0])
-        same[same] = (sites[same] == vector).all(axis=1)
-        return same
+    def coinciding(self, sites: Array, candidates: Indices) -> tuple[Indices, Indices]:
+        """The pairs of positions at which one of these sites, as the kernels take them, is on a candidate."""
+        ours = sites.reshape(len(sites), -1)
+        theirs = self.sites(candidates)[self.pinned :].reshape(len(candidates), -1)
+        left, right = np.nonzero(ours[:, :1] == theirs[:, 0])
+        for column in range(1, ours.shape[1]):
+            same = ours[left, column] == theirs[right, column]
+            left, right = left[same], right[same]
+        return left, right
 
     def filled(self, free: Array) -> Array:
         """Distinct centres, made up to k with other candidates as far as there are any."""

@@ -12,5 +12,5 @@ class Flows:
         routing_radii: NDArray[np.float64],
         widest: float,
         least: float,
-        grain: float,
+        growth: float,
     ) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.float64], NDArray[np.bool_]]: ...

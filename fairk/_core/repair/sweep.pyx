@@ -51,7 +51,7 @@ cdef struct Sweep:
     const double* routed_from  # for each point, its routing radius
     const int64_t* by_radius  # the points in order of that
     int64_t least  # a set is reported if more than this is left over
-    int64_t grain  # the weight that must enter the ball between two augmentations
+    double growth  # the share by which a ball's weight must grow between two augmentations
     Flow* flows
     double* radii  # sites x BANDS, as are the next two
     double* unrouted
@@ -109,7 +109,7 @@ cdef int sweep_site(void* context, int64_t site, int worker) noexcept nogil:
     cdef Sweep* job = <Sweep*>context
     cdef Flow* flow = &job.flows[worker]
     cdef int64_t j, point, count = list_ball(job, site, flow.ball), words = flow.network.words
-    cdef int64_t passed = 0, waiting = 0, left = 0, entered = job.grain, to_beat = job.least, band = -1
+    cdef int64_t passed = 0, waiting = 0, left = 0, entered = 0, wait = 0, total = 0, to_beat = job.least, band = -1
     cdef double radius, band_end = -1
     flow.count = 0
     empty_network(&flow.network, flow.masks)
@@ -118,6 +118,7 @@ cdef int sweep_site(void* context, int64_t site, int worker) noexcept nogil:
         radius, point = flow.ball[j].value, flow.ball[j].index
         add_point(flow, &job.edges, point)
         left += job.edges.weights[point]
+        total += job.edges.weights[point]
         entered += job.edges.weights[point]
         if radius < job.routed_from[point]:
             flow.is_waiting[point] = True
@@ -127,9 +128,10 @@ cdef int sweep_site(void* context, int64_t site, int worker) noexcept nogil:
             passed += 1
         if radius > band_end and band < BANDS - 1:
             to_beat = job.least
-        if min(left, waiting) <= to_beat or entered < job.grain or (j + 1 < count and flow.ball[j + 1].value == radius):
+        if min(left, waiting) <= to_beat or entered < wait or (j + 1 < count and flow.ball[j + 1].value == radius):
             continue
         left, entered = augment(flow, &job.edges, radius, to_beat), 0
+        wait = <int64_t>(job.growth * total)
         if flow.network.failed:
             return NO_MEMORY
         if left <= to_beat:
@@ -207,11 +209,11 @@ cdef class Flows:
         return routed_from.base
 
     def sweep(self, const double[:, ::1] to_sites, const double[::1] routing_radii, double widest, double least,
-              double grain):
+              double growth):
         """The balls, of finite radius up to `widest`, whose flows leave over more than `least` quotas: a few for each
         site. `to_sites` is the distances, sites x points.
 
-        A radius is tried only once `grain` quotas have entered the ball since the last. Returns, for each ball, its
+        A radius is tried only once the ball has gained the share `growth` since the last. Returns, for each ball, its
         site's position, its radius, the quotas left over, and a mask of the centres that those can reach.
         """
         cdef int64_t count = to_sites.shape[0]
@@ -220,7 +222,7 @@ cdef class Flows:
         cdef uint64_t[:, ::1] overfull = np.zeros((count * BANDS, words_for(self.edges.centers)), np.uint64)
         cdef Sweep job = Sweep(
             edges=self.edges, count=count, to_sites=&to_sites[0, 0], widest=widest, routed_from=&routing_radii[0],
-            by_radius=&by_radius[0], least=<int64_t>(least * QUOTA), grain=<int64_t>(grain * QUOTA), flows=NULL,
+            by_radius=&by_radius[0], least=<int64_t>(least * QUOTA), growth=growth, flows=NULL,
             radii=&found[0, 0], unrouted=&found[1, 0], overfull=&overfull[0, 0])
         with nogil:
             status = sweep_all(&job, &self.run.control)

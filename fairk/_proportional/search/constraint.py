@@ -37,6 +37,7 @@ class Constraint(ABC):
     noun: str  # the figure, in messages
     least: float  # no centres have a smaller figure
     is_graded = True  # whether the figure can be lowered by degrees, or only holds or fails
+    has_quorums = False  # whether its cuts are quorum cuts
     always_met: float | None = None  # a bound that can always be met if no centre is fixed
     guarantor: Algorithm | None = None  # the algorithm that meets it
 
@@ -92,6 +93,10 @@ class Constraint(ABC):
     @abstractmethod
     def exact_cuts(self, model: Model, bound: float, found: Solution, witness: Any) -> ExactCuts:
         """Rows of the exact program that these centres break, and that no centres within the bound do."""
+
+    def is_refuted(self, separator: Separator, bound: float, found: Solution) -> bool:
+        """Whether something much cheaper than the audit proves that these centres break the bound."""
+        return False
 
     def fallbacks(self) -> list[Algorithm]:
         """Algorithms to start from, after Greedy Capture, when repairing the cheapest centres has failed."""

@@ -71,6 +71,11 @@ class ShortSet(NamedTuple):
     shares: Floats  # their weights, in quotas
     received: int
 
+    @property
+    def lack(self) -> float:
+        """Its weight in quotas, less the centres that it receives."""
+        return float(self.shares.sum()) - self.received
+
 
 @dataclass(eq=False)
 class Cut:
@@ -102,6 +107,18 @@ class QuorumCut(Cut):
 
     def reaches(self, bound: float) -> Floats:
         return self.lengths
+
+
+def worst_radius(shares: Floats, there: Floats, distances: Floats) -> float:
+    """The radius at which most weight is within it of a site (`there`) but not of a centre (`distances`)."""
+    nearer = np.flatnonzero(there < distances)
+    if not len(nearer):
+        return 0.0
+    entering = nearer[np.argsort(there[nearer], kind="stable")]
+    leaving = nearer[np.argsort(distances[nearer], kind="stable")]
+    left = np.searchsorted(distances[leaving], there[entering], side="right")
+    weights = np.cumsum(shares[entering]) - np.concatenate([[0], np.cumsum(shares[leaving])])[left]
+    return float(there[entering[weights.argmax()]])
 
 
 def evenly_spaced(order: Indices, weights: Floats, size: int) -> Indices:
@@ -138,7 +155,7 @@ def quorum_cut(constraint: Constraint, problem: Problem, short: ShortSet, excess
     order = np.arange(len(rows))
     if not problem.data.is_matrix:
         order = spatial_order(problem.data.geometry, rows, problem.run)
-    size = max(settings.CUT_MEMBERS, int(settings.MEMBERS_PER_QUOTA * shares.sum()))
+    size = settings.QUORUM_MEMBERS.at(int(shares.sum()))
     if len(rows) > size:
         kept, shares = thinned(order, shares, size)
         rows, order = rows[kept], np.argsort(np.argsort(order)[kept])
@@ -222,21 +239,24 @@ class CutSet:
         """The support that each quorum cut needs."""
         _, starts, _, weights = self._lanes
         totals = np.add.reduceat(weights, LANES * starts[:-1])
-        needs: Floats = np.ceil((totals - self.bounds - self.allowed * (1 - margin)) / GRAIN) * GRAIN
+        needs: Floats = (
+            np.ceil((totals - self.bounds - self.allowed * (1 - settings.QUORUM_MARGIN * margin)) / GRAIN)
+            * GRAIN
+        )
         return needs[self.first_quorum :]
 
     def _supports(self, sites: Array, needs: Floats) -> Floats:
         """What each site lends to each quorum cut. A cut's own site meets it alone."""
         strips, starts, limits, weights = self._lanes
         supports = supports_of(strips, starts[self.first_quorum :], limits, weights, sites, self.problem.run)
-        for column, cut in enumerate(self.cuts[self.first_quorum :]):
-            supports[self.problem.is_at(sites, cut.site), column] = max(needs[column], 1)
+        positions, cuts = self.problem.coinciding(sites, self.sites(only_new=False)[self.first_quorum :])
+        supports[positions, cuts] = np.maximum(needs[cuts], 1)
         return supports
 
     def _quorums(self, margin: float, sites: Array, k: int) -> Quorums:
         """Most supports are 0 where k is large, so they are measured in blocks and kept sparse."""
         needs, counts, cuts, values = self._needs(margin), [], [], []
-        for block in np.array_split(sites, 1 + len(sites) * len(needs) // settings.FLOW_PAIRS):
+        for block in np.array_split(sites, 1 + len(sites) * len(needs) // settings.TABLE_PAIRS):
             supports = self._supports(block, needs)
             counts.append(np.count_nonzero(supports, axis=1))
             cuts.append(np.nonzero(supports)[1].astype(np.int32))

@@ -43,8 +43,14 @@ class Repair:
 
     def satisfy(self, bounds: Bounds) -> Trial | None:
         """Any trial within the bounds. Without `fixed`, that is certain for JR and the shortfall."""
-        if not self.verifier.cheapest(bounds) and len(self.starts.plain.free):
-            self._meet(self.starts.plain.free, bounds, local=10 + self.attempts, minimal=30)
+        plain = self.starts.plain
+        for each, bound in bounds.items():
+            if each not in plain.findings and each.is_refuted(
+                self.separator, bound, self.verifier.solution(plain.free)
+            ):
+                plain.refuted[each] = bound
+        if not self.verifier.cheapest(bounds) and len(plain.free):
+            self._meet(plain.free, bounds, local=10 + self.attempts, minimal=30)
             for algorithm in [_guarantor(bounds), *(one for each in bounds for one in each.fallbacks())]:
                 if self.verifier.cheapest(bounds):
                     break
@@ -88,13 +94,11 @@ class Repair:
         problem, verifier, plain = self.problem, self.verifier, self.starts.plain
         best = verifier.cheapest(bounds)
         if best and best.rank.exceeds(plain.rank, settings.DEAR_RESULT):
-            verifier.meets(
-                self.starts.of(_guarantor(bounds)), bounds
-            )  # at such a price, it may well do better
+            self.starts.of(_guarantor(bounds))  # at such a price, it may well do better
         left = float(self._cheapening_attempts(bounds))
         for attempt in count():
             best = verifier.cheapest(bounds)
-            if best is None or not best.rank.exceeds(plain.rank, settings.CLOSE_ENOUGH):
+            if best is None or not best.rank.exceeds(plain.rank, self._close_enough(bounds)):
                 return
             promising = (
                 best.rank.exceeds(plain.rank, settings.NOTICEABLE) and problem.k <= settings.FEW_CENTERS
@@ -108,7 +112,7 @@ class Repair:
             else:
                 start = best.free if attempt % 2 else cheapest(problem, starts=1)
             free, met = self._move(problem.filled(start), bounds, 0, Mode.THOROUGH)
-            if met and not self._too_dear(free, best):
+            if met and not self._too_dear(free, best, bounds):
                 self._meet(free, bounds, local=2 * self.attempts, minimal=20, incumbent=best)
 
     def _cheapening_attempts(self, bounds: Bounds) -> int:
@@ -133,13 +137,15 @@ class Repair:
         The moves aim at the tighter `aims`, if given. It gives up on centres as dear as the `incumbent`.
         """
         margin, failures = 0.0 if self.has_few_candidates else settings.FIRST_MARGIN, 0
+        if any(each.has_quorums for each in bounds):
+            local *= settings.QUORUM_PATIENCE
         modes = iter([Mode.LOCAL] * local + [Mode.MINIMAL] * minimal)
         while self._add_cuts(free, bounds):
             mode = next(modes, None)
             if mode is None or failures > settings.MOST_FAILURES:
                 return False
             free, met = self._move(free, aims or bounds, margin, mode)
-            if self._too_dear(free, incumbent):
+            if self._too_dear(free, incumbent, bounds):
                 return False
             # A growing margin ends the chase after ever smaller violations next to those already cut.
             margin = min(1.5 * margin + 1e-4, settings.WIDEST_MARGIN) if met else margin / 4
@@ -157,7 +163,8 @@ class Repair:
             broken = self.verifier.broken(trial, bounds)
             if broken is None:
                 return False
-            cuts += broken.witness_cuts(self.separator, bounds[broken], found, trial.findings[broken].witness)
+            witness = self.verifier.audit(trial, broken).witness
+            cuts += broken.witness_cuts(self.separator, bounds[broken], found, witness)
         for cut in self.cuts:
             cut.is_new = False
         self.cuts = self.cuts[-3 * settings.ACTIVE_CUTS.at(self.problem.k) :] + cuts
@@ -183,8 +190,14 @@ class Repair:
             return MeanMover(problem, free)
         return MedoidMover(problem, free) if problem.objective.is_sum else RadiusMover(problem)
 
-    def _too_dear(self, free: Array, incumbent: Trial | None) -> bool:
+    def _too_dear(self, free: Array, incumbent: Trial | None, bounds: Bounds) -> bool:
         """Whether these centres would save too little on the incumbent to be worth an audit."""
         if incumbent is None:
             return False
-        return not incumbent.rank.exceeds(self.verifier.rank(free), settings.CLOSE_ENOUGH)
+        return not incumbent.rank.exceeds(self.verifier.rank(free), self._close_enough(bounds))
+
+    def _close_enough(self, bounds: Bounds) -> float:
+        """The share of the cost that is not worth another audit."""
+        if any(each.has_quorums for each in bounds):
+            return settings.QUORUM_CLOSE_ENOUGH * 0.5**self.attempts
+        return settings.CLOSE_ENOUGH

@@ -36,10 +36,12 @@ class Separator:
         return self._spread(min(settings.SEPARATION_POINTS_PER_CENTER * k, settings.SEPARATION_SAMPLE.at(k)))
 
     @cached_property
-    def flow_sample(self) -> Sample:
-        """The same, small enough for many flows, and for a table of its distances to the centres."""
+    def flow_samples(self) -> tuple[Sample, Sample]:
+        """Two more, whose distances to the centres fit in a table: the first small enough for many flows."""
         k = self.problem.k
-        return self._spread(min(settings.FLOW_SAMPLE.at(k), settings.FLOW_PAIRS // k))
+        most = settings.TABLE_PAIRS // k
+        sizes = settings.FLOW_SAMPLE.at(k), settings.SEPARATION_POINTS_PER_CENTER * k
+        return self._spread(min(sizes[0], most)), self._spread(min(sizes[1], most))
 
     def _spread(self, size: int) -> Sample:
         problem = self.problem

@@ -20,9 +20,16 @@ class Trial(NamedTuple):
     free: Array
     rank: Rank
     findings: dict[Constraint, Finding]
+    refuted: dict[Constraint, float]  # bounds that it is proved to break, without an audit
 
-    def is_known_to_break(self, bounds: Bounds) -> bool:
-        return any(found.value > bounds[each] for each, found in self.findings.items() if each in bounds)
+    def known_breach(self, bounds: Bounds) -> Constraint | None:
+        """A constraint that it is already known to break, if any."""
+        for each in sorted(bounds, key=lambda each: not each.is_graded):
+            if each in self.findings and self.findings[each].value > bounds[each]:
+                return each
+            if each in self.refuted and self.refuted[each] >= bounds[each]:
+                return each
+        return None
 
 
 class Verifier:
@@ -46,7 +53,7 @@ class Verifier:
         """Put these centres among those that `cheapest` and `fairest` choose from."""
         free = self.problem.as_audited(free)
         if (key := free.tobytes()) not in self.trials:
-            self.trials[key] = Trial(free, self.rank(free), {})
+            self.trials[key] = Trial(free, self.rank(free), {}, {})
         return self.trials[key]
 
     def audit(self, trial: Trial, constraint: Constraint) -> Finding:
@@ -58,7 +65,9 @@ class Verifier:
 
     def broken(self, trial: Trial, bounds: Bounds) -> Constraint | None:
         """A constraint that the trial breaks, if any. Graded ones are audited first, as likelier to fail."""
-        for constraint in sorted(bounds, key=lambda each: (each not in trial.findings, not each.is_graded)):
+        if known := trial.known_breach(bounds):
+            return known
+        for constraint in sorted(bounds, key=lambda each: not each.is_graded):
             if self.audit(trial, constraint).value > bounds[constraint]:
                 return constraint
         return None
@@ -73,7 +82,7 @@ class Verifier:
 
     def fairest(self, constraint: Constraint, bounds: Bounds) -> Trial | None:
         """The trial within the bounds with the smallest figure for a constraint, and then the cheapest."""
-        trials = [trial for trial in self.trials.values() if not trial.is_known_to_break(bounds)]
+        trials = [trial for trial in self.trials.values() if not trial.known_breach(bounds)]
         trials.sort(key=lambda trial: (self.audit(trial, constraint).value, trial.rank))
         return next((trial for trial in trials if self.meets(trial, bounds)), None)
 

@@ -147,14 +147,14 @@ def test_the_program_alone_equals_enumeration(no_heuristic, metric, seed):
 @settings(max_examples=25)
 @given(seed=seeds)
 def test_the_sweep_finds_the_shortest_set(monkeypatch, metric, seed):
-    monkeypatch.setattr(constants, "SWEEP_GRAIN", 0)
+    monkeypatch.setattr(constants, "SWEEP_GROWTH", 0)
     case = random_problem(seed, metric, largest=40)
     k, m = min(case.k, 13), case.matrix.shape[1]
     problem = problem_of(case.instance, k)
     found = problem.solution(np.random.default_rng(seed).integers(m, size=min(k, 4)))
     table = enumeration.distances_to(case, found.centers)
     sample = Sample(problem, problem.served, shares_of(problem)[problem.served])
-    sets = list(ShortSets(sample, found, constants.NOT_LARGE).at(np.arange(m), 4 * m, 4 * m))
+    sets = list(ShortSets(sample, sample, found, constants.NOT_LARGE).at(np.arange(m), 4 * m, 4 * m))
     for short in sets:
         assert (case.matrix[short.rows, short.site] <= short.radius).all()
         assert short.received == (table[short.rows] <= short.radius).any(axis=0).sum()

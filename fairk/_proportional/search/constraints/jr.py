@@ -16,11 +16,11 @@ from fairk._objectives.solution import Solution
 from fairk._proportional.audits import kernels
 from fairk._proportional.search import settings
 from fairk._proportional.search.constraint import Constraint, Finding
-from fairk._proportional.search.cuts import Cut, View, coalition_cut
+from fairk._proportional.search.cuts import Cut, View, coalition_cut, worst_radius
 from fairk._proportional.search.exact.model import ExactCuts, Model
 from fairk._proportional.search.separation import Separator
 from fairk._proportional.search.starts import captured
-from fairk._types import Floats, Indices
+from fairk._types import Indices
 
 
 class JustifiedRepresentation(Constraint):
@@ -63,18 +63,6 @@ class JustifiedRepresentation(Constraint):
         radii = np.array([[worst_radius(model.shares, there, distances)] for there in model.to_candidates])
         lengths = np.where(model.to_candidates <= radii, radii, np.inf)
         return model.coalition_cuts(lengths, bound, distances, witness)
-
-
-def worst_radius(shares: Floats, there: Floats, distances: Floats) -> float:
-    """The radius at which most weight is within it of a site (`there`) but not of a centre (`distances`)."""
-    nearer = np.flatnonzero(there < distances)
-    if not len(nearer):
-        return 0.0
-    entering = nearer[np.argsort(there[nearer], kind="stable")]
-    leaving = nearer[np.argsort(distances[nearer], kind="stable")]
-    left = np.searchsorted(distances[leaving], there[entering], side="right")
-    weights = np.cumsum(shares[entering]) - np.concatenate([[0], np.cumsum(shares[leaving])])[left]
-    return float(there[entering[weights.argmax()]])
 
 
 JR = JustifiedRepresentation()

@@ -6,7 +6,7 @@ left over must be less than the bound plus one, unless the candidate itself open
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -27,7 +27,7 @@ from fairk._proportional.search.exact.program import Quorum
 from fairk._proportional.search.flows import ShortSets
 from fairk._proportional.search.separation import Separator
 from fairk._proportional.search.starts import Starts, expanding_approvals
-from fairk._types import Indices
+from fairk._types import Floats, Indices
 
 
 class Shortfall(Constraint):
@@ -36,6 +36,7 @@ class Shortfall(Constraint):
     name = "shortfall"
     noun = "shortfall"
     least = 0
+    has_quorums = True
     always_met = 0
     guarantor = staticmethod(expanding_approvals)
 
@@ -65,24 +66,46 @@ class Shortfall(Constraint):
         witness = kernels.largest_shortfall(problem.data, problem.k, found.centers, problem.run)
         return Finding(0 if witness is None else witness.shortfall, witness)
 
+    def is_refuted(self, separator: Separator, bound: float, found: Solution) -> bool:
+        """Separation's shortest set is filled out with all the points that are like its members."""
+        problem = separator.problem
+        sets = self._likely_sets(separator, bound, found, np.empty(0, np.int64))
+        short = max(sets, key=lambda each: each.lack, default=None)
+        if short is None:
+            return False
+        is_received = (Sample(problem, short.rows, short.shares).table(found.centers) <= short.radius).any(
+            axis=1
+        )
+        to_others = problem.data.nearest(found.centers[~is_received], problem.run)[1]
+        there = kernels.distances_to(problem.data, short.site, problem.run)
+        members = kernels.jr_members(problem.data, to_others, there, short.radius)
+        return bool(_deserved(separator.shares[members]) - is_received.sum() > bound)
+
     def separate(self, separator: Separator, bound: float, found: Solution, known: Indices) -> list[Cut]:
+        return [
+            self._cut(separator, each, bound) for each in self._likely_sets(separator, bound, found, known)
+        ]
+
+    def _likely_sets(
+        self, separator: Separator, bound: float, found: Solution, known: Indices
+    ) -> Iterator[ShortSet]:
         k = separator.problem.k
-        sets = ShortSets(separator.flow_sample, found, bound + settings.NOT_LARGE)
+        sets = ShortSets(*separator.flow_samples, found, bound + settings.NOT_LARGE)
         sites = sets.likeliest(separator.some_sites(known), settings.SWEPT_SITES.at(k))
-        return [self._cut(separator, each, bound) for each in sets.at(sites, 2, settings.NEW_QUORUMS.at(k))]
+        return sets.at(sites, 2, settings.NEW_QUORUMS.at(k))
 
     def witness_cuts(
         self, separator: Separator, bound: float, found: Solution, witness: kernels.Shortfall
     ) -> list[Cut]:
         """The witness's cut, and those of the places next to it, which would be the next witnesses."""
         problem, most = separator.problem, settings.NEW_QUORUMS.at(separator.problem.k)
-        sets = ShortSets(separator.flow_sample, found, bound + settings.NOT_LARGE)
+        sets = ShortSets(*separator.flow_samples, found, bound + settings.NOT_LARGE)
         count = min(most, 4 + 2 * (witness.shortfall + witness.received))
         short = sets.at(separator.places_near(witness.candidate, witness.members, count), most, most)
         return [self._cut(separator, each, bound) for each in [*short, _set_of(problem, witness)]]
 
     def _cut(self, separator: Separator, short: ShortSet, bound: float) -> Cut:
-        excess = float(short.shares.sum()) - short.received - bound - settings.NOT_LARGE
+        excess = short.lack - bound - settings.NOT_LARGE
         return quorum_cut(self, separator.problem, short, excess)
 
     def exact_cuts(
@@ -90,15 +113,21 @@ class Shortfall(Constraint):
     ) -> ExactCuts:
         problem = model.problem
         decisive = _quorum(model, _set_of(problem, witness), witness.shortfall + witness.received)
-        sets = ShortSets(Sample(problem, problem.served, model.shares), found, bound + settings.NOT_LARGE)
+        everyone = Sample(problem, problem.served, model.shares)
+        sets = ShortSets(everyone, everyone, found, bound + settings.NOT_LARGE)
         others = [
-            _quorum(model, short, int(short.shares.sum() * settings.SURELY_DESERVED))
+            _quorum(model, short, _deserved(short.shares))
             for short in sets.at(model.pool, len(model.pool), settings.EXACT_QUORUMS)
         ]
         return ExactCuts([decisive, *others], decisive(bound))
 
     def enter_rivals(self, starts: Starts, attempts: int) -> None:
         starts.of(expanding_approvals)
+
+
+def _deserved(shares: Floats) -> int:
+    """The centres that a set deserves, or one fewer where rounding leaves a doubt."""
+    return int(shares.sum() * settings.SURELY_DESERVED)
 
 
 def _set_of(problem: Problem, witness: kernels.Shortfall) -> ShortSet:
@@ -112,7 +141,8 @@ def _quorum(model: Model, short: ShortSet, deserved: int) -> Callable[[float], Q
     members = np.searchsorted(problem.served, short.rows)
     is_near = (model.to_candidates[np.ix_(model.pool, members)] <= short.radius).any(axis=1)
     fixed_near = int((model.to_fixed[:, members] <= short.radius).any(axis=1).sum())
-    is_site = problem.is_at(problem.sites(model.pool)[problem.pinned :], short.site)
+    on_site = problem.coinciding(problem.sites(model.pool)[problem.pinned :], np.array([short.site]))[0]
+    is_site = np.isin(np.arange(len(model.pool)), on_site)
 
     def row(bound: float) -> Quorum:
         least = max(deserved - fixed_near - int(bound), 0)

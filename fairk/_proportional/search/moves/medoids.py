@@ -14,7 +14,7 @@ from fairk._objectives.settings import ACTIVE_SET, LARGEST_COST, SWAP_SAMPLE
 from fairk._objectives.swap_search import SwapSearch
 from fairk._proportional.search import settings
 from fairk._proportional.search.cuts import CutSet
-from fairk._proportional.search.moves.penalties import Mode, enforce
+from fairk._proportional.search.moves.penalties import Mode, enforce, relocate
 from fairk._types import Array, Indices
 
 
@@ -28,7 +28,9 @@ class MedoidMover:
         """Centres near these of low cost, and whether they meet the cuts."""
         search = _search_under(cuts, self.sample, free, margin, mode)
         met = enforce(search, cuts, mode)
-        if mode is Mode.THOROUGH or not met:
+        if mode is Mode.THOROUGH and met and cuts.has_quorums:
+            relocate(search)
+        elif mode is Mode.THOROUGH or not met:
             search.shake(settings.SWAP_EFFORT, settings.SWAP_PATIENCE)
             met = search.swaps.penalty == 0
         if met:
@@ -77,5 +79,6 @@ def sites_for(cuts: CutSet, sample: Sample, mode: Mode) -> Indices:
     members = cuts.newest_members(settings.MEMBER_SITES.at(problem.k))
     sites = [cuts.sites(only_new=mode is Mode.MINIMAL), problem.candidates_near(members)]
     if mode is not Mode.MINIMAL:
-        sites.append(sample.likely_sites(settings.SWAP_POOL.at(problem.k)))
+        pool = settings.QUORUM_POOL if cuts.has_quorums else settings.SWAP_POOL
+        sites.append(sample.likely_sites(pool.at(problem.k)))
     return np.concatenate(sites)
