@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 
@@ -85,6 +86,12 @@ def squared_norms(points: Floats) -> Floats:
     return squares
 
 
+def _smaller_gram(points: Floats) -> Floats:
+    """The products of the columns with each other, or of the rows if they are fewer."""
+    tall = points if len(points) >= points.shape[1] else points.T
+    return reduce(np.add, (tall[block].T @ tall[block] for block in blocks(*tall.shape)))
+
+
 def spectrum(points: Floats) -> tuple[Floats, Floats]:
     """The variances of centred points, largest first, and their axes as columns.
 
@@ -93,14 +100,41 @@ def spectrum(points: Floats) -> tuple[Floats, Floats]:
     n, d = points.shape
     if min(n, d) > settings.DENSE_LIMIT:
         return _leading_spectrum(points)
-    tall = points if n >= d else points.T
-    values, vectors = np.linalg.eigh(sum(tall[block].T @ tall[block] for block in blocks(*tall.shape)))
+    values, vectors = np.linalg.eigh(_smaller_gram(points))
     real = np.flatnonzero(values > settings.NEGLIGIBLE_VARIANCE * values[-1])[::-1]
     axes = vectors[:, real]
     if n < d:
         axes = points.T @ axes
         axes /= np.linalg.norm(axes, axis=0)
     return values[real] / n, axes
+
+
+def _scatters(clusters: list[Floats]) -> Floats:
+    """The scatter matrices of narrow, centred clusters, stacked so that one call decomposes them all."""
+    return np.array([points.T @ points for points in clusters])
+
+
+def spectra(clusters: list[Floats]) -> list[tuple[Floats, Floats]]:
+    """The `spectrum` of each of some centred clusters, whose squares must be in range."""
+    if clusters[0].shape[1] > settings.STACKED_FEATURES:
+        return [spectrum(points) for points in clusters]
+    values, vectors = np.linalg.eigh(_scatters(clusters))
+    ranks = np.count_nonzero(values > settings.NEGLIGIBLE_VARIANCE * values[:, -1:], axis=1).tolist()
+    values, vectors = values[:, ::-1], vectors[:, :, ::-1]
+    return [(values[j, :rank] / len(clusters[j]), vectors[j, :, :rank]) for j, rank in enumerate(ranks)]
+
+
+def _squared_spectral_norm(points: Floats) -> float:
+    if min(points.shape) > settings.DENSE_LIMIT:
+        return float(len(points) * _leading_spectrum(points)[0].max(initial=0))
+    return float(np.linalg.eigvalsh(_smaller_gram(points))[-1])
+
+
+def squared_spectral_norms(clusters: list[Floats]) -> Floats:
+    """|C|·σ(C)² for each of some centred clusters, whose squares must be in range."""
+    if clusters[0].shape[1] > settings.STACKED_FEATURES:
+        return np.array([_squared_spectral_norm(points) for points in clusters])
+    return np.linalg.eigvalsh(_scatters(clusters))[:, -1].astype(np.float64)
 
 
 def _leading_spectrum(points: Floats) -> tuple[Floats, Floats]:

@@ -52,6 +52,7 @@ SDP_BOUND_TOLERANCE = 1e-4
 SDP_PEELING_TOLERANCE = 1e-2  # rounding needs only the large entries of the solution
 
 # tight_partition
+STACKED_FEATURES = 32  # up to this many, the spectra of many clusters are found in one call
 PARTITION_EXTRA_STARTS = 2
 PARTITION_DESCENTS = 2
 PARTITION_STEPS = 20

@@ -3,5 +3,5 @@
 `windows` scans sorted values, for the proved bounds on σ and for concentration. The test of one cluster
 against two projects both groups on a line (`fisher`) and judges their histogram (`unimodality`). `mixture` is
 the model that `find_k` fits between merges. `triangular.pxd` has their small matrix routines, and
-`settings.pxd` their constants.
+`settings.pxd` their constants. `centering` prepares the clusters of `tight_partition`.
 """

@@ -1,4 +1,5 @@
 kernels += {'spectral': [
+  'centering',
   'fisher',
   'mixture',
   'unimodality',

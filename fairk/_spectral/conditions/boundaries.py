@@ -11,7 +11,7 @@ from fairk._core.runtime.control import Run
 from fairk._input.data import Data
 from fairk._results import Result, number
 from fairk._spectral import settings
-from fairk._spectral.conditions.evidence import Comparison, compare
+from fairk._spectral.conditions.evidence import Comparison, compare, gap_between
 from fairk._spectral.linear import blocks, smallest
 from fairk._spectral.sampler import Sampler
 from fairk._types import Floats, Indices
@@ -45,12 +45,17 @@ class Boundary(Result):
         return f"Clusters {first} and {second}: gap {number(self.gap)} σ, evidence {self.evidence:.1f}."
 
 
-def compare_samples(sampler: Sampler, first: Floats, second: Floats) -> Comparison:
-    """`compare` for two samples of any dimension, on the leading axes of both together."""
-    center, axes = sampler.projection(np.vstack([first, second]), settings.BOUNDARY_AXES)
+def _projected(sampler: Sampler, first: Floats, second: Floats) -> tuple[Floats, Floats]:
+    """Two samples on the leading axes of both together."""
+    center, axes = sampler.projection(np.concatenate([first, second]), settings.BOUNDARY_AXES)
     if not axes.size:
         axes = np.zeros((len(center), 1))
-    return compare((first - center) @ axes, (second - center) @ axes)
+    return (first - center) @ axes, (second - center) @ axes
+
+
+def compare_samples(sampler: Sampler, first: Floats, second: Floats) -> Comparison:
+    """`compare` for two samples of any dimension."""
+    return compare(*_projected(sampler, first, second))
 
 
 class ClusterSample(NamedTuple):
@@ -81,6 +86,16 @@ class BoundaryFinder:
                 known[key] = ClusterSample(key, points, points.mean(axis=0), points.var(axis=0).sum())
             self._samples[key] = known[key]
         return list(self._samples.values())
+
+    def gaps(self, clusters: list[Indices]) -> dict[tuple[int, int], float]:
+        """The `gap` of each of the `boundaries`, by its pair of clusters."""
+        if len(clusters) == 1:
+            return {}
+        samples = self.samples(clusters)
+        return {
+            (a, b): gap_between(*_projected(self._sampler, samples[a].points, samples[b].points))
+            for a, b in _neighboring_pairs(samples)
+        }
 
     def boundaries(self, clusters: list[Indices]) -> list[Boundary]:
         """Each cluster's boundaries with its few nearest neighbours, weakest first."""

@@ -43,6 +43,16 @@ def _evidence(counts: Floats, marks: tuple[float, float, float], d: int) -> tupl
     return max(min(by_fit, over_concave - settings.CONCAVE_ALLOWANCE), by_valley), by_fit
 
 
+def gap_between(first: Floats, second: Floats) -> float:
+    """The `gap` of `compare`, without the work of its evidence."""
+    points = np.concatenate([first, second])
+    found = fisher.histograms(np.ascontiguousarray(points), len(first), len(points), settings.BINS)
+    if found is None:
+        return 0.0
+    _, marks, width = found
+    return (marks[2] - marks[0]) * width
+
+
 def compare(first: Floats, second: Floats, others: Floats | None = None) -> Comparison:
     """Test whether two groups of points, in at most 32 dimensions, are two clusters.
 

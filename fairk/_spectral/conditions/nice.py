@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fairk._core.geometry.scale import SMALLEST_STEP
+from fairk._core.runtime.control import Run
 from fairk._core.spectral.windows import densest_interval
 from fairk._input import checks
+from fairk._input.data import Data
 from fairk._input.frames import matched_rows
 from fairk._input.instance import Instance
 from fairk._input.labels import cluster_labels
 from fairk._results import Result, counted, number
 from fairk._running import Report, ignore, progress_bar
 from fairk._spectral import settings
-from fairk._spectral.conditions.boundaries import Boundary, BoundaryFinder
+from fairk._spectral.conditions.boundaries import BoundaryFinder
 from fairk._spectral.conditions.nlsc import NLSC, default_size, nlsc_of, read_resolution
 from fairk._spectral.labels import rows_by_label
-from fairk._spectral.linear import centered, spectrum, squared_norms, unit_of
+from fairk._spectral.linear import blocks, centered, spectrum, squared_norms, unit_of
 from fairk._spectral.points import read_points
 from fairk._spectral.sampler import Sampler
 from fairk._types import Array, ArrayLike, Floats, Indices, Seed
@@ -115,11 +118,25 @@ def _nearest_other(means: Floats, j: int) -> float:
         return unit * math.sqrt(squared_norms(offsets / unit).min())
 
 
+def _nearest_others(means: Floats) -> Floats:
+    """`_nearest_other` for every mean. One unit serves all but those whose squares it would lose."""
+    unit, nearest = unit_of(means), np.empty(len(means))
+    scaled = Data.euclidean(means / unit)
+    for block in blocks(len(means), len(means)):
+        table = scaled.table(scaled.points[block], Run())
+        np.fill_diagonal(table[:, block], np.inf)
+        nearest[block] = table.min(axis=1)
+    lost = np.flatnonzero(nearest < SMALLEST_STEP)
+    nearest *= unit
+    nearest[lost] = [_nearest_other(means, j) for j in lost.tolist()]
+    return nearest
+
+
 def measure_clusters(
     X: Array,
     clusters: list[Indices],
     names: tuple[Any, ...],
-    boundaries: list[Boundary],
+    pair_gaps: Mapping[tuple[int, int], float],
     resolution: float,
     rng: np.random.Generator,
     report: Report = ignore,
@@ -137,11 +154,11 @@ def measure_clusters(
             points, (variances, axes), settings.NLSC_CONSTANT, default_size(len(rows)), resolution / unit, rng
         )
         verdicts.append(verdict if verdict.witness is None else NLSC("violated", rows[verdict.witness]))
-    nearest, gaps = np.array([_nearest_other(means, j) for j in range(k)]), np.full(k, np.inf)
+    nearest, gaps = _nearest_others(means), np.full(k, np.inf)
     with np.errstate(over="ignore"):
         separations = np.divide(nearest, sigmas, out=np.where(nearest > 0, np.inf, 0.0), where=sigmas > 0)
-    for boundary in boundaries:
-        np.minimum.at(gaps, list(boundary.clusters), boundary.gap)
+    for (a, b), gap in pair_gaps.items():
+        gaps[a], gaps[b] = min(gaps[a], gap), min(gaps[b], gap)
     weights = np.array([len(rows) for rows in clusters]) / len(X)
     niceness = Niceness(
         label=names,
@@ -195,5 +212,5 @@ def check_nice(
     resolution, generator = read_resolution(resolution), checks.generator(rng)
     clusters = rows_by_label(codes, len(names))
     with progress_bar(progress, "check niceness") as report:
-        boundaries = BoundaryFinder(Sampler(X, generator)).boundaries(clusters)
-        return measure_clusters(X, clusters, names, boundaries, resolution, generator, report)[0]
+        gaps = BoundaryFinder(Sampler(X, generator)).gaps(clusters)
+        return measure_clusters(X, clusters, names, gaps, resolution, generator, report)[0]

@@ -169,7 +169,8 @@ def count_clusters(
     splits = np.array([split_evidence(sampler, rows, sampler.min_size) for rows in clusters])
     report(0.9)
     resolution = float(sampler.steps.max()) * sampler.unit
-    niceness, centers = measure_clusters(points, clusters, tuple(range(k)), boundaries, resolution, rng)
+    gaps = {boundary.clusters: boundary.gap for boundary in boundaries}
+    niceness, centers = measure_clusters(points, clusters, tuple(range(k)), gaps, resolution, rng)
     nuclei = _nuclei(sampler, clusters, labels, peeled)
     doubts += doubts_about(boundaries, splits, n)
     notes = [f"This answer is weakly supported: {'; '.join(doubts)}."] if doubts else []

@@ -31,8 +31,12 @@ def variance_and_scores(points: Floats, rows: Indices, power: float) -> tuple[fl
     """
     members, mean, unit = centered(points, rows)
     variances, axes = spectrum(members)
-    widest = float(variances.max(initial=0))
-    weights = (variances[: settings.SCORED_AXES] / widest) ** power
+    return float(variances.max(initial=0)) * unit**2, scores_along(points, mean, variances, axes, power)
+
+
+def scores_along(points: Floats, mean: Floats, variances: Floats, axes: Floats, power: float) -> Floats:
+    """The scores of `variance_and_scores`, against a set with this mean and `spectrum`."""
+    weights = (variances[: settings.SCORED_AXES] / variances[:1]) ** power
     axes = axes[:, : settings.SCORED_AXES] * np.sqrt(weights / weights.sum())
     # A share of the plain distance keeps out far points that happen to project near the mean.
     plain_share = settings.EUCLIDEAN_SHARE / len(mean)
@@ -40,7 +44,7 @@ def variance_and_scores(points: Floats, rows: Indices, power: float) -> tuple[fl
     for block in blocks(*points.shape):
         offsets = points[block] - mean
         scores[block] = squared_norms(offsets @ axes) + plain_share * squared_norms(offsets)
-    return widest * unit**2, scores
+    return scores
 
 
 def tighten(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairk._core.runtime.control import Run
+from fairk._core.spectral.centering import centered_clusters
 from fairk._input import checks
 from fairk._input.data import Data
 from fairk._input.instance import Instance
@@ -15,10 +16,19 @@ from fairk._results import Result, counted, number
 from fairk._running import progress_bar, thread_count
 from fairk._spectral import settings
 from fairk._spectral.labels import rows_by_label
-from fairk._spectral.linear import centered, origin_and_unit, principal_axes, spread, squared_norms
+from fairk._spectral.linear import (
+    blocks,
+    centered,
+    origin_and_unit,
+    principal_axes,
+    spectra,
+    spread,
+    squared_norms,
+    squared_spectral_norms,
+)
 from fairk._spectral.points import read_points
-from fairk._spectral.subsets.local_search import variance_and_scores
-from fairk._types import Array, ArrayLike, Floats, Indices, Seed
+from fairk._spectral.subsets.local_search import scores_along
+from fairk._types import ArrayLike, Floats, Indices, Seed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,8 +64,25 @@ def _filled(labels: Indices, k: int) -> Indices:
     return labels
 
 
-def _cost(points: Array, labels: Indices, k: int) -> float:
-    return sum(len(rows) * spread(points, rows) ** 2 for rows in rows_by_label(labels, k))
+def _costs(points: Floats, clusters: list[Indices]) -> Floats:
+    return squared_spectral_norms(centered_clusters(points, clusters)[1])
+
+
+def _near_borders(means: Floats, offsets: list[Floats], clusters: list[Indices]) -> list[Indices]:
+    """For each cluster, the rows of the others that are near their border with it."""
+    sigmas = np.sqrt([np.vdot(members, members) / members.size for members in offsets])
+    found_rows, found_labels = [], []
+    for label, (members, rows) in enumerate(zip(offsets, clusters, strict=True)):
+        steps = means - means[label]
+        apart = np.sqrt(squared_norms(steps))
+        borders = apart * (apart / 2 - settings.PARTITION_BORDER * np.maximum(sigmas, sigmas[label]))
+        borders[label] = np.inf
+        for block in blocks(len(rows), len(means)):
+            member, other = np.divmod(np.flatnonzero(members[block] @ steps.T >= borders), len(means))
+            found_rows.append(rows[block][member])
+            found_labels.append(other)
+    near = np.concatenate(found_rows)
+    return [near[pairs] for pairs in rows_by_label(np.concatenate(found_labels), len(means))]
 
 
 def _moves(points: Floats, labels: Indices, k: int, power: float) -> tuple[Indices, Indices]:
@@ -64,47 +91,51 @@ def _moves(points: Floats, labels: Indices, k: int, power: float) -> tuple[Indic
     Only points near a border may move: the spectral norm alone would let a far point fill a narrow axis.
     """
     clusters = rows_by_label(labels, k)
-    means = np.array([points[rows].mean(axis=0) for rows in clusters])
-    own_squares, own_scores = squared_norms(points - means[labels]), np.empty(len(points))
-    sigmas = np.sqrt([own_squares[rows].mean() / points.shape[1] for rows in clusters])
-    lowest, targets = np.full(len(points), np.inf), labels.copy()
-    for label, rows in enumerate(clusters):
-        apart = np.sqrt(squared_norms(means - means[label]))
-        allowed = 2 * settings.PARTITION_BORDER * np.maximum(sigmas, sigmas[label]) * apart
-        near = (squared_norms(points - means[label]) - own_squares <= allowed[labels]) | (labels == label)
-        scores = np.full(len(points), np.inf)
-        scores[near] = variance_and_scores(points[near], np.flatnonzero(labels[near] == label), power)[1]
-        own_scores[rows] = scores[rows]
-        targets[scores < lowest] = label
-        np.minimum(lowest, scores, out=lowest)
-    movers = np.argsort(lowest - own_scores, kind="stable")[: np.count_nonzero(lowest < own_scores)]
+    means, offsets = centered_clusters(points, clusters)
+    near, principal = _near_borders(means, offsets, clusters), spectra(offsets)
+    own_scores, lowest, targets = np.empty(len(points)), np.full(len(points), np.inf), labels.copy()
+    for label, members in enumerate(clusters):
+        rows = np.concatenate([members, near[label]])
+        scores = scores_along(points.take(rows, axis=0), means[label], *principal[label], power)
+        own_scores[members] = scores[: len(members)]
+        is_lower = scores < lowest[rows]
+        targets[rows[is_lower]], lowest[rows[is_lower]] = label, scores[is_lower]
+    movers = np.flatnonzero(lowest < own_scores)
+    movers = movers[np.argsort((lowest - own_scores)[movers], kind="stable")]
     return movers, targets[movers]
 
 
-def _step(points: Floats, labels: Indices, cost: float, k: int, power: float) -> tuple[float, Indices]:
-    """The cost and labels after all the moves, or the best third, ninth... whichever first costs less."""
+def _step(points: Floats, labels: Indices, costs: Floats, power: float) -> tuple[Floats, Indices]:
+    """The clusters' costs and the labels after all the moves, or the best third, ninth... whichever first
+    costs less."""
+    k = len(costs)
     movers, targets = _moves(points, labels, k, power)
     count = len(movers)
     while count > len(movers) // 100:
-        trial = labels.copy()
+        trial, trial_costs = labels.copy(), costs.copy()
         trial[movers[:count]] = targets[:count]
         trial = _filled(trial, k)
-        trial_cost = _cost(points, trial, k)
-        if trial_cost < cost:
-            return trial_cost, trial
+        moved = np.flatnonzero(labels != trial)
+        changed = np.union1d(labels[moved], trial[moved])
+        if len(changed):
+            clusters = rows_by_label(trial, k)
+            trial_costs[changed] = _costs(points, [clusters[label] for label in changed])
+        if trial_costs.sum() < costs.sum():
+            return trial_costs, trial
         count //= 3
-    return cost, labels
+    return costs, labels
 
 
-def _descend(points: Floats, labels: Indices, cost: float, k: int) -> tuple[float, Indices]:
+def _descend(points: Floats, labels: Indices, k: int) -> tuple[float, Indices]:
     """The cost and labels after a local search, whose scores come ever closer to the spectral norm."""
+    costs = _costs(points, rows_by_label(labels, k))
     for power in settings.PARTITION_POWERS:
         for _ in range(settings.PARTITION_STEPS):
-            before = cost
-            cost, labels = _step(points, labels, cost, k, power)
-            if cost >= before * (1 - settings.PARTITION_LEAST_SAVING):
+            before = costs.sum()
+            costs, labels = _step(points, labels, costs, power)
+            if costs.sum() >= before * (1 - settings.PARTITION_LEAST_SAVING):
                 break
-    return cost, labels
+    return float(costs.sum()), labels
 
 
 def _starts(points: Floats, k: int, rng: np.random.Generator, run: Run) -> list[Indices]:
@@ -124,7 +155,7 @@ def tight_partition(
     """Partition the points into k clusters of low Σ |C|·σ(C)². A heuristic.
 
     It starts from k-means, on the points and on their k leading axes, and never costs more than those
-    partitions. A step takes O(n·k·d²) time, and it holds about three float64 copies of X.
+    partitions. A step takes O(n·k·d + n·d²) time, and it holds about three float64 copies of X.
 
     Parameters
     ----------
@@ -153,10 +184,14 @@ def tight_partition(
         origin, unit = origin_and_unit(X)
         points = np.subtract(X, origin, order="C")
         points /= unit
-        distinct = {_cost(points, labels, k): labels for labels in _starts(points, k, generator, run)}
+        distinct = {
+            _costs(points, rows_by_label(labels, k)).sum(): labels
+            for labels in _starts(points, k, generator, run)
+        }
         found: list[tuple[float, Indices]] = []
         for cost in sorted(distinct)[: settings.PARTITION_DESCENTS]:
             report((len(found) + 1) / (settings.PARTITION_DESCENTS + 1))
-            found.append(_descend(points, distinct[cost], cost, k))
+            found.append(_descend(points, distinct[cost], k))
     labels = min(found, key=lambda pair: pair[0])[1]
-    return TightPartition(labels=labels, cost=_cost(X, labels, k))
+    cost = sum(len(rows) * spread(X, rows) ** 2 for rows in rows_by_label(labels, k))
+    return TightPartition(labels=labels, cost=cost)
