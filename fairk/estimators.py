@@ -18,7 +18,7 @@ from fairk._input.instance import Instance, read_like
 from fairk._objectives import OBJECTIVES
 from fairk._results import Clustering, cost_of
 from fairk._running import DEFAULT_RISK, thread_count
-from fairk._types import ArrayLike, Floats, Indices
+from fairk._types import Array, ArrayLike, Indices
 
 __all__ = ["BalancedKMeans", "FairKMeans", "FairKMedoids", "GreedyCapture"]
 
@@ -45,6 +45,7 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self._precomputed  # so that no held-out point is a candidate
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -59,9 +60,12 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
             for name in [name for name in vars(self) if name.endswith("_")]:
                 delattr(self, name)
         X = self._as_table(frames.decoded(X))
+        is_checked = reset and not self._precomputed  # fairk's gate reads every entry anyway
         rows = validate_data(
-            self, X, reset=reset, dtype=[np.float64, np.float32], ensure_all_finite=not self._precomputed
+            self, X, reset=reset, dtype=[np.float64, np.float32], ensure_all_finite=is_checked
         )
+        if reset:
+            self._dtype = np.int64 if self._precomputed else rows.dtype  # of cluster_centers_
         has_names = frames.column_names(X) or frames.field_names(X)
         return frames.by_position(X) if np.ma.is_masked(X) or has_names else rows
 
@@ -77,7 +81,7 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
 
     def _keep(self, result: Clustering, objective: str) -> Self:
         self.result_, self._objective = result, objective
-        self.cluster_centers_, self.labels_ = result.centers.copy(), result.labels.copy()
+        self.cluster_centers_, self.labels_ = result.centers.astype(self._dtype), result.labels.copy()
         self.center_indices_ = result.center_indices
         self.inertia_ = getattr(result.cost, objective)
         self.n_clusters_ = self._n_features_out = len(result.centers)
@@ -93,9 +97,11 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         check_is_fitted(self)
         return self.result_.predict(self._read(X, reset=False), workers=self.workers)
 
-    def transform(self, X: ArrayLike) -> Floats:
-        """The distance from each row to each centre."""
-        return self._new_points(X).table(self.result_.centers, Run(thread_count(self.workers))).T
+    def transform(self, X: ArrayLike) -> Array:
+        """The distance from each row to each centre, rounded to float32 if X is float32."""
+        data = self._new_points(X)
+        table = data.table(self.result_.centers, Run(thread_count(self.workers)))
+        return table.T.astype(data.points.dtype, copy=False)
 
     def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the cost of serving X from its nearest centres, so that higher is better."""
@@ -118,6 +124,7 @@ class FairKMeans(_Centers):
     Attributes
     ----------
     cluster_centers_ : ndarray of shape (n_clusters_, n_features)
+        Rounded to float32 if X is float32. `result_` keeps the float64 centres, which are the audited ones.
     labels_ : ndarray of shape (n_samples,)
     inertia_ : float
         The weighted sum of squared distances.

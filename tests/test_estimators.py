@@ -77,3 +77,14 @@ def test_a_shortfall_is_passed_on(estimator):
     line = [[0], [1], [2], [3], [4], [5], [100], [200]]
     assert (estimator(4).fit(line).cluster_centers_ < 50).sum() == 2
     assert (estimator(4, shortfall=0).fit(line).cluster_centers_ < 50).sum() == 3
+
+
+@pytest.mark.parametrize("estimator", [FairKMeans, FairKMedoids, GreedyCapture, BalancedKMeans])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_centers_and_distances_have_the_precision_of_the_input(estimator, dtype):
+    rows = X.astype(dtype)
+    model = estimator(3).fit(rows)
+    assert model.result_.centers.dtype == np.float64
+    assert model.cluster_centers_.dtype == model.transform(rows).dtype == dtype
+    assert np.array_equal(model.cluster_centers_, model.result_.centers.astype(dtype))
+    assert np.allclose(model.transform(rows), cdist(rows, model.result_.centers), rtol=1e-7, atol=0)
