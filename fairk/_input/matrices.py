@@ -27,7 +27,8 @@ CANCELLED_BITS = 8  # the most that cancellation leaves of a square
 def distance_matrix(value: Any, name: str) -> Array:
     """A matrix of distances, left where it is if it is float32 or float64 and holds no rounding noise."""
     matrix = _dense(value, name)
-    lowest = float(np.min([block.min() for _, block in _blocks(matrix)]))
+    as_stored = matrix.T if matrix.flags.f_contiguous else matrix
+    lowest = float(np.min([block.min() for _, block in _blocks(as_stored)]))
     if not lowest >= 0 and not _is_noise(-lowest, matrix, is_root=False):
         raise _bad_entry(matrix, name, lowest)
     on_diagonal = float(matrix.diagonal().max()) if _is_square(matrix) else 0

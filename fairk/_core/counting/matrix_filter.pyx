@@ -12,8 +12,19 @@ from fairk._core.settings cimport PREFETCH_ROWS
 cdef extern from "rows.h" nogil:
     ctypedef struct RowTiles:
         void (*round_entries)(const void*, int, int64_t, double, float*) noexcept nogil
+        void (*round_each)(const void*, int, int64_t, const double*, float*) noexcept nogil
         void (*transpose)(const float*, int64_t, int64_t, float*, int64_t) noexcept nogil
     const RowTiles* row_tiles(int)
+
+cdef enum:
+    RUN = 64 * BLOCK
+
+cdef struct Stretch:  # listed rows that follow each other in the matrix, to be read down its columns
+    int64_t lane  # the first
+    int64_t lanes  # a multiple of BLOCK, up to RUN
+    int64_t row  # the first
+    int64_t rows  # fewer than the lanes where the matrix ends
+    double[RUN] limits  # each row's reach, or 0 if it does not count
 
 
 cdef inline int64_t row_at(const BlockList* undecided, size_t lane) noexcept nogil:
@@ -74,8 +85,75 @@ cdef void read_column(const Reading* reading, const BlockList* undecided, float*
             keys[lane] = finite_key(value) if value < source.reach[row] else INFINITY
 
 
+cdef inline bint has_dense_columns(const Rows* matrix) noexcept nogil:
+    """Whether the entries of a column are next to each other in memory, as in Fortran order."""
+    return matrix.row_stride == (4 if matrix.single else 8)
+
+
+cdef bint next_stretch(const Reading* reading, const BlockList* undecided, Stretch* stretch) noexcept nogil:
+    """Advance to the next stretch of the list, from one with no lanes at first. False if there is none."""
+    cdef int64_t j, left
+    stretch.lane += stretch.lanes
+    left = undecided.count * BLOCK - stretch.lane
+    if left == 0:
+        return False
+    stretch.row, stretch.lanes = row_at(undecided, stretch.lane), BLOCK
+    while (stretch.lanes < min(left, RUN)
+           and row_at(undecided, stretch.lane + stretch.lanes) == stretch.row + stretch.lanes):
+        stretch.lanes += BLOCK
+    stretch.rows = max(0, min(stretch.lanes, reading.matrix.count - stretch.row))
+    for j in range(stretch.rows):
+        stretch.limits[j] = 0
+        if undecided.weights[stretch.lane + j] and reading.reach[stretch.row + j] > reading.low:
+            stretch.limits[j] = reading.reach[stretch.row + j]
+    return True
+
+
+cdef inline void read_stretch(const Reading* reading, const Stretch* stretch, int64_t column,
+                              float* keys) noexcept nogil:
+    """Write the key of each of a stretch's lanes in one of the columns, or inf where it does not count."""
+    cdef const Rows* matrix = &reading.matrix
+    cdef int64_t j
+    row_tiles(instruction_set()).round_each(
+        matrix.data + stretch.row * matrix.row_stride + reading.columns[column] * matrix.column_stride, matrix.single,
+        stretch.rows, stretch.limits, keys)
+    for j in range(stretch.rows, stretch.lanes):
+        keys[j] = INFINITY
+
+
+cdef void read_down_columns(const Reading* reading, const BlockList* undecided, float* keys,
+                            int64_t stride) noexcept nogil:
+    """`read_keys` for dense columns."""
+    cdef Stretch stretch
+    cdef int64_t column
+    stretch.lane = stretch.lanes = 0
+    while next_stretch(reading, undecided, &stretch):
+        for column in range(reading.count):
+            read_stretch(reading, &stretch, column, keys + column * stride + stretch.lane)
+
+
+cdef void count_down_columns(const Reading* reading, const BlockList* undecided, const float* caps,
+                             int32_t* totals) noexcept nogil:
+    """`count_entries` for dense columns, adding to `totals`."""
+    cdef Stretch stretch
+    cdef float[RUN] keys
+    cdef int64_t j, column
+    cdef int32_t total
+    stretch.lane = stretch.lanes = 0
+    while next_stretch(reading, undecided, &stretch):
+        for column in range(reading.count):
+            read_stretch(reading, &stretch, column, keys)
+            total = 0
+            for j in range(stretch.lanes):
+                total += undecided.weights[stretch.lane + j] & -(keys[j] <= caps[column])
+            totals[column] += total
+
+
 cdef void read_keys(const Reading* reading, const BlockList* undecided, float* keys, int64_t stride) noexcept nogil:
     """Set keys[column * stride + lane] to the key of each listed row, or inf where it does not count."""
+    if has_dense_columns(&reading.matrix):
+        read_down_columns(reading, undecided, keys, stride)
+        return
     if reading.count == 1:
         read_column(reading, undecided, keys)
         return
@@ -101,6 +179,9 @@ cdef void count_entries(const Reading* reading, const BlockList* undecided, cons
     cdef int32_t weight
     for j in range(source.count):
         totals[j] = 0
+    if has_dense_columns(&source.matrix):
+        count_down_columns(reading, undecided, caps, totals)
+        return
     for lane in range(undecided.count * BLOCK):
         read_row(&source, undecided, lane, adjacent, tiles, keys)
         weight = undecided.weights[lane]

@@ -2,11 +2,17 @@
 #include "rows.h"
 #include "floats.h"
 
+INLINE float key_of(const void *entries, int single, int64_t j, double limit) {
+    double value = single ? ((const float *)entries)[j] : ((const double *)entries)[j];
+    return (float)(value < limit ? (value < FLT_MAX ? value : FLT_MAX) : INFINITY);
+}
+
 static void round_entries(const void *entries, int single, int64_t count, double limit, float *out) {
-    for (int64_t j = 0; j < count; j++) {
-        double value = single ? ((const float *)entries)[j] : ((const double *)entries)[j];
-        out[j] = (float)(value < limit ? (value < FLT_MAX ? value : FLT_MAX) : INFINITY);
-    }
+    for (int64_t j = 0; j < count; j++) out[j] = key_of(entries, single, j, limit);
+}
+
+static void round_each(const void *entries, int single, int64_t count, const double *limits, float *restrict out) {
+    for (int64_t j = 0; j < count; j++) out[j] = key_of(entries, single, j, limits[j]);
 }
 
 #define PAIRS_2(j) j, j + LANES, j + 1, j + 1 + LANES
@@ -42,4 +48,4 @@ static void transpose(const float *rows, int64_t row_stride, int64_t count, floa
     }
 }
 
-const RowTiles VARIANT(row_tiles) = {round_entries, transpose};
+const RowTiles VARIANT(row_tiles) = {round_entries, round_each, transpose};
