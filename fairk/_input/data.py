@@ -73,6 +73,10 @@ class Data:
         points = self.points[rows]
         return self._derived(points, points if self._places is None else self.vectors[rows], weights)
 
+    def reweighted(self, weights: Floats) -> Data:
+        """The same points, not copied, with new weights and as their own candidates."""
+        return self._derived(self.points, self.vectors, weights)
+
     def candidates_as_points(self) -> Data:
         """The candidates, unweighted. Not for a matrix."""
         if self.given_candidates is None:

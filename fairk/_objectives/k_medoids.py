@@ -80,7 +80,9 @@ def recentered_nearby(sample: Sample, free: Indices) -> Indices:
     problem, data = sample.problem, sample.problem.data
     labels = data.geometry.nearest(problem.sites(free), problem.run)[0]
     sites, slots = _sites_around(problem, free, labels, settings.SHORTLIST)
-    points, labels = data.subset(sample.rows, sample.weights), labels[sample.rows]
+    weights = np.zeros(data.n_points)  # the sample may be nearly all the points, too many to copy
+    weights[sample.rows] = sample.weights
+    points = data.reweighted(weights)
     return recentered(problem, points, labels, free, lambda slot: np.unique(sites[slots == slot]))
 
 

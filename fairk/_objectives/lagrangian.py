@@ -29,7 +29,7 @@ class Relaxation:
     def step(self, target: float, stride: float) -> float:
         """Open the `count` best sites, and move the prices towards a bound of `target`. Returns the bound."""
         paid = np.maximum(self.prices[self.points] - self.costs, 0)
-        earnings = np.bincount(self.sites, paid, len(self.popularity))
+        earnings = np.bincount(self.sites, paid, len(self.popularity)).astype(np.float64)
         is_open = np.zeros(len(earnings), bool)
         is_open[smallest(-earnings, self.count)] = True
         bound = float(self.prices.sum() - earnings[is_open].sum())

@@ -16,11 +16,15 @@ from fairk._types import Array, Floats, Indices
 
 
 class Sample:
-    """Points of positive weight, laid out for the kernels, with the weight that each stands for."""
+    """Points of positive weight, with the weight that each stands for."""
 
     def __init__(self, problem: Problem, rows: Indices, weights: Floats) -> None:
         self.problem, self.rows, self.weights = problem, rows, weights
-        self.strips = Strips(problem.data.geometry, rows, problem.run)
+
+    @cached_property
+    def strips(self) -> Strips:
+        """A float64 copy of the points for the kernels, made only if they run."""
+        return Strips(self.problem.data.geometry, self.rows, self.problem.run)
 
     @classmethod
     def around(cls, problem: Problem, free: Array, size: int) -> Sample:
