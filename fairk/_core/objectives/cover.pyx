@@ -8,6 +8,7 @@ many centres are left to `quorums`.
 Weights must be multiples of one power of two, so that their sums are exact. `scratch` has room for each slot.
 """
 
+cimport cython
 from libc.string cimport memset
 
 from fairk._core.geometry.distances cimport STRIP
@@ -181,6 +182,7 @@ cdef class Cover:
     arrays, any `quorums` follow the other cuts.
     """
 
+    @cython.boundscheck(False)  # all the cuts may be quorums, and an empty array's address is never read
     def __cinit__(self, Strips strips, const int64_t[::1] starts, const double[::1] limits,
                   const double[::1] weights, const double[::1] allowed, Quorums quorums=None):
         cdef int64_t strip, count = allowed.shape[0]

@@ -6,6 +6,7 @@ is linear in the sites, so the supports of a whole pool are measured once, and s
 Supports and needs must be multiples of one power of two, so that their sums are exact.
 """
 
+cimport cython
 from libc.stdint cimport uint32_t
 
 from fairk._core.geometry.distances cimport STRIP, Sites
@@ -116,12 +117,13 @@ cdef class Quorums:
     Site s lends `supports[e]` to cut `cut_of[e]`, for each e from `starts[s]` to `starts[s + 1]`.
     """
 
+    @cython.boundscheck(False)  # an empty array's address is never read
     def __cinit__(self, const int64_t[::1] starts, const int32_t[::1] cut_of, const double[::1] supports,
                   const double[::1] needs, int64_t slots):
         cdef int64_t count = needs.shape[0]
         room = np.minimum(np.bincount(cut_of, minlength=count), slots)
         cdef int64_t[::1] critical_starts = np.cumsum(room) - room, critical_counts = np.zeros(count, np.int64)
-        cdef int64_t[::1] site_in = np.zeros(slots, np.int64)
+        cdef int64_t[::1] site_in = np.arange(slots)  # distinct from the start, or a cut's list could outgrow its room
         cdef int32_t[::1] critical = np.zeros(room.sum(), np.int32)
         cdef double[::1] loads = np.zeros(room.sum())
         self.owners = starts, cut_of, supports, needs, critical_starts, critical_counts, site_in, critical, loads
