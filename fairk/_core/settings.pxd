@@ -71,6 +71,7 @@ cdef extern from *:
     const double KEY_RESOLUTION "1e-5"  # keys cannot tell a narrower window's ends apart
     const double NARROW_BRACKET "0.01"  # a window this narrow, which few points enter, is searched exactly
 
+    const double LIGHT_LEAF "0.03"  # of the quota: the shortfall is less careful with leaves that weigh less
     const double WIDE_WINDOW "0.0625"  # of the typical distance: the shortfall halves such a window more readily
     const double SAMPLE_RESOLUTION "0.3"  # of a sample's quota: it does not narrow a window that so few draws enter
     const double FIRST_SAMPLE "1.3"  # times the fewest draws that could rule anything out
@@ -137,8 +138,9 @@ cdef enum:
     HISTOGRAM_SAMPLE = 1  # the sample, counted from 0, that fills the histograms in place of all the points
 
     # The shortfall
-    BOXES_PER_WINDOW = 1  # a box of candidates is split until it is this many times narrower than the window
-    GRAINS_PER_BOX = 2  # a node of points this many times smaller than both is taken whole
+    WINDOWS_PER_CELL = 4  # a box of candidates is split until it is no wider than this many windows
+    GRAINS_PER_BOX = 4  # a node of points this many times smaller than the box or the window is taken whole
+    MOST_LEAF_GRAINS = 32  # and a light leaf of up to this many times that size
     TRIAL_CELLS = 12  # candidates whose bounds tell whether a window is worth bounding all in
     TRIAL_SURVIVORS = 3  # it is not, if more of them survive
     RUN_SHRINKAGE = 8  # from the run of candidates that one flow tries to clear to the next

@@ -24,6 +24,7 @@ cdef struct Region:  # the points to classify: those within a radius of a box, o
 cdef struct Classes:  # one thread's working memory
     const Index* index
     const Centers* centers
+    int64_t quota
     int64_t words  # in a mask
 
     # What `classify` found
@@ -50,5 +51,6 @@ cdef struct Classes:  # one thread's working memory
     double* row
 
 cdef int tabulate_centers(Centers* centers, Arena* arena, Control* control) noexcept nogil
-cdef void allocate_classes(Classes* classes, const Index* index, const Centers* centers, Arena* arena) noexcept nogil
+cdef void allocate_classes(Classes* classes, const Index* index, const Centers* centers, int64_t quota,
+                           Arena* arena) noexcept nogil
 cdef void classify(Classes* classes, Region region, double radius, double grain, int64_t* of_point) noexcept nogil

@@ -17,11 +17,11 @@ from fairk._core.geometry.tables cimport tabulate
 from fairk._core.geometry.tree cimport Node, box_of
 from fairk._core.runtime.arena cimport take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, instruction_set
-from fairk._core.settings cimport SEVERAL
+from fairk._core.settings cimport LIGHT_LEAF, MOST_LEAF_GRAINS, SEVERAL
 
 
 cdef int tabulate_centers(Centers* centers, Arena* arena, Control* control) noexcept nogil:
-    """Make the centres the columns of a matrix of their distances, to go with an index of such a matrix."""
+    """Make the centres the columns of a matrix of their distances from the points."""
     cdef int64_t center, count = centers.sites.count, n = centers.space.points.count
     cdef Rows vectors = dense_rows(centers.sites.vectors, count, centers.space.points.width)
     cdef double* entries = <double*>take(arena, n * count, sizeof(double))
@@ -36,12 +36,14 @@ cdef int tabulate_centers(Centers* centers, Arena* arena, Control* control) noex
     return status
 
 
-cdef void allocate_classes(Classes* classes, const Index* index, const Centers* centers, Arena* arena) noexcept nogil:
+cdef void allocate_classes(Classes* classes, const Index* index, const Centers* centers, int64_t quota,
+                           Arena* arena) noexcept nogil:
     """Make room for a class for every point, or for every set of the centres if those are fewer. The caller checks
     `arena.failed`."""
     cdef int64_t center, width = index.points.rows.width, words = words_for(centers.sites.count)
     cdef int64_t most = min(index.points.rows.count, <int64_t>1 << min(centers.sites.count, 62))
     classes.index, classes.centers, classes.words, classes.count, classes.bits = index, centers, words, 0, 1
+    classes.quota = quota
     while <int64_t>1 << classes.bits < 2 * most:
         classes.bits += 1
     classes.masks = <uint64_t*>take(arena, most * words, sizeof(uint64_t))
@@ -146,9 +148,11 @@ cdef void add_points(Classes* classes, const Node* node, int64_t in_doubt, bint 
     cdef const int64_t* rows
     cdef int64_t j, lanes, start = node.start
     cdef uint32_t inside
+    cdef bint needs_strips = (has_coordinates(classes.centers.space.metric)
+                              or (has_coordinates(index.space.metric) and not is_inside))
     while start < node.stop:
         rows, lanes = index.points.order + start, min(STRIP, node.stop - start)
-        if has_coordinates(index.space.metric):
+        if needs_strips:
             load_strip(&index.space.points, rows, lanes, classes.strip)
         if is_inside:
             inside = <uint32_t>((<uint64_t>1 << lanes) - 1)
@@ -205,6 +209,16 @@ cdef inline void toggle(Classes* classes, int64_t start, int64_t stop) noexcept 
         classes.mask[classes.undecided[j] >> 6] ^= bit_of(classes.undecided[j])
 
 
+cdef inline bint is_small(const Classes* classes, int64_t node) noexcept nogil:
+    """Whether a node is to be taken whole. A light leaf may be larger than the grain, since it adds little error and
+    its points are slow to measure."""
+    cdef const Node* here = &classes.index.points.nodes[node]
+    if here.left:
+        return here.size < classes.grain
+    cdef double grains = LIGHT_LEAF * classes.quota / max(classes.index.node_weights[node], 1)
+    return here.size < classes.grain * min(max(grains, 1), MOST_LEAF_GRAINS)
+
+
 cdef void visit(Classes* classes, int64_t node, int64_t in_doubt, bint is_inside) noexcept nogil:
     """Classify a node's points, given the centres that its parent left undecided, and whether that lay wholly inside
     the region."""
@@ -225,7 +239,7 @@ cdef void visit(Classes* classes, int64_t node, int64_t in_doubt, bint is_inside
     else:
         in_doubt = decide_centers(classes, box, in_doubt, &near, metric, width)
     toggle(classes, in_doubt, near)
-    if (is_inside and not in_doubt) or here.size < classes.grain:
+    if (is_inside and not in_doubt) or is_small(classes, node):
         add_node(classes, node)
     elif here.left:
         visit(classes, here.left, in_doubt, is_inside)
@@ -243,7 +257,7 @@ cdef void classify(Classes* classes, Region region, double radius, double grain,
     """Find the classes of a region's points, by the centres within `radius` of them.
 
     With a `grain` of 0 and a region that is no box, they are exact. Otherwise they err towards more unrouted weight:
-    a node smaller than the grain is taken whole, with only the centres that all its points have.
+    a node that is small beside the grain is taken whole, with only the centres that all its points have.
     `of_point` is NULL, or gets the class of each of the region's points, by position.
     """
     cdef const Index* index = classes.index

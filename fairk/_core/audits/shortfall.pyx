@@ -36,8 +36,8 @@ from fairk._core.runtime.arena cimport Arena, release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, Run, check
 from fairk._core.runtime.selection cimport Keyed, sort_keyed
 from fairk._core.settings cimport (
-    BOXES_PER_WINDOW, FEWEST_PER_FLOW, MOST_CENTERS, MOST_QUOTAS, RUN_SHRINKAGE, SCALE_SAMPLE, TRIAL_CELLS,
-    TRIAL_SURVIVORS, WIDE_WINDOW
+    FEWEST_PER_FLOW, MOST_CENTERS, MOST_QUOTAS, RUN_SHRINKAGE, SCALE_SAMPLE, SEVERAL, TRIAL_CELLS, TRIAL_SURVIVORS,
+    WIDE_WINDOW, WINDOWS_PER_CELL
 )
 
 K_LIMIT, CENTER_LIMIT = MOST_QUOTAS, MOST_CENTERS  # for Python
@@ -124,7 +124,7 @@ cdef int clear_together(ShortfallSearch* search, CellList* cells, Window window,
 
 cdef int clear_each(ShortfallSearch* search, Survivors* left, Window window, bint by_keys) noexcept nogil:
     """Bound each cell, and split the survivors, until none is wide beside the window."""
-    cdef double widest = (window.high - window.low) / (BOXES_PER_WINDOW * search.bounds.index.space.radius)
+    cdef double widest = (window.high - window.low) * WINDOWS_PER_CELL / search.bounds.index.space.radius
     cdef int64_t j
     cdef bint is_split = True
     cdef int status = OK
@@ -327,7 +327,8 @@ cdef int largest_shortfall(const Index* index, const Sites* centers, double k, i
     if members != NULL:
         memset(members, 0, index.points.rows.count)
     cdef int status = NO_MEMORY if arena.failed else OK
-    if status == OK and index.candidate_table != NULL:
+    # Every window compares the distances to the centres. Keep them where no boxes help, and they take little room.
+    if status == OK and (index.candidate_table != NULL or index.points.rows.width > max(SEVERAL, centers.count)):
         status = tabulate_centers(&measured, &arena, control)
     if status == OK:
         find_occupied(index, centers, search.occupied)

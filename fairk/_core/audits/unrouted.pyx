@@ -59,13 +59,13 @@ cdef void allocate_bounds(FlowBounds* bounds, const Index* index, const Centers*
     bounds.order = <int64_t*>take(arena, index.candidates.rows.count, sizeof(int64_t))
     bounds.class_of_point = <int64_t*>take(arena, n, sizeof(int64_t))
     if not uses_boxes(index):
-        allocate_classes(&bounds.shared, index, centers, arena)
+        allocate_classes(&bounds.shared, index, centers, bounds.everyone.quota, arena)
         allocate_reaches(&bounds.unrouted, index, k, arena)
         bounds.balls = <uint8_t*>take(arena, n, sizeof(uint8_t))
         bounds.by_priority = <int64_t*>take(arena, n, sizeof(int64_t))
     while bounds.workers < control.workers and not arena.failed:
         workspace = &bounds.workspaces[bounds.workers]
-        allocate_classes(&workspace.classes, index, centers, arena)
+        allocate_classes(&workspace.classes, index, centers, bounds.everyone.quota, arena)
         allocate_network(&workspace.network, centers.sites.count, bounds.everyone.quota, arena)
         workspace.supplies = <int64_t*>take(arena, n, sizeof(int64_t))
         workspace.corners = <double*>take(arena, 2 * index.points.rows.width, sizeof(double))
