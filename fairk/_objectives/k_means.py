@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairk._core.geometry.strips import Strips, spatial_order
+from fairk._core.objectives.breathing import costly_points, useful_centers
 from fairk._core.objectives.hartigan import transfers
 from fairk._core.objectives.lloyd import lloyd_steps
 from fairk._core.objectives.seeding import seed
@@ -124,38 +125,20 @@ class Means:
         for _ in range(count):
             given = fixed if len(fixed) else points[rows[draw(weights, 1, rng)[0]]].astype(np.float64)
             draws = rng.random((k - len(given), 2 + int(math.log(k))))
-            found.append(np.vstack([given, points[seed(strips, weights, given, draws, self.run)]]))
+            found.append(np.concatenate([given, points[seed(strips, weights, given, draws, self.run)]]))
         return found
 
     def grown(self, fit: Fit, count: int, rng: np.random.Generator) -> Floats:
         """The centres, and one more in each of `count` clusters, most likely the costliest."""
-        spent = self.weights * fit.first
-        errors = np.bincount(fit.labels, spent, len(fit.centers))
-        costliest = np.argsort(-errors * rng.uniform(0.5, 1, len(errors)), kind="stable")[:count]
-        priority = spent / rng.standard_exponential(len(spent))
-        highest = np.zeros(len(errors))
-        np.maximum.at(highest, fit.labels, priority)
-        drawn = np.zeros(len(errors), np.int64)
-        winners = np.flatnonzero(priority == highest[fit.labels])
-        drawn[fit.labels[winners]] = winners
-        return np.vstack([fit.centers, self.data.points[drawn[costliest]]])
+        rows = costly_points(self.weights, fit.labels, fit.first, rng.random((len(fit.centers), 2)), count)
+        return np.concatenate([fit.centers, self.data.points[rows]])
 
     def shrunk(self, fit: Fit, count: int) -> Floats:
         """The centres without the `count` least useful, sparing the neighbour that takes over from each."""
-        centers = fit.centers
-        uses = np.bincount(fit.labels, self.weights * (fit.second - fit.first), len(centers))
-        order = self.pinned + np.argsort(uses[self.pinned :], kind="stable")
-        dropped: list[int] = []
-        spared: set[int] = set()
-        for center in order.tolist():
-            if len(dropped) == count:
-                break
-            if center not in spared:
-                dropped.append(center)
-                gaps = np.square(centers - centers[center]).sum(axis=1)
-                gaps[dropped] = np.inf
-                spared.add(int(gaps.argmin()))
-        return np.delete(centers, dropped, axis=0)
+        kept = useful_centers(
+            self.weights, fit.labels, fit.first, fit.second, fit.centers, self.pinned, count
+        )
+        return fit.centers[kept]
 
     def breathe(self, fit: Fit, patience: int, rng: np.random.Generator) -> Fit:
         """Add centres, then drop as many (Fritzke, 2020), until that has failed `patience` times."""

@@ -9,6 +9,7 @@ from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
 
 import fairk
+from fairk._core.objectives.breathing import costly_points
 from fairk._core.objectives.hartigan import transfers
 from fairk._core.runtime.control import Run
 from fairk._objectives import kmeans, lloyd
@@ -80,3 +81,21 @@ def test_wide_kmeans_finds_a_small_far_cluster_and_repeats_itself(instruction_se
     first, second = (fairk.cluster(X, 10, jr=False, workers=workers) for workers in (1, 2))
     assert len(set(zip(truth, first.labels, strict=True))) == len(set(first.labels)) == 10
     assert np.array_equal(first.centers, second.centers)
+
+
+def test_points_are_drawn_from_costly_clusters_in_proportion_to_their_cost():
+    weights, labels, first = (
+        np.array([1, 1, 0, 3, 1.0]),
+        np.array([0, 1, 1, 1, 2]),
+        np.array([1, 5, 9, 5, 0.0]),
+    )
+    drawn = [costly_points(weights, labels, first, np.full((3, 2), u), 2) for u in np.arange(0.5, 8) / 8]
+    assert np.bincount([points[0] for points in drawn]).tolist() == [0, 2, 0, 6]
+    assert {points[1] for points in drawn} == {0}
+
+
+@pytest.mark.parametrize(("pinned", "kept"), [(0, [1, 10, 30]), (1, [0, 10, 30])])
+def test_of_two_close_centers_only_one_is_dropped(pinned, kept):
+    X = np.array([[0.0], [1], [10], [13], [30]])
+    means = Means(fairk.Instance(X, sample_weight=[1, 1, 2, 1, 1])._data, pinned, Run())
+    assert means.shrunk(means.fit(X, steps=0), 2).ravel().tolist() == kept

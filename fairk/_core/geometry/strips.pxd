@@ -14,6 +14,7 @@ cdef extern from "scan.h" nogil:
         uint32_t (*within)(int, const double*, int64_t, const double*, const double*, double*) noexcept nogil
         void (*two_nearest)(int, const double*, int64_t, const double*, int64_t, int64_t*, double*,
                             double*) noexcept nogil
+        void (*gaps)(const double*, const double*, double, double*) noexcept nogil
     const ScanTiles* scan_tiles(int)
     int lowest_bit "__builtin_ctz"(uint32_t)
 

@@ -163,8 +163,7 @@ cdef int assign_batch(void* context, int64_t item, int worker) noexcept nogil:
         for lane in range(lanes):
             points[lane] = point_at(state, listed[done + lane])
         measure(state, points, lanes, worker, label, first, second)
-        for lane in range(STRIP):
-            gap[lane] = sqrt(second[lane]) * (1 - LENGTH_SLACK) - sqrt(first[lane])
+        scan_tiles(instruction_set()).gaps(first, second, 1 - LENGTH_SLACK, gap)
         for lane in range(lanes):
             i = points[lane]
             state.thresholds[i] = drifts[label[lane]] + gap[lane]

@@ -1,4 +1,5 @@
 kernels += {'objectives': [
+  'breathing',
   'cover',
   'hartigan',
   'lloyd',

@@ -26,4 +26,8 @@ static void two_nearest(int metric, const double *strip, int64_t width, const do
     FOR_METRIC(rank_sites, 0, strip, width, sites, NULL, count, 0, label, first, second);
 }
 
-const ScanTiles VARIANT(scan_tiles) = {within, two_nearest};
+static void gaps(const double *first, const double *second, double shrink, double *restrict out) {
+    for (int point = 0; point < STRIP; point++) out[point] = shrink * sqrt(second[point]) - sqrt(first[point]);
+}
+
+const ScanTiles VARIANT(scan_tiles) = {within, two_nearest, gaps};

@@ -11,6 +11,8 @@ typedef struct {
     /* The nearest site, the earliest on a tie, and the two least raw lengths. */
     void (*two_nearest)(int metric, const double *strip, int64_t width, const double *sites, int64_t count,
                         int64_t *label, double *first, double *second);
+    /* out[point] = shrink * sqrt(second[point]) - sqrt(first[point]). */
+    void (*gaps)(const double *first, const double *second, double shrink, double *out);
 } ScanTiles;
 
 DECLARE(ScanTiles, scan_tiles);
