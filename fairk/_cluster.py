@@ -19,7 +19,7 @@ from fairk._objectives.cheapest import cheapest
 from fairk._objectives.problem import Problem
 from fairk._proportional.search.solve import Request, refuse_if_large, solve
 from fairk._results import Clustering, counted
-from fairk._running import DEFAULT_RISK, progress_bar, read_risk, thread_count
+from fairk._running import DEFAULT_RISK, Client, local_threads, progress_bar, read_risk, run_on
 from fairk._spectral import count_clusters
 from fairk._types import ArrayLike, Seed
 
@@ -76,7 +76,7 @@ def cluster(
     sample_weight: ArrayLike | None = None,
     risk: float = DEFAULT_RISK,
     rng: Seed = 0,
-    workers: int = 1,
+    workers: int | Client = 1,
     progress: bool = False,
 ) -> Clustering:
     """Find k distinct centres of low cost that an audit shows to be fair.
@@ -121,8 +121,9 @@ def cluster(
     risk : float, default 1e-15
         As for `audit`, over all the audits of the call together.
     rng : int or numpy.random.Generator, default 0
-    workers : int, default 1
-        Threads, or -1 for every core. It never changes the result.
+    workers : int or dask.distributed.Client, default 1
+        Threads, or -1 for every core. A client runs the audits, as for `audit`, and the rest takes one local
+        thread. It never changes the result.
     progress : bool, default False
         Show a progress bar.
 
@@ -176,14 +177,13 @@ def cluster(
     given, generator, threads = (
         read_centers(data, fixed, "fixed"),
         checks.generator(rng),
-        thread_count(workers),
+        local_threads(workers),
     )
     k = read_k(k, data, generator, threads)
     check_room(data, k, len(given.values))
     for constraint in request.constraints:
         constraint.check_size(k)
-    with progress_bar(progress, "cluster") as report:
-        run = Run(threads, lambda _: report(0), risk)
+    with progress_bar(progress, "cluster") as report, run_on(workers, lambda _: report(0), risk) as run:
         problem = Problem(data, k, goal, given.values, generator, run, exact)
         if exact:
             refuse_if_large(problem)

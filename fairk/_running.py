@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 from fairk._core.runtime.control import Run, core_count
 from fairk._input import checks
+
+if TYPE_CHECKING:
+    from distributed import Client as Client
+else:
+    Client = Any  # so that annotations can be evaluated without Dask
 
 DEFAULT_RISK = 1e-15
 
@@ -17,12 +24,35 @@ def ignore(done: float) -> None:
     """The Report that shows nothing."""
 
 
+class ClientRun(Run):
+    """A Run whose audits search on a Dask cluster. The rest of its work takes one local thread."""
+
+    client: Client
+    show: Report
+    shares: dict[object, list[tuple[str | None, Any]]]  # for each Data sent, workers' addresses and futures
+
+
+def is_client(workers: object) -> bool:
+    """Whether this is a Dask client. Whoever has one has imported Dask already."""
+    return isinstance(workers, getattr(sys.modules.get("distributed"), "Client", ()))
+
+
 def thread_count(workers: int) -> int:
     """The threads to use for a `workers` keyword: no more than the process has cores, and all for -1."""
+    if is_client(workers):
+        raise TypeError(
+            "only the audits of centres, in_core and cluster take a Dask client; "
+            "here workers must be a number of threads, or -1 for every core"
+        )
     count = checks.whole_number(workers, "workers", -1)
     if count == 0:
         raise ValueError("workers must be at least 1, or -1 for every core, not 0")
     return core_count() if count == -1 else min(count, core_count())
+
+
+def local_threads(workers: int | Client) -> int:
+    """As `thread_count`, where a Dask client is allowed too."""
+    return 1 if is_client(workers) else thread_count(workers)
 
 
 def read_risk(risk: float) -> float:
@@ -60,3 +90,30 @@ def running(workers: int, progress: bool, title: str, risk: float = 0) -> Iterat
     count, risk = thread_count(workers), read_risk(risk)
     with progress_bar(progress, title) as report:
         yield Run(count, report, risk)
+
+
+@contextmanager
+def run_on(workers: int | Client, report: Report, risk: float) -> Iterator[Run]:
+    """Yield a Run on threads or on a Dask client, whose cluster keeps nothing of it afterwards."""
+    if not is_client(workers):
+        yield Run(thread_count(workers), report, risk)
+        return
+    client: Client = workers
+    if client.asynchronous or client.status == "closed":
+        raise ValueError("workers must be a Dask client that is open and not asynchronous")
+    run = ClientRun(1, report, risk)
+    run.client, run.show, run.shares = client, report, {}
+    try:
+        yield run
+    finally:
+        for shares in run.shares.values():
+            for _, future in shares:
+                future.release()
+
+
+@contextmanager
+def auditing(workers: int | Client, progress: bool, title: str, risk: float) -> Iterator[Run]:
+    """As `running`, for the calls that take a Dask client too."""
+    risk = read_risk(risk)
+    with progress_bar(progress, title) as report, run_on(workers, report, risk) as run:
+        yield run

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from fairk._input.data import Data
 from fairk._input.instance import Instance, read_like
 from fairk._objectives import OBJECTIVES
 from fairk._results import Clustering, cost_of
-from fairk._running import DEFAULT_RISK, thread_count
+from fairk._running import DEFAULT_RISK, Client, is_client, local_threads
 from fairk._types import Array, ArrayLike, Indices
 
 __all__ = ["BalancedKMeans", "FairKMeans", "FairKMedoids", "GreedyCapture"]
@@ -36,7 +37,7 @@ def _seed(random_state: Any) -> Any:
 class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     """What the estimators do once they have centres."""
 
-    workers: int
+    workers: int | Client
 
     @property
     def _precomputed(self) -> bool:
@@ -47,6 +48,17 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         tags.input_tags.pairwise = self._precomputed  # so that no held-out point is a candidate
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A Dask client is a live connection, so a pickle or a copy has one thread in its place."""
+        state: dict[str, Any] = super().__getstate__()
+        return state | {"workers": 1} if is_client(self.workers) else state
+
+    def __sklearn_clone__(self) -> Any:
+        """A clone shares the Dask client, if there is one."""
+        if not is_client(self.workers):
+            return super().__sklearn_clone__()
+        return copy.copy(self).__sklearn_clone__().set_params(workers=self.workers)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "result_")
@@ -95,18 +107,18 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     def predict(self, X: ArrayLike) -> Indices:
         """The nearest centre of each row."""
         check_is_fitted(self)
-        return self.result_.predict(self._read(X, reset=False), workers=self.workers)
+        return self.result_.predict(self._read(X, reset=False), workers=local_threads(self.workers))
 
     def transform(self, X: ArrayLike) -> Array:
         """The distance from each row to each centre, rounded to float32 if X is float32."""
         data = self._new_points(X)
-        table = data.table(self.result_.centers, Run(thread_count(self.workers)))
+        table = data.table(self.result_.centers, Run(local_threads(self.workers)))
         return table.T.astype(data.points.dtype, copy=False)
 
     def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the cost of serving X from its nearest centres, so that higher is better."""
         data = self._new_points(X, sample_weight)
-        distances = data.nearest(self.result_.centers, Run(thread_count(self.workers)))[1]
+        distances = data.nearest(self.result_.centers, Run(local_threads(self.workers)))[1]
         return -float(getattr(cost_of(data, distances), self._objective))
 
 
@@ -148,7 +160,7 @@ class FairKMeans(_Centers):
         individual: Bound = None,
         risk: float = DEFAULT_RISK,
         random_state: Any = 0,
-        workers: int = 1,
+        workers: int | Client = 1,
         progress: bool = False,
     ) -> None:
         self.n_clusters = n_clusters
@@ -199,7 +211,7 @@ class FairKMedoids(_Centers):
         individual: Bound = None,
         risk: float = DEFAULT_RISK,
         random_state: Any = 0,
-        workers: int = 1,
+        workers: int | Client = 1,
         progress: bool = False,
     ) -> None:
         self.n_clusters = n_clusters

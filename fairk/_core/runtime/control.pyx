@@ -76,6 +76,10 @@ cdef class Run:
         """How many sets of samples its searches have drawn. While there are none, their results are exact."""
         return self.control.sample_sets
 
+    @sample_sets.setter
+    def sample_sets(self, int64_t count):
+        self.control.sample_sets = count
+
     @property
     def workers(self):
         return self.control.workers

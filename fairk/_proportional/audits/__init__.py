@@ -4,4 +4,5 @@ calls      the public functions, which read their input and hand it to an `Audit
 witnesses  `Auditor`, which runs each search and writes out its witness
 reports    the results, and what they print
 kernels    the searches on checked `Data`, for this package and for `search`
+shares     those searches on a Dask cluster, to which `kernels` turns when the call was given a client
 """

@@ -7,7 +7,7 @@ from fairk._input.instance import Instance, read_data
 from fairk._proportional.audits.kernels import core_factor
 from fairk._proportional.audits.reports import Audit, CoreAudit, IndividualAudit, JRAudit, ProportionalAudit
 from fairk._proportional.audits.witnesses import Auditor
-from fairk._running import DEFAULT_RISK, running
+from fairk._running import DEFAULT_RISK, Client, auditing
 from fairk._types import ArrayLike
 
 
@@ -21,7 +21,7 @@ def audit(
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     risk: float = DEFAULT_RISK,
-    workers: int = 1,
+    workers: int | Client = 1,
     progress: bool = False,
 ) -> Audit:
     """Audit any centres: the shortfall, the core, JR, individual fairness and cost.
@@ -45,8 +45,9 @@ def audit(
         A proved bound on the chance that the result differs from the exact one. In over four dimensions, a
         large search passes over candidates on the evidence of random samples of the points. Every figure and
         witness that is reported is still computed in full. 0 samples nothing.
-    workers : int, default 1
-        Threads; -1 is every core. It never changes the result.
+    workers : int or dask.distributed.Client, default 1
+        Threads; -1 is every core. A client shares the candidates among its workers, each of which gets a
+        copy of X. It never changes the result.
     progress : bool, default False
         Show a progress bar.
 
@@ -62,7 +63,7 @@ def audit(
     >>> report.proportional.shortfall, report.core.alpha, report.jr.satisfied, report.individual.alpha
     (1, 100.0, False, 100.0)
     """
-    with running(workers, progress, "Audit", risk) as run:
+    with auditing(workers, progress, "Audit", risk) as run:
         return Auditor(read_data(X, metric, candidates, sample_weight), centers, k, labels, run).everything()
 
 
@@ -75,7 +76,7 @@ def audit_proportional(
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     risk: float = DEFAULT_RISK,
-    workers: int = 1,
+    workers: int | Client = 1,
     progress: bool = False,
 ) -> ProportionalAudit:
     """Whether x% of the weight gets x% of the centres, and if not the group that is most short.
@@ -107,7 +108,7 @@ def audit_proportional(
     >>> report.shortfall, report.deserved, report.received, report.candidate, report.radius
     (2, 3, 1, 3, 3.0)
     """
-    with running(workers, progress, "Proportional audit", risk) as run:
+    with auditing(workers, progress, "Proportional audit", risk) as run:
         return Auditor(read_data(X, metric, candidates, sample_weight), centers, k, None, run).proportional()
 
 
@@ -121,7 +122,7 @@ def audit_core(
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     risk: float = DEFAULT_RISK,
-    workers: int = 1,
+    workers: int | Client = 1,
     progress: bool = False,
 ) -> CoreAudit:
     """The core factor: how many times nearer to one candidate all of some large group could be.
@@ -145,7 +146,7 @@ def audit_core(
     >>> report.alpha, report.candidate, report.members
     (100.0, 2, array([2, 3]))
     """
-    with running(workers, progress, "Core audit", risk) as run:
+    with auditing(workers, progress, "Core audit", risk) as run:
         return Auditor(read_data(X, metric, candidates, sample_weight), centers, k, labels, run).core()
 
 
@@ -159,7 +160,7 @@ def audit_jr(
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     risk: float = DEFAULT_RISK,
-    workers: int = 1,
+    workers: int | Client = 1,
     progress: bool = False,
 ) -> JRAudit:
     """Whether justified representation holds, and if not its smallest violation.
@@ -183,7 +184,7 @@ def audit_jr(
     >>> bool(report), report.candidate, report.radius
     (False, 2, 1.0)
     """
-    with running(workers, progress, "JR audit", risk) as run:
+    with auditing(workers, progress, "JR audit", risk) as run:
         return Auditor(read_data(X, metric, candidates, sample_weight), centers, k, labels, run).jr()
 
 
@@ -197,7 +198,7 @@ def audit_individual(
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     risk: float = DEFAULT_RISK,
-    workers: int = 1,
+    workers: int | Client = 1,
     progress: bool = False,
 ) -> IndividualAudit:
     """The individual factor: the largest ratio of a point's distance to its own radius.
@@ -221,7 +222,7 @@ def audit_individual(
     >>> report.alpha, report.point, report.radius
     (100.0, 3, 1.0)
     """
-    with running(workers, progress, "Individual audit", risk) as run:
+    with auditing(workers, progress, "Individual audit", risk) as run:
         return Auditor(read_data(X, metric, candidates, sample_weight), centers, k, labels, run).individual()
 
 
@@ -236,7 +237,7 @@ def in_core(
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     risk: float = DEFAULT_RISK,
-    workers: int = 1,
+    workers: int | Client = 1,
     progress: bool = False,
 ) -> bool:
     """Whether the core factor is at most `alpha`. It stops at the first violation and builds no witness.
@@ -259,6 +260,6 @@ def in_core(
     True
     """
     alpha = checks.real_number(alpha, "alpha", 1)
-    with running(workers, progress, "Core check", risk) as run:
+    with auditing(workers, progress, "Core check", risk) as run:
         case = Auditor(read_data(X, metric, candidates, sample_weight), centers, k, labels, run)
         return core_factor(case.data, case.k, case.distances, run, floor=alpha, first_only=True)[1] is None

@@ -9,6 +9,8 @@ import numpy as np
 from fairk._core.audits import approvals, capture, factors, shortfall
 from fairk._core.runtime.control import Run
 from fairk._input.data import Data
+from fairk._proportional.audits import shares
+from fairk._running import ClientRun
 from fairk._types import Array, Floats, Indices
 
 MOST_QUOTAS, MOST_CENTERS = shortfall.K_LIMIT, shortfall.CENTER_LIMIT
@@ -40,15 +42,21 @@ def opened_by_approvals(data: Data, k: int, run: Run) -> Indices:
 
 def largest_shortfall(data: Data, k: int, centers: Array, run: Run, *, floor: int = 0) -> Shortfall | None:
     """The shortfall if it is over `floor`, for up to MOST_CENTERS centres and a k of at most MOST_QUOTAS."""
-    found, candidate, radius, received, is_member = shortfall.shortfall(
-        data.index(run), data.sites(centers), k, min(floor, k), run
-    )
+    sites, floor = data.sites(centers), min(floor, k)
+    if isinstance(run, ClientRun):
+        answer = shares.shortfall(data, sites, k, floor, run)
+    else:
+        answer = shortfall.shortfall(data.index(run), sites, k, floor, run)
+    found, candidate, radius, received, is_member = answer
     return None if candidate < 0 else Shortfall(found, candidate, radius, received, np.flatnonzero(is_member))
 
 
 def jr_violation(data: Data, k: int, distances: Floats, run: Run) -> tuple[int, float] | None:
     """The candidate and radius of the smallest violation."""
-    candidate, radius = capture.jr_violation(data.index(run), _real(k), distances, run)
+    if isinstance(run, ClientRun):
+        candidate, radius = shares.jr_violation(data, _real(k), distances, run)
+    else:
+        candidate, radius = capture.jr_violation(data.index(run), _real(k), distances, run)
     return None if candidate < 0 else (candidate, radius)
 
 
@@ -59,12 +67,17 @@ def core_factor(
 
     With `first_only`, the first candidate met whose own factor is over the floor.
     """
-    alpha, candidate = factors.core(data.index(run), _real(k), distances, floor, first_only, run)
+    if isinstance(run, ClientRun):
+        alpha, candidate = shares.core(data, _real(k), distances, floor, first_only, run)
+    else:
+        alpha, candidate = factors.core(data.index(run), _real(k), distances, floor, first_only, run)
     return alpha, None if candidate < 0 else candidate
 
 
 def individual_factor(data: Data, k: int, distances: Floats, run: Run) -> tuple[float, int, float]:
     """The individual factor, its lowest point and that point's radius. Needs distances between points."""
+    if isinstance(run, ClientRun):
+        return shares.individual(data, _real(k), distances, run)
     return factors.individual(data.index(run), _real(k), distances, run)
 
 

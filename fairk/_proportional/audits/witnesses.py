@@ -22,7 +22,7 @@ from fairk._proportional.audits.reports import (
     ProportionalAudit,
 )
 from fairk._results import cost_of
-from fairk._running import risk_taken
+from fairk._running import ClientRun, risk_taken
 from fairk._types import ArrayLike, Floats, Indices
 
 # For `grand_mean_passes`
@@ -56,7 +56,8 @@ class Auditor:
         self.centers = read_centers(data, centers, "centers")
         self._reported_sets = 0
         if labels is None:
-            data.index(run)
+            if not isinstance(run, ClientRun):  # the searches will need it, and it speeds up `nearest`
+                data.index(run)
             self.distances = data.nearest(self.centers.values, run)[1]
             return
         assigned = read_assignment(data, labels, len(self.centers.values))

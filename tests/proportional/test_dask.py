@@ -1,0 +1,215 @@
+"""`workers=client` gives what one thread gives, on a cluster of two local processes."""
+
+import dataclasses
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from scipy.spatial.distance import cdist
+from sklearn.base import clone
+
+import fairk
+from fairk._proportional.audits import shares
+from fairk.estimators import FairKMeans, GreedyCapture
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 100}
+    # The scheduler serves its health checks over HTTP even with no dashboard.
+    options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def fields(value):
+    """A result as plain values that == compares."""
+    if dataclasses.is_dataclass(value):
+        return {each.name: fields(getattr(value, each.name)) for each in dataclasses.fields(value)}
+    if isinstance(value, tuple):
+        return [fields(each) for each in value]
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def searching(client):
+    """The process ids of the workers that are running a search."""
+
+    def process_if_searching(dask_worker):
+        return any("search_share" in task.key for task in list(dask_worker.state.executing)) and os.getpid()
+
+    return [process for process in client.run(process_if_searching).values() if process]
+
+
+def grid(rng):
+    X = rng.integers(0, 6, (80, 2)).astype(float)
+    return X, X[rng.integers(0, 80, 3)], {"metric": "manhattan"}
+
+
+def weighted(rng):
+    X = rng.integers(0, 4, (90, 6)).astype(np.float32)
+    options = {"sample_weight": rng.integers(0, 4, 90), "candidates": rng.integers(0, 4, (31, 6))}
+    return X, X[:3] + 1, options
+
+
+def globe(rng):
+    """The poles and the date line give one place many names."""
+    X = np.column_stack([rng.choice([-90, -30, 0, 45, 90], 70), rng.choice([-180, -60, 10, 180, 370], 70)])
+    return X, X[:2], {"metric": "great_circle"}
+
+
+def angles(rng):
+    X = rng.integers(1, 4, (70, 3)) * rng.uniform(0.1, 9, (70, 1))
+    return X, 3 * X[:2], {"metric": "angular"}
+
+
+def square_matrix(rng):
+    X = rng.integers(1, 7, (41, 41)) * (1.0 - np.eye(41))
+    return X, rng.integers(0, 41, 3), {"metric": "precomputed"}
+
+
+def oblong_matrix(rng):
+    X = cdist(rng.integers(0, 9, (60, 2)), rng.integers(0, 9, (15, 2)), "chebyshev")
+    return np.asfortranarray(X), rng.integers(0, 15, 2), {"metric": "precomputed"}
+
+
+@pytest.mark.parametrize("make", [grid, weighted, globe, angles, square_matrix, oblong_matrix])
+def test_every_audit_has_the_witness_that_one_thread_finds(client, make):
+    shortfalls = []
+    for seed, k in enumerate([3, 6, 12]):
+        X, centers, options = make(np.random.default_rng(seed))
+        expected = fairk.audit(X, centers, k, **options)
+        assert fields(fairk.audit(X, centers, k, workers=client, **options)) == fields(expected)
+        shortfalls.append(expected.proportional.shortfall)
+    assert max(shortfalls) > 0
+
+
+@pytest.mark.parametrize(
+    "call", [fairk.audit_core, fairk.audit_jr, fairk.audit_individual, fairk.audit_proportional]
+)
+def test_single_audits_with_no_centre_all_centres_and_one_candidate(client, call):
+    X = np.arange(9.0)[:, None]
+    for centers, options in [(X[:0], {}), (X, {}), (X[:1], {"candidates": X[7:8]})]:
+        assert fields(call(X, centers, 3, workers=client, **options)) == fields(
+            call(X, centers, 3, **options)
+        )
+
+
+def test_in_core_at_and_just_under_the_factor(client):
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    alpha = fairk.audit_core(X, X[:2], 5).alpha
+    assert fairk.in_core(X, X[:2], 5, alpha, workers=client)
+    assert not fairk.in_core(X, X[:2], 5, np.nextafter(alpha, 0), workers=client)
+
+
+def test_tasks_keep_within_the_risk_of_the_call(client, monkeypatch):
+    X, risks, submit = np.random.default_rng(0).normal(size=(12_000, 8)), [], shares._submit
+
+    def spy(client, worker, function, *arguments):
+        if function is shares._search_share:
+            risks.append(arguments[2])
+        return submit(client, worker, function, *arguments)
+
+    monkeypatch.setattr(shares, "_submit", spy)
+    report = fairk.audit(X, X[:3], 3, risk=1e-12, workers=client)
+    assert fields(report) == fields(fairk.audit(X, X[:3], 3, risk=1e-12))
+    assert report.risk == report.core.risk == 1e-12
+    assert len(risks) == 8 and sum(risks) < 1e-12
+    assert fairk.audit_jr(X, X[:3], 3, risk=0, workers=client).risk == 0
+
+
+def test_cluster_sends_the_points_once_and_leaves_nothing(client, monkeypatch):
+    X, sent, send = np.array([0, 1, 2, 3, 4, 5, 100, 200.0])[:, None], [], shares._send
+    monkeypatch.setattr(shares, "_send", lambda value, client: sent.append(value) or send(value, client))
+    options = {"medoids": True, "shortfall": 0, "core": 3, "individual": 3}
+    result, expected = fairk.cluster(X, 4, workers=client, **options), fairk.cluster(X, 4, **options)
+    assert (result.centers.tolist(), result.verified) == (expected.centers.tolist(), expected.verified)
+    assert len(sent) > 3 and sum(isinstance(value, tuple) for value in sent) == 1
+    wait_until(lambda: not client.cluster.scheduler.tasks)
+
+
+def test_estimators_clone_with_the_client_and_pickle_without(client):
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    model, expected = clone(FairKMeans(3, workers=client)).fit(X), FairKMeans(3).fit(X)
+    loaded = pickle.loads(pickle.dumps(model))
+    assert model.workers is client and loaded.workers == 1
+    assert model.predict(X).tolist() == loaded.predict(X).tolist() == expected.labels_.tolist()
+    assert model.score(X) == expected.score(X)
+
+
+def test_other_calls_refuse_a_client(client):
+    X = np.arange(8.0)[:, None]
+    for call in [
+        lambda: fairk.greedy_capture(X, 2, workers=client),
+        lambda: fairk.expanding_approvals(X, 2, workers=client),
+        lambda: fairk.balanced_cluster(X, 2, [0, 1] * 4, workers=client),
+        lambda: fairk.find_k(X, workers=client),
+        lambda: GreedyCapture(2, workers=client).fit(X),
+    ]:
+        with pytest.raises(TypeError, match="take a Dask client"):
+            call()
+
+
+def test_a_closed_client_is_refused(client):
+    closed = Client(client.cluster, set_as_default=False)
+    closed.close()
+    with pytest.raises(ValueError, match="open"):
+        fairk.audit([[0], [1]], [[0]], 1, workers=closed)
+
+
+def test_progress(client, capsys):
+    fairk.audit_core([[0], [1], [5]], [[0]], 2, workers=client, progress=True)
+    assert "100%" in capsys.readouterr().err
+
+
+def test_dask_is_not_imported_without_a_client():
+    code = "import fairk, sys; fairk.cluster([[0], [1]], 1); assert 'dask' not in sys.modules"
+    subprocess.run([sys.executable, "-P", "-c", code], check=True)
+
+
+def test_ctrl_c_stops_the_workers_too(client):
+    """Left alone, the searches would outlast `wait_until`. X is over the size at which Dask would warn."""
+    X = np.random.default_rng(0).standard_normal((400_000, 48), np.float32)
+
+    def interrupt():
+        wait_until(lambda: len(searching(client)) == 2)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    with ThreadPoolExecutor(1) as pool, pytest.raises(KeyboardInterrupt):
+        pool.submit(interrupt)
+        fairk.audit_core(X, np.zeros((1, 48)), 10, risk=0, workers=client)
+    wait_until(lambda: not searching(client) and not client.cluster.scheduler.tasks)
+
+
+@pytest.mark.parametrize("deaths", [1, 2])
+def test_the_result_survives_workers_killed_mid_run(client, monkeypatch, deaths):
+    """They die in the second search, holding their shares. With two deaths no worker has a copy of X."""
+    X = np.random.default_rng(0).normal(size=(500, 5))
+    doomed = list(client.run(os.getpid).values())[:deaths]
+
+    def search_or_die(share, method, *arguments):
+        if method.__name__ == "core" and os.getpid() in doomed:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return shares._search_share(share, method, *arguments)  # a worker's own, which is not patched
+
+    monkeypatch.setattr(shares, "_search_share", search_or_die)
+    assert fields(fairk.audit(X, X[:3], 10, workers=client)) == fields(fairk.audit(X, X[:3], 10))
+    client.wait_for_workers(2, timeout=30)
+    assert not set(doomed) & set(client.run(os.getpid).values())
