@@ -12,6 +12,7 @@ import fairk
 
 from . import datasets
 from .measure import Call, Ratios, all_pairs_pass, kmeans, peak_megabytes, ratio, rows
+from .wide import KS, load
 
 
 def blobs(n: int) -> Any:
@@ -37,6 +38,24 @@ class MillionPoints(Ratios):
         centers = kmeans(self.X, 10).cluster_centers_
         return ratio(lambda: fairk.audit(self.X, centers, 10), lambda: kmeans(self.X, 10))
 
+    def track_audit_proportional(self) -> float:
+        centers = kmeans(self.X, 10).cluster_centers_
+        return ratio(lambda: fairk.audit_proportional(self.X, centers, 10), lambda: kmeans(self.X, 10))
+
+    def track_expanding_approvals(self) -> float:
+        return ratio(lambda: fairk.expanding_approvals(self.X, 10), lambda: kmeans(self.X, 10))
+
+
+class EvenClouds(Ratios):
+    """A million 2-d points among which very many candidates nearly tie."""
+
+    params = ("uniform", "normal")
+    param_names = ("cloud",)
+
+    def track_greedy_capture(self, cloud: str) -> float:
+        X = normal(10**6, 2) if cloud == "normal" else np.random.default_rng(0).random((rows(10**6), 2))
+        return ratio(lambda: fairk.greedy_capture(X, 10), lambda: kmeans(X, 10), repeats=1)
+
 
 class Memory(Ratios):
     unit = "MB"
@@ -58,6 +77,49 @@ class BlockGroups(Ratios):
         return ratio(
             lambda: fairk.greedy_capture(self.places, 100, metric="great_circle", sample_weight=self.people),
             lambda: kmeans(vectors, 100, sample_weight=self.people),
+        )
+
+    def track_audit_proportional(self) -> float:
+        vectors, keywords = (
+            datasets.unit_vectors(self.places),
+            {"metric": "great_circle", "sample_weight": self.people},
+        )
+        centers = fairk.cluster(self.places, 100, jr=False, **keywords).centers
+        return ratio(
+            lambda: fairk.audit_proportional(self.places, centers, 100, **keywords),
+            lambda: kmeans(vectors, 100, sample_weight=self.people),
+        )
+
+
+class Tables(Ratios):
+    """Ordinary tables and embeddings, at the default risk. Audits are of KMeans' centres."""
+
+    params = ("adult", "diabetes", "blobs", "normal", "embeddings", "resampled")
+    param_names = ("data",)
+
+    def setup(self, data: str) -> None:
+        self.X, self.k = load(data), KS[data]
+        self.peer = lambda: kmeans(self.X, self.k)
+
+    def track_audit(self, data: str) -> float:
+        centers = self.peer().cluster_centers_
+        return ratio(lambda: fairk.audit(self.X, centers, self.k), self.peer)
+
+    def track_greedy_capture(self, data: str) -> float:
+        return ratio(lambda: fairk.greedy_capture(self.X, self.k), self.peer)
+
+
+class Shortfall(Ratios):
+    params = ("adult", "diabetes", "embeddings")
+    param_names = ("data",)
+
+    def setup(self, data: str) -> None:
+        self.X, self.k = load(data), KS[data]
+
+    def track_audit_proportional(self, data: str) -> float:
+        centers = kmeans(self.X, self.k).cluster_centers_
+        return ratio(
+            lambda: fairk.audit_proportional(self.X, centers, self.k), lambda: all_pairs_pass(self.X)
         )
 
 

@@ -14,7 +14,7 @@ from fairk._core.counting.index cimport Index, assign, build_index
 from fairk._core.geometry cimport metrics, sphere
 from fairk._core.geometry.distances cimport Sites, site_distance
 from fairk._core.geometry.metrics cimport Space, has_coordinates, is_curved
-from fairk._core.geometry.rows cimport Rows, entry, load_row
+from fairk._core.geometry.rows cimport Rows, dense_rows, entry, load_row
 from fairk._core.geometry.scale cimport typical_difference
 from fairk._core.geometry.snapping cimport Rounding, find_magnitudes, match_centers
 from fairk._core.runtime.arena cimport Arena, release, take
@@ -28,11 +28,6 @@ cdef struct Owner:  # what an Instance points to
     sphere.Places places
     double* magnitudes  # for the rounding rule
     Arena arena
-
-
-cdef inline Rows dense(const double* data, int64_t count, int64_t width) noexcept nogil:
-    return Rows(data=<const char*>data, count=count, width=width, row_stride=width * sizeof(double),
-                column_stride=sizeof(double), single=False)
 
 
 cdef bint all_within(const double* values, int64_t count, double lowest, double highest) noexcept nogil:
@@ -67,7 +62,7 @@ cdef int read_rows(const Owner* owner, int metric, const double* data, int64_t c
                    Arena* arena) noexcept nogil:
     """Check the caller's rows, and copy them to the arena as the vectors that the kernels measure. If a row is bad,
     returns `fault`."""
-    cdef Rows rows = dense(data, count, owner.width)
+    cdef Rows rows = dense_rows(data, count, owner.width)
     cdef int64_t width = sphere.vector_width(owner.chart, owner.width) if is_curved(metric) else owner.width
     if not all_within(data, count * owner.width, -LARGEST_MAGNITUDE, LARGEST_MAGNITUDE):
         return fault
@@ -80,7 +75,7 @@ cdef int read_rows(const Owner* owner, int metric, const double* data, int64_t c
         sphere.embed(owner.chart, &rows, copy)
     elif count:
         memcpy(copy, data, count * width * sizeof(double))
-    vectors[0] = dense(copy, count, width)
+    vectors[0] = dense_rows(copy, count, width)
     return OK
 
 
@@ -124,7 +119,7 @@ cdef int instance_new(const double* points, long long n, long long d, const doub
     if owner == NULL:
         return NO_MEMORY
     cdef Space space
-    space.points, owner.width = dense(NULL, 0, 0), d
+    space.points, owner.width = dense_rows(NULL, 0, 0), d
     cdef int status = (read_metric(metric, d, &space, &owner.chart)
                        or read_rows(owner, space.metric, points, n, BAD_POINTS, &space.points, &owner.arena))
     space.candidates = space.points
@@ -140,7 +135,8 @@ cdef int instance_from_matrix(const double* matrix, long long n, long long m, co
     cdef Owner* owner = <Owner*>calloc(1, sizeof(Owner))
     if owner == NULL:
         return NO_MEMORY
-    cdef Space space = Space(metric=metrics.MATRIX, radius=1, points=dense(matrix, n, m), candidates=dense(NULL, m, 0))
+    cdef Space space = Space(metric=metrics.MATRIX, radius=1, points=dense_rows(matrix, n, m),
+                             candidates=dense_rows(NULL, m, 0))
     return hand_over(owner, &space, weights, OK if all_within(matrix, n * m, 0, INFINITY) else BAD_POINTS, out)
 
 

@@ -13,4 +13,5 @@ Each module imports only from those above it here:
     data      `Data`: checked points, candidates and weights, with their index
     centers   the centres that a user gives, and the rounding rule
     instance  the public `Instance`, a thin wrapper round `Data`
+    points    X for the calls that take only Euclidean points
 """

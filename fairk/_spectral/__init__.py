@@ -7,7 +7,7 @@ Each of the three packages imports only from those before it.
   `check_nice`, and the test of one cluster against two.
 - `find_k` searches for clusters that pass that test. Import the function of that name from there.
 
-They share `points` (the input check), `linear` (centring and principal axes), `sampler`, `labels` and
+They share `linear` (centring and principal axes), `sampler`, `labels` and
 `settings`, which holds the constants.
 """
 

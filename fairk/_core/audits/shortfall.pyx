@@ -186,7 +186,7 @@ cdef Window arrivals_in(ShortfallSearch* search, CellList cells, Window window) 
     cdef Window part = Window(low=INFINITY, high=-INFINITY)
     cdef int64_t j, i
     cdef double distance, before = nextafter(window.low, 0)
-    if window.low == 0:
+    if window.low == 0:  # copies of a candidate are inside every ball, and would not be listed
         return window
     counter.reaches = &search.bounds.everyone
     for j in range(cells.count):
@@ -199,7 +199,7 @@ cdef Window arrivals_in(ShortfallSearch* search, CellList cells, Window window) 
 
 cdef double cut_of(Window window, double scale) noexcept nogil:
     """Where to cut a window: at its geometric mean, but by ever longer steps away from the scale, so that neither an
-    outlier nor a tiny distance takes many cuts to reach."""
+    outlier nor a radius of 0 takes many cuts to reach."""
     cdef double cut = scale, middle = sqrt(window.low) * sqrt(window.high)
     if scale < window.low:
         cut = min(middle, 2 * window.low * (window.low / scale))
@@ -268,11 +268,9 @@ cdef double typical_distance(const Index* index, double* site) noexcept nogil:
 
 
 cdef int search_all_radii(ShortfallSearch* search, CellList cells) noexcept nogil:
-    """A radius of 0, at which copies of a row arrive, is a window of its own, since no cut would ever reach it."""
     cdef const Index* index = search.bounds.index
     cdef double last = greatest_distance(&index.space, box_of(&index.points, 0), box_of(&index.candidates, 0))
-    cdef Window positive = Window(low=distance_from(index, nextafter(0, 1)), high=last)
-    return search_window(search, cells, Window(low=0, high=0)) or search_window(search, cells, positive)
+    return search_window(search, cells, Window(low=0, high=last))
 
 
 cdef void describe_witness(ShortfallSearch* search, uint8_t* members) noexcept nogil:

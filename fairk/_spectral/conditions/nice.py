@@ -15,9 +15,9 @@ from fairk._core.runtime.control import Run
 from fairk._core.spectral.windows import densest_interval
 from fairk._input import checks
 from fairk._input.data import Data
-from fairk._input.frames import matched_rows
 from fairk._input.instance import Instance
 from fairk._input.labels import cluster_labels
+from fairk._input.points import read_euclidean
 from fairk._results import Result, counted, number
 from fairk._running import Report, ignore, progress_bar
 from fairk._spectral import settings
@@ -25,7 +25,6 @@ from fairk._spectral.conditions.boundaries import BoundaryFinder
 from fairk._spectral.conditions.nlsc import NLSC, default_size, nlsc_of, read_resolution
 from fairk._spectral.labels import rows_by_label
 from fairk._spectral.linear import blocks, centered, spectrum, squared_norms, unit_of
-from fairk._spectral.points import read_points
 from fairk._spectral.sampler import Sampler
 from fairk._types import Array, ArrayLike, Floats, Indices, Seed
 
@@ -204,8 +203,7 @@ def check_nice(
     >>> fairk.check_nice([[0], [2], [10], [12]], ["a", "a", "b", "b"]).separation
     array([10., 10.])
     """
-    matched_rows(X._data.row_labels if isinstance(X, Instance) else (), X=X, labels=labels)
-    X = read_points(X)
+    X = read_euclidean(X, labels=labels)
     names, codes = cluster_labels(labels)
     if len(codes) != len(X):
         raise ValueError(f"labels has shape {codes.shape}, but X has {len(X)} rows: it must be ({len(X)},)")

@@ -14,11 +14,11 @@ from fairk._core.geometry.scale import LARGEST_COORDINATE
 from fairk._core.spectral.windows import tightest_window
 from fairk._input import checks
 from fairk._input.instance import Instance
+from fairk._input.points import read_euclidean
 from fairk._results import Result, counted
 from fairk._running import Report, ignore, progress_bar
 from fairk._spectral import settings
 from fairk._spectral.linear import centered, projection_error, spectrum, spread, unit_of
-from fairk._spectral.points import read_points
 from fairk._spectral.subsets.local_search import tight_rows, tightest_on_line
 from fairk._types import Array, ArrayLike, Floats, Indices, Seed
 
@@ -184,7 +184,7 @@ def check_nlsc(
     >>> fairk.check_nlsc([[0], [1], [500], [503]]).witness
     array([0, 1])
     """
-    X = read_points(X)
+    X = read_euclidean(X)
     constant = checks.real_number(constant, "constant", 1e-100, 1e100)
     size = default_size(len(X)) if min_size is None else checks.whole_number(min_size, "min_size", 2)
     resolution, generator = read_resolution(resolution), checks.generator(rng)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from fairk._input.instance import Instance
+from fairk._input.points import read_euclidean
 from fairk._spectral.linear import spread
-from fairk._spectral.points import read_points
 from fairk._types import ArrayLike
 
 
@@ -23,4 +23,4 @@ def sigma(X: ArrayLike | Instance) -> float:
     >>> fairk.sigma([[-3, 0], [3, 0], [-3, 1], [3, 1]])
     3.0
     """
-    return spread(read_points(X))
+    return spread(read_euclidean(X))

@@ -8,8 +8,8 @@ import numpy as np
 
 from fairk._core.runtime.control import Run
 from fairk._input import checks
-from fairk._input.frames import column_names
 from fairk._input.instance import Instance
+from fairk._input.points import feature_names, read_euclidean
 from fairk._running import Report, ignore, progress_bar, thread_count
 from fairk._spectral import settings
 from fairk._spectral.conditions.boundaries import BoundaryFinder, split_evidence
@@ -21,7 +21,6 @@ from fairk._spectral.find_k.peeling import peeled_clusters
 from fairk._spectral.find_k.postprocessing import dissolve_small, merge_down_to
 from fairk._spectral.find_k.result import ClusterCount, column_note, doubts_about, evidence_curve
 from fairk._spectral.linear import smallest
-from fairk._spectral.points import read_points
 from fairk._types import Array, ArrayLike, Indices, Seed
 
 BASELINES = {"elbow": elbow_clusters, "gap": gap_clusters}
@@ -104,8 +103,8 @@ def find_k(
     >>> fairk.find_k(X).k
     3
     """
-    names = X._data.layout.columns if isinstance(X, Instance) else column_names(X)
-    points = read_points(X)
+    names = feature_names(X)
+    points = read_euclidean(X)
     method = checks.one_of(method, "method", METHODS)
     min_weight = _read_weight(min_weight, method)
     max_k = _read_max_k(max_k, method)

@@ -11,6 +11,7 @@ from fairk._core.spectral.centering import centered_clusters
 from fairk._input import checks
 from fairk._input.data import Data
 from fairk._input.instance import Instance
+from fairk._input.points import read_euclidean
 from fairk._objectives import kmeans
 from fairk._results import Result, counted, number
 from fairk._running import progress_bar, thread_count
@@ -26,7 +27,6 @@ from fairk._spectral.linear import (
     squared_norms,
     squared_spectral_norms,
 )
-from fairk._spectral.points import read_points
 from fairk._spectral.subsets.local_search import scores_along
 from fairk._types import ArrayLike, Floats, Indices, Seed
 
@@ -176,7 +176,7 @@ def tight_partition(
     >>> fairk.tight_partition([[0, 0], [0, 2], [9, 0], [9, 2]], 2)
     2 clusters of 4 points, with Σ |C|·σ(C)² = 4.
     """
-    X = read_points(X)
+    X = read_euclidean(X)
     k, generator, run = checks.whole_number(k, "k"), checks.generator(rng), Run(thread_count(workers))
     if k > len(X):
         raise ValueError(f"k is {k:,}, but X has only {counted(len(X), 'row')}")

@@ -13,11 +13,11 @@ from fairk._core.spectral.windows import tightest_window
 from fairk._input import checks
 from fairk._input.data import Data
 from fairk._input.instance import Instance
+from fairk._input.points import read_euclidean
 from fairk._results import Result, counted, number
 from fairk._running import Report, progress_bar
 from fairk._spectral import settings
 from fairk._spectral.linear import blocks, origin_and_unit, projection_error, smallest, spectrum, spread
-from fairk._spectral.points import read_points
 from fairk._spectral.subsets.local_search import tight_rows
 from fairk._spectral.subsets.relaxation import relax
 from fairk._spectral.subsets.rounding import rounded
@@ -125,7 +125,7 @@ def tight_subset(
     >>> fairk.tight_subset([[0, 0], [9, 9], [1, 0], [0, 1], [-7, 8]], 3).indices
     array([0, 2, 3])
     """
-    X = read_points(X)
+    X = read_euclidean(X)
     size, generator = checks.whole_number(size, "size"), checks.generator(rng)
     most = settings.MOST_SUBSET_POINTS[checks.one_of(method, "method", settings.MOST_SUBSET_POINTS)]
     if size > len(X):

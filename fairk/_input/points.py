@@ -1,0 +1,33 @@
+"""Read X for the calls that take only evenly weighted Euclidean points, and need no index of them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from fairk._input import arrays, frames
+from fairk._input.instance import Instance, read_data
+from fairk._types import Array, ArrayLike
+
+
+def read_euclidean(X: ArrayLike | Instance, **by_row: Any) -> Array:
+    """Checked coordinates. They may be the caller's own array: never write to them.
+
+    `by_row` are the call's other arguments with a row for each point, whose row labels must agree with X's.
+    """
+    if not isinstance(X, Instance):
+        frames.matched_rows(X=X, **by_row)
+        return arrays.coordinates(X, "X")
+    data = read_data(X)
+    frames.matched_rows(data.row_labels, **by_row)
+    if not data.metric.is_euclidean:
+        raise ValueError(f"X must hold Euclidean points, but this Instance has metric {X.metric!r}")
+    if np.ptp(data.weights) > 0:
+        raise ValueError("X must hold unweighted points, but this Instance has a sample_weight")
+    return data.points
+
+
+def feature_names(X: ArrayLike | Instance) -> tuple[Any, ...] | None:
+    """The names that X's columns came with, if any."""
+    return read_data(X).layout.columns if isinstance(X, Instance) else frames.column_names(X)
