@@ -53,6 +53,7 @@ RADII_SAMPLE = 20_000  # of those distances, from which the radii of one flow fo
 ROUTING_STEPS = 40  # those radii
 SWEPT_SITES = Size(40, 1)  # in one round
 SWEEP_GROWTH = 0.03  # the share by which a ball's weight grows between two of its flows
+POINTS_PER_TRY, MOST_TRIES = 8000, 12  # a round that finds nothing tries again once for so many points
 NEW_QUORUMS = Size(20, 1)  # in one round
 
 EXACT_RADII = 10_000  # with more points, radii are estimated, and found exactly only on demand

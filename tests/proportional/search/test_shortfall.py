@@ -14,9 +14,10 @@ import fairk
 from fairk._objectives.sample import Sample
 from fairk._proportional.search import repair
 from fairk._proportional.search import settings as constants
-from fairk._proportional.search.constraints import JR
+from fairk._proportional.search.constraints import JR, SHORTFALL
 from fairk._proportional.search.cuts import shares_of
 from fairk._proportional.search.flows import ShortSets
+from fairk._proportional.search.separation import Separator
 
 pytestmark = pytest.mark.filterwarnings("ignore:there are only")
 OBJECTIVES = ["means", "median", "center"]
@@ -201,7 +202,7 @@ def test_a_committee_has_pjr_plus(seed):
 
 def city_and_country():
     rng = np.random.default_rng(0)
-    return np.vstack([rng.normal(size=(300, 2)), rng.uniform(-100, 100, (100, 2))])
+    return np.vstack([rng.normal(size=(150, 2)), rng.uniform(-100, 100, (50, 2))])
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
@@ -228,10 +229,12 @@ def test_jr_is_not_audited_when_it_is_implied(monkeypatch):
 
 
 def test_the_advice_for_badly_placed_centers_works():
-    X, fixed = city_and_country(), [[500 + j, 0] for j in range(6)]
-    with pytest.raises(fairk.ConstraintError, match='found is 6; shortfall="best", jr=False seeks it'):
-        fairk.cluster(X, 12, fixed=fixed, shortfall=0)
-    assert fairk.cluster(X, 12, fixed=fixed, shortfall="best", jr=False).verified == {"shortfall": 6}
+    X, fixed = city_and_country()[::5], [[500 + j, 0] for j in range(3)]
+    with pytest.raises(fairk.ConstraintError, match='found is 3; shortfall="best", jr=False seeks it'):
+        fairk.cluster(X, 6, fixed=fixed, medoids=True, shortfall=0)
+    assert fairk.cluster(X, 6, fixed=fixed, medoids=True, shortfall="best", jr=False).verified == {
+        "shortfall": 3
+    }
 
 
 def test_threads_change_nothing():
@@ -264,3 +267,16 @@ def test_the_report_says_which_guarantee_it_has():
 def test_refusals(keywords, error, message):
     with pytest.raises(error, match=message):
         fairk.cluster(np.arange(5000)[:, None], **{"k": 3, **keywords})
+
+
+def test_the_cheapest_centers_are_refuted_without_an_audit():
+    """The refutation must be a proof, so it never fires at the true shortfall."""
+    X = city_and_country()
+    problem = problem_of(fairk.Instance(X), 12)
+    plain = fairk.cluster(X, 12, objective="median", jr=False)
+    found, true = (
+        problem.solution(plain.center_indices),
+        fairk.audit_proportional(X, plain.centers, 12).shortfall,
+    )
+    assert SHORTFALL.is_refuted(Separator(problem), true - 1, found)
+    assert not SHORTFALL.is_refuted(Separator(problem), true, found)

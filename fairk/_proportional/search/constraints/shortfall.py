@@ -69,8 +69,12 @@ class Shortfall(Constraint):
     def is_refuted(self, separator: Separator, bound: float, found: Solution) -> bool:
         """Separation's shortest set is filled out with all the points that are like its members."""
         problem = separator.problem
-        sets = self._likely_sets(separator, bound, found, np.empty(0, np.int64))
-        short = max(sets, key=lambda each: each.lack, default=None)
+        sets = ShortSets(*separator.flow_samples, found, bound + settings.NOT_LARGE)
+        short = max(
+            _some_of(sets, separator.some_sites(np.empty(0, np.int64))),
+            key=lambda each: each.lack,
+            default=None,
+        )
         if short is None:
             return False
         is_received = (Sample(problem, short.rows, short.shares).table(found.centers) <= short.radius).any(
@@ -82,17 +86,17 @@ class Shortfall(Constraint):
         return bool(_deserved(separator.shares[members]) - is_received.sum() > bound)
 
     def separate(self, separator: Separator, bound: float, found: Solution, known: Indices) -> list[Cut]:
-        return [
-            self._cut(separator, each, bound) for each in self._likely_sets(separator, bound, found, known)
-        ]
-
-    def _likely_sets(
-        self, separator: Separator, bound: float, found: Solution, known: Indices
-    ) -> Iterator[ShortSet]:
-        k = separator.problem.k
+        """Finding nothing leads to an audit, so where that is dear it first tries further sites."""
         sets = ShortSets(*separator.flow_samples, found, bound + settings.NOT_LARGE)
-        sites = sets.likeliest(separator.some_sites(known), settings.SWEPT_SITES.at(k))
-        return sets.at(sites, 2, settings.NEW_QUORUMS.at(k))
+        tries = min(1 + len(separator.problem.served) // settings.POINTS_PER_TRY, settings.MOST_TRIES)
+        cuts: list[Cut] = []
+        for _ in range(tries):
+            cuts += [
+                self._cut(separator, each, bound) for each in _some_of(sets, separator.some_sites(known))
+            ]
+            if any(cut.excess > separator.noise for cut in cuts):
+                break
+        return cuts
 
     def witness_cuts(
         self, separator: Separator, bound: float, found: Solution, witness: kernels.Shortfall
@@ -123,6 +127,12 @@ class Shortfall(Constraint):
 
     def enter_rivals(self, starts: Starts, attempts: int) -> None:
         starts.of(expanding_approvals)
+
+
+def _some_of(sets: ShortSets, sites: Indices) -> Iterator[ShortSet]:
+    """One round's sets, from the likeliest of these sites."""
+    k = sets.problem.k
+    return sets.at(sets.likeliest(sites, settings.SWEPT_SITES.at(k)), 2, settings.NEW_QUORUMS.at(k))
 
 
 def _deserved(shares: Floats) -> int:
