@@ -36,6 +36,7 @@ nav:
   - Performance:
       - performance.md
       - performance/cluster.md
+      - performance/wide.md
       - performance/spectral.md
       - performance/balance.md
   - limits.md
