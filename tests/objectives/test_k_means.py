@@ -11,6 +11,7 @@ from sklearn.datasets import make_blobs
 import fairk
 from fairk._core.objectives.breathing import costly_points
 from fairk._core.objectives.hartigan import transfers
+from fairk._core.runtime import control
 from fairk._core.runtime.control import Run
 from fairk._objectives import kmeans, lloyd
 from fairk._objectives.k_means import Means
@@ -99,3 +100,14 @@ def test_of_two_close_centers_only_one_is_dropped(pinned, kept):
     X = np.array([[0.0], [1], [10], [13], [30]])
     means = Means(fairk.Instance(X, sample_weight=[1, 1, 2, 1, 1])._data, pinned, Run())
     assert means.shrunk(means.fit(X, steps=0), 2).ravel().tolist() == kept
+
+
+@pytest.mark.parametrize("width", [12, 70])
+def test_float32_bounds_leave_the_centers_alike_on_every_instruction_set(width):
+    rng = np.random.default_rng(0)
+    for X in (rng.normal(size=(1600, width)), rng.integers(2, size=(1600, width))):
+        found = set()
+        for name in control.INSTRUCTION_SETS:  # the last is the default
+            control.use_instruction_set(name)
+            found.add(fairk.cluster(X, 9, jr=False).centers.tobytes())
+        assert len(found) == 1
