@@ -37,11 +37,3 @@ class Objective:
             return float(costs.max(initial=0))
         with np.errstate(over="ignore", under="ignore"):
             return float((costs if weights is None else weights * costs).sum())
-
-    def costs_over(self, distances: Floats, least: Floats) -> Floats:
-        """What points pay at `distances` beyond what they would at the finite distances `least`.
-
-        Taking off what a point must pay anyway keeps a remote point from swamping the others in a sum.
-        """
-        with np.errstate(over="ignore", under="ignore"):
-            return (distances - least) * (distances + least) if self.squared else distances - least

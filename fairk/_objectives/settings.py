@@ -1,4 +1,4 @@
-"""The constants of the unconstrained searches. None of them can make a result invalid, only slow or dear."""
+"""The constants of the unconstrained searches. None can make a result invalid, only slow or costly."""
 
 from typing import NamedTuple
 

@@ -1,7 +1,7 @@
 """The search for cheap centres that pass the audits.
 
 The cheapest centres are usually fair already, so the search starts from them and pays only for the violations
-that it meets. An audit is too dear to run after every move. Each violation therefore becomes a *cut*: some
+that it meets. An audit is too slow to run after every move. Each violation therefore becomes a *cut*: some
 points, each with a reach, of which not too many may lack a centre in reach. Moves are checked against the
 cuts alone, and the audit has the last word.
 
@@ -19,5 +19,5 @@ cuts alone, and the audit has the last word.
     settings      the constants
 
 Results are only ever taken from the verifier's trials. So separation and moves may sample, round and fail
-freely: that can make a result slow or dear, but it cannot break a constraint.
+freely: that can make a result slow or costly, but it cannot break a constraint.
 """

@@ -49,12 +49,15 @@ class Repair:
                 self.separator, bound, self.verifier.solution(plain.free)
             ):
                 plain.refuted[each] = bound
+        local, minimal = settings.FIRST_MOVES
         if not self.verifier.cheapest(bounds) and len(plain.free):
-            self._meet(plain.free, bounds, local=10 + self.attempts, minimal=30)
+            self._meet(plain.free, bounds, local=local + self.attempts, minimal=minimal)
             for algorithm in [_guarantor(bounds), *(one for each in bounds for one in each.fallbacks())]:
                 if self.verifier.cheapest(bounds):
                     break
-                self._meet(self.starts.of(algorithm).free, bounds, local=10 + self.attempts, minimal=30)
+                self._meet(
+                    self.starts.of(algorithm).free, bounds, local=local + self.attempts, minimal=minimal
+                )
         return self.verifier.cheapest(bounds)
 
     def lower(self, constraint: Constraint, bounds: Bounds, enough: float = 0) -> None:
@@ -72,8 +75,8 @@ class Repair:
             starts.append(self.starts.of(radius_bisection))
         self.satisfy(bounds)
         step, restarts = settings.FIRST_STEP, starts * max(1, self.attempts // 3)
-        last_move = self.moves + 30 + settings.LOWERING_MOVES // self.problem.k
-        for _ in range(16 + 4 * self.attempts):
+        last_move = self.moves + settings.FEWEST_LOWERING_MOVES + settings.LOWERING_MOVES // self.problem.k
+        for _ in range(settings.LOWERING_ROUNDS.at(self.attempts)):
             best, stuck = verifier.fairest(constraint, bounds), step < settings.FINEST_STEP
             if best is None or best.findings[constraint].value <= enough:
                 return
@@ -84,16 +87,19 @@ class Repair:
                 best.findings[constraint].value, None if stuck else step, enough
             )
             aims = {**bounds, constraint: aim}
-            if not self._meet(start.free, {**bounds, constraint: accepted}, local=11, minimal=6, aims=aims):
-                step /= 3
+            local, minimal = settings.ROUND_MOVES
+            if not self._meet(
+                start.free, {**bounds, constraint: accepted}, local=local, minimal=minimal, aims=aims
+            ):
+                step /= settings.STEP_SHRINKAGE
             elif stuck:
-                step = 5 * settings.FINEST_STEP
+                step = settings.RESTART_STEP
 
     def cheapen(self, bounds: Bounds) -> None:
         """Seek cheaper trials within the bounds, by turns from the best so far and from afresh."""
         problem, verifier, plain = self.problem, self.verifier, self.starts.plain
         best = verifier.cheapest(bounds)
-        if best and best.rank.exceeds(plain.rank, settings.DEAR_RESULT):
+        if best and best.rank.exceeds(plain.rank, settings.COSTLY_RESULT):
             self.starts.of(_guarantor(bounds))  # at such a price, it may well do better
         left = float(self._cheapening_attempts(bounds))
         for attempt in count():
@@ -112,8 +118,10 @@ class Repair:
             else:
                 start = best.free if attempt % 2 else cheapest(problem, starts=1)
             free, met = self._move(problem.filled(start), bounds, 0, Mode.THOROUGH)
-            if met and not self._too_dear(free, best, bounds):
-                self._meet(free, bounds, local=2 * self.attempts, minimal=20, incumbent=best)
+            if met and not self._too_costly(free, best, bounds):
+                self._meet(
+                    free, bounds, local=2 * self.attempts, minimal=settings.CHEAPENING_MOVES, incumbent=best
+                )
 
     def _cheapening_attempts(self, bounds: Bounds) -> int:
         """Under JR alone, the first search brings a sum close to its best, unless candidates are few."""
@@ -134,7 +142,7 @@ class Repair:
     ) -> bool:
         """Cut and move, up to so many times in each mode. Returns whether the bounds came to be met.
 
-        The moves aim at the tighter `aims`, if given. It gives up on centres as dear as the `incumbent`.
+        The moves aim at the tighter `aims`, if given. It gives up on centres as costly as the `incumbent`.
         """
         margin, failures = 0.0 if self.has_few_candidates else settings.FIRST_MARGIN, 0
         if any(each.has_quorums for each in bounds):
@@ -145,10 +153,14 @@ class Repair:
             if mode is None or failures > settings.MOST_FAILURES:
                 return False
             free, met = self._move(free, aims or bounds, margin, mode)
-            if self._too_dear(free, incumbent, bounds):
+            if self._too_costly(free, incumbent, bounds):
                 return False
             # A growing margin ends the chase after ever smaller violations next to those already cut.
-            margin = min(1.5 * margin + 1e-4, settings.WIDEST_MARGIN) if met else margin / 4
+            margin = (
+                min(settings.MARGIN_GROWTH * margin + settings.LEAST_MARGIN, settings.WIDEST_MARGIN)
+                if met
+                else margin / settings.MARGIN_SHRINKAGE
+            )
             failures += not met
         return True
 
@@ -190,7 +202,7 @@ class Repair:
             return MeanMover(problem, free)
         return MedoidMover(problem, free) if problem.objective.is_sum else RadiusMover(problem)
 
-    def _too_dear(self, free: Array, incumbent: Trial | None, bounds: Bounds) -> bool:
+    def _too_costly(self, free: Array, incumbent: Trial | None, bounds: Bounds) -> bool:
         """Whether these centres would save too little on the incumbent to be worth an audit."""
         if incumbent is None:
             return False

@@ -45,7 +45,7 @@ class Separator:
 
     def _spread(self, size: int) -> Sample:
         problem = self.problem
-        rows, multiples = draw(self.shares, 12 * size, problem.rng)
+        rows, multiples = draw(self.shares, settings.SEPARATION_DRAWS * size, problem.rng)
         shares = self.shares[rows] * multiples
         drawn = Sample(problem, rows, shares * (problem.k / shares.sum()))
         if len(rows) <= 2 * size:
@@ -72,7 +72,7 @@ class Separator:
         """
         problem, sample, sites = self.problem, self.sample, self.some_sites(known)
         distances = found.distances[sample.rows]
-        nearer = distances / bound * (1 - 1e-12)  # a site that only ties gains nothing
+        nearer = distances / bound * (1 - settings.TIED)  # a site that only ties gains nothing
         limits = problem.data.geometry.raw_limits(nearer) * (distances > 0)
         vectors = problem.sites(sites)[problem.pinned :]
         weights, closest = coalition_weights(

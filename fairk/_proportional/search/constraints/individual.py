@@ -47,15 +47,17 @@ class Individual(Constraint):
         """One cut on the points that are too far from a centre or nearly so, if any is too far."""
         problem, radii = separator.problem, separator.radii
         ratios = gains(found.distances[radii.rows], radii.values)
-        suspects = np.flatnonzero(ratios > 0.95 * bound)
+        suspects = np.flatnonzero(ratios > settings.SUSPECT_RATIO * bound)
         radii.refine(suspects[np.argsort(-ratios[suspects], kind="stable")])
         lengths = radii.values * np.where(radii.rough, 1 + settings.ROUGH_RADII_ERROR, 1)
         ratios = gains(found.distances[radii.rows], lengths)
         if ratios.max() <= bound:
             return []
         # The farthest would all lie in one place, so they are shuffled a little, those over the bound first.
-        worst = np.flatnonzero(ratios > 0.9 * bound)
-        jitter = np.where(ratios[worst] > bound, 1, 0.8) * problem.rng.uniform(0.8, 1, len(worst))
+        worst = np.flatnonzero(ratios > settings.NEAR_RATIO * bound)
+        jitter = np.where(ratios[worst] > bound, 1, settings.JITTER) * problem.rng.uniform(
+            settings.JITTER, 1, len(worst)
+        )
         worst = worst[np.argsort(-ratios[worst] * jitter, kind="stable")[: settings.FAR_POINTS.at(problem.k)]]
         return self._cuts(problem, radii.rows[worst], lengths[worst], bound, found)
 

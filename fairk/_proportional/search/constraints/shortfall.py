@@ -86,7 +86,7 @@ class Shortfall(Constraint):
         return bool(_deserved(separator.shares[members]) - is_received.sum() > bound)
 
     def separate(self, separator: Separator, bound: float, found: Solution, known: Indices) -> list[Cut]:
-        """Finding nothing leads to an audit, so where that is dear it first tries further sites."""
+        """Finding nothing leads to an audit, so where that is slow it first tries further sites."""
         sets = ShortSets(*separator.flow_samples, found, bound + settings.NOT_LARGE)
         tries = min(1 + len(separator.problem.served) // settings.POINTS_PER_TRY, settings.MOST_TRIES)
         cuts: list[Cut] = []

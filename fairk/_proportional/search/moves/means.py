@@ -110,7 +110,7 @@ class MeanMover:
         lloyd, minimal = ConstrainedLloyd(cuts, margin), mode is Mode.MINIMAL
         before = self.means.fit(self.problem.centers(free), steps=0).cost
         best = lloyd.run(self.means, free, minimal)
-        if best.excess or mode is Mode.THOROUGH or best.cost > before * (1 + settings.DEAR_MOVE):
+        if best.excess or mode is Mode.THOROUGH or best.cost > before * (1 + settings.COSTLY_MOVE):
             # A minimal move leaves to swaps only the cuts that the steps could not meet.
             start = self._swapped(best.free if minimal and best.excess else free, cuts, margin, mode)
             best = _best(best, lloyd.run(self.means, start, minimal))

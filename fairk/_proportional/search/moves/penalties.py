@@ -27,7 +27,7 @@ def enforce(search: SwapSearch, cuts: CutSet, mode: Mode) -> bool:
     """
     swaps, cover = search.swaps, search.swaps.cover
     assert cover is not None
-    unit = swaps.cost or 1e-6 * _dearest(search)
+    unit = swaps.cost or 1e-6 * _highest_cost(search)
     lowest = unit if mode is Mode.MINIMAL else settings.FIRST_PRICE * unit
     cover.prices[:] = np.clip([cut.price / 2 for cut in cuts.cuts], lowest, unit)
     met = _raise_prices(search, unit)
@@ -37,7 +37,7 @@ def enforce(search: SwapSearch, cuts: CutSet, mode: Mode) -> bool:
     return met
 
 
-def _dearest(search: SwapSearch) -> float:
+def _highest_cost(search: SwapSearch) -> float:
     """No centres cost more than this."""
     return float(search.sample.cap * search.sample.weights.sum())
 
@@ -46,19 +46,20 @@ def _raise_prices(search: SwapSearch, unit: float) -> bool:
     """Returns whether all the cuts came to be met. `unit` is about the centres' cost."""
     cover = search.swaps.cover
     assert cover is not None
-    dearest = _dearest(search)
+    highest = _highest_cost(search)
     # Steps of the means finish what swaps leave, so with centres anywhere it does not pay to insist for long.
-    patience, growth = (1, 5) if search.problem.objective.anywhere else (4, 3)
+    patience, growth = settings.MEANS_RAISES if search.problem.objective.anywhere else settings.MEDOIDS_RAISES
     for _ in range(settings.PRICE_RAISES):
         search.descend(3)
         missed = cover.excesses > 0
         prices = cover.prices[missed]
-        if (prices > dearest).any():  # no saving holds out against such a price: only other cuts do
+        if (prices > highest).any():  # no saving holds out against such a price: only other cuts do
             patience -= 1
         if not missed.any() or patience == 0:
             break
         # Prices past the whole cost rise fast, since they may have to outweigh leaving points unreached.
-        cover.prices[missed] *= np.where((prices > 10 * unit) & (prices < dearest), 30, growth)
+        is_high = (prices > settings.HIGH_PRICE * unit) & (prices < highest)
+        cover.prices[missed] *= np.where(is_high, settings.HIGH_PRICE_GROWTH, growth)
     return not missed.any()
 
 
