@@ -224,11 +224,13 @@ cdef class PlaceTable:
     cdef object owners
 
     def __cinit__(self, double[:, ::1] points, double[:, ::1] candidates, Run run):
-        cdef int64_t further = 0 if &candidates[0, 0] == &points[0, 0] else candidates.shape[0]
+        cdef double* first = &points[0, 0] if points.shape[0] else NULL
+        cdef double* second = &candidates[0, 0] if candidates.shape[0] else NULL
+        cdef int64_t further = 0 if second == first else candidates.shape[0]
         self.owners = points, candidates
         with nogil:
-            status = merge_places(&self.places, &points[0, 0], points.shape[0], &candidates[0, 0], further,
-                                  points.shape[1], &self.arena, &run.control)
+            status = merge_places(&self.places, first, points.shape[0], second, further, points.shape[1], &self.arena,
+                                  &run.control)
         run.finish(status)
 
     def __dealloc__(self):
