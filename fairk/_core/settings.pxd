@@ -138,6 +138,8 @@ cdef enum:
     HISTOGRAM_SAMPLE = 1  # the sample, counted from 0, that fills the histograms in place of all the points
 
     # The shortfall
+    BOX_COMPARISONS = 12  # for each point and centre: about what a search without boxes costs, so boxes get no more
+    OUTLYING_SCALES = 256  # typical distances from the middle, past which float32 keys are not relied on
     WINDOWS_PER_CELL = 4  # a box of candidates is split until it is no wider than this many windows
     GRAINS_PER_BOX = 4  # a node of points this many times smaller than the box or the window is taken whole
     MOST_LEAF_GRAINS = 32  # and a light leaf of up to this many times that size

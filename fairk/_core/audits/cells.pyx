@@ -6,7 +6,6 @@ A cell is a node of the candidates' tree, or below its leaves a part of one. Can
 
 from libc.stdlib cimport free, malloc
 
-from fairk._core.audits.unrouted cimport uses_boxes
 from fairk._core.geometry.metrics cimport greatest_length, has_coordinates
 from fairk._core.geometry.rows cimport Box, enclose, entry
 from fairk._core.geometry.tree cimport LEAF, Node, Tree, box_of, distinct_rows
@@ -87,12 +86,12 @@ cdef void append_places(const FlowBounds* bounds, const uint8_t* occupied, int64
 cdef int all_cells(FlowBounds* bounds, const uint8_t* occupied, CellList* cells) noexcept nogil:
     """Start `order`, and a new list of all the candidates: as one box where boxes are used, and else one by one."""
     cdef int64_t position, m = bounds.index.candidates.rows.count
-    cells[0] = CellList(items=<Cell*>malloc((1 if uses_boxes(bounds.index) else m) * sizeof(Cell)), count=0)
+    cells[0] = CellList(items=<Cell*>malloc((1 if bounds.uses_boxes else m) * sizeof(Cell)), count=0)
     if cells.items == NULL:
         return NO_MEMORY
     for position in range(m):
         bounds.order[position] = position
-    if uses_boxes(bounds.index):
+    if bounds.uses_boxes:
         append_node(bounds, occupied, 0, cells)
     else:
         append_places(bounds, occupied, 0, cells)

@@ -26,6 +26,7 @@ cdef struct Classes:  # one thread's working memory
     const Centers* centers
     int64_t quota
     int64_t words  # in a mask
+    int64_t comparisons  # of a centre with a node or a strip, in all calls so far
 
     # What `classify` found
     int64_t count

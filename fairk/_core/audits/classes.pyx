@@ -43,7 +43,7 @@ cdef void allocate_classes(Classes* classes, const Index* index, const Centers* 
     cdef int64_t center, width = index.points.rows.width, words = words_for(centers.sites.count)
     cdef int64_t most = min(index.points.rows.count, <int64_t>1 << min(centers.sites.count, 62))
     classes.index, classes.centers, classes.words, classes.count, classes.bits = index, centers, words, 0, 1
-    classes.quota = quota
+    classes.quota, classes.comparisons = quota, 0
     while <int64_t>1 << classes.bits < 2 * most:
         classes.bits += 1
     classes.masks = <uint64_t*>take(arena, most * words, sizeof(uint64_t))
@@ -161,6 +161,7 @@ cdef void add_points(Classes* classes, const Node* node, int64_t in_doubt, bint 
         else:
             inside = lanes_near_box(classes, lanes)
         if inside:
+            classes.comparisons += in_doubt
             for j in range(in_doubt):
                 classes.lanes_within[j] = lanes_near_site(classes, rows, lanes, &classes.centers.space,
                                                           &classes.centers.sites, classes.undecided[j], classes.edge)
@@ -232,6 +233,7 @@ cdef void visit(Classes* classes, int64_t node, int64_t in_doubt, bint is_inside
             return
         # Swapped corners give the distance to the nearest side.
         is_inside = greatest_length(metric, width, box, Box(region.upper, region.lower)) <= classes.ball.below
+    classes.comparisons += 1 + in_doubt
     if is_squared(metric) and width == 2:  # constants let the compiler unroll maps and the globe
         in_doubt = decide_centers(classes, box, in_doubt, &near, EUCLIDEAN, 2)
     elif is_squared(metric) and width == 3:

@@ -4,8 +4,9 @@ At a candidate y and a radius r, let each point within r of y supply its weight,
 from points within r of it. The shortfall there is the number of whole quotas that a maximum flow leaves unrouted.
 
 A window keeps the cells of candidates that `unrouted` cannot clear in it, and passes them on to its two halves. In
-few dimensions a cell is a box, split as the windows narrow; in many it is one candidate. Each window also computes
-one exact flow, at its most promising candidate, to raise the incumbent. The search runs twice:
+few dimensions a cell is a box, split as the windows narrow; in many, or once boxes have proved slow, it is one
+candidate. Each window also computes one exact flow, at its most promising candidate, to raise the incumbent. The
+search runs twice:
 
     1. for the shortfall, asking for a quota more than the incumbent, with the higher half of each window first;
     2. for the witness, asking for as much as the incumbent, with the lower half first, up to the incumbent's radius.
@@ -22,8 +23,8 @@ from fairk._core.audits.cells cimport (
     CellList, all_cells, copy_cells, drop_cleared, find_occupied, is_single, split_wide
 )
 from fairk._core.audits.unrouted cimport (
-    FlowBounds, Cell, Window, allocate_bounds, bound_each, clear_by_one_flow, exact_unrouted, free_bounds,
-    open_window, ran_out_of_memory, set_needed, uses_boxes
+    FlowBounds, Cell, Window, allocate_bounds, bound_each, clear_by_one_flow, count_comparisons, exact_unrouted,
+    free_bounds, open_window, ran_out_of_memory, set_needed, switch_to_keys
 )
 from fairk._core.counting.counter cimport THROUGHOUT, Counter, list_within
 from fairk._core.counting.index cimport Indexed, distance_from, quota_for, to_candidates
@@ -36,17 +37,23 @@ from fairk._core.runtime.arena cimport Arena, release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, Run, check
 from fairk._core.runtime.selection cimport Keyed, sort_keyed
 from fairk._core.settings cimport (
-    FEWEST_PER_FLOW, MOST_CENTERS, MOST_QUOTAS, RUN_SHRINKAGE, SCALE_SAMPLE, SEVERAL, TRIAL_CELLS, TRIAL_SURVIVORS,
-    WIDE_WINDOW, WINDOWS_PER_CELL
+    BOX_COMPARISONS, FEW, FEWEST_PER_FLOW, MOST_CENTERS, MOST_QUOTAS, RUN_SHRINKAGE, SCALE_SAMPLE, SEVERAL, TRIAL_CELLS,
+    TRIAL_SURVIVORS, WIDE_WINDOW, WINDOWS_PER_CELL
 )
 
 K_LIMIT, CENTER_LIMIT = MOST_QUOTAS, MOST_CENTERS  # for Python
 
 import numpy as np
 
+cdef enum:
+    OVER_BUDGET = 1  # a status
+
 cdef struct ShortfallSearch:
     FlowBounds bounds
     Control* control
+    Arena* arena
+    double k
+    double budget  # of comparisons, for the boxes
     int64_t quota
     uint8_t* occupied  # by row, whether a centre stands on the candidate
     double scale  # a typical distance, round which windows are cut
@@ -99,7 +106,7 @@ cdef int bound_sample(ShortfallSearch* search, Survivors* left, Window window, b
     for j in range(TRIAL_CELLS):
         sample[j] = cells.items[(2 * j + 1) * cells.count // (2 * TRIAL_CELLS)]
         sample[j].bound = -1
-    cdef int status = bound_each(&search.bounds, sample, TRIAL_CELLS, window, not uses_boxes(search.bounds.index))
+    cdef int status = bound_each(&search.bounds, sample, TRIAL_CELLS, window, not search.bounds.uses_boxes)
     left.likeliest = highest_bound(sample, TRIAL_CELLS)
     cdef int64_t bar = search.bounds.needed
     if is_wide(window, search.scale) and can_sample(&search.bounds.everyone, cells.count, search.control):
@@ -160,7 +167,7 @@ cdef int clear_cells(ShortfallSearch* search, CellList cells, Window window, Sur
     Float32 keys are blind to some distances, and would then keep a candidate in every window however narrow. So the
     likeliest survivor is bounded again in float64, and if that clears it, so are all.
     """
-    cdef bint many_survive, by_keys = not uses_boxes(search.bounds.index)
+    cdef bint many_survive, by_keys = not search.bounds.uses_boxes
     left.cells = cells
     cdef int status = bound_sample(search, left, window, &many_survive)
     if status == OK and not many_survive:
@@ -241,6 +248,8 @@ cdef int search_window(ShortfallSearch* search, CellList cells, Window window) n
         window.high = min(window.high, search.best.radius)
     if window.low > window.high or not cells.count or not open_window(&search.bounds, window):
         return check(search.control)
+    if search.bounds.uses_boxes and count_comparisons(&search.bounds) >= search.budget:
+        return OVER_BUDGET
     cdef Survivors left
     cdef int status = clear_cells(search, cells, window, &left)
     if status == OK and ran_out_of_memory(&search.bounds):
@@ -267,10 +276,18 @@ cdef double typical_distance(const Index* index, double* site) noexcept nogil:
     return sample[found // 2].value if found else 1
 
 
-cdef int search_all_radii(ShortfallSearch* search, CellList cells) noexcept nogil:
+cdef int search_all_radii(ShortfallSearch* search) noexcept nogil:
+    """Search with boxes while their budget lasts, and then afresh without them, from the incumbent."""
     cdef const Index* index = search.bounds.index
     cdef double last = greatest_distance(&index.space, box_of(&index.points, 0), box_of(&index.candidates, 0))
-    return search_window(search, cells, Window(low=0, high=last))
+    cdef CellList cells
+    cdef int status = (all_cells(&search.bounds, search.occupied, &cells)
+                       or search_window(search, cells, Window(low=0, high=last)))
+    free(cells.items)
+    if status != OVER_BUDGET:
+        return status
+    switch_to_keys(&search.bounds, search.k, search.scale, search.arena)
+    return NO_MEMORY if search.arena.failed else search_all_radii(search)
 
 
 cdef void describe_witness(ShortfallSearch* search, uint8_t* members) noexcept nogil:
@@ -295,16 +312,14 @@ cdef void describe_witness(ShortfallSearch* search, uint8_t* members) noexcept n
 
 
 cdef int run_search(ShortfallSearch* search, uint8_t* members) noexcept nogil:
-    cdef CellList cells
     search.scale = typical_distance(search.bounds.index, search.bounds.workspaces[0].corners)
     set_needed(&search.bounds, (search.best.shortfall + 1) * search.quota)
-    cdef int status = all_cells(&search.bounds, search.occupied, &cells) or search_all_radii(search, cells)
+    cdef int status = search_all_radii(search)
     if status == OK and search.best.candidate >= 0:
         search.seeks_witness, search.control.done = True, 0.5
         set_needed(&search.bounds, search.best.shortfall * search.quota)
-        status = search_all_radii(search, cells)
+        status = search_all_radii(search)
         describe_witness(search, members)
-    free(cells.items)
     return status or (NO_MEMORY if ran_out_of_memory(&search.bounds) else OK)
 
 
@@ -319,6 +334,9 @@ cdef int largest_shortfall(const Index* index, const Sites* centers, double k, i
     cdef Centers measured = Centers(space=index.space, sites=centers[0])
     cdef ShortfallSearch search
     search.control, search.quota, search.seeks_witness = control, quota_for(index, k), False
+    search.arena, search.k, search.budget = &arena, k, 0
+    if 0 < to_candidates(index).points.rows.width <= FEW:
+        search.budget = BOX_COMPARISONS * (centers.count + 1.0) * index.points.rows.count
     search.best = Shortfall(shortfall=floor, candidate=-1, radius=INFINITY, received=0)
     search.occupied = <uint8_t*>take(&arena, index.candidates.rows.count, sizeof(uint8_t))
     allocate_bounds(&search.bounds, to_candidates(index), &measured, k, control, &arena)

@@ -29,6 +29,7 @@ cdef struct Workspace:  # one thread's
 cdef struct FlowBounds:
     const Index* index
     Control* control
+    bint uses_boxes
     int workers
     Workspace* workspaces
     Counter* counters
@@ -39,6 +40,9 @@ cdef struct FlowBounds:
     Classes shared
     double shared_radius  # or -1
     int64_t* class_of_point  # by position
+    float outlying_norm  # points with a greater norm in the filter are measured in float64
+    int64_t* outliers  # their positions
+    int64_t outlier_count
     # and one flow may serve many candidates:
     Reaches unrouted  # under which the points that it leaves unrouted count
     uint8_t* balls  # by position, how many of the sampled balls hold the point
@@ -47,7 +51,8 @@ cdef struct FlowBounds:
 cdef void allocate_bounds(FlowBounds* bounds, const Index* index, const Centers* centers, double k, Control* control,
                           Arena* arena) noexcept nogil
 cdef void free_bounds(FlowBounds* bounds) noexcept nogil
-cdef bint uses_boxes(const Index* index) noexcept nogil
+cdef void switch_to_keys(FlowBounds* bounds, double k, double scale, Arena* arena) noexcept nogil
+cdef int64_t count_comparisons(const FlowBounds* bounds) noexcept nogil
 cdef bint ran_out_of_memory(const FlowBounds* bounds) noexcept nogil
 cdef void set_needed(FlowBounds* bounds, int64_t needed) noexcept nogil
 cdef bint open_window(FlowBounds* bounds, Window window) noexcept nogil

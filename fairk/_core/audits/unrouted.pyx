@@ -16,17 +16,21 @@ from libc.string cimport memcpy, memset
 from fairk._core.audits.classes cimport Region, allocate_classes, classify
 from fairk._core.audits.flow cimport allocate_network, empty_network, free_network, route
 from fairk._core.counting.counter cimport NONE, allocate_counters, compute_keys, find_undecided, keep_possible
-from fairk._core.counting.float_filter cimport BLOCK, key_above
+from fairk._core.counting.float_filter cimport BLOCK, finite_key, key_above
 from fairk._core.counting.reaches cimport allocate_reaches, load_distances, summarise_reaches
 from fairk._core.counting.samples cimport (
     Sample, Samples, can_sample, draw_samples, follow_reaches, gather_reaching, screen_on_samples
 )
+from fairk._core.geometry.distances cimport Sites, site_distance
 from fairk._core.geometry.metrics cimport has_coordinates, length_above
-from fairk._core.geometry.rows cimport Box, enclose
+from fairk._core.geometry.rows cimport Box, enclose, load_row
 from fairk._core.geometry.tree cimport LEAF, Tree, box_of
 from fairk._core.runtime.arena cimport release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, parallel
-from fairk._core.settings cimport FEW, GRAINS_PER_BOX, SAMPLED_BALLS
+from fairk._core.settings cimport GRAINS_PER_BOX, OUTLYING_SCALES, SAMPLED_BALLS
+
+cdef enum:
+    IN_NO_BALL = 255  # in `balls`: an outlier that is in none of a run's balls, sampled or not
 
 cdef struct BoundJob:
     FlowBounds* bounds
@@ -43,26 +47,18 @@ cdef struct CountJob:
     Samples samples  # of those
 
 
-cdef bint uses_boxes(const Index* index) noexcept nogil:
-    return 0 < index.points.rows.width <= FEW
-
-
 cdef void allocate_bounds(FlowBounds* bounds, const Index* index, const Centers* centers, double k, Control* control,
                           Arena* arena) noexcept nogil:
-    """Make room. The caller checks `arena.failed`, fills in `order`, and in the end calls `free_bounds`."""
+    """Make room for bounds by boxes. The caller checks `arena.failed`, fills in `order`, and in the end calls `free_bounds`."""
     cdef int64_t n = index.points.rows.count
     cdef Workspace* workspace
     bounds.index, bounds.control, bounds.workers, bounds.shared_radius = index, control, 0, -1
+    bounds.uses_boxes = True
     allocate_reaches(&bounds.everyone, index, k, arena)
     bounds.counters = allocate_counters(&bounds.everyone, &index.candidates, control.workers, arena)
     bounds.workspaces = <Workspace*>take(arena, control.workers, sizeof(Workspace))
     bounds.order = <int64_t*>take(arena, index.candidates.rows.count, sizeof(int64_t))
     bounds.class_of_point = <int64_t*>take(arena, n, sizeof(int64_t))
-    if not uses_boxes(index):
-        allocate_classes(&bounds.shared, index, centers, bounds.everyone.quota, arena)
-        allocate_reaches(&bounds.unrouted, index, k, arena)
-        bounds.balls = <uint8_t*>take(arena, n, sizeof(uint8_t))
-        bounds.by_priority = <int64_t*>take(arena, n, sizeof(int64_t))
     while bounds.workers < control.workers and not arena.failed:
         workspace = &bounds.workspaces[bounds.workers]
         allocate_classes(&workspace.classes, index, centers, bounds.everyone.quota, arena)
@@ -73,6 +69,35 @@ cdef void allocate_bounds(FlowBounds* bounds, const Index* index, const Centers*
     if not arena.failed:
         load_distances(index, NULL, bounds.everyone.reach)
         summarise_reaches(&bounds.everyone)
+
+
+cdef void switch_to_keys(FlowBounds* bounds, double k, double scale, Arena* arena) noexcept nogil:
+    """Do without boxes from now on. `scale` is a typical distance. The caller checks `arena.failed`."""
+    cdef const Index* index = bounds.index
+    cdef const Classes* classes = &bounds.workspaces[0].classes
+    cdef int64_t position, n = index.points.rows.count
+    bounds.uses_boxes, bounds.outlier_count = False, 0
+    bounds.outlying_norm = finite_key(OUTLYING_SCALES * scale / index.space.radius * index.filter.scale)
+    allocate_classes(&bounds.shared, index, classes.centers, classes.quota, arena)
+    allocate_reaches(&bounds.unrouted, index, k, arena)
+    bounds.unrouted.quota = bounds.needed
+    bounds.balls = <uint8_t*>take(arena, n, sizeof(uint8_t))
+    bounds.by_priority = <int64_t*>take(arena, n, sizeof(int64_t))
+    bounds.outliers = <int64_t*>take(arena, n, sizeof(int64_t))
+    if arena.failed or not has_coordinates(index.space.metric):
+        return
+    for position in range(n):
+        bounds.outliers[bounds.outlier_count] = position
+        bounds.outlier_count += index.filter.norms[position] > bounds.outlying_norm
+
+
+cdef int64_t count_comparisons(const FlowBounds* bounds) noexcept nogil:
+    """The work that the workspaces' classes have done."""
+    cdef int64_t total = 0
+    cdef int worker
+    for worker in range(bounds.workers):
+        total += bounds.workspaces[worker].classes.comparisons
+    return total
 
 
 cdef void free_bounds(FlowBounds* bounds) noexcept nogil:
@@ -134,7 +159,7 @@ cdef int64_t bound_by_boxes(FlowBounds* bounds, const Cell* cell, Window window,
 cdef bint open_window(FlowBounds* bounds, Window window) noexcept nogil:
     """Prepare for bounds in a window. Returns False if that shows that no ball there can leave `needed` unrouted."""
     cdef Workspace* workspace = &bounds.workspaces[0]
-    if uses_boxes(bounds.index):
+    if bounds.uses_boxes:
         return True
     if bounds.shared_radius != window.low:
         classify(&bounds.shared, Region(radius=INFINITY, box=Box(NULL, NULL), candidate=-1), window.low, 0,
@@ -142,6 +167,27 @@ cdef bint open_window(FlowBounds* bounds, Window window) noexcept nogil:
         bounds.shared_radius = window.low
     memcpy(workspace.supplies, bounds.shared.weights, bounds.shared.count * sizeof(int64_t))
     return unrouted_of(bounds, workspace, &bounds.shared, workspace.supplies) >= bounds.needed
+
+
+cdef Sites site_at(FlowBounds* bounds, int64_t position, int worker) noexcept nogil:
+    """A candidate with coordinates, loaded into the worker's `corners`."""
+    cdef double* site = bounds.workspaces[worker].corners
+    load_row(&bounds.index.space.candidates, bounds.index.candidates.order[position], site)
+    return Sites(count=1, vectors=site, columns=NULL)
+
+
+cdef int64_t drop_outliers(FlowBounds* bounds, int64_t position, double radius, int64_t count,
+                           int worker) noexcept nogil:
+    """Take the outliers that are not in a candidate's ball out of the worker's `neighbors`. Returns how many stay."""
+    cdef const Index* index = bounds.index
+    cdef Sites site = site_at(bounds, position, worker)
+    cdef int64_t j, point, kept = 0
+    for j in range(count):
+        point = bounds.counters[worker].neighbors[j].index
+        bounds.counters[worker].neighbors[kept].index = point
+        kept += (index.filter.norms[point] <= bounds.outlying_norm
+                 or site_distance(&index.space, index.points.order[point], &site, 0) <= radius)
+    return kept
 
 
 cdef int64_t list_ball(FlowBounds* bounds, int64_t position, double radius, int worker) noexcept nogil:
@@ -156,7 +202,7 @@ cdef int64_t list_ball(FlowBounds* bounds, int64_t position, double radius, int 
     for lane in range(counter.undecided.count * BLOCK):
         counter.neighbors[count].index = counter.undecided.blocks[<size_t>lane // BLOCK] * BLOCK + <size_t>lane % BLOCK
         count += (counter.keys[lane] <= cap) & (counter.undecided.weights[lane] > 0)
-    return count
+    return drop_outliers(bounds, position, radius, count, worker) if bounds.outlier_count else count
 
 
 cdef int64_t bound_by_keys(FlowBounds* bounds, const Cell* cell, Window window, int worker) noexcept nogil:
@@ -187,24 +233,42 @@ cdef int bound_each(FlowBounds* bounds, Cell* cells, int64_t count, Window windo
     return parallel(bounds.control, bound_task, &job, count, count * min(bounds.index.points.rows.count, 50_000.0))
 
 
+cdef bint is_in_some_ball(FlowBounds* bounds, int64_t point, const Cell* cells, int64_t count,
+                          double radius) noexcept nogil:
+    cdef Sites site
+    cdef int64_t j
+    for j in range(count):
+        site = site_at(bounds, cells[j].position, 0)
+        if site_distance(&bounds.index.space, bounds.index.points.order[point], &site, 0) <= radius:
+            return True
+    return False
+
+
 cdef void rank_points(FlowBounds* bounds, const Cell* cells, int64_t count, double radius,
                       int64_t* stops) noexcept nogil:
     """Fill `by_priority`: first the points that lie in all of a sample of these candidates' balls, and last those in
-    none. Those that t of the balls miss end at stops[t]."""
+    none. Those that t of the balls miss end at stops[t]. Outliers that no ball holds are left out, and lose their
+    reach: the keys, which clamp and blur them, would count them."""
     cdef int64_t j, i, missed, start = 0, n = bounds.index.points.rows.count
     memset(bounds.balls, 0, n)
     for j in range(SAMPLED_BALLS):
         for i in range(list_ball(bounds, cells[(2 * j + 1) * count // (2 * SAMPLED_BALLS)].position, radius, 0)):
             bounds.balls[bounds.counters[0].neighbors[i].index] += 1
+    for j in range(bounds.outlier_count):
+        i = bounds.outliers[j]
+        if not bounds.balls[i] and not is_in_some_ball(bounds, i, cells, count, radius):
+            bounds.balls[i], bounds.unrouted.reach[i] = IN_NO_BALL, 0
     memset(stops, 0, (SAMPLED_BALLS + 1) * sizeof(int64_t))
     for i in range(n):
-        stops[SAMPLED_BALLS - bounds.balls[i]] += 1
+        if bounds.balls[i] != IN_NO_BALL:
+            stops[SAMPLED_BALLS - bounds.balls[i]] += 1
     for missed in range(SAMPLED_BALLS + 1):
         stops[missed], start = start, start + stops[missed]
     for i in range(n):
-        missed = SAMPLED_BALLS - bounds.balls[i]
-        bounds.by_priority[stops[missed]] = i
-        stops[missed] += 1
+        if bounds.balls[i] != IN_NO_BALL:
+            missed = SAMPLED_BALLS - bounds.balls[i]
+            bounds.by_priority[stops[missed]] = i
+            stops[missed] += 1
 
 
 cdef void route_in_turn(FlowBounds* bounds, const int64_t* points, int64_t count) noexcept nogil:
@@ -255,7 +319,11 @@ cdef int count_unrouted(FlowBounds* bounds, CountJob* job, Arena* arena) noexcep
     for position in range(n):
         if bounds.unrouted.reach[position] > 0:
             points, weight = points + 1, weight + index.weights[position]
-    if weight >= bounds.needed and 2 * points < n and job.count >= 2 * LEAF and has_coordinates(index.space.metric):
+    if weight < bounds.needed:
+        for position in range(job.count):
+            job.cells[position].bound = 0
+        return OK
+    if 2 * points < n and job.count >= 2 * LEAF and has_coordinates(index.space.metric):
         status = gather_reaching(subset, &bounds.unrouted, &index.candidates, arena, bounds.control)
         job.reaches, job.counters = &subset.reaches, subset.counters
     else:

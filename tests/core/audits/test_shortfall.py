@@ -116,6 +116,21 @@ def test_boxes_shared_flows_and_threads(metric, width, seed):
     assert kernels.largest_shortfall(data, problem.k, problem.centers, Run(), floor=int(expected[0])) is None
 
 
+@pytest.mark.parametrize("width", [2, 4, 20])
+@pytest.mark.parametrize("far", [1, 1e6, 1e20])
+@settings(max_examples=2)
+@given(seed=seeds)
+def test_huddled_centers_and_outliers(width, far, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(600, width))
+    X[:2] *= far
+    centers, candidates = 0.05 * X[-3:], X[:200]
+    to_centers, matrix = (definitions.distances(X, sites, "euclidean") for sites in (centers, candidates))
+    problem = Problem(fairk.Instance(X, candidates=candidates), 5, centers, to_centers, matrix, None)
+    found = kernels.largest_shortfall(problem.instance._data, 5, centers, Run())
+    assert found[:3] == by_counting(problem)
+
+
 @pytest.mark.parametrize(("metric", "width"), [("euclidean", 2), ("euclidean", 6), ("precomputed", 2)])
 @settings(max_examples=3)
 @given(seed=seeds)
