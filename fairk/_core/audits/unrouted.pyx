@@ -49,7 +49,8 @@ cdef struct CountJob:
 
 cdef void allocate_bounds(FlowBounds* bounds, const Index* index, const Centers* centers, double k, Control* control,
                           Arena* arena) noexcept nogil:
-    """Make room for bounds by boxes. The caller checks `arena.failed`, fills in `order`, and in the end calls `free_bounds`."""
+    """Make room for bounds by boxes. The caller checks `arena.failed`, fills in `order`, and in the end calls
+    `free_bounds`."""
     cdef int64_t n = index.points.rows.count
     cdef Workspace* workspace
     bounds.index, bounds.control, bounds.workers, bounds.shared_radius = index, control, 0, -1

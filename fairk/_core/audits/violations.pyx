@@ -19,8 +19,10 @@ from libc.math cimport INFINITY, nextafter
 
 from fairk._core.audits.histogram_bounds cimport cleared_radius, leave_unused, start_bounds, update_bounds
 from fairk._core.audits.radius cimport Bracket, clear_by_count, exact_radius, raise_bound
-from fairk._core.counting.counter cimport THROUGHOUT, allocate_counters, box_weight, compute_keys, find_undecided
-from fairk._core.counting.float_filter cimport TILE
+from fairk._core.counting.counter cimport (
+    THROUGHOUT, allocate_counters, box_weight, compute_keys, effort_of_tiles, find_undecided
+)
+from fairk._core.counting.float_filter cimport BLOCK, TILE
 from fairk._core.counting.index cimport distance_from, distance_under, to_candidates
 from fairk._core.counting.reaches cimport allocate_reaches, final_radius, load_distances, summarise_reaches
 from fairk._core.counting.samples cimport counter_for_boxes, draw_samples, follow_reaches, sampling_effort
@@ -402,6 +404,28 @@ cdef void update_last_radius(ViolationSearch* search) noexcept nogil:
         search.effort_at_last = effort
 
 
+cdef int give_up_slow_samples(ViolationSearch* search) noexcept nogil:
+    """Go on without samples, and with histograms of all the points, once those of a sample have let the
+    search cost half a pass over all pairs.
+
+    Where all candidates' radii lie within a sample's margin, its histograms clear none of them, and each new centre
+    would send them all through the tiles again.
+    """
+    cdef const Index* index = search.reaches.index
+    cdef int64_t node
+    if not search.samples.count or not search.bounds.version or not search.bounds.counter.is_sampled:
+        return OK
+    cdef double one_pass = effort_of_tiles(index.candidates.rows.count, index.points.rows.count // BLOCK,
+                                           index.points.rows.width)
+    if total_effort(search) < one_pass / 2:
+        return OK
+    search.samples.count, search.effort_at_last = 0, 0
+    leave_unused(&search.bounds)
+    for node in range(index.candidates.count):
+        search.boxes[node].histogram_version = 0
+    return use_histograms(search, search.bounds.k)
+
+
 cdef inline bint is_exact(const ViolationSearch* search, Entry entry) noexcept nogil:
     """Whether a box's bound is the radius of a violation at the candidate that its rank names."""
     if entry.rank < 0:
@@ -424,7 +448,8 @@ cdef int next_violation(ViolationSearch* search, double horizon, Violation* foun
         if is_exact(search, top):
             found[0] = Violation(candidate=top.rank, radius=top.bound)
             break
-        status = update_bounds(&search.bounds, top.bound, search.control) or refine_top(search)
+        status = (give_up_slow_samples(search) or update_bounds(&search.bounds, top.bound, search.control)
+                  or refine_top(search))
         update_last_radius(search)
     return status
 

@@ -53,3 +53,8 @@ cdef void count_within(Counter* counter, const int64_t* positions, int64_t count
 cdef int64_t keep_possible(Counter* counter, int64_t* positions, double* radii, int64_t count,
                            int64_t* surpluses) noexcept nogil
 cdef int64_t list_within(Counter* counter, int64_t position, double low, double high, Bulk bulk) noexcept nogil
+
+
+cdef inline double effort_of_tiles(int64_t sites, int64_t blocks, int64_t width) noexcept nogil:
+    """About the nanoseconds that the tiles take to set these sites against these blocks of points."""
+    return sites * blocks * (1 + 0.15 * width)

@@ -301,7 +301,7 @@ cdef void store_sites(Counter* counter, const BlockList* points, const int64_t* 
     for j in range(count):
         counter.norms[j] = store_site(&counter.reaches.index.filter, counter.tree, positions[j],
                                       counter.sites + j * points.row)
-    counter.effort += count * points.count * (1 + 0.15 * points.width)
+    counter.effort += effort_of_tiles(count, points.count, points.width)
 
 
 cdef inline Reading columns_of(Counter* counter, const BlockList* points, const int64_t* positions,

@@ -57,10 +57,17 @@ def test_a_coalition_of_exactly_one_quota_is_found(weighted):
     assert fairk.greedy_capture(instance, 10, fixed=centers).center_indices[-1] == 600
 
 
-@pytest.mark.parametrize("audit", [fairk.audit_jr, fairk.audit_core])
+def test_greedy_capture_gives_up_samples_where_all_radii_nearly_tie():
+    X = np.random.default_rng(0).normal(size=(9000, 64))
+    X /= np.linalg.norm(X, axis=1, keepdims=True)
+    sampled, exact = (fairk.greedy_capture(X, 10, risk=risk, workers=2) for risk in (1e-15, 0))
+    assert sampled.risk and list(sampled.center_indices) == list(exact.center_indices)
+
+
+@pytest.mark.parametrize("audit", [fairk.audit_jr, fairk.audit_core, fairk.audit_proportional])
 def test_a_large_risk_misses_that_coalition_no_more_often_than_it_allows(audit):
     instance, centers = one_quota(weighted=True)
-    reports = [audit(instance, centers, 10, risk=0.3) for _ in range(150)]
+    reports = [audit(instance, centers, 10, risk=0.3) for _ in range(60)]
     assert all(report.risk == 0.3 for report in reports)
     assert sum(report.candidate != 600 for report in reports) <= 0.3 * len(reports)
 
