@@ -159,19 +159,22 @@ class Matrix(Ratios):
 
 
 class Threads(Ratios):
+    """Without sampling, which would leave too little work to share."""
+
     def setup(self) -> None:
         self.X = normal(30_000, 24)
 
     def track_greedy_capture_speedup(self) -> float:
         return ratio(
-            lambda: fairk.greedy_capture(self.X, 10), lambda: fairk.greedy_capture(self.X, 10, workers=2)
+            lambda: fairk.greedy_capture(self.X, 10, risk=0),
+            lambda: fairk.greedy_capture(self.X, 10, risk=0, workers=2),
         )
 
     def track_audit_core_speedup(self) -> float:
         centers = kmeans(self.X, 10).cluster_centers_
         return ratio(
-            lambda: fairk.audit_core(self.X, centers, 10),
-            lambda: fairk.audit_core(self.X, centers, 10, workers=2),
+            lambda: fairk.audit_core(self.X, centers, 10, risk=0),
+            lambda: fairk.audit_core(self.X, centers, 10, risk=0, workers=2),
         )
 
 

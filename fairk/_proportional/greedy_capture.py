@@ -32,8 +32,8 @@ def greedy_capture(
     a metric its core factor is at most 1 + √2. It often opens fewer than k and pays no heed to cost:
     `cluster` gives k cheap centres that satisfy JR.
 
-    Memory is linear in the input. Time is about that of one k-means fit in few dimensions. In many it is
-    about linear in n unless `risk` is 0, and then grows towards n·m·d.
+    Memory is linear in the input. Time is that of a few k-means fits in few dimensions. In many it grows
+    towards n·m·d if `risk` is 0 or most candidates nearly tie, and is otherwise about linear in n.
 
     Parameters
     ----------
