@@ -23,7 +23,7 @@ def read(name: str, state: str = "") -> pd.DataFrame:
     frame = pd.read_csv(data_path(name), dtype={"geoid": str, "tract": str})
     if state:
         frame = frame[frame.geoid.str.startswith(state)]
-    return frame.iloc[:: 1 + len(frame) // 2000] if QUICK else frame
+    return frame.iloc[:: 1 + len(frame) // 4000] if QUICK else frame
 
 
 def _standardised(name: str, features: int) -> tuple[Any, pd.DataFrame]:
