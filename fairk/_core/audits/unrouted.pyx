@@ -320,11 +320,7 @@ cdef int count_unrouted(FlowBounds* bounds, CountJob* job, Arena* arena) noexcep
     for position in range(n):
         if bounds.unrouted.reach[position] > 0:
             points, weight = points + 1, weight + index.weights[position]
-    if weight < bounds.needed:
-        for position in range(job.count):
-            job.cells[position].bound = 0
-        return OK
-    if 2 * points < n and job.count >= 2 * LEAF and has_coordinates(index.space.metric):
+    if weight >= bounds.needed and 2 * points < n and job.count >= 2 * LEAF and has_coordinates(index.space.metric):
         status = gather_reaching(subset, &bounds.unrouted, &index.candidates, arena, bounds.control)
         job.reaches, job.counters = &subset.reaches, subset.counters
     else:
