@@ -27,7 +27,8 @@ def audit(
     """Audit any centres: the shortfall, the core, JR, individual fairness and cost.
 
     Coalitions can move only to candidates. Memory is linear in the input. Time is about that of one k-means
-    fit in few dimensions. In many it is linear in n unless `risk` is 0, and then grows towards n·m·d.
+    fit in few dimensions. In many it grows towards n·m·d if `risk` is 0 or most candidates nearly tie, and is
+    otherwise about linear in n.
 
     Parameters
     ----------
