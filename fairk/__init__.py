@@ -8,6 +8,7 @@ from fairk._results import Clustering, ConstraintError, Cost
 
 # Each subject is imported on first use, so that a package which embeds one does not wait for the others.
 _HOMES = {
+    "_assign": ("assign",),
     "_balance.audit": ("BalanceAudit", "audit_balance"),
     "_balance.bounds.kinds": ("Balance", "Counts", "Parity", "Shares"),
     "_balanced_cluster": ("balanced_assign", "balanced_cluster"),
@@ -40,6 +41,7 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from fairk._assign import assign
     from fairk._balance.audit import BalanceAudit, audit_balance
     from fairk._balance.bounds.kinds import Balance, Counts, Parity, Shares
     from fairk._balanced_cluster import balanced_assign, balanced_cluster
@@ -111,6 +113,7 @@ __all__ = [
     "Shares",
     "TightPartition",
     "TightSubset",
+    "assign",
     "audit",
     "audit_balance",
     "audit_core",

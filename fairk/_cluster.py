@@ -112,7 +112,8 @@ def cluster(
     individual : float or "best", optional
         Likewise for the individual factor. Only one of `shortfall`, `core` and `individual` may be "best".
     fixed : array-like, optional
-        Centres that exist already: (c, d) coordinates, or columns of a precomputed matrix. They come first.
+        Centres that exist already: (c, d) coordinates, columns of a precomputed matrix, or candidates' text
+        ids. They come first.
     exact : bool, default False
         Prove the optimum among centres on candidates, for up to 200 candidates and 20,000 pairs of a point
         and a candidate.
@@ -187,6 +188,6 @@ def cluster(
         problem = Problem(data, k, goal, given.values, generator, run, exact)
         if exact:
             refuse_if_large(problem)
-        result = solve(problem, cheapest(problem), request, given.notes, _stepper(report))
+        result = solve(problem, cheapest(problem), request, given, _stepper(report))
     warn_if_fewer(len(result.centers), k)
     return result

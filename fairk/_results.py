@@ -9,10 +9,15 @@ from typing import Any, NoReturn
 import numpy as np
 
 from fairk._core.runtime.control import Run
+from fairk._input.centers import Centers, ids_of, indices_of
 from fairk._input.data import Data
+from fairk._input.frames import RowLabels
+from fairk._input.ids import Ids
 from fairk._input.instance import Instance, read_like
+from fairk._input.labels import read_by
 from fairk._input.layout import Layout
 from fairk._running import thread_count
+from fairk._service import Service
 from fairk._types import Array, ArrayLike, Floats, Indices
 
 
@@ -67,6 +72,36 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def percent(share: float) -> str:
+    """A share as reports print it. Only the whole is 100%."""
+    return "over 99.9%" if 0.9995 <= share < 1 - 1e-12 else f"{100 * share:.3g}%"
+
+
+def service_lines(service: Service, unit: str, center_ids: Array | None) -> list[str]:
+    """The figures to quote of an assignment: its distances, who is not reached, and the largest load."""
+    shares, lost, lines = service.shares, ~service.is_reached & (service.weights > 0), []
+    is_weighted = service.given_weights is not None
+    everyone = service.journeys(np.zeros(len(shares), np.int64), 1)
+    mean, p90, farthest = (number(float(figure[0])) + unit for figure in everyone.values())
+    is_anyone_reached = not np.isnan(everyone["max"][0])
+    if is_anyone_reached:
+        whose = " of those reached" if lost.any() else ""
+        lines.append(f"Distance{whose}: mean {mean}, 90th percentile {p90}, farthest {farthest}.")
+    if lost.any():
+        weight = f", a weight of {number(service.unreached)}" if is_weighted else ""
+        share = percent(shares[lost].sum())
+        lines.append(f"{counted(int(lost.sum()), 'point')} cannot reach any centre{weight} ({share}).")
+    if is_anyone_reached:
+        loads = service.loads(shares)
+        busiest = int(loads.argmax())
+        load = service.loads(service.weights)[busiest]
+        named = None if center_ids is None else center_ids.tolist()[busiest]
+        which = f"number {busiest}" if named is None else repr(named)
+        served = f"a weight of {number(load)}" if is_weighted else counted(int(load), "point")
+        lines.append(f"The busiest centre, {which}, serves {served} ({percent(loads[busiest])}).")
+    return lines
+
+
 def risk_note(risk: float) -> tuple[str, ...]:
     """What a report must say if a search sampled."""
     if not risk:
@@ -95,7 +130,8 @@ class Cost(Result):
 
     def __str__(self) -> str:
         return (
-            f"Cost: means {number(self.means)}, median {number(self.median)}, center {number(self.center)}."
+            f"Cost: total squared distance (means) {number(self.means)}, total distance (median) "
+            f"{number(self.median)}, largest distance (center) {number(self.center)}."
         )
 
 
@@ -119,8 +155,10 @@ class Clustering(Result):
     centers : ndarray
         Coordinates of shape (c, d), or column indices for a precomputed matrix: the form the audits take.
     center_indices : ndarray of shape (c,), or None
-        Each centre's row among the candidates, and m + j for the j-th `fixed` coordinates.
+        Each centre's row among the candidates, and m + j for the j-th `fixed` centre if it is no candidate.
         None when centres may lie anywhere.
+    center_ids : ndarray of shape (c,), or None
+        Those candidates' ids. A fixed centre that is no candidate has its own pandas row label, if any.
     labels : ndarray of shape (n,)
         Each point's centre: the nearest, the earliest on a tie, and -1 if none is reachable.
         In a balanced clustering, the centre it was assigned.
@@ -129,6 +167,9 @@ class Clustering(Result):
     k : int
         The k that was asked for. Audit with this, not with ``len(centers)``.
     cost : Cost
+        Its figures are inf if any weight is unreached.
+    unreached : float
+        The weight that reaches no centre.
     verified : mapping
         What the audit found for each constraint that was asked for.
     optimal : bool
@@ -141,11 +182,16 @@ class Clustering(Result):
 
     centers: Array
     center_indices: Indices | None
+    center_ids: Array | None
     labels: Indices
     distances: Floats
     k: int
     cost: Cost
     _layout: Layout
+    _weights: Floats | None
+    _point_ids: Ids
+    _row_labels: tuple[RowLabels, ...]
+    _pinned: int  # how many of the centres, the first, are fixed
     verified: Mapping[str, Any] = field(default_factory=dict)
     optimal: bool = False
     assignment_bound: float | None = None
@@ -160,11 +206,52 @@ class Clustering(Result):
         data = read_like(X, self._layout, "the clustered data")
         return data.labels(self.centers, Run(thread_count(workers)))
 
+    @property
+    def _service(self) -> Service:
+        return Service(self.labels, self.distances, self._weights, len(self.centers))
+
+    @property
+    def unreached(self) -> float:
+        return self._service.unreached
+
+    def table(self, by: Any = None) -> dict[str, Array]:
+        """Who is served and from how far, as a dict of columns for `pandas.DataFrame` or `polars.DataFrame`.
+
+        Distances are weighted, and are of the points that reach a centre: NaN if no weight does. ``p90`` is
+        the least distance within which nine tenths of that weight lies.
+
+        Parameters
+        ----------
+        by : array-like of shape (n,), or a mapping by point id, optional
+            A label for each point, such as its county or income band. One of no weight needs none.
+
+        Returns
+        -------
+        dict
+            A row for each centre: ``id`` (its number, if centres may lie anywhere), ``fixed``, the ``weight``
+            that it serves, that weight's ``share`` of the whole, and the ``mean``, ``p90`` and ``max``
+            distance. With `by`, a row for each label: ``group``, ``weight``, ``share``, the same distances,
+            the weight ``unreached``, ``due`` (k × share) and ``centers`` (the sum, over centres, of its share
+            of their loads).
+        """
+        service = self._service
+        if by is not None:
+            groups, codes = read_by(by, self._point_ids, service.weights, self._row_labels)
+            return {"group": groups, **service.by_group(codes, len(groups), self.k)}
+        numbers = np.arange(len(self.centers))
+        ids = numbers if self.center_ids is None else self.center_ids.copy()
+        return {"id": ids, "fixed": numbers < self._pinned, **service.by_center()}
+
     def __str__(self) -> str:
         centers, points = counted(len(self.centers), "centre"), counted(len(self.labels), "point")
-        lines = [f"{centers} for {points} (k = {self.k:,}).", str(self.cost)]
-        if unreached := int((self.labels < 0).sum()):
-            lines.append(f"{counted(unreached, 'point')} cannot reach any centre.")
+        if 0 < self._pinned < len(self.centers):
+            centers += f", {self._pinned:,} of them fixed,"
+        if self._weights is not None:
+            points += f" that weigh {number(sum(self._weights.tolist()))} in all"
+        lines = [f"{centers} for {points} (k = {self.k:,})."]
+        lines += service_lines(self._service, self._layout.metric.unit, self.center_ids)
+        if (self.optimal or self.assignment_bound is not None) and not self.unreached:
+            lines.append(str(self.cost))
         if self.verified:
             found = (_FINDINGS[name].format(value) for name, value in self.verified.items())
             lines.append(f"An {'' if self.risk else 'exact '}audit found: {'; '.join(found)}.")
@@ -207,14 +294,36 @@ def clustering_of(
     data: Data,
     k: int,
     centers: Array,
-    center_indices: Indices | None,
+    opened: Indices | None,
     assignment: tuple[Indices, Floats],
+    *,
+    fixed: Centers | None = None,
     **findings: Any,
 ) -> Clustering:
-    """A Clustering from centres and their (labels, distances). `findings` are its optional fields."""
+    """A Clustering from centres and their (labels, distances). `findings` are its optional fields.
+
+    `centers` start with the `fixed` ones. `opened` are the candidates of the rest, or None if they may lie
+    anywhere. The report has the notes of `fixed` before any others.
+    """
+    fixed = fixed or Centers(data.no_centers, np.empty(0, np.int64))
+    indices = None if opened is None else np.concatenate([indices_of(data, fixed), opened])
     labels, distances = assignment
-    cost = cost_of(data, distances)
-    return Clustering(centers, center_indices, labels, distances, k, cost, data.layout, **findings)
+    return Clustering(
+        centers=centers,
+        center_indices=indices,
+        center_ids=None if indices is None else ids_of(data, indices, fixed.ids),
+        labels=labels,
+        distances=distances,
+        k=k,
+        cost=cost_of(data, distances),
+        _layout=data.layout,
+        _weights=data.given_weights,
+        _point_ids=data.point_ids,
+        _row_labels=data.row_labels,
+        _pinned=len(fixed.values),
+        _notes=fixed.notes + findings.pop("_notes", ()),
+        **findings,
+    )
 
 
 class ConstraintError(ValueError):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fairk._core.geometry.scale import LARGEST_COORDINATE
-from fairk._input.frames import as_one_row, decoded
+from fairk._input.frames import as_one_row, decoded, row_name
 from fairk._types import Array, Floats, Indices
 
 SQUAREFORM = "scipy.spatial.distance.squareform"
@@ -133,12 +133,13 @@ def coordinates(value: Any, name: str) -> Array:
     two_dimensional(array, name)
     if not (float(array.min()) >= -LARGEST_COORDINATE and float(array.max()) <= LARGEST_COORDINATE):
         row = first_row(~(np.abs(array) <= np.float64(LARGEST_COORDINATE)))
+        where = row_name(value, row)
         if np.isnan(array[row]).any():
-            raise ValueError(f"{name} has NaN in row {row}")
+            raise ValueError(f"{name} has NaN in {where}")
         if np.isinf(array[row]).any():
-            raise ValueError(f"{name} has an infinite value (inf) in row {row}")
+            raise ValueError(f"{name} has an infinite value (inf) in {where}")
         raise ValueError(
-            f"{name} has a magnitude over 1e100 in row {row}. Drop that row if it is a stray; if not, divide "
+            f"{name} has a magnitude over 1e100 in {where}. Drop that row if it is a stray; if not, divide "
             "the points, and any centres and candidates, by one number"
         )
     return array
@@ -159,7 +160,9 @@ def weights(value: Any, n: int) -> Floats:
     if bad.any():
         row = first_row(bad)
         cause = "NaN" if np.isnan(array[row]) else "negative" if array[row] < 0 else "infinite"
-        raise ValueError(f"sample_weight is {cause} in row {row}; weights must be finite and at least 0")
+        raise ValueError(
+            f"sample_weight is {cause} in {row_name(value, row)}; weights must be finite and at least 0"
+        )
     if not array.any():
         raise ValueError("sample_weight is all zero; at least one weight must be positive")
     return array

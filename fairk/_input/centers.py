@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fairk._input import arrays, frames
 from fairk._input.data import Data
+from fairk._input.ids import id_array
 from fairk._types import Array, Indices
 
 MOST_NAMED = 8  # centres, in a note
@@ -19,6 +21,7 @@ class Centers(NamedTuple):
     values: Array  # float64 coordinates, or column indices
     snapped: Indices  # which of them were within rounding of a point, and now lie on it
     on_candidates: bool = True  # whether every one is a candidate
+    ids: Array | None = None  # those that they came with, if they are coordinates
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -32,22 +35,43 @@ class Centers(NamedTuple):
 
 
 def read_centers(data: Data, value: Any, name: str) -> Centers:
-    """Coordinates, or columns of a matrix. There may be none."""
+    """Coordinates, columns of a matrix, or candidates' text ids. There may be none."""
     none = np.empty(0, np.int64)
     if value is None:
         return Centers(data.no_centers, none)
     if hasattr(value, "center_indices"):
         raise TypeError(f"{name} is a whole result; pass its .centers")
+    if _holds_text(value):
+        rows = data.candidate_ids.locate(value, name, "candidate")
+        return Centers(data.centers_at(rows), none, ids=data.candidate_ids.values[rows])
     if data.is_matrix:
-        cure = f"np.flatnonzero({name})"
-        columns = arrays.indices(value, f"{name} (columns of X)", 0, data.n_candidates, for_booleans=cure)
-        return Centers(columns, none)
+        return Centers(_columns(data, value, name), none)
     array = arrays.real_array(value, name)
     if array.shape[:1] == (0,):
         return Centers(data.no_centers, none)
     if array.ndim == 1:
         raise _one_dimensional(data, value, array, name)
-    return Centers(*data.snap(data.layout.rows(value, name)))
+    index = frames.row_ids(value)
+    return Centers(*data.snap(data.layout.rows(value, name)), None if index is None else id_array(index))
+
+
+def _holds_text(value: Any) -> bool:
+    """Whether it is text, or one column that starts with text."""
+    if not isinstance(value, Iterable) or len(getattr(value, "shape", (0,))) != 1:
+        return False
+    first: Any = next(iter(value), None)
+    return isinstance(first.as_py() if hasattr(first, "as_py") else first, str)
+
+
+def _columns(data: Data, value: Any, name: str) -> Indices:
+    """Positions among the columns of a matrix."""
+    cure = f"np.flatnonzero({name})"
+    try:
+        return arrays.indices(value, f"{name} (columns of X)", 0, data.n_candidates, for_booleans=cure)
+    except ValueError as error:
+        if data.candidate_ids.are_positions:
+            raise
+        raise ValueError(f"{error}. If it holds ids, pass instance.locate({name}), of X's Instance") from None
 
 
 def _one_dimensional(data: Data, value: Any, array: Array, name: str) -> ValueError:
@@ -63,6 +87,8 @@ def _one_dimensional(data: Data, value: Any, array: Array, name: str) -> ValueEr
             f"if it holds row numbers, pass {table}[rows] ({table}.iloc[rows] for pandas, "
             f"{table}.take(rows) for Arrow, and X.candidates[rows] for an Instance)"
         )
+    if not data.candidate_ids.are_positions and (data.candidate_ids.find(array.tolist()) >= 0).all():
+        cures.append(f"if it holds ids, pass {table}.loc[{name}] (X.locate({name}) for an Instance)")
     if data.layout.width == 1:
         cures.append(f"if it holds a coordinate for each centre, pass np.reshape({name}, (-1, 1))")
     elif len(array) == data.layout.width:
@@ -70,6 +96,45 @@ def _one_dimensional(data: Data, value: Any, array: Array, name: str) -> ValueEr
     return ValueError(
         "; ".join([f"{name} is 1-d, and must hold a row of coordinates for each centre", *cures])
     )
+
+
+def indices_of(data: Data, centers: Centers) -> Indices:
+    """Each centre's row among the candidates, and m + j for the j-th if it is no candidate.
+
+    Of several candidates at its place, it is the one whose id it came with, or else the first.
+    """
+    if data.is_matrix or not len(centers.values):
+        return centers.values.astype(np.int64).ravel()
+    sites, vectors = data.sites(centers.values), data.candidate_vectors
+    alike = np.flatnonzero(np.isin(vectors[:, 0], sites[:, 0]))
+    for column in range(1, sites.shape[1]):
+        alike = alike[np.isin(vectors[alike, column], sites[:, column])]
+    first_at = {tuple(vectors[row].tolist()): row for row in alike[::-1]}
+    rows = np.array([first_at.get(tuple(site), len(vectors) + j) for j, site in enumerate(sites.tolist())])
+    if centers.ids is None or data.candidate_ids.are_positions:
+        return rows
+    named = data.candidate_ids.find(centers.ids.tolist())
+    return np.where((named >= 0) & (vectors[np.maximum(named, 0)] == sites).all(axis=1), named, rows)
+
+
+def ids_of(data: Data, indices: Indices, own: Array | None) -> Array:
+    """The ids of centres with these `center_indices`. `own` are those that the first of them came with.
+
+    A centre that is no candidate keeps its own id. With none it has its index, if the candidates go by theirs
+    too, and else None.
+    """
+    ids = data.candidate_ids
+
+    def id_of(position: int, index: int) -> Any:
+        if index < ids.count:
+            return ids.at(index)
+        if own is not None:
+            return own[position]
+        return index if ids.are_positions else None
+
+    if ids.are_positions and own is None:
+        return indices.copy()
+    return id_array(id_of(position, index) for position, index in enumerate(indices))
 
 
 def read_assignment(data: Data, labels: Any, count: int) -> Indices:

@@ -13,6 +13,7 @@ from fairk._core.geometry.sphere import PlaceTable
 from fairk._core.runtime.control import Run
 from fairk._input import metrics
 from fairk._input.frames import RowLabels
+from fairk._input.ids import Ids
 from fairk._input.layout import Layout
 from fairk._types import Array, Floats, Indices
 
@@ -37,12 +38,14 @@ class Data:
         candidates: Array | None = None,
         weights: Floats | None = None,
         row_labels: tuple[RowLabels, ...] = (),
+        ids: tuple[Any, Any] = (None, None),  # of the points and the candidates, as `Ids` takes them
     ) -> None:
         vectors = layout.vectors(points)
         candidate_vectors = vectors if candidates is None else layout.vectors(candidates)
         places = None if layout.metric.chart is None else PlaceTable(vectors, candidate_vectors, Run())
         self._assemble(layout, points, candidates, weights, vectors, candidate_vectors, places)
         self.row_labels = row_labels
+        self.point_ids, self.candidate_ids = Ids(self.n_points, ids[0]), Ids(self.n_candidates, ids[1])
 
     def _assemble(
         self,
@@ -60,6 +63,7 @@ class Data:
         self.vectors, self.candidate_vectors = _read_only(vectors), _read_only(candidate_vectors)
         self.geometry = Geometry(self.metric.kind, vectors, candidate_vectors, self.metric.radius)
         self.row_labels, self._places = (), places
+        self.point_ids, self.candidate_ids = Ids(self.n_points), Ids(self.n_candidates)
         self._indexed: Indexed | None = None
         self._snapper: Snapper | None = None
 
@@ -90,7 +94,12 @@ class Data:
         return derived
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Data, (self.layout, self.points, self.given_candidates, self.given_weights, self.row_labels)
+        arrays = self.points, self.given_candidates, self.given_weights
+        return Data, (self.layout, *arrays, self.row_labels, self.given_ids)
+
+    @property
+    def given_ids(self) -> tuple[Any, Any]:
+        return self.point_ids.given, self.candidate_ids.given
 
     @property
     def is_matrix(self) -> bool:

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fairk._types import Array
+
 
 def column_names(value: Any) -> tuple[Any, ...] | None:
     """A frame's column names. None for arrays, and for the 0, 1, 2... of a frame that was given none."""
@@ -27,6 +29,63 @@ def decoded(value: Any) -> Any:
 def _is_pandas(value: Any) -> bool:
     """Whether it is a Series or a DataFrame. An Index and an xarray have `reindex` too, but no row labels."""
     return hasattr(type(value), "iloc")
+
+
+def row_ids(value: Any) -> Any:
+    """A pandas argument's index. None for anything else, and for the default 0, 1, 2..."""
+    if not _is_pandas(value):
+        return None
+    index = value.index
+    is_default = type(index).__name__ == "RangeIndex" and (index.start, index.step) == (0, 1)
+    return None if is_default else index
+
+
+def row_name(value: Any, row: int) -> str:
+    """A row of an argument as messages name it: "row 3", or "row 3 (id 'Reno')"."""
+    index = row_ids(value)
+    return f"row {row}" if index is None else f"row {row} (id {index[row : row + 1].tolist()[0]!r})"
+
+
+def cells(column: Any) -> list[Any]:
+    """The values of any library's column, or of any other iterable, as Python objects."""
+    if isinstance(column, np.ndarray) and column.dtype.kind in "mM":  # `tolist` would make integers of some
+        return list(column)
+    for method in ("tolist", "to_list", "to_pylist"):
+        if hasattr(type(column), method):
+            return list(getattr(column, method)())
+    return list(column)
+
+
+def encoded(column: Any, name: str) -> tuple[list[Any], Array, bool]:
+    """A column's distinct values, each row's place among them, and whether the column itself orders them.
+
+    A missing value is among them, or else has the place -1.
+    """
+    kind = type(column)
+    if hasattr(kind, "factorize"):  # pandas
+        is_ordered = bool(getattr(column.dtype, "ordered", False))
+        codes, distinct = (column.array if _is_pandas(column) else column).factorize()
+        if not is_ordered:
+            return cells(distinct), codes, False
+        order = distinct.argsort()
+        return cells(distinct[order]), np.append(order.argsort(), -1)[codes], True
+    if hasattr(kind, "replace_strict"):  # polars
+        distinct = column.unique().drop_nulls().sort()
+        codes = column.replace_strict(distinct, np.arange(len(distinct)), default=-1) if len(column) else []
+        return cells(distinct), np.asarray(codes, np.int64), type(column.dtype).__name__ == "Enum"
+    if hasattr(kind, "dictionary_encode"):  # Arrow
+        column = decoded(column).dictionary_encode()
+        column = column.combine_chunks() if hasattr(kind, "combine_chunks") else column
+        return cells(column.dictionary), np.asarray(column.indices.fill_null(-1)), False
+    if kind is np.ndarray and column.dtype.kind in "biufmM":
+        distinct = np.unique(column)
+        return cells(distinct), np.searchsorted(distinct, column), False
+    values = cells(column)
+    try:
+        places = {value: place for place, value in enumerate(dict.fromkeys(values))}
+    except TypeError:
+        raise TypeError(f"{name} must hold labels that can be hashed, such as text or numbers") from None
+    return list(places), np.fromiter(map(places.__getitem__, values), np.int64, len(values)), False
 
 
 def field_names(rows: Any) -> tuple[Any, ...] | None:

@@ -82,6 +82,23 @@ class Instance:
         """m, the number of candidates."""
         return self._data.n_candidates
 
+    @property
+    def point_ids(self) -> Array:
+        """Each point's id, from a pandas index or a table of pairs; its position if it came with none."""
+        return self._data.point_ids.values
+
+    @property
+    def candidate_ids(self) -> Array:
+        """Each candidate's id, which may also come from a matrix's column labels."""
+        return self._data.candidate_ids.values
+
+    def locate(self, ids: ArrayLike) -> Array:
+        """The candidates with these ids, in the form that `centers` and `fixed` take.
+
+        Text ids can be passed to those directly. Whole numbers cannot, since there they are column positions.
+        """
+        return self._data.centers_at(self._data.candidate_ids.locate(ids, "ids", "candidate"))
+
 
 def read_data(
     X: ArrayLike | Instance,
@@ -123,7 +140,7 @@ def read_like(
     if data.layout.latitude == layout.latitude:
         return data
     places = None if data.given_candidates is None else data.given_candidates[:, ::-1]
-    return Data(layout, data.points[:, ::-1], places, data.given_weights)
+    return Data(layout, data.points[:, ::-1], places, data.given_weights, data.row_labels, data.given_ids)
 
 
 def _checked(
@@ -144,12 +161,18 @@ def _completed(
     """The checked `points` of X, with checked copies of the candidates and weights."""
     if layout.metric.is_matrix and candidates is not None:
         raise ValueError('candidates cannot be given with metric="precomputed": they are the columns of X')
+    point_ids = frames.row_ids(X)
+    if layout.metric.is_matrix:
+        candidate_ids = layout.columns
+    else:
+        candidate_ids = point_ids if candidates is None else frames.row_ids(candidates)
     return Data(
         layout,
         points,
         None if candidates is None else np.array(layout.rows(candidates, "candidates"), order="C"),
         None if weights is None else arrays.weights(weights, len(points)),
         frames.matched_rows(X=X, sample_weight=weights),
+        (point_ids, candidate_ids),
     )
 
 

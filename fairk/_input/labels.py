@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Set
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from fairk._input.arrays import first_row
-from fairk._input.frames import decoded
-from fairk._types import Indices
+from fairk._input.frames import RowLabels, decoded, encoded, matched_rows
+from fairk._input.ids import Ids, id_array
+from fairk._types import Array, Floats, Indices
 
 
 def cluster_labels(value: Any) -> tuple[tuple[Hashable, ...], Indices]:
@@ -21,6 +23,42 @@ def cluster_labels(value: Any) -> tuple[tuple[Hashable, ...], Indices]:
     if not named.any():
         raise ValueError("labels is -1 in every row, so there is no cluster to check")
     return tuple(label for label in distinct if label != -1), np.where(named, named.cumsum() - 1, -1)[codes]
+
+
+def read_by(by: Any, ids: Ids, weights: Floats, row_labels: tuple[RowLabels, ...]) -> tuple[Array, Indices]:
+    """The groups of a table, and each point's. A point of no weight may have no label, and is then in -1."""
+    if isinstance(by, Mapping):
+        by = [by.get(point) for point in ids.values.tolist()]
+    matched_rows(row_labels, by=by)
+    distinct, codes = factorized(by, "by")
+    if len(codes) != ids.count:
+        cure = "" if ids.are_positions else "; to match a Series by id, pass by.to_dict()"
+        raise ValueError(f"by has {len(codes):,} labels, but there are {ids.count:,} points{cure}")
+    if (missing := (codes < 0) & (weights > 0)).any():
+        raise ValueError(
+            f"by has no label for point {ids.name(first_row(missing))}, which has weight; give it one, such "
+            'as "unknown"'
+        )
+    return id_array(distinct), codes
+
+
+def factorized(column: Any, name: str) -> tuple[list[Any], Indices]:
+    """As `categories`, but a missing label is -1, and a frame library's ordered categories keep their order.
+
+    Where the column's own library can do the work it does, many times faster than a loop over Python objects.
+    """
+    if isinstance(column, str | bytes | Set | Mapping) or not hasattr(column, "__len__"):
+        raise TypeError(f"{name} must be a column of labels, not {column!r:.40}")
+    if len(getattr(column, "shape", ())) > 1:
+        raise ValueError(f"{name} must be one column, but has shape {column.shape}")
+    seen, codes, is_ordered = encoded(column, name)
+    present = [position for position, label in enumerate(seen) if not _is_missing(label)]
+    if not is_ordered:
+        with suppress(TypeError):  # labels of mixed types stay in order of first appearance
+            present = sorted(present, key=seen.__getitem__)
+    places = np.full(len(seen) + 1, -1)  # the last is for the code -1
+    places[present] = np.arange(len(present))
+    return [seen[position] for position in present], places[codes]
 
 
 def categories(column: Any, name: str) -> tuple[tuple[Hashable, ...], Indices]:

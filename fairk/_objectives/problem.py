@@ -137,7 +137,7 @@ class Problem:
 
     def free_of(self, solution: Solution) -> Array:
         """A solution's free centres."""
-        return (solution.centers if solution.indices is None else solution.indices)[self.pinned :]
+        return solution.centers[self.pinned :] if solution.indices is None else solution.indices
 
     def distinct(self, free: Array) -> Array:
         """These centres without those that lie on a fixed centre or on an earlier one."""
@@ -198,10 +198,7 @@ class Problem:
         """The fixed centres and then these, with every point assigned to its nearest."""
         data, centers = self.data, self.centers(free)
         labels, distances = data.nearest(centers, self.run)
-        indices = None
-        if free.ndim == 1:
-            fixed = self.fixed if data.is_matrix else data.n_candidates + np.arange(self.pinned)
-            indices = np.concatenate([fixed, free])
+        indices = free.copy() if free.ndim == 1 else None
         cost = getattr(cost_of(data, distances), self.objective.name)
         return Solution(centers, indices, labels, distances, cost)
 

@@ -11,7 +11,7 @@ class Solution(NamedTuple):
     """Centres, with the fixed ones first, and the points' nearest."""
 
     centers: Array  # as users get them: coordinates, or columns of a matrix
-    indices: Indices | None  # as Clustering.center_indices
+    indices: Indices | None  # the candidates of those that are not fixed; None if they may lie anywhere
     labels: Indices
     distances: Floats
     cost: float  # of the objective that was minimised

@@ -41,7 +41,7 @@ def greedy_capture(
     k : int
         A group is large if it holds 1/k of the weight.
     fixed : array-like, optional
-        Centres that are open already: coordinates, or column indices for a precomputed matrix.
+        Centres that are open already: coordinates, column indices for a precomputed matrix, or text ids.
     metric, candidates, sample_weight
         As for `Instance`.
     risk : float, default 1e-15
@@ -77,13 +77,4 @@ def greedy_capture(
         opened = opened_by_capture(data, k, distances, run)
         centers = np.concatenate([given.values, data.centers_at(opened)])
         assignment = data.nearest(centers, run)
-    first = given.values if data.is_matrix else data.n_candidates + np.arange(len(given.values))
-    return clustering_of(
-        data,
-        k,
-        centers,
-        np.concatenate([first, opened]),
-        assignment,
-        risk=risk_taken(run),
-        _notes=given.notes,
-    )
+    return clustering_of(data, k, centers, opened, assignment, fixed=given, risk=risk_taken(run))

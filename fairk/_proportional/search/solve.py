@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from fairk._input.centers import Centers
 from fairk._input.data import Data
 from fairk._objectives.problem import Problem
 from fairk._proportional.audits.witnesses import LENIENT, grand_mean_passes
@@ -72,16 +73,16 @@ def refuse_if_large(problem: Problem) -> None:
 
 
 def solve(
-    problem: Problem, plain: Array, request: Request, notes: tuple[str, ...], advance: Callable[[], None]
+    problem: Problem, plain: Array, request: Request, fixed: Centers, advance: Callable[[], None]
 ) -> Clustering:
     """The result of `cluster`, from `plain`, the cheapest free centres found without constraints.
 
-    `notes` go into its report, and `advance` is called once a round. Raises `ConstraintError`.
+    `fixed` is as `read_centers` gave it, and `advance` is called once a round. Raises `ConstraintError`.
     """
     verifier = Verifier(problem)
     repair = Repair(verifier, plain, advance)
     asked, request = request, request.simplified(problem.pinned > 0)
-    _satisfy(repair, asked, request.bounds)
+    _satisfy(repair, asked, request.bounds, fixed)
     optimal = problem.exact
     if problem.has_choice(plain):
         _improve(repair, request)
@@ -95,12 +96,13 @@ def solve(
     trial = verifier.fairest(request.best, bounds) if request.best else verifier.cheapest(bounds)
     assert trial is not None
     means_were_audited = problem.objective.anywhere and request.constraints
+    notes: tuple[str, ...] = ()
     if means_were_audited and grand_mean_passes(problem.data, problem.k, problem.run):
         notes += (LENIENT,)
-    return _clustering(verifier, trial, asked.constraints, optimal=optimal, _notes=notes)
+    return _clustering(verifier, trial, asked.constraints, fixed=fixed, optimal=optimal, _notes=notes)
 
 
-def _satisfy(repair: Repair, asked: Request, bounds: Bounds) -> None:
+def _satisfy(repair: Repair, asked: Request, bounds: Bounds, fixed: Centers) -> None:
     """Leave a trial within the bounds with the verifier, by any means, or raise ConstraintError."""
     problem, verifier = repair.problem, repair.verifier
     if repair.satisfy(bounds):
@@ -123,7 +125,7 @@ def _satisfy(repair: Repair, asked: Request, bounds: Bounds) -> None:
     if list(bounds) != [CORE]:  # the error carries the smallest core factor found
         repair.lower(CORE, {})
     if not verifier.cheapest(bounds):
-        raise _refusal(verifier, asked, proved)
+        raise _refusal(verifier, asked, proved, fixed)
 
 
 def _improve(method: Repair | Exact, request: Request) -> None:
@@ -148,11 +150,11 @@ def _clustering(
     return clustering_of(problem.data, problem.k, found.centers, found.indices, assignment, **fields)
 
 
-def _refusal(verifier: Verifier, request: Request, proved: bool) -> ConstraintError:
+def _refusal(verifier: Verifier, request: Request, proved: bool, fixed: Centers) -> ConstraintError:
     """The error for a request that no trial meets, with the nearest that were found and how to get them."""
     problem, fairest = verifier.problem, verifier.fairest(CORE, {})
     assert fairest is not None
-    best = _clustering(verifier, fairest, {*request.constraints, CORE})
+    best = _clustering(verifier, fairest, {*request.constraints, CORE}, fixed=fixed)
     wanted = " and ".join(each.wording(bound) for each, bound in request.bounds.items())
     message = f"no centres {'exist' if proved else 'were found'} with {wanted} at k = {problem.k:,}. "
     for each in request.bounds:

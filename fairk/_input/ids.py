@@ -1,0 +1,110 @@
+"""The ids of points and candidates: from a pandas index, a matrix's column labels, a table of pairs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fairk._input import frames
+from fairk._types import Array, Indices
+
+MOST_LISTED = 5  # ids, in a message
+ABSENT, REPEATED = -1, -2  # in place of the row of an id that no row has, or that several have
+
+
+def id_array(ids: Iterable[Any]) -> Array:
+    """Ids as int64 or float64 if that holds them all as they are, and else as Python objects."""
+    values = [value.item() if isinstance(value, np.number | np.character) else value for value in ids]
+    kinds = set(map(type, values))
+    if kinds == {float} or (kinds == {int} and min(values) >= -(2**63) and max(values) < 2**63):
+        return np.array(values)
+    return np.fromiter(values, object, len(values))
+
+
+def read_ids(value: Any, name: str) -> list[Any]:
+    """A user's list, array or column of ids."""
+    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+        raise TypeError(f"{name} must be a list of ids, not {value!r:.40}; for one id, pass [{name}]")
+    if len(shape := getattr(value, "shape", ())) > 1:
+        raise ValueError(f"{name} must be a list of ids, but has shape {shape}")
+    return list(id_array(frames.cells(value)).tolist())
+
+
+def type_clash(ours: Any, name: str, theirs: Any, other: str) -> str:
+    """If one of two ids is text and the other is not, a sentence that says so and gives the cure."""
+    if isinstance(ours, str) == isinstance(theirs, str):
+        return ""
+    return (
+        f"The ids are of different types: {type(ours).__name__} in {name} ({ours!r}), and "
+        f"{type(theirs).__name__} in {other} ({theirs!r}). Give them one type; reading both as text, as "
+        "pandas.read_csv(..., dtype={column: str}) does, keeps leading zeros"
+    )
+
+
+class Ids:
+    """The ids of `count` rows, which are their positions if `given` is None.
+
+    `given` is a pandas index, a tuple or an array. It is converted on first use, as most calls never need it.
+    """
+
+    def __init__(self, count: int, given: Any = None) -> None:
+        self.count, self.given = count, given
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Ids, (self.count, self.given)
+
+    @property
+    def are_positions(self) -> bool:
+        return self.given is None
+
+    @cached_property
+    def values(self) -> Array:
+        """Every id, read-only."""
+        values = np.arange(self.count) if self.given is None else id_array(frames.cells(self.given))
+        values.flags.writeable = False
+        return values
+
+    def at(self, row: int) -> Any:
+        """One id, as a plain Python value."""
+        return int(row) if self.given is None else id_array([self.given[row]]).item(0)
+
+    def name(self, row: int) -> str:
+        """One id as messages print it: 7, or 'Reno'."""
+        return repr(self.at(row))
+
+    def names(self, rows: Indices) -> str:
+        """The first few of some ids, for a message."""
+        more = f" and {len(rows) - MOST_LISTED:,} more" if len(rows) > MOST_LISTED else ""
+        return ", ".join(map(self.name, rows[:MOST_LISTED])) + more
+
+    @cached_property
+    def _rows(self) -> dict[Any, int]:
+        rows: dict[Any, int] = {}
+        for row, value in enumerate(self.values.tolist()):
+            rows[value] = REPEATED if value in rows else row
+        return rows
+
+    def find(self, ids: Iterable[Any]) -> Indices:
+        """The row of each of these ids, or ABSENT, or REPEATED."""
+        return np.array([self._rows.get(value, ABSENT) for value in ids], np.int64)
+
+    def locate(self, value: Any, name: str, noun: str) -> Indices:
+        """The rows that a user's ids name. `noun` says what the rows are, such as "candidate"."""
+        ids = read_ids(value, name)
+        if any(isinstance(each, bool | np.bool_) for each in ids):
+            raise TypeError(f"{name} must hold ids, not booleans; pass the ids that the mask selects")
+        rows = self.find(ids)
+        if (rows >= 0).all():
+            return rows
+        wanted, row = ids[(rows < 0).argmax()], rows[(rows < 0).argmax()]
+        if row == REPEATED:
+            raise ValueError(f"{name} has {wanted!r}, the id of several {noun}s; give each an id of its own")
+        if self.are_positions:
+            cause = f"The {noun}s came with no ids, so theirs are 0 to {self.count - 1}"
+        else:
+            cause = type_clash(wanted, name, self.at(0), f"the {noun}s")
+        cause = cause or f"Theirs are {self.names(np.arange(self.count))}"
+        raise ValueError(f"{name} has {wanted!r}, which is no {noun}'s id. {cause}")

@@ -1,0 +1,99 @@
+"""The plane on which points are drawn, and the outline of a ball on it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fairk._input.data import Data
+from fairk._types import Array
+from fairk.plot._style import plain
+
+MOST_AXIS_ROWS = 2000  # from which the principal axes are found
+MOST_STRETCH = 5  # of a map's latitudes against its longitudes
+
+# The directions in which a ball's outline is traced. None lies along an axis, where a square has no one
+# farthest point. The last repeats the first.
+BEARINGS = np.radians(np.arange(361) + 0.5)
+
+
+def _small_circle(site: Array, angle: float) -> Array:
+    """The places on the globe at an angle from a site, each as (longitude, latitude). All in radians."""
+    longitude, latitude = site
+    north, east = np.sin(angle) * np.cos(BEARINGS), np.sin(angle) * np.sin(BEARINGS)
+    height = np.cos(angle) * np.sin(latitude) + north * np.cos(latitude)
+    outward = np.cos(angle) * np.cos(latitude) - north * np.sin(latitude)
+    return np.column_stack(
+        [longitude + np.arctan2(east, outward), np.arctan2(height, np.hypot(east, outward))]
+    )
+
+
+def _farthest_in_ball(kind: str, site: Array, radius: float, directions: Array) -> Array:
+    """For each unit direction, the vector within the radius of the site that lies farthest along it."""
+    if kind == "euclidean":
+        steps = directions
+    elif kind == "chebyshev":
+        steps = np.sign(directions)
+    elif kind == "manhattan":
+        longest = np.abs(directions).argmax(axis=1, keepdims=True)
+        steps = np.sign(directions) * (np.arange(len(site)) == longest)
+    else:  # on the sphere, the site turns towards the direction
+        along = directions @ site[:, None]
+        across = directions - along * site
+        lengths = np.linalg.norm(across, axis=1, keepdims=True)
+        turn = np.minimum(radius, np.arctan2(lengths, along))
+        return np.asarray(np.cos(turn) * site + np.sin(turn) * across / np.where(lengths > 0, lengths, 1))
+    return np.asarray(site + radius * steps)
+
+
+class Plane:
+    """The plane of a picture of some rows of the data: a map, the space itself, or two principal axes."""
+
+    def __init__(self, data: Data, rows: Array) -> None:
+        self.data, width = data, data.layout.width
+        self.is_projection, self.aspect = width > 2, 1.0
+        self.degree = 1.0 if data.metric.name == "great_circle" else np.pi / 180  # in a map's own unit
+        self.origin, self.axes = np.zeros(width), np.eye(2, width)
+        if self.is_projection:
+            sample = data.sites(data.points[rows[:: 1 + len(rows) // MOST_AXIS_ROWS]])
+            self.origin = sample.mean(axis=0)
+            self.axes = np.linalg.svd(np.vstack([sample - self.origin, 0 * self.origin]), False)[2][:2]
+        self.points = self.place(data.points[rows])
+        self.middle = (self.points.min(axis=0) + self.points.max(axis=0)) / 2
+        if self.is_projection:
+            self.names = ["principal axis 1", "principal axis 2"]
+        elif data.metric.is_geographic:
+            self.names = ["longitude", "latitude"]
+            self.aspect = 1 / max(np.cos(np.radians(self.middle[1] / self.degree)), 1 / MOST_STRETCH)
+        else:
+            self.names = [*map(plain, data.layout.columns or ("feature 0", "feature 1")[:width]), ""]
+
+    def place(self, coordinates: Array) -> Array:
+        """Where rows in X's layout lie in the picture."""
+        if self.data.metric.is_geographic:
+            return self.data.layout.latitude_first(coordinates)[:, ::-1]
+        return self._project(self.data.sites(coordinates) if self.is_projection else coordinates)
+
+    def _project(self, vectors: Array) -> Array:
+        return np.asarray((vectors - self.origin) @ self.axes.T)
+
+    def outline(self, site: Array, radius: float) -> Array:
+        """The edge of the ball round a site (one row in X's layout), or of its shadow in a projection."""
+        metric, (place,) = self.data.metric, self.place(site)
+        if metric.is_geographic:
+            return self._on_map(place, radius / metric.radius)
+        if metric.name == "angular" and not self.is_projection:  # a sector, out to the longest row
+            angles = np.arctan2(place[1], place[0]) + np.linspace(-radius, radius, len(BEARINGS))
+            arc = np.hypot(*self.points.T).max() * np.column_stack([np.cos(angles), np.sin(angles)])
+            return np.vstack([[0, 0], arc, [0, 0]])
+        if self.data.layout.width == 1:
+            return np.asarray(place + radius * np.array([[-1, 0], [1, 0]]))
+        directions = np.column_stack([np.cos(BEARINGS), np.sin(BEARINGS)]) @ self.axes
+        return self._project(_farthest_in_ball(metric.kind, self.data.sites(site)[0], radius, directions))
+
+    def _on_map(self, place: Array, angle: float) -> Array:
+        """A small circle in the map's unit and longitudes, with a row of NaN where it crosses the edge."""
+        circle = np.degrees(_small_circle(np.radians(place / self.degree), angle))
+        west = self.middle[0] / self.degree - 180
+        circle[:, 0] = west + (circle[:, 0] - west) % 360
+        crossings = 1 + np.flatnonzero(np.abs(np.diff(circle[:, 0])) > 180)
+        return np.insert(circle, crossings, np.nan, axis=0) * self.degree
