@@ -119,7 +119,7 @@ cdef int instance_new(const double* points, long long n, long long d, const doub
     if owner == NULL:
         return NO_MEMORY
     cdef Space space
-    space.points, owner.width = dense_rows(NULL, 0, 0), d
+    space.points, space.sparse, owner.width = dense_rows(NULL, 0, 0), NULL, d
     cdef int status = (read_metric(metric, d, &space, &owner.chart)
                        or read_rows(owner, space.metric, points, n, BAD_POINTS, &space.points, &owner.arena))
     space.candidates = space.points
@@ -135,8 +135,7 @@ cdef int instance_from_matrix(const double* matrix, long long n, long long m, co
     cdef Owner* owner = <Owner*>calloc(1, sizeof(Owner))
     if owner == NULL:
         return NO_MEMORY
-    cdef Space space = Space(metric=metrics.MATRIX, radius=1, points=dense_rows(matrix, n, m),
-                             candidates=dense_rows(NULL, m, 0))
+    cdef Space space = metrics.matrix_space(dense_rows(matrix, n, m))
     return hand_over(owner, &space, weights, OK if all_within(matrix, n * m, 0, INFINITY) else BAD_POINTS, out)
 
 

@@ -16,6 +16,7 @@ from fairk._core.runtime.control import Run
 from fairk._input import arrays, checks, frames, matrices
 from fairk._input.data import Data
 from fairk._input.instance import Instance, read_like
+from fairk._input.sparse import SparseMatrix
 from fairk._objectives import OBJECTIVES
 from fairk._results import Clustering, cost_of
 from fairk._running import DEFAULT_RISK, Client, is_client, local_threads
@@ -46,6 +47,7 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self._precomputed  # so that no held-out point is a candidate
+        tags.input_tags.sparse = self._precomputed
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
@@ -74,7 +76,12 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         X = self._as_table(frames.decoded(X))
         is_checked = reset and not self._precomputed  # fairk's gate reads every entry anyway
         rows = validate_data(
-            self, X, reset=reset, dtype=[np.float64, np.float32], ensure_all_finite=is_checked
+            self,
+            X,
+            reset=reset,
+            skip_check_array=isinstance(X, SparseMatrix),
+            dtype=[np.float64, np.float32],
+            ensure_all_finite=is_checked,
         )
         if reset:
             self._dtype = np.int64 if self._precomputed else rows.dtype  # of cluster_centers_

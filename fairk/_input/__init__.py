@@ -7,7 +7,8 @@ Each module imports only from those above it here:
     frames    what is particular to pandas, polars and Arrow: column names, row labels and encoded columns
     arrays    coordinates, weights and indices
     labels    groups and cluster labels
-    matrices  precomputed distances
+    sparse    SciPy's sparse matrices, as the kernels take them
+    matrices  precomputed distances, dense or sparse
     metrics   the table of metrics
     layout    the columns that X has, which centres, candidates and new rows must share
     data      `Data`: checked points, candidates and weights, with their index

@@ -18,6 +18,12 @@ def first_row(bad: Array) -> int:
     return int(bad.reshape(len(bad), -1).any(axis=1).argmax())
 
 
+def read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 def is_sparse(value: Any) -> bool:
     return hasattr(type(value), "toarray") or hasattr(type(value), "todense")
 
@@ -34,7 +40,7 @@ def real_array(value: Any, name: str) -> Array:
     One column of equal-length vectors gives a row for each vector.
     """
     if is_sparse(value):
-        raise TypeError(f"{name} is sparse; pass {name}.toarray()")
+        raise TypeError(f"{name} is sparse; it must be a plain array or list, with every value written out")
     value = decoded(value)
     try:
         array = np.asarray(value)

@@ -11,17 +11,18 @@ from fairk._core.geometry.distances import Geometry
 from fairk._core.geometry.snapping import Snapper
 from fairk._core.geometry.sphere import PlaceTable
 from fairk._core.runtime.control import Run
-from fairk._input import metrics
+from fairk._input import arrays, matrices, metrics
 from fairk._input.frames import RowLabels
 from fairk._input.ids import Ids
 from fairk._input.layout import Layout
+from fairk._input.sparse import SparseMatrix
 from fairk._types import Array, Floats, Indices
+
+LOOK_UP_COST = 16  # entries of a table that are filled in the time that one of a sparse matrix is looked up
 
 
 def _read_only(array: Array) -> Array:
-    view = array.view()
-    view.flags.writeable = False
-    return view
+    return array if isinstance(array, SparseMatrix) else arrays.read_only(array)
 
 
 class Data:
@@ -29,6 +30,9 @@ class Data:
 
     Users' coordinates are `points` and `candidates`. The kernels measure `vectors` and `candidate_vectors`,
     which differ from those only on the sphere. Likewise they take centres as `sites`.
+
+    With a matrix, `points` is that matrix: an array or a `SparseMatrix`. The methods here read both alike,
+    with inf for an absent entry, so other code has no need to index it.
     """
 
     def __init__(
@@ -104,6 +108,11 @@ class Data:
     @property
     def is_matrix(self) -> bool:
         return self.metric.is_matrix
+
+    @property
+    def sparse(self) -> SparseMatrix | None:
+        """The matrix, if it is sparse. Memory should then follow its entries: see `reachable`."""
+        return self.points if isinstance(self.points, SparseMatrix) else None
 
     @property
     def candidates(self) -> Array | None:
@@ -187,5 +196,37 @@ class Data:
         return self.geometry.assigned(self.sites(centers), labels)
 
     def table(self, centers: Array, run: Run) -> Floats:
-        """Every distance, of shape (centres, n)."""
+        """Every distance, of shape (centres, n). It is dense whatever the data, unlike `reachable`."""
         return self.geometry.table(self.sites(centers), run)
+
+    def reachable(self, centers: Array, run: Run) -> Any:
+        """Each point's finite distances to these centres, as a new SciPy CSR array of shape (n, centres).
+
+        Its indices are sorted and its values float64. A stored 0 is a distance, so read `indptr`, `indices`
+        and `data` and avoid SciPy's arithmetic. For a sparse matrix, time and memory follow the centres'
+        entries.
+        """
+        from scipy.sparse import csr_array
+
+        if self.sparse is None:
+            table = self.table(centers, run).T
+            points, slots = np.nonzero(table < np.inf)
+            distances = table[points, slots]
+        else:
+            stored = self.sparse.take_columns(centers).tocoo()
+            is_finite = stored.data < np.inf
+            points, slots, distances = stored.row[is_finite], stored.col[is_finite], stored.data[is_finite]
+        return csr_array((distances + np.float64(0), (points, slots)), (self.n_points, len(centers)))
+
+    def block(self, columns: Indices, rows: Indices, run: Run) -> Floats:
+        """Part of a matrix, laid out as `table` is: a new array of shape (columns, rows)."""
+        if self.sparse is None:
+            return np.array(self.points[np.ix_(rows, columns)].T, np.float64, order="C")
+        if LOOK_UP_COST * len(rows) > self.n_points:
+            return self.table(columns, run).take(rows, axis=1)
+        return self.geometry.block(self.sites(columns), np.ascontiguousarray(rows, np.int64))
+
+    def row(self, point: int) -> Floats:
+        """A point's distance to each candidate of a matrix, as a new array."""
+        distances: Floats = matrices.dense_rows(self.points, [point])[0]
+        return distances

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,7 @@ class Instance:
     ----------
     X : array-like of shape (n, d)
         The points, or with ``metric="precomputed"`` the (n, m) distances from points to candidates.
+        These may be a SciPy sparse matrix, in which a stored 0 is a distance and an absent pair unreachable.
     metric : str, optional
         "euclidean", the default, or "manhattan", "chebyshev", "angular", "great_circle", "haversine" or
         "precomputed". In a call that is given an Instance, the default is the Instance's own.
@@ -58,9 +60,9 @@ class Instance:
         return self._data.metric.name
 
     @property
-    def points(self) -> Array:
-        """The coordinates or the precomputed matrix, read-only."""
-        return self._data.points
+    def points(self) -> Any:
+        """The coordinates or the precomputed matrix, read-only. A sparse matrix is given as a CSR array."""
+        return self._data.points if self._data.sparse is None else self._data.sparse.to_scipy()
 
     @property
     def candidates(self) -> Array | None:

@@ -62,7 +62,8 @@ def read_points(value: Any, metric: Metric) -> tuple[Array, Layout]:
 
 
 def _read_rows(value: Any, name: str, metric: Metric) -> tuple[Array, Layout]:
-    array = (matrices.distance_matrix if metric.is_matrix else arrays.coordinates)(value, name)
+    # A SparseMatrix has an array's shape and length, and `Data` knows the two apart.
+    array: Any = (matrices.distance_matrix if metric.is_matrix else arrays.coordinates)(value, name)
     columns = frames.column_names(value)
     if columns is not None and len(columns) != array.shape[1]:  # one column of vectors
         columns = None

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from fairk._input import arrays, checks
-from fairk._types import Array
+from fairk._input.sparse import SparseMatrix, sparse_matrix
+from fairk._types import Array, Floats
 
 BLOCK_ENTRIES = 2**22  # read at a time, so that Ctrl-C is seen and no n × m mask is made
 SAMPLED_ROWS = 64  # from which the typical entry is taken
+TELLING_ENTRIES = 4  # for each row: a sparse matrix with so many seldom has none on its diagonal by chance
 
 # How small an entry must be to count as noise, as a share of the typical entry.
 LAST_PLACES = 32  # times the precision of the type: noise, whatever else the matrix holds
@@ -24,29 +26,48 @@ SMALLEST_MEASUREMENT = 1e-4  # an entry of this size may be real however huge th
 CANCELLED_BITS = 8  # the most that cancellation leaves of a square
 
 
-def distance_matrix(value: Any, name: str) -> Array:
+def distance_matrix(value: Any, name: str) -> Array | SparseMatrix:
     """A matrix of distances, left where it is if it is float32 or float64 and holds no rounding noise."""
-    matrix = _dense(value, name)
-    as_stored = matrix.T if matrix.flags.f_contiguous else matrix
-    lowest = float(np.min([block.min() for _, block in _blocks(as_stored)]))
+    matrix = _read(value, name)
+    lowest = float(np.min([block.min(initial=np.inf) for block in _stored(matrix)]))
     if not lowest >= 0 and not _is_noise(-lowest, matrix, is_root=False):
         raise _bad_entry(matrix, name, lowest)
     on_diagonal = float(matrix.diagonal().max()) if _is_square(matrix) else 0
     noisy_diagonal = on_diagonal > 0 and _is_noise(on_diagonal, matrix, is_root=True)
-    if lowest < 0 or noisy_diagonal:
-        matrix = np.maximum(matrix, 0)
+    return _cleared(matrix, noisy_diagonal) if lowest < 0 or noisy_diagonal else matrix
+
+
+def longest_distance(matrix: Array | SparseMatrix) -> float:
+    """The largest finite entry, or 0 if there is none."""
+    longest = 0.0
+    for block in _stored(matrix):
+        largest = block.max(initial=0)
+        longest = max(longest, float(largest if largest < np.inf else block[block < np.inf].max(initial=0)))
+    return longest
+
+
+def dense_rows(matrix: Array | SparseMatrix, rows: Any) -> Floats:
+    """A new float64 array of a few rows, with inf for the unreachable pairs."""
+    return matrix.dense_rows(rows) if isinstance(matrix, SparseMatrix) else matrix[rows].astype(np.float64)
+
+
+def _cleared(matrix: Array | SparseMatrix, noisy_diagonal: bool) -> Array | SparseMatrix:
+    """A copy with 0 for the negative entries, and on the diagonal if that is noisy."""
+    if isinstance(matrix, SparseMatrix):
+        stored = matrix.to_scipy().tocoo()
+        stored.data = np.where(noisy_diagonal & (stored.row == stored.col), 0, np.maximum(stored.data, 0))
+        return SparseMatrix(stored.tocsr())
+    cleared: Array = np.maximum(matrix, 0)
     if noisy_diagonal:
-        np.fill_diagonal(matrix, 0)
-    return matrix
+        np.fill_diagonal(cleared, 0)
+    return cleared
 
 
-def _dense(value: Any, name: str) -> Array:
+def _read(value: Any, name: str) -> Array | SparseMatrix:
+    if isinstance(value, SparseMatrix):
+        return value
     if arrays.is_sparse(value):
-        raise TypeError(
-            f"{name} is sparse. Make it dense with inf, not 0, for the absent pairs: C = {name}.tocoo(); "
-            "D = np.full(C.shape, np.inf); D[C.row, C.col] = C.data; and if the columns are the points "
-            "themselves, np.fill_diagonal(D, 0)"
-        )
+        return sparse_matrix(value, name)
     matrix = arrays.real_array(value, name)
     if matrix.ndim == 1 and arrays.is_condensed(matrix):
         raise ValueError(
@@ -59,7 +80,7 @@ def _dense(value: Any, name: str) -> Array:
     return arrays.two_dimensional(matrix, name)
 
 
-def _is_square(matrix: Array) -> bool:
+def _is_square(matrix: Array | SparseMatrix) -> bool:
     return bool(matrix.shape[0] == matrix.shape[1])
 
 
@@ -69,7 +90,15 @@ def _blocks(matrix: Array) -> Iterator[tuple[int, Array]]:
     return ((start, matrix[start : start + step]) for start in range(0, len(matrix), step))
 
 
-def _is_noise(size: float, matrix: Array, *, is_root: bool) -> bool:
+def _stored(matrix: Array | SparseMatrix) -> Iterator[Array]:
+    """All the stored entries, a block at a time and in the order that they lie in memory."""
+    if isinstance(matrix, SparseMatrix):
+        values = matrix.by_row.values
+        return iter(np.array_split(values, 1 + len(values) // BLOCK_ENTRIES))
+    return (block for _, block in _blocks(matrix.T if matrix.flags.f_contiguous else matrix))
+
+
+def _is_noise(size: float, matrix: Array | SparseMatrix, *, is_root: bool) -> bool:
     """Whether an entry of this size is rounding noise beside the typical entry. `is_root` if it is the
     largest on the diagonal, and so may be the square root of such noise.
 
@@ -86,7 +115,7 @@ def _is_noise(size: float, matrix: Array, *, is_root: bool) -> bool:
     is_single = matrix.dtype == np.float32 or (is_tiny and (size * 2**24).is_integer())
     precision = float(np.finfo(np.float32 if is_single else np.float64).eps)
     allowance = ROOT_NOISE if is_cancelled else COARSE_NOISE if is_single or is_root else NEGATIVE_NOISE
-    sample = matrix[:: 1 + len(matrix) // SAMPLED_ROWS].astype(np.float64)
+    sample = dense_rows(matrix, np.arange(0, len(matrix), 1 + len(matrix) // SAMPLED_ROWS))
     # The noise between copies of a row can be a few times this size.
     clear = (sample > (4 * size if is_tiny or is_cancelled else size)) & (sample < np.inf)
     # Subtracting a similarity from 1 leaves a few of 1's last places, however small the typical entry is.
@@ -102,13 +131,13 @@ def _is_noise(size: float, matrix: Array, *, is_root: bool) -> bool:
     return bool(size <= min(allowance * typical, NEGLIGIBLE * neighbor))
 
 
-def _is_root_of_cancellation(size: float, matrix: Array) -> bool:
+def _is_root_of_cancellation(size: float, matrix: Array | SparseMatrix) -> bool:
     """Whether a diagonal with this largest entry has the digits of the root of |x|² + |y|² - 2 x·y.
 
     Far from the origin that difference is a whole number of last places of |x|², and on the diagonal only a
     few, or none. So the squares of the entries lie on a coarse binary grid, though the entries do not.
     """
-    entries = np.concatenate([matrix.diagonal(), matrix[0]]).astype(np.float64)
+    entries = np.concatenate([matrix.diagonal(), dense_rows(matrix, [0])[0]])
     error = 4 * float(np.finfo(matrix.dtype).eps)
     with np.errstate(over="ignore"):
         steps = np.ldexp(entries, CANCELLED_BITS - np.frexp(size)[1])
@@ -118,33 +147,41 @@ def _is_root_of_cancellation(size: float, matrix: Array) -> bool:
     return bool(is_on_grid and (steps != steps.round()).any() and not matrix.diagonal().all())
 
 
-def _bad_entry(matrix: Array, name: str, lowest: float) -> ValueError:
+def _bad_entry(matrix: Array | SparseMatrix, name: str, lowest: float) -> ValueError:
     """The refusal of a matrix whose least entry is NaN, or negative by more than noise."""
+    is_sparse = isinstance(matrix, SparseMatrix)
     if np.isnan(lowest):
+        half = f". If {name} holds only half of a symmetric matrix, pass np.fmin({name}, {name}.T)"
         return ValueError(
             f"{name} has NaN in row {_first_row(matrix, np.isnan)}; put inf for an unreachable pair, "
-            f"and 0 for a point and itself. If {name} holds only half of a symmetric matrix, "
-            f"pass np.fmin({name}, {name}.T)"
+            f"and 0 for a point and itself{'' if is_sparse else half}"
         )
     bar = np.float64(COARSE_NOISE * lowest)  # rows that hold only noise are not at fault
     row = _first_row(matrix, lambda block: (block <= bar) & (block < 0))
+    cosines, clipped = f"1 - {name}", f"pass np.maximum({name}, 0)"
+    if is_sparse:  # SciPy's own arithmetic would drop the zeros
+        cosines, clipped = f"{name}.data = 1 - {name}.data", f"set {name}.data = np.maximum({name}.data, 0)"
     return ValueError(
-        f"{name} has a negative distance in row {row}: {matrix[row].min():g}. If that marks an unreachable "
-        f"pair, put inf; if {name} holds similarities, make them distances, as 1 - {name} does for cosines; "
-        f"if it is only rounding error, pass np.maximum({name}, 0)"
+        f"{name} has a negative distance in row {row}: {dense_rows(matrix, [row]).min():g}. If that marks an "
+        f"unreachable pair, put inf; if {name} holds similarities, make them distances, as {cosines} does "
+        f"for cosines; if it is only rounding error, {clipped}"
     )
 
 
-def _first_row(matrix: Array, is_bad: Callable[[Array], Array]) -> int:
+def _first_row(matrix: Array | SparseMatrix, is_bad: Callable[[Array], Array]) -> int:
+    if isinstance(matrix, SparseMatrix):
+        return int(matrix.by_row.line_of(is_bad(matrix.by_row.values).argmax()))
     masks = ((start, is_bad(block)) for start, block in _blocks(matrix))
     return next(start + arrays.first_row(mask) for start, mask in masks if mask.any())
 
 
-def warn_if_misread(matrix: Array, name: str) -> None:
+def warn_if_misread(matrix: Array | SparseMatrix, name: str) -> None:
     """Warn of a square matrix that is valid, but probably does not hold the distances that were meant."""
     if not _is_square(matrix) or len(matrix) < 2:
         return
-    if _peaks_on_diagonal(matrix):
+    if isinstance(matrix, SparseMatrix):
+        _warn_if_no_diagonal(matrix, name)
+    elif _peaks_on_diagonal(matrix):
         checks.warn(
             f"each diagonal entry of {name} is the largest in its row, so {name} looks like similarities, "
             f"but it is read as distances. If it holds cosines, pass 1 - {name}; if it holds distances with "
@@ -154,6 +191,15 @@ def warn_if_misread(matrix: Array, name: str) -> None:
         checks.warn(
             f"one triangle of {name} is all zero, and is read as distances of 0. If {name} holds only half "
             f"of a symmetric matrix, pass {name} + {name}.T"
+        )
+
+
+def _warn_if_no_diagonal(matrix: SparseMatrix, name: str) -> None:
+    """Neighbour graphs leave it out, and so does SciPy when it is given a dense array."""
+    if len(matrix.by_row.values) >= TELLING_ENTRIES * len(matrix) and matrix.diagonal().min() == np.inf:
+        checks.warn(
+            f"{name} is square and stores nothing on its diagonal, so no point can reach the candidate of "
+            f"its own number. If the columns are the points themselves, store zeros with {name}.setdiag(0)"
         )
 
 

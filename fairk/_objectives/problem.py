@@ -10,6 +10,7 @@ import numpy as np
 
 from fairk._core.runtime.control import Run
 from fairk._input.data import Data
+from fairk._input.matrices import dense_rows, longest_distance
 from fairk._objectives import settings
 from fairk._objectives.objective import Objective
 from fairk._objectives.rank import Rank, exact_sum, whole_weights
@@ -71,13 +72,7 @@ class Problem:
             corner = data.centers_at(np.zeros(1, np.int64))
             spans = [among.nearest(corner, self.run)[1] for among in {data, self.candidate_points}]
             return 2 * max(float(span.max()) for span in spans)
-        longest = 0.0
-        for block in np.array_split(data.points, min(data.n_points, 1 + data.points.size // 2**20)):
-            largest = block.max()
-            longest = max(
-                longest, float(largest if largest < np.inf else block[block < np.inf].max(initial=0))
-            )
-        return longest
+        return longest_distance(data.points)
 
     @cached_property
     def length_unit(self) -> float:
@@ -94,7 +89,7 @@ class Problem:
             return True
         step = 1 + len(weights) // 32
         if data.is_matrix:
-            table = data.points[self.served[::step]].astype(np.float64)
+            table = dense_rows(data.points, self.served[::step])
         else:
             some = np.arange(0, data.n_candidates, 1 + data.n_candidates // 64)
             table = (
@@ -177,7 +172,7 @@ class Problem:
         """The nearest candidate of each of these points."""
         data = self.data
         if data.is_matrix:
-            return np.array([data.points[point].argmin() for point in points], np.int64)
+            return np.array([data.row(point).argmin() for point in points], np.int64)
         return points if data.given_candidates is None else self.snapped(data.points[points])
 
     def snapped(self, places: Array) -> Indices:

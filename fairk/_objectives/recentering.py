@@ -64,7 +64,7 @@ def _ranked(problem: Problem, points: Data, rows: Indices, pool: Indices) -> Ind
     weights = np.ones(len(rows)) if points.given_weights is None else points.given_weights[rows]
     rows, weights = rows[weights > 0], weights[weights > 0] / (weights.max() or 1)
     if points.is_matrix:
-        distances = points.points[np.ix_(rows, pool)].T.astype(np.float64)
+        distances = points.block(pool, rows, problem.run)
     else:
         members = points.subset(rows)
         distances = members.geometry.table(
@@ -103,7 +103,7 @@ def _promising(problem: Problem, points: Data, rows: Indices, current: int) -> I
     some = rng.choice(rows, min(len(rows), settings.SHORTLIST_MEMBERS), replace=False)
     if not is_sum:
         one = data.centers_at(np.array([current]))
-        reach = points.points[rows, current] if points.is_matrix else points.table(one, problem.run)[0, rows]
+        reach = points.table(one, problem.run)[0, rows]
         quarter = settings.SHORTLIST_MEMBERS // 4  # the rest are the farthest, which decide the radius
         some = np.append(some[:quarter], rows[smallest(-reach, 3 * quarter)])
     if data.is_matrix:

@@ -51,7 +51,7 @@ class Sample:
         """The distances from these centres to the points, of shape (centres, points)."""
         data = self.problem.data
         if data.is_matrix:
-            return np.array(data.points[np.ix_(self.rows, centers)].T, np.float64, order="C")
+            return data.block(centers, self.rows, self.problem.run)
         return self._points.table(centers, self.problem.run)
 
     @cached_property
@@ -85,13 +85,13 @@ class Sample:
 
     def _seed_columns(self, given: Indices, count: int, farthest: bool) -> Indices:
         """`seeds` for a matrix: `count` columns to add to `given`, each the nearest of a badly served row."""
-        matrix, cap = self.problem.data.points, min(2 * self.problem.longest or 1, settings.LARGEST_COST)
-        nearest = np.minimum(self.problem.data.nearest(given, self.problem.run)[1][self.rows], cap)
+        data, cap = self.problem.data, min(2 * self.problem.longest or 1, settings.LARGEST_COST)
+        nearest = np.minimum(data.nearest(given, self.problem.run)[1][self.rows], cap)
         added = np.empty(count, np.int64)
         for slot in range(count):
             luck = 1 if farthest else self.weights * self.problem.rng.random(len(nearest))
             point = (nearest * luck).argmax()
-            added[slot] = matrix[self.rows[point]].argmin()
-            np.minimum(nearest, matrix[self.rows, added[slot]], out=nearest)
+            added[slot] = data.row(self.rows[point]).argmin()
+            np.minimum(nearest, self.table(added[slot : slot + 1])[0], out=nearest)
             nearest[point] = 0  # no candidate can do more for it
         return added

@@ -52,15 +52,6 @@ def test_sparse_features():
         assert "TruncatedSVD" in message and "toarray" not in message
 
 
-def test_sparse_distances():
-    near = sparse.csr_array(np.where(MATRIX < 1, MATRIX, 0))
-    message = refusal(fairk.Instance, near, metric="precomputed")
-    names = {"X": near, "np": np}
-    exec(re.search(r"C = .*C\.data", message)[0], names)
-    exec(re.search(r"np\.fill_diagonal.*", message)[0], names)
-    assert np.array_equal(names["D"], np.where(MATRIX < 1, MATRIX, np.inf))
-
-
 @pytest.mark.parametrize(
     "tiny", [X * 1e-170, X * 1e-320, np.c_[X * 1e-170, np.ones(40)], np.vstack([X * 1e-170, [1, 1, 1]])]
 )

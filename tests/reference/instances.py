@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from hypothesis import strategies as st
+from scipy import sparse
 
 import fairk
 from reference import definitions
@@ -61,6 +62,32 @@ def random_matrix(rng, n, m):
         np.fill_diagonal(matrix, 0)
     with np.errstate(all="ignore"):
         return matrix.astype(rng.choice(["f4", "f8"]), order=rng.choice(["C", "F"]))
+
+
+def stored(matrix, kept=None):
+    """A matrix as a COO array of its finite entries, zeros included, or of those in a mask."""
+    rows, columns = np.nonzero(matrix < np.inf if kept is None else kept)
+    return sparse.coo_array((matrix[rows, columns], (rows, columns)), matrix.shape)
+
+
+def both_forms(seed, largest=120):
+    """A random problem on a matrix with empty rows and columns, and an Instance of its sparse form."""
+    rng = np.random.default_rng(seed)
+    n = int(rng.integers(1, rng.choice([8, largest, largest]) + 1))
+    m = n if rng.random() < 0.4 else int(rng.integers(1, rng.choice([5, 3 * largest]) + 1))
+    X, weights = random_matrix(rng, n, m), random_weights(rng, n)
+    X[rng.random(n) < 0.1] = X[:, rng.random(m) < 0.1] = np.inf
+    if n == m:
+        np.fill_diagonal(X, 0)
+    kept = np.isfinite(X) | (rng.random(X.shape) < 0.02)  # inf may be stored too
+    with warnings.catch_warnings(action="ignore"):
+        dense, instance = (
+            fairk.Instance(form, metric="precomputed", sample_weight=weights)
+            for form in (X, stored(X, kept).asformat(rng.choice(["coo", "csr", "csc"])))
+        )
+    k, matrix = int(rng.choice([1, 2, 3, 5, 8, 13, 30])), X.astype(float)
+    centers = rng.integers(0, m, rng.choice([0, 1, 2, 3, 5, 8, 70]))
+    return Problem(dense, k, centers, matrix[:, centers], matrix, matrix if n == m else None), instance
 
 
 def random_rows(rng, count, metric):

@@ -52,9 +52,9 @@ def relocated(
     keys = paid / (paid.max() or 1) / problem.rng.standard_exponential(len(paid))
     point = keys.argmax(axis=0, keepdims=True)  # drawn in proportion to what it pays
     if points.is_matrix:
-        row = points.points[point[0]].astype(np.float64)
+        row = points.row(point[0])
         row[free] = np.inf
-        place = row.argmin(keepdims=True)
+        place = row.argmin(axis=0, keepdims=True)
     else:
         place = points.points[point] if problem.objective.anywhere else problem.snapped(points.points[point])
     free = free.copy()

@@ -4,12 +4,14 @@ from fairk._core.counting.index cimport Index
 from fairk._core.geometry.distances cimport Sites
 from fairk._core.geometry.metrics cimport Space
 from fairk._core.geometry.rows cimport Box
+from fairk._core.geometry.sparse cimport Compressed
 from fairk._core.runtime.arena cimport Arena
 from fairk._core.runtime.control cimport Control
 
 cdef struct Centers:
     Space space  # in which they are measured from the points
     Sites sites
+    Compressed stored  # for a sparse matrix, from `list_centers`: each point's centres
 
 cdef struct Radius:  # a distance, and the lengths between which only the exact distance can be compared with it
     double distance
@@ -52,6 +54,7 @@ cdef struct Classes:  # one thread's working memory
     double* row
 
 cdef int tabulate_centers(Centers* centers, Arena* arena, Control* control) noexcept nogil
+cdef int list_centers(Centers* centers, Arena* arena) noexcept nogil
 cdef void allocate_classes(Classes* classes, const Index* index, const Centers* centers, int64_t quota,
                            Arena* arena) noexcept nogil
 cdef void classify(Classes* classes, Region region, double radius, double grain, int64_t* of_point) noexcept nogil

@@ -5,14 +5,17 @@ each centre for a whole node where it can, so only the points near the edge of s
 """
 
 from libc.math cimport INFINITY
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t
+from libc.string cimport memcpy, memset
 
 from fairk._core.audits.flow cimport __builtin_ctzll, bit_of, words_for
 from fairk._core.geometry.distances cimport STRIP, exact_tiles, load_strip, site_distance
 from fairk._core.geometry.metrics cimport (
-    EUCLIDEAN, greatest_length, has_coordinates, is_squared, least_length, length_above, length_below, matrix_space
+    EUCLIDEAN, greatest_length, has_coordinates, is_sparse, is_squared, least_length, length_above, length_below,
+    matrix_space
 )
 from fairk._core.geometry.rows cimport Rows, dense_rows, load_row
+from fairk._core.geometry.sparse cimport length_of_line, value_at
 from fairk._core.geometry.tables cimport tabulate
 from fairk._core.geometry.tree cimport Node, box_of
 from fairk._core.runtime.arena cimport take
@@ -34,6 +37,32 @@ cdef int tabulate_centers(Centers* centers, Arena* arena, Control* control) noex
     centers.space = matrix_space(dense_rows(entries, n, count))
     centers.sites = Sites(count=count, vectors=NULL, columns=columns)
     return status
+
+
+cdef int list_centers(Centers* centers, Arena* arena) noexcept nogil:
+    """Fill in `stored`: the centres' columns of a sparse matrix, turned into rows."""
+    cdef Compressed columns = centers.space.sparse.by_column
+    cdef const int64_t* chosen = centers.sites.columns
+    cdef int64_t center, stored, row, total = 0, n = centers.space.points.count
+    for center in range(centers.sites.count):
+        total += length_of_line(&columns, chosen[center])
+    cdef int64_t* starts = <int64_t*>take(arena, n + 2, sizeof(int64_t))
+    cdef int32_t* indices = <int32_t*>take(arena, total, sizeof(int32_t))
+    cdef double* values = <double*>take(arena, total, sizeof(double))
+    if arena.failed:
+        return NO_MEMORY
+    for center in range(centers.sites.count):
+        for stored in range(columns.starts[chosen[center]], columns.starts[chosen[center] + 1]):
+            starts[columns.indices[stored] + 2] += 1
+    for row in range(n):  # starts[row + 1] becomes the row's start, and moves to its end as the row fills
+        starts[row + 2] += starts[row + 1]
+    for center in range(centers.sites.count):
+        for stored in range(columns.starts[chosen[center]], columns.starts[chosen[center] + 1]):
+            row = columns.indices[stored]
+            indices[starts[row + 1]], values[starts[row + 1]] = <int32_t>center, value_at(&columns, stored)
+            starts[row + 1] += 1
+    centers.stored = Compressed(starts=starts, indices=indices, values=values, single=False)
+    return OK
 
 
 cdef void allocate_classes(Classes* classes, const Index* index, const Centers* centers, int64_t quota,
@@ -169,6 +198,35 @@ cdef void add_points(Classes* classes, const Node* node, int64_t in_doubt, bint 
         start += lanes
 
 
+# From a sparse matrix, where positions are rows
+
+cdef inline void add_row(Classes* classes, int64_t row) noexcept nogil:
+    cdef Compressed centers = classes.centers.stored
+    cdef uint64_t* mask = classes.mask + classes.words
+    cdef int64_t stored, center
+    memset(mask, 0, classes.words * sizeof(uint64_t))
+    for stored in range(centers.starts[row], centers.starts[row + 1]):
+        center = centers.indices[stored]
+        mask[center >> 6] |= <uint64_t>(value_at(&centers, stored) <= classes.edge.distance) << (center & 63)
+    cdef int64_t which = class_of(classes, mask)
+    classes.weights[which] += classes.index.weights[row]
+    if classes.of_point != NULL:
+        classes.of_point[row] = which
+
+
+cdef void add_rows(Classes* classes) noexcept nogil:
+    """Classify the points of a region, which is a candidate's ball or all the points."""
+    cdef Compressed columns = classes.index.space.sparse.by_column
+    cdef int64_t row, stored, column = classes.region.candidate
+    if column < 0:
+        for row in range(classes.index.points.rows.count):
+            add_row(classes, row)
+        return
+    for stored in range(columns.starts[column], columns.starts[column + 1]):
+        if value_at(&columns, stored) <= classes.region.radius:
+            add_row(classes, columns.indices[stored])
+
+
 # Node by node
 
 cdef void add_node(Classes* classes, int64_t node) noexcept nogil:
@@ -272,7 +330,9 @@ cdef void classify(Classes* classes, Region region, double radius, double grain,
         load_row(&index.space.candidates, region.candidate, classes.row)
         classes.region.box = Box(classes.row, classes.row)
         classes.site = Sites(count=1, vectors=classes.row, columns=&classes.region.candidate)
-    if 0 < index.points.rows.width <= SEVERAL:
+    if is_sparse(&index.space):
+        add_rows(classes)
+    elif 0 < index.points.rows.width <= SEVERAL:
         visit(classes, 0, classes.centers.sites.count, region.radius == INFINITY)
     else:
         add_points(classes, &index.points.nodes[0], classes.centers.sites.count, region.radius == INFINITY)

@@ -17,7 +17,7 @@ from libc.stdint cimport uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from fairk._core.audits.classes cimport Centers, Classes, tabulate_centers
+from fairk._core.audits.classes cimport Centers, Classes, list_centers, tabulate_centers
 from fairk._core.audits.flow cimport bit_of
 from fairk._core.audits.cells cimport (
     CellList, all_cells, copy_cells, drop_cleared, find_occupied, is_single, split_wide
@@ -30,7 +30,7 @@ from fairk._core.counting.counter cimport THROUGHOUT, Counter, list_within
 from fairk._core.counting.index cimport Indexed, distance_from, quota_for, to_candidates
 from fairk._core.counting.samples cimport can_sample
 from fairk._core.geometry.distances cimport site_distance
-from fairk._core.geometry.metrics cimport greatest_distance
+from fairk._core.geometry.metrics cimport greatest_distance, is_sparse
 from fairk._core.geometry.rows cimport load_row
 from fairk._core.geometry.tree cimport box_of
 from fairk._core.runtime.arena cimport Arena, release, take
@@ -331,8 +331,9 @@ cdef int largest_shortfall(const Index* index, const Sites* centers, double k, i
     `members` is NULL, or n flags that are set for the smallest set that is that far short.
     """
     cdef Arena arena = Arena(newest=NULL, failed=False)
-    cdef Centers measured = Centers(space=index.space, sites=centers[0])
+    cdef Centers measured
     cdef ShortfallSearch search
+    measured.space, measured.sites = index.space, centers[0]
     search.control, search.quota, search.seeks_witness = control, quota_for(index, k), False
     search.arena, search.k, search.budget = &arena, k, 0
     if 0 < to_candidates(index).points.rows.width <= FEW:
@@ -346,6 +347,8 @@ cdef int largest_shortfall(const Index* index, const Sites* centers, double k, i
     # Every window compares the distances to the centres. Keep them where no boxes help, and they take little room.
     if status == OK and (index.candidate_table != NULL or index.points.rows.width > max(SEVERAL, centers.count)):
         status = tabulate_centers(&measured, &arena, control)
+    if status == OK and is_sparse(&index.space):
+        status = list_centers(&measured, &arena)
     if status == OK:
         find_occupied(index, centers, search.occupied)
         status = run_search(&search, members)

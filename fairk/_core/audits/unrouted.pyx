@@ -15,14 +15,16 @@ from libc.string cimport memcpy, memset
 
 from fairk._core.audits.classes cimport Region, allocate_classes, classify
 from fairk._core.audits.flow cimport allocate_network, empty_network, free_network, route
-from fairk._core.counting.counter cimport NONE, allocate_counters, compute_keys, find_undecided, keep_possible
+from fairk._core.counting.counter cimport (
+    NONE, allocate_counters, compute_keys, find_undecided, keep_possible, list_within
+)
 from fairk._core.counting.float_filter cimport BLOCK, finite_key, key_above
 from fairk._core.counting.reaches cimport allocate_reaches, load_distances, summarise_reaches
 from fairk._core.counting.samples cimport (
     Sample, Samples, can_sample, draw_samples, follow_reaches, gather_reaching, screen_on_samples
 )
 from fairk._core.geometry.distances cimport Sites, site_distance
-from fairk._core.geometry.metrics cimport has_coordinates, length_above
+from fairk._core.geometry.metrics cimport has_coordinates, is_sparse, length_above
 from fairk._core.geometry.rows cimport Box, enclose, load_row
 from fairk._core.geometry.tree cimport LEAF, Tree, box_of
 from fairk._core.runtime.arena cimport release, take
@@ -197,6 +199,8 @@ cdef int64_t list_ball(FlowBounds* bounds, int64_t position, double radius, int 
     cdef Counter* counter = &bounds.counters[worker]
     cdef int64_t lane, count = 0
     counter.reaches = &bounds.everyone
+    if is_sparse(&bounds.index.space):
+        return list_within(counter, position, 0, radius, NONE)
     find_undecided(counter, &position, 1, 0, radius, NONE)
     compute_keys(counter, &counter.undecided, &position, 1)
     cdef float cap = key_above(&bounds.index.filter, length_above(&bounds.index.space, radius), counter.norms[0])

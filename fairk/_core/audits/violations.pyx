@@ -10,6 +10,8 @@ In a leaf each candidate has its own bound, which goes through three stages:
     bracketed   the tiles cannot clear a narrow window at the bound, so a violation probably lies in it
     exact       float64 distances confirm one at the bound. If they find none, that was a false alarm
 
+A sparse matrix has no tiles, and its candidates become exact in one step.
+
 The search ends when the top of the heap is exact. Opening a centre only raises radii, so the heap survives it: a new
 *epoch* begins, in which the old brackets and exact radii are mere bounds.
 """
@@ -26,7 +28,7 @@ from fairk._core.counting.float_filter cimport BLOCK, TILE
 from fairk._core.counting.index cimport distance_from, distance_under, to_candidates
 from fairk._core.counting.reaches cimport allocate_reaches, final_radius, load_distances, summarise_reaches
 from fairk._core.counting.samples cimport counter_for_boxes, draw_samples, follow_reaches, sampling_effort
-from fairk._core.geometry.metrics cimport greatest_distance
+from fairk._core.geometry.metrics cimport greatest_distance, is_sparse
 from fairk._core.geometry.tree cimport LEAF, Node, Tree, box_of, distinct_rows, distinct_stop
 from fairk._core.runtime.arena cimport take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, parallel
@@ -76,6 +78,8 @@ cdef int start_search(ViolationSearch* search, const Index* index, double k, con
 cdef int use_histograms(ViolationSearch* search, double k) noexcept nogil:
     """Add the histogram bounds to a search that has just begun, if they are likely to pay."""
     cdef Counter* counter = search.counters
+    if is_sparse(&search.reaches.index.space):
+        return OK
     if search.samples.count > HISTOGRAM_SAMPLE:
         counter = search.samples.items[HISTOGRAM_SAMPLE].counters
     return start_bounds(&search.bounds, counter, k, &search.arena, search.control)
@@ -258,6 +262,13 @@ cdef void make_exact(ViolationSearch* search, int64_t position, double wider, in
         candidate.false_alarms += 1
 
 
+cdef void read_exact(ViolationSearch* search, int64_t position, int worker) noexcept nogil:
+    """Set a candidate's bound to its smallest violation, or inf, from its column of a sparse matrix."""
+    cdef CandidateBound* candidate = &search.candidates[position]
+    candidate.bound = exact_radius(&search.counters[worker], position, candidate.bound, search.last)
+    candidate.bracketed_in, candidate.exact = search.epoch, True
+
+
 cdef void raise_leaf(ViolationSearch* search, int64_t leaf, double cleared) noexcept nogil:
     """Raise a leaf's bounds past a radius that is clear for all of it (or -1), and past what the histograms clear."""
     cdef const Node* node = node_at(search, leaf)
@@ -307,6 +318,9 @@ cdef void advance_best(ViolationSearch* search, const Entry* entry, int worker) 
     cdef bint was_bracketed = is_bracketed(search, candidate)
     cdef double cleared
     if was_bracketed and candidate.exact:
+        return
+    if is_sparse(&search.reaches.index.space):
+        read_exact(search, best, worker)
         return
     if not was_bracketed and entry.rank != DOUBTFUL:
         cleared = clear_window(search, entry, worker)

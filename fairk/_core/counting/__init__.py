@@ -23,7 +23,8 @@ on the weight, and so can only err towards "maybe". Every figure that a user see
 
 In few dimensions the undecided points are a thin ring. In many, boxes decide nothing and the tiles get every
 point, so after a walk of the tree that did not pay, the next few are skipped. A matrix has no boxes at all.
-A few very wide rows are searched as the matrix of their distances.
+A few very wide rows are searched as the matrix of their distances. A sparse matrix needs no keys either: a
+candidate's column lists the only points that can count for it, with their exact distances.
 
 Where the caller allows a risk, all of this first runs on growing random samples of the points, with a lower
 quota. Only the candidates that no sample rules out meet all the points, so time is about linear in n.
@@ -36,6 +37,7 @@ Weights are whole numbers, so no order of addition changes a verdict. The tiles 
     index           built once for an instance: the trees, the weights and the float32 copy
     float_filter    the float32 copy, and the proof of its error bound
     matrix_filter   keys read from a matrix
+    sparse_columns  balls read from a sparse matrix
     reaches         kept by each search: the reaches, and their range in each box
     counter         kept by each thread: the three prices
     samples         kept by a search that runs a risk: random samples, and the proof of that risk

@@ -11,9 +11,11 @@ from fairk._core.counting.float_filter cimport (
 )
 from fairk._core.counting.index cimport COARSE_SHIFT, Index, coarsen
 from fairk._core.counting.matrix_filter cimport Reading, count_entries, read_keys
+from fairk._core.counting.sparse_columns cimport count_stored, list_stored
 from fairk._core.geometry.distances cimport STRIP, Sites, exact_tiles, load_strip, site_distance
 from fairk._core.geometry.metrics cimport (
-    EUCLIDEAN, greatest_length, has_coordinates, is_squared, is_straight, least_length, length_above, length_below
+    EUCLIDEAN, greatest_length, has_coordinates, is_sparse, is_squared, is_straight, least_length, length_above,
+    length_below
 )
 from fairk._core.geometry.rows cimport Box, enclose, load_row
 from fairk._core.geometry.tree cimport LEAF, Node, box_of
@@ -235,6 +237,9 @@ cdef void find_undecided_for_box(Counter* counter, Box ours, int64_t count, doub
     cdef const Index* index = counter.reaches.index
     cdef int64_t j, leaves = 1, quota = counter.reaches.quota, width = index.points.rows.width
     counter.low, counter.sure, counter.undecided.count = low, 0, 0
+    if is_sparse(&index.space):  # each column lists its own points
+        counter.possible = index.node_weights[0]
+        return
     low, high = length_below(&index.space, low), length_above(&index.space, high)
     if counter.tree_skips or not has_coordinates(index.space.metric):
         counter.queue[0] = 0  # the root: every point is undecided
@@ -333,6 +338,10 @@ cdef void count_within(Counter* counter, const int64_t* positions, int64_t count
     cdef float[LEAF] caps
     cdef Reading reading
     cdef int64_t j
+    if is_sparse(&index.space):
+        for j in range(count):
+            totals[j] = count_stored(counter.reaches, positions[j], counter.low, radii[j], &counter.effort)
+        return
     if has_coordinates(index.space.metric):
         store_sites(counter, &counter.undecided, positions, count)
     for j in range(count):
@@ -409,6 +418,8 @@ cdef int64_t list_within(Counter* counter, int64_t position, double low, double 
     cdef Keyed point
     cdef int64_t i, passed = 0, count = 0
     find_undecided(counter, &position, 1, low, high, bulk)
+    if is_sparse(&index.space):
+        return list_stored(counter.reaches, position, low, high, neighbors, &counter.effort)
     compute_keys(counter, &counter.undecided, &position, 1)
     cdef float cap = key_above(&index.filter, length_above(&index.space, high), counter.norms[0])
     for i in range(counter.undecided.count * BLOCK):

@@ -6,4 +6,5 @@ kernels += {'counting': [
   'matrix_filter',
   'reaches',
   'samples',
+  'sparse_columns',
 ]}

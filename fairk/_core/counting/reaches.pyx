@@ -5,8 +5,9 @@ from libc.math cimport INFINITY
 from fairk._core.counting.float_filter cimport BLOCK, key_above
 from fairk._core.counting.index cimport distance_under, quota_for
 from fairk._core.geometry.distances cimport Sites, site_distance
-from fairk._core.geometry.metrics cimport Space, has_coordinates, least_length, length_above, length_below
+from fairk._core.geometry.metrics cimport Space, has_coordinates, is_sparse, least_length, length_above, length_below
 from fairk._core.geometry.rows cimport Box, load_row, prefetch_row
+from fairk._core.geometry.sparse cimport Compressed, value_at
 from fairk._core.geometry.tree cimport Node, box_of
 from fairk._core.runtime.arena cimport take
 from fairk._core.runtime.selection cimport weighted_least
@@ -87,10 +88,22 @@ cdef void shorten_in_node(Reaches* reaches, int64_t node, const Sites* center, d
     summarise_node(reaches, node)
 
 
+cdef void shorten_in_column(Reaches* reaches, int64_t column) noexcept nogil:
+    """For a sparse matrix. Its searches read no keys, and its one node's `longest` stays an upper bound."""
+    cdef Compressed columns = reaches.index.space.sparse.by_column
+    cdef int64_t stored, row
+    for stored in range(columns.starts[column], columns.starts[column + 1]):
+        row = columns.indices[stored]
+        reaches.reach[row] = min(reaches.reach[row], value_at(&columns, stored))
+
+
 cdef void shorten_reaches(Reaches* reaches, int64_t candidate, double horizon, double* site) noexcept nogil:
     """Open a centre at a candidate's row: cut each reach to the distance to it. Points farther from it than
     `horizon` may be left as they are. `site` is scratch for one row."""
     cdef Sites center = Sites(count=1, vectors=site, columns=&candidate)
+    if is_sparse(&reaches.index.space):
+        shorten_in_column(reaches, candidate)
+        return
     if has_coordinates(reaches.index.space.metric):
         load_row(&reaches.index.space.candidates, candidate, site)
     shorten_in_node(reaches, 0, &center, length_above(&reaches.index.space, horizon))

@@ -1,13 +1,15 @@
 """Exact distances from many points to many sites, a strip of points at a time."""
 
 from libc.math cimport INFINITY, sqrt
+from libc.stdint cimport int32_t
 
 from fairk._core.geometry.metrics cimport is_curved, is_straight, matrix_space, metric_code, raw_limit
 from fairk._core.geometry.rows cimport features_of
 from fairk._core.geometry.site_filter cimport (
     LABEL, LEAST_DISTANCE, Contenders, SiteFilter, find_contenders, measure_contenders, site_filter, store_sites)
+from fairk._core.geometry.sparse cimport value_at
 from fairk._core.runtime.arena cimport Arena, release, take
-from fairk._core.runtime.control cimport NO_MEMORY, OK, Run, instruction_set, parallel
+from fairk._core.runtime.control cimport NO_MEMORY, OK, Run, check, instruction_set, parallel
 from fairk._core.settings cimport FEATURE_RUN, FEATURES_PER_TASK, LENGTH_SLACK
 
 import numpy as np
@@ -153,9 +155,41 @@ cdef int all_pairs(const Space* space, const Sites* sites, int64_t* labels, doub
     return status
 
 
+cdef int nearest_stored(const Space* space, const Sites* sites, int64_t* labels, double* distances,
+                        Control* control) noexcept nogil:
+    """`nearest` in a sparse matrix, down the sites' columns."""
+    cdef Compressed columns = space.sparse.by_column
+    cdef int64_t point, site, stored
+    cdef int status = OK
+    for point in range(space.points.count):
+        labels[point], distances[point] = -1, INFINITY
+    for site in range(sites.count):
+        for stored in range(columns.starts[sites.columns[site]], columns.starts[sites.columns[site] + 1]):
+            point = columns.indices[stored]
+            if value_at(&columns, stored) < distances[point]:
+                labels[point], distances[point] = site, value_at(&columns, stored)
+        status = check(control)
+        if status:
+            break
+    return status
+
+
+cdef void table_stored(const Space* space, const Sites* sites, double* out) noexcept nogil:
+    """The sites x points table of a sparse matrix."""
+    cdef Compressed columns = space.sparse.by_column
+    cdef int64_t point, site, stored, n = space.points.count
+    for site in range(sites.count):
+        for point in range(n):
+            out[site * n + point] = INFINITY
+        for stored in range(columns.starts[sites.columns[site]], columns.starts[sites.columns[site] + 1]):
+            out[site * n + columns.indices[stored]] = value_at(&columns, stored)
+
+
 cdef int nearest(const Space* space, const Sites* sites, int64_t* labels, double* distances,
                  Control* control) noexcept nogil:
     """Each point's nearest site (the earliest on a tie, -1 if none is reachable), by trying them all."""
+    if is_sparse(space):
+        return nearest_stored(space, sites, labels, distances, control)
     return all_pairs(space, sites, labels, distances, control)
 
 
@@ -166,8 +200,17 @@ cdef Rows rows_of(array) except *:
                 column_stride=array.strides[1], single=array.itemsize == 4)
 
 
+cdef Compressed compressed_of(lines) except *:
+    """A view of contiguous (starts, indices, values): int64, int32, and float32 or float64. The caller keeps them
+    alive."""
+    cdef size_t starts, indices, values
+    starts, indices, values = [array.__array_interface__["data"][0] for array in lines]
+    return Compressed(starts=<const int64_t*>starts, indices=<const int32_t*>indices, values=<const void*>values,
+                      single=lines[2].itemsize == 4)
+
+
 cdef class Geometry:
-    """A Space over aligned float32 or float64 arrays, which it keeps alive.
+    """A Space over aligned float32 or float64 arrays, or over a `SparseMatrix` of _input. It keeps them alive.
 
     `sites` are a C-contiguous float64 array of vectors, or for a matrix an int64 array of columns.
     """
@@ -176,9 +219,15 @@ cdef class Geometry:
         self.owners = points, candidates
         cdef int metric = metric_code(kind)
         if has_coordinates(metric):
-            self.space = Space(metric=metric, radius=radius, points=rows_of(points), candidates=rows_of(candidates))
-        else:
+            self.space = Space(metric=metric, radius=radius, points=rows_of(points), candidates=rows_of(candidates),
+                               sparse=NULL)
+        elif isinstance(points, np.ndarray):
             self.space = matrix_space(rows_of(points))
+        else:
+            self.sparse = Sparse(by_row=compressed_of(points.by_row), by_column=compressed_of(points.by_column))
+            self.space = matrix_space(Rows(data=NULL, count=points.shape[0], width=points.shape[1], row_stride=0,
+                                           column_stride=0, single=False))
+            self.space.sparse = &self.sparse
 
     cdef Sites sites_of(self, sites) except *:
         cdef const double[:, ::1] vectors
@@ -204,6 +253,8 @@ cdef class Geometry:
 
     def labels(self, sites, Run run):
         """The labels of `nearest`, which for wide points take less time than the distances."""
+        if is_sparse(&self.space):
+            return self.nearest(sites, run)[0]
         cdef Sites view = self.sites_of(sites)
         cdef int64_t[::1] labels = np.empty(self.space.points.count, np.int64)
         if self.space.points.count:
@@ -216,10 +267,24 @@ cdef class Geometry:
         """Every distance, of shape (sites, n)."""
         cdef Sites view = self.sites_of(sites)
         cdef double[:, ::1] out = np.empty((view.count, self.space.points.count))
-        if view.count and self.space.points.count:
+        if view.count and is_sparse(&self.space):
+            with nogil:
+                table_stored(&self.space, &view, &out[0, 0])
+        elif view.count and self.space.points.count:
             with nogil:
                 status = all_pairs(&self.space, &view, NULL, &out[0, 0], &run.control)
             run.finish(status)
+        return out.base
+
+    def block(self, sites, const int64_t[::1] points):
+        """The distances from some points, of shape (sites, points). It measures one pair at a time."""
+        cdef Sites view = self.sites_of(sites)
+        cdef double[:, ::1] out = np.empty((view.count, points.shape[0]))
+        cdef int64_t i, site
+        with nogil:
+            for i in range(points.shape[0]):
+                for site in range(view.count):
+                    out[site, i] = site_distance(&self.space, points[i], &view, site)
         return out.base
 
     def assigned(self, sites, const int64_t[::1] labels):

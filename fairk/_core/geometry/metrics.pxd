@@ -14,6 +14,7 @@ from libc.math cimport INFINITY, M_PI, asin, atan2, ceil, fabs, floor, nextafter
 from libc.stdint cimport int64_t
 
 from fairk._core.geometry.rows cimport Box, Rows, entry, same_rows
+from fairk._core.geometry.sparse cimport Sparse
 from fairk._core.settings cimport CHORD_SLACK, RAW_CHORD_SLACK
 
 
@@ -35,8 +36,9 @@ cdef extern from "metrics.h" nogil:
 cdef struct Space:
     int metric
     double radius  # of the SPHERE, whose rows are unit vectors; else 1
-    Rows points  # for MATRIX, the matrix
+    Rows points  # for MATRIX, the matrix; only its shape if that is sparse
     Rows candidates  # for MATRIX, only its count is set
+    const Sparse* sparse  # NULL but for a sparse MATRIX
 
 
 cdef inline int metric_code(kind) except -1:
@@ -51,7 +53,7 @@ cdef inline int metric_code(kind) except -1:
 cdef inline Space matrix_space(Rows matrix) noexcept nogil:
     """The space whose distances are the entries of a points x candidates matrix."""
     cdef Rows columns = Rows(data=NULL, count=matrix.width, width=0, row_stride=0, column_stride=0, single=False)
-    return Space(metric=MATRIX, radius=1, points=matrix, candidates=columns)
+    return Space(metric=MATRIX, radius=1, points=matrix, candidates=columns, sparse=NULL)
 
 
 # Properties
@@ -59,6 +61,11 @@ cdef inline Space matrix_space(Rows matrix) noexcept nogil:
 cdef inline bint has_coordinates(int metric) noexcept nogil:
     """Whether points are vectors. If not, distances are looked up, and there are no boxes."""
     return metric != MATRIX
+
+
+cdef inline bint is_sparse(const Space* space) noexcept nogil:
+    """Whether distances are the stored entries of a sparse matrix, which are few enough to go through exactly."""
+    return space.sparse != NULL
 
 
 cdef inline bint is_curved(int metric) noexcept nogil:

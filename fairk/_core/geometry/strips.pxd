@@ -3,9 +3,8 @@
 # strips of a group by their pivots, and `lanes_within` measures each strip that is left.
 from libc.stdint cimport int64_t, uint32_t
 
-from fairk._core.geometry.distances cimport STRIP, Geometry, Sites
+from fairk._core.geometry.distances cimport STRIP, Geometry, Sites, site_distance
 from fairk._core.geometry.metrics cimport Space, distance_of_raw, has_coordinates, length_of, raw_of
-from fairk._core.geometry.rows cimport entry
 from fairk._core.settings cimport LENGTH_SLACK
 
 
@@ -51,7 +50,7 @@ cdef inline uint32_t lanes_within(const StripView* view, int64_t strip, const Si
         return view.tiles.within(view.metric, view.values + strip * STRIP * view.width, view.width,
                                  sites.vectors + site * view.width, limits + strip * STRIP, raw)
     for lane in range(STRIP):
-        raw[lane] = entry(&view.space.points, view.rows[strip * STRIP + lane], sites.columns[site])
+        raw[lane] = site_distance(view.space, view.rows[strip * STRIP + lane], sites, site)
         bits |= <uint32_t>(raw[lane] < limits[strip * STRIP + lane]) << lane
     return bits
 

@@ -124,8 +124,9 @@ def _received(value: Any) -> Any:
 
 
 def _aligned(array: Array) -> Array:
-    """An array that has crossed the network lies wherever it fell in its message."""
-    return np.require(array, requirements="A")
+    """An array that has crossed the network lies wherever it fell in its message. A sparse matrix has
+    realigned its own."""
+    return np.require(array, requirements="A") if isinstance(array, np.ndarray) else array
 
 
 def _search_share(

@@ -31,7 +31,7 @@ def radii_among(data: Data, points: Indices, population: Indices, shares: Floats
     radii = []
     for block in np.array_split(points, min(len(points), 1 + len(points) * len(population) // 2**19)):
         if data.is_matrix:
-            table = data.points[np.ix_(population, block)].T.astype(np.float64, order="C")
+            table = data.block(block, population, run)
         else:
             table = others.table(data.points[block], run)
         radii.append(_quota_radii(table, shares).copy())  # a view would keep the whole table alive

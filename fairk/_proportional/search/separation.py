@@ -93,7 +93,7 @@ class Separator:
         """Up to `count` distinct places next to a site; for a matrix, next to its nearest of `members`."""
         problem, data = self.problem, self.problem.data
         if data.is_matrix:
-            distances = np.array(data.points[members[data.points[members, site].argmin()]], np.float64)
+            distances = data.row(members[data.block(np.array([site]), members, problem.run).argmin()])
         else:
             distances = problem.candidate_points.table(data.centers_at(np.array([site])), problem.run)[0]
         size = count
