@@ -12,8 +12,8 @@ from fairk._core.runtime.control import Run
 from fairk._input.centers import Centers, ids_of, indices_of
 from fairk._input.data import Data
 from fairk._input.frames import RowLabels
-from fairk._input.ids import Ids
-from fairk._input.instance import Instance, read_like
+from fairk._input.ids import Ids, id_column, type_clash
+from fairk._input.instance import Instance, read_data, read_like
 from fairk._input.labels import read_by
 from fairk._input.layout import Layout
 from fairk._running import thread_count
@@ -81,9 +81,9 @@ def service_lines(service: Service, unit: str, center_ids: Array | None) -> list
     """The figures to quote of an assignment: its distances, who is not reached, and the largest load."""
     shares, lost, lines = service.shares, ~service.is_reached & (service.weights > 0), []
     is_weighted = service.given_weights is not None
-    everyone = service.journeys(np.zeros(len(shares), np.int64), 1)
-    mean, p90, farthest = (number(float(figure[0])) + unit for figure in everyone.values())
-    is_anyone_reached = not np.isnan(everyone["max"][0])
+    everyone = service.overall()
+    mean, p90, farthest = (number(figure) + unit for figure in everyone.values())
+    is_anyone_reached = not np.isnan(everyone["max"])
     if is_anyone_reached:
         whose = " of those reached" if lost.any() else ""
         lines.append(f"Distance{whose}: mean {mean}, 90th percentile {p90}, farthest {farthest}.")
@@ -201,10 +201,26 @@ class Clustering(Result):
     def predict(self, X: ArrayLike | Instance, *, workers: int = 1) -> Indices:
         """The nearest centre of each row of X, or -1 if none is reachable. It promises no balance.
 
-        For a precomputed matrix, X holds the new points' distances to the same m candidates.
+        For a precomputed matrix, X holds the new points' distances to the same m candidates. An instance
+        from `Instance.from_pairs` is matched by id, so its destinations may be any.
         """
-        data = read_like(X, self._layout, "the clustered data")
-        return data.labels(self.centers, Run(thread_count(workers)))
+        run = Run(thread_count(workers))
+        if (
+            isinstance(X, Instance)
+            and (data := read_data(X)).layout.from_pairs
+            and self._layout.metric.is_matrix
+        ):
+            return self._nearest_by_id(data, run)
+        return read_like(X, self._layout, "the clustered data").labels(self.centers, run)
+
+    def _nearest_by_id(self, data: Data, run: Run) -> Indices:
+        assert self.center_ids is not None
+        ids = self.center_ids.tolist()
+        if ids and (clash := type_clash(data.candidate_ids.at(0), "X", ids[0], "the centres")):
+            raise TypeError(f"no destination of X is a centre. {clash}")
+        columns = data.candidate_ids.find(ids)
+        present = np.flatnonzero(columns >= 0)
+        return np.append(present, -1)[data.labels(columns[present], run)]
 
     @property
     def _service(self) -> Service:
@@ -214,7 +230,7 @@ class Clustering(Result):
     def unreached(self) -> float:
         return self._service.unreached
 
-    def table(self, by: Any = None) -> dict[str, Array]:
+    def table(self, by: Any = None) -> dict[str, Any]:
         """Who is served and from how far, as a dict of columns for `pandas.DataFrame` or `polars.DataFrame`.
 
         Distances are weighted, and are of the points that reach a centre: NaN if no weight does. ``p90`` is
@@ -237,9 +253,9 @@ class Clustering(Result):
         service = self._service
         if by is not None:
             groups, codes = read_by(by, self._point_ids, service.weights, self._row_labels)
-            return {"group": groups, **service.by_group(codes, len(groups), self.k)}
+            return {"group": id_column(groups), **service.by_group(codes, len(groups), self.k)}
         numbers = np.arange(len(self.centers))
-        ids = numbers if self.center_ids is None else self.center_ids.copy()
+        ids = numbers if self.center_ids is None else id_column(self.center_ids)
         return {"id": ids, "fixed": numbers < self._pinned, **service.by_center()}
 
     def __str__(self) -> str:
@@ -249,7 +265,7 @@ class Clustering(Result):
         if self._weights is not None:
             points += f" that weigh {number(sum(self._weights.tolist()))} in all"
         lines = [f"{centers} for {points} (k = {self.k:,})."]
-        lines += service_lines(self._service, self._layout.metric.unit, self.center_ids)
+        lines += service_lines(self._service, self._layout.unit, self.center_ids)
         if (self.optimal or self.assignment_bound is not None) and not self.unreached:
             lines.append(str(self.cost))
         if self.verified:

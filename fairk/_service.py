@@ -59,6 +59,11 @@ class Service(NamedTuple):
             farthest[group] = distances[-1]
         return {"mean": mean, "p90": p90, "max": farthest}
 
+    def overall(self) -> dict[str, float]:
+        """The `journeys` of everyone together."""
+        everyone = self.journeys(np.zeros(len(self.labels), np.int64), 1)
+        return {name: float(figure[0]) for name, figure in everyone.items()}
+
     def by_center(self) -> dict[str, Floats]:
         """The numeric columns of the table with a row for each centre."""
         return {

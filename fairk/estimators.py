@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 import fairk
 from fairk._balance.bounds.kinds import DEFAULT_BOUNDS, Bounds
 from fairk._core.runtime.control import Run
-from fairk._input import arrays, checks, frames, matrices
+from fairk._input import arrays, checks, frames, geometry, matrices
 from fairk._input.data import Data
 from fairk._input.instance import Instance, read_like
 from fairk._input.sparse import SparseMatrix
@@ -73,7 +73,8 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         if reset:
             for name in [name for name in vars(self) if name.endswith("_")]:
                 delattr(self, name)
-        X = self._as_table(frames.decoded(X))
+        shapes = X if geometry.is_geometry(X) else None
+        X = self._as_table(frames.decoded(X)) if shapes is None else geometry.xy_of(shapes, "X")
         is_checked = reset and not self._precomputed  # fairk's gate reads every entry anyway
         rows = validate_data(
             self,
@@ -85,6 +86,8 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         )
         if reset:
             self._dtype = np.int64 if self._precomputed else rows.dtype  # of cluster_centers_
+        if shapes is not None:
+            return frames.by_position(shapes)
         has_names = frames.column_names(X) or frames.field_names(X)
         return frames.by_position(X) if np.ma.is_masked(X) or has_names else rows
 

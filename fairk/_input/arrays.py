@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -101,8 +102,15 @@ def _from_objects(cells: Array, name: str) -> Array:
 
 
 def _no_number(cell: Any, name: str, row: int) -> TypeError:
+    if hasattr(cell, "geom_type"):
+        return TypeError(f"{name} has a shape in row {row}; pass geopandas.GeoSeries({name}, crs=...)")
     if _is_vector(cell):
         return TypeError(f"{name} has a vector beside other columns in row {row}; pass its column alone")
+    if isinstance(cell, str) and name == "X":
+        return TypeError(
+            f"X has text in row {row}: {cell!r:.40}. If that column holds ids, make it the index or drop "
+            "it; if X has a row for each pair of an origin and a destination, use fairk.Instance.from_pairs"
+        )
     cause = "text" if isinstance(cell, str | bytes) else "a missing value or one that is no real number"
     return TypeError(f"{name} has {cause} in row {row}: {cell!r:.40}")
 
@@ -157,8 +165,8 @@ def _column(value: Any, name: str) -> Array:
     return array[:, 0] if array.ndim == 2 and array.shape[1] == 1 else array
 
 
-def weights(value: Any, n: int) -> Floats:
-    """A new array of n finite weights, none negative and not all zero."""
+def weights(value: Any, n: int, named: Callable[[int], str] | None = None) -> Floats:
+    """A new array of n finite weights, none negative and not all zero. `named` words a row for a message."""
     array = np.array(_column(value, "sample_weight"), dtype=np.float64)
     if array.shape != (n,):
         raise ValueError(f"sample_weight has shape {array.shape}, but X has {n} rows: it must be ({n},)")
@@ -166,9 +174,8 @@ def weights(value: Any, n: int) -> Floats:
     if bad.any():
         row = first_row(bad)
         cause = "NaN" if np.isnan(array[row]) else "negative" if array[row] < 0 else "infinite"
-        raise ValueError(
-            f"sample_weight is {cause} in {row_name(value, row)}; weights must be finite and at least 0"
-        )
+        where = named(row) if named else row_name(value, row)
+        raise ValueError(f"sample_weight is {cause} in {where}; weights must be finite and at least 0")
     if not array.any():
         raise ValueError("sample_weight is all zero; at least one weight must be positive")
     return array

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairk._input import arrays, frames
+from fairk._input import arrays, frames, geometry
 from fairk._input.data import Data
-from fairk._input.ids import id_array
+from fairk._input.ids import ABSENT, id_array
 from fairk._types import Array, Indices
 
 MOST_NAMED = 8  # centres, in a note
@@ -46,11 +46,11 @@ def read_centers(data: Data, value: Any, name: str) -> Centers:
         return Centers(data.centers_at(rows), none, ids=data.candidate_ids.values[rows])
     if data.is_matrix:
         return Centers(_columns(data, value, name), none)
-    array = arrays.real_array(value, name)
-    if array.shape[:1] == (0,):
+    rows = value if geometry.is_geometry(value) else arrays.real_array(value, name)
+    if rows.shape[:1] == (0,):
         return Centers(data.no_centers, none)
-    if array.ndim == 1:
-        raise _one_dimensional(data, value, array, name)
+    if rows.ndim == 1 and not geometry.is_geometry(value):
+        raise _one_dimensional(data, value, rows, name)
     index = frames.row_ids(value)
     return Centers(*data.snap(data.layout.rows(value, name)), None if index is None else id_array(index))
 
@@ -65,6 +65,10 @@ def _holds_text(value: Any) -> bool:
 
 def _columns(data: Data, value: Any, name: str) -> Indices:
     """Positions among the columns of a matrix."""
+    if geometry.is_geometry(value):
+        raise TypeError(
+            f"{name} is a geometry, but X is a matrix; pass instance.locate({name}.index), or columns"
+        )
     cure = f"np.flatnonzero({name})"
     try:
         return arrays.indices(value, f"{name} (columns of X)", 0, data.n_candidates, for_booleans=cure)
@@ -120,15 +124,15 @@ def indices_of(data: Data, centers: Centers) -> Indices:
 def ids_of(data: Data, indices: Indices, own: Array | None) -> Array:
     """The ids of centres with these `center_indices`. `own` are those that the first of them came with.
 
-    A centre that is no candidate keeps its own id. With none it has its index, if the candidates go by theirs
-    too, and else None.
+    A centre that is no candidate keeps its own id, unless a candidate has that. Otherwise it has its index,
+    if the candidates go by theirs too, and else None.
     """
     ids = data.candidate_ids
 
     def id_of(position: int, index: int) -> Any:
         if index < ids.count:
             return ids.at(index)
-        if own is not None:
+        if own is not None and ids.find([own[position]])[0] == ABSENT:
             return own[position]
         return index if ids.are_positions else None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -26,14 +27,14 @@ def decoded(value: Any) -> Any:
     return value
 
 
-def _is_pandas(value: Any) -> bool:
+def is_pandas(value: Any) -> bool:
     """Whether it is a Series or a DataFrame. An Index and an xarray have `reindex` too, but no row labels."""
     return hasattr(type(value), "iloc")
 
 
 def row_ids(value: Any) -> Any:
     """A pandas argument's index. None for anything else, and for the default 0, 1, 2..."""
-    if not _is_pandas(value):
+    if not is_pandas(value):
         return None
     index = value.index
     is_default = type(index).__name__ == "RangeIndex" and (index.start, index.step) == (0, 1)
@@ -56,6 +57,15 @@ def cells(column: Any) -> list[Any]:
     return list(column)
 
 
+def is_missing(label: Any) -> bool:
+    if isinstance(label, tuple):
+        return any(map(is_missing, label))
+    try:
+        return label is None or bool(label != label)
+    except TypeError:  # pandas.NA has no truth value
+        return True
+
+
 def encoded(column: Any, name: str) -> tuple[list[Any], Array, bool]:
     """A column's distinct values, each row's place among them, and whether the column itself orders them.
 
@@ -64,7 +74,7 @@ def encoded(column: Any, name: str) -> tuple[list[Any], Array, bool]:
     kind = type(column)
     if hasattr(kind, "factorize"):  # pandas
         is_ordered = bool(getattr(column.dtype, "ordered", False))
-        codes, distinct = (column.array if _is_pandas(column) else column).factorize()
+        codes, distinct = (column.array if is_pandas(column) else column).factorize()
         if not is_ordered:
             return cells(distinct), codes, False
         order = distinct.argsort()
@@ -95,26 +105,27 @@ def field_names(rows: Any) -> tuple[Any, ...] | None:
     if not isinstance(rows, list | tuple):
         return None
     first = rows[0]
-    return column_names(first.to_frame().T) if _is_pandas(first) else getattr(first, "_fields", None)
+    return column_names(first.to_frame().T) if is_pandas(first) else getattr(first, "_fields", None)
 
 
 def as_one_row(value: Any, name: str) -> str:
     """The code that makes a table of one row from a 1-d argument, and keeps any names of its cells."""
-    return f"{name}.to_frame().T" if _is_pandas(value) else f"np.reshape({name}, (1, -1))"
+    return f"{name}.to_frame().T" if is_pandas(value) else f"np.reshape({name}, (1, -1))"
 
 
 def by_position(value: Any) -> Any:
     """An argument with any pandas row labels replaced by 0, 1, 2..., so that they cannot disagree."""
     if isinstance(value, Mapping):
         return {key: by_position(column) for key, column in value.items()}
-    return value.reset_index(drop=True) if _is_pandas(value) else value
+    return value.reset_index(drop=True) if is_pandas(value) else value
 
 
 class RowLabels(NamedTuple):
-    """The index of a pandas argument."""
+    """The index of a pandas argument, or an array of the ids of a table of pairs."""
 
     argument: str
     labels: Any
+    code: str = ""  # that gives them, if not the argument's `.index`
 
 
 def matched_rows(earlier: tuple[RowLabels, ...] = (), /, **arguments: Any) -> tuple[RowLabels, ...]:
@@ -126,7 +137,7 @@ def matched_rows(earlier: tuple[RowLabels, ...] = (), /, **arguments: Any) -> tu
     for name, value in arguments.items():
         if isinstance(value, Mapping):
             earlier = matched_rows(earlier, **{f"{name}[{key!r}]": column for key, column in value.items()})
-        elif _is_pandas(value):
+        elif is_pandas(value):
             rows = RowLabels(name, value.index)
             for other in earlier:
                 _refuse_reordering(rows, other)
@@ -135,6 +146,8 @@ def matched_rows(earlier: tuple[RowLabels, ...] = (), /, **arguments: Any) -> tu
 
 
 def _refuse_reordering(rows: RowLabels, other: RowLabels) -> None:
+    if isinstance(other.labels, np.ndarray):  # `rows` are pandas', so it is loaded
+        other = other._replace(labels=sys.modules["pandas"].Index(other.labels))
     if len(rows.labels) != len(other.labels) or rows.labels.equals(other.labels):
         return
     codes = rows.labels.to_flat_index().append(other.labels.to_flat_index()).factorize()[0]
@@ -142,7 +155,7 @@ def _refuse_reordering(rows: RowLabels, other: RowLabels) -> None:
     if np.array_equal(ours, theirs) or not np.array_equal(np.sort(ours), np.sort(theirs)):
         return
     name, row = rows.argument, int((ours != theirs).argmax())
-    by_label = f"pass {name}.reindex({other.argument}.index)"
+    by_label = f"pass {name}.reindex({other.code or other.argument + '.index'})"
     if not rows.labels.is_unique:
         by_label = f"first give every row a label of its own, then {by_label}"
     raise ValueError(

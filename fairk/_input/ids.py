@@ -16,12 +16,22 @@ ABSENT, REPEATED = -1, -2  # in place of the row of an id that no row has, or th
 
 
 def id_array(ids: Iterable[Any]) -> Array:
-    """Ids as int64 or float64 if that holds them all as they are, and else as Python objects."""
-    values = [value.item() if isinstance(value, np.number | np.character) else value for value in ids]
+    """Ids as bool, int64 or float64 if that holds them all as they are, and else as Python objects."""
+    values = [
+        value.item() if isinstance(value, np.number | np.character | np.bool_) else value for value in ids
+    ]
     kinds = set(map(type, values))
-    if kinds == {float} or (kinds == {int} and min(values) >= -(2**63) and max(values) < 2**63):
+    if kinds in ({float}, {bool}) or (kinds == {int} and min(values) >= -(2**63) and max(values) < 2**63):
         return np.array(values)
     return np.fromiter(values, object, len(values))
+
+
+def id_column(ids: Array) -> Array | list[Any]:
+    """A new column that pandas and polars both read. Of an array of objects, polars reads only text."""
+    kinds = set(map(type, ids.tolist()))
+    if ids.dtype != object or kinds <= {str}:
+        return ids.copy()
+    return [str(each) if str in kinds and each is not None else each for each in ids.tolist()]
 
 
 def read_ids(value: Any, name: str) -> list[Any]:
@@ -55,6 +65,9 @@ class Ids:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Ids, (self.count, self.given)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Ids) and np.array_equal(self.values, other.values)
 
     @property
     def are_positions(self) -> bool:

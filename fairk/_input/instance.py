@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fairk._core.geometry import scale
-from fairk._input import arrays, frames, metrics
+from fairk._input import arrays, frames, geometry, matrices, metrics, pairs
 from fairk._input.data import Data
 from fairk._input.layout import Layout, read_points
 from fairk._types import Array, ArrayLike, Floats
@@ -28,7 +28,8 @@ class Instance:
         These may be a SciPy sparse matrix, in which a stored 0 is a distance and an absent pair unreachable.
     metric : str, optional
         "euclidean", the default, or "manhattan", "chebyshev", "angular", "great_circle", "haversine" or
-        "precomputed". In a call that is given an Instance, the default is the Instance's own.
+        "precomputed". In a call that is given an Instance, the default is the Instance's own. For GeoPandas
+        points in a geographic CRS it is "great_circle", with centres in (x, y) order.
     candidates : array-like of shape (m, d), optional
         Where a centre may open. By default, at the points.
     sample_weight : array-like of shape (n,), optional
@@ -49,7 +50,46 @@ class Instance:
         candidates: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> None:
-        self._data = _checked(X, metrics.metric_named(metric), candidates, sample_weight)
+        self._data = _checked(X, geometry.metric_of(X, metric), candidates, sample_weight)
+
+    @classmethod
+    def from_pairs(
+        cls, origins: ArrayLike, destinations: ArrayLike, distances: ArrayLike, *, sample_weight: Any = None
+    ) -> Instance:
+        """An instance from three columns of a travel-time table, which has a row for each pair.
+
+        A missing pair, even of a place and itself, is unreachable, as is a NaN or inf. A repeated pair is
+        refused. Memory follows the number of rows, and their order changes nothing.
+
+        Parameters
+        ----------
+        origins, destinations : array-like
+            The ids of the points and of the candidates, as text or numbers. They are kept sorted, but
+            candidates that are the points themselves take the points' order.
+        distances : array-like
+            From the origin to the destination.
+        sample_weight : mapping or pandas Series, optional
+            Each point's weight, by id. It sets the points and their order: an id with no row reaches nothing,
+            and an origin with no weight is refused.
+
+        Examples
+        --------
+        >>> import fairk
+        >>> town = fairk.Instance.from_pairs(
+        ...     ["01", "01", "02"], ["mill", "quay", "quay"], [5, 9, 4], sample_weight={"01": 80, "02": 20}
+        ... )
+        >>> fairk.cluster(town, 1).center_ids.tolist(), fairk.assign(town, ["mill"]).unreached
+        (['quay'], 20.0)
+        """
+        table = pairs.read_pairs(origins, destinations, distances, sample_weight)
+        points, places = table.points.values, table.candidates.values
+        names = None if np.array_equal(places, np.arange(len(places))) else tuple(places.tolist())
+        layout = Layout(metrics.metric_named("precomputed"), len(places), names, from_pairs=True)
+        row_labels = (frames.RowLabels("the instance", points, "instance.point_ids"),)
+        matrix: Any = matrices.distance_matrix(table.matrix, "distances")
+        instance = cls.__new__(cls)
+        instance._data = Data(layout, matrix, None, table.weights, row_labels, (points, places))
+        return instance
 
     def __repr__(self) -> str:
         return f"Instance({self.n_points:,} points, {self.n_candidates:,} candidates, metric={self.metric!r})"
@@ -110,7 +150,7 @@ def read_data(
 ) -> Data:
     """The inside of X if it is an Instance, with which no keyword may disagree; else of a new one."""
     if not isinstance(X, Instance):
-        return _checked(X, metrics.metric_named(metric), candidates, sample_weight)
+        return _checked(X, geometry.metric_of(X, metric), candidates, sample_weight)
     if metric is not None and metrics.metric_named(metric) != X._data.metric:
         raise ValueError(
             f"X is an Instance, which has its own metric, {X.metric!r}; leave out metric={metric!r}, or make "
@@ -138,6 +178,8 @@ def read_like(
     data = read_data(X, None, candidates, sample_weight)
     if data.metric != layout.metric:
         raise ValueError(f"X has metric {X.metric!r}, but {like} has {layout.metric.name!r}")
+    if data.layout.crs is not None:
+        geometry.refuse_other_crs(data.layout.crs, "X", layout.crs, like)
     layout.conformed(data.points, data.layout, "X", like)
     if data.layout.latitude == layout.latitude:
         return data
@@ -148,7 +190,11 @@ def read_like(
 def _checked(
     X: ArrayLike, metric: metrics.Metric, candidates: ArrayLike | None, weights: ArrayLike | None
 ) -> Data:
+    if metric.is_matrix:
+        pairs.refuse_long_table(X)
     points, layout = read_points(X, metric)
+    if layout.crs is None:  # centres must then be in the candidates' CRS
+        layout = layout._replace(crs=geometry.crs_of(candidates))
     data = _completed(
         X, points if metric.is_matrix else np.array(points, order="C"), layout, candidates, weights
     )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fairk._input.arrays import first_row
-from fairk._input.frames import RowLabels, decoded, encoded, matched_rows
+from fairk._input.frames import RowLabels, decoded, encoded, is_missing, matched_rows
 from fairk._input.ids import Ids, id_array
 from fairk._types import Array, Floats, Indices
 
@@ -30,7 +30,7 @@ def read_by(by: Any, ids: Ids, weights: Floats, row_labels: tuple[RowLabels, ...
     if isinstance(by, Mapping):
         by = [by.get(point) for point in ids.values.tolist()]
     matched_rows(row_labels, by=by)
-    distinct, codes = factorized(by, "by")
+    distinct, codes = factorized(by, "by", keep_order=True)
     if len(codes) != ids.count:
         cure = "" if ids.are_positions else "; to match a Series by id, pass by.to_dict()"
         raise ValueError(f"by has {len(codes):,} labels, but there are {ids.count:,} points{cure}")
@@ -42,8 +42,8 @@ def read_by(by: Any, ids: Ids, weights: Floats, row_labels: tuple[RowLabels, ...
     return id_array(distinct), codes
 
 
-def factorized(column: Any, name: str) -> tuple[list[Any], Indices]:
-    """As `categories`, but a missing label is -1, and a frame library's ordered categories keep their order.
+def factorized(column: Any, name: str, *, keep_order: bool = False) -> tuple[list[Any], Indices]:
+    """As `categories`, but a missing label is -1. With `keep_order`, ordered categories keep their own.
 
     Where the column's own library can do the work it does, many times faster than a loop over Python objects.
     """
@@ -52,8 +52,8 @@ def factorized(column: Any, name: str) -> tuple[list[Any], Indices]:
     if len(getattr(column, "shape", ())) > 1:
         raise ValueError(f"{name} must be one column, but has shape {column.shape}")
     seen, codes, is_ordered = encoded(column, name)
-    present = [position for position, label in enumerate(seen) if not _is_missing(label)]
-    if not is_ordered:
+    present = [position for position, label in enumerate(seen) if not is_missing(label)]
+    if not (is_ordered and keep_order):
         with suppress(TypeError):  # labels of mixed types stay in order of first appearance
             present = sorted(present, key=seen.__getitem__)
     places = np.full(len(seen) + 1, -1)  # the last is for the code -1
@@ -88,8 +88,8 @@ def _object_categories(column: Any, name: str) -> tuple[tuple[Hashable, ...], In
         row = next((row for row, label in enumerate(column) if not _can_hash(label)), 0)
         raise TypeError(f"{name} has a label that cannot be hashed in row {row}") from None
     for label in seen:
-        if _is_missing(label):
-            row = next(row for row, other in enumerate(column) if _is_missing(other))
+        if is_missing(label):
+            row = next(row for row, other in enumerate(column) if is_missing(other))
             raise ValueError(f"{name} has a missing label in row {row}: {label!r}")
     try:
         seen = sorted(seen)
@@ -108,12 +108,3 @@ def _can_hash(label: Any) -> bool:
     except TypeError:
         return False
     return True
-
-
-def _is_missing(label: Any) -> bool:
-    if isinstance(label, tuple):
-        return any(map(_is_missing, label))
-    try:
-        return label is None or bool(label != label)
-    except TypeError:  # pandas.NA has no truth value
-        return True

@@ -6,7 +6,7 @@ import re
 from typing import Any, NamedTuple
 
 from fairk._core.geometry import sphere
-from fairk._input import arrays, frames, matrices
+from fairk._input import arrays, frames, geometry, matrices
 from fairk._input.metrics import Metric
 from fairk._types import Array
 
@@ -21,11 +21,20 @@ class Layout(NamedTuple):
     width: int
     columns: tuple[Any, ...] | None = None  # their names, if X had any
     latitude: int = 0  # under a geographic metric, the column that holds it
+    crs: Any = None  # pyproj's, if the coordinates came from a geometry that had one
+    from_pairs: bool = False  # then nobody chose the order of the columns, so they are matched by id
+
+    @property
+    def unit(self) -> str:
+        """Of a distance, as reports print it."""
+        return self.metric.unit or geometry.unit_of(self.crs)
 
     def rows(self, value: Any, name: str, like: str = "X") -> Array:
         """Checked coordinates in this layout's column order, or a matrix. `like` names the original."""
+        if geometry.is_geometry(value):
+            geometry.refuse_other_crs(geometry.crs_of(value), name, self.crs, like)
         array = self.conformed(*_read_rows(value, name, self.metric), name, like)
-        _check_on_sphere(array, self, name)
+        _check_on_sphere(array, self, name, value)
         return array
 
     def conformed(self, array: Array, layout: Layout, name: str, like: str) -> Array:
@@ -55,13 +64,24 @@ class Layout(NamedTuple):
 def read_points(value: Any, metric: Metric) -> tuple[Array, Layout]:
     """X, checked, and its layout. The array may be the caller's own."""
     array, layout = _read_rows(value, "X", metric)
-    _check_on_sphere(array, layout, "X")
+    _check_on_sphere(array, layout, "X", value)
     if metric.is_matrix:
         matrices.warn_if_misread(array, "X")
     return array, layout
 
 
+def names_latitude(value: Any, name: str) -> bool:
+    """Whether a frame has two columns that are named as latitude and longitude."""
+    columns = frames.column_names(value) or ()
+    is_plane = {str(column).lower() for column in columns} == {"x", "y"}
+    return len(columns) == 2 and not is_plane and _latitude_column(columns, name) is not None
+
+
 def _read_rows(value: Any, name: str, metric: Metric) -> tuple[Array, Layout]:
+    if geometry.is_geometry(value):
+        xy = arrays.two_dimensional(geometry.coordinates(value, name, metric), name)
+        names, latitude = (("lon", "lat"), 1) if metric.is_geographic else (("x", "y"), 0)
+        return xy, Layout(metric, 2, names, latitude, geometry.crs_of(value))
     # A SparseMatrix has an array's shape and length, and `Data` knows the two apart.
     array: Any = (matrices.distance_matrix if metric.is_matrix else arrays.coordinates)(value, name)
     columns = frames.column_names(value)
@@ -77,16 +97,17 @@ def _read_rows(value: Any, name: str, metric: Metric) -> tuple[Array, Layout]:
     return array, Layout(metric, 2, columns, _latitude_column(columns, name) or 0)
 
 
-def _check_on_sphere(rows: Array, layout: Layout, name: str) -> None:
+def _check_on_sphere(rows: Array, layout: Layout, name: str, value: Any) -> None:
     chart = layout.metric.chart
     if chart is None or (row := sphere.first_invalid(chart, layout.latitude_first(rows))) < 0:
         return
+    where = frames.row_name(value, row)
     if not layout.metric.is_geographic:
-        raise ValueError(f"{name} is all zero in row {row}, which has no angle; drop that row")
+        raise ValueError(f"{name} is all zero in {where}, which has no angle; drop that row")
     in_degrees = chart == sphere.Chart.DEGREES
     unit = "degrees" if in_degrees else 'radians, and metric="great_circle" takes degrees'
     raise ValueError(
-        f"{name} has latitude {rows[row, layout.latitude]:g} in row {row}, which is out of range: the "
+        f"{name} has latitude {rows[row, layout.latitude]:g} in {where}, which is out of range: the "
         f"columns may be swapped (latitude is read from the {'second' if layout.latitude else 'first'}), or "
         f'in the wrong unit (metric="{layout.metric.name}" takes {unit}; projected coordinates take '
         'metric="euclidean")'

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fairk._input import arrays, checks
+from fairk._input import arrays, checks, frames
 from fairk._input.sparse import SparseMatrix, sparse_matrix
 from fairk._types import Array, Floats
 
@@ -31,7 +31,7 @@ def distance_matrix(value: Any, name: str) -> Array | SparseMatrix:
     matrix = _read(value, name)
     lowest = float(np.min([block.min(initial=np.inf) for block in _stored(matrix)]))
     if not lowest >= 0 and not _is_noise(-lowest, matrix, is_root=False):
-        raise _bad_entry(matrix, name, lowest)
+        raise _bad_entry(value, matrix, name, lowest)
     on_diagonal = float(matrix.diagonal().max()) if _is_square(matrix) else 0
     noisy_diagonal = on_diagonal > 0 and _is_noise(on_diagonal, matrix, is_root=True)
     return _cleared(matrix, noisy_diagonal) if lowest < 0 or noisy_diagonal else matrix
@@ -147,22 +147,24 @@ def _is_root_of_cancellation(size: float, matrix: Array | SparseMatrix) -> bool:
     return bool(is_on_grid and (steps != steps.round()).any() and not matrix.diagonal().all())
 
 
-def _bad_entry(matrix: Array | SparseMatrix, name: str, lowest: float) -> ValueError:
+def _bad_entry(value: Any, matrix: Array | SparseMatrix, name: str, lowest: float) -> ValueError:
     """The refusal of a matrix whose least entry is NaN, or negative by more than noise."""
     is_sparse = isinstance(matrix, SparseMatrix)
     if np.isnan(lowest):
+        where = frames.row_name(value, _first_row(matrix, np.isnan))
         half = f". If {name} holds only half of a symmetric matrix, pass np.fmin({name}, {name}.T)"
         return ValueError(
-            f"{name} has NaN in row {_first_row(matrix, np.isnan)}; put inf for an unreachable pair, "
+            f"{name} has NaN in {where}; put inf for an unreachable pair, "
             f"and 0 for a point and itself{'' if is_sparse else half}"
         )
     bar = np.float64(COARSE_NOISE * lowest)  # rows that hold only noise are not at fault
     row = _first_row(matrix, lambda block: (block <= bar) & (block < 0))
+    where = frames.row_name(value, row)
     cosines, clipped = f"1 - {name}", f"pass np.maximum({name}, 0)"
     if is_sparse:  # SciPy's own arithmetic would drop the zeros
         cosines, clipped = f"{name}.data = 1 - {name}.data", f"set {name}.data = np.maximum({name}.data, 0)"
     return ValueError(
-        f"{name} has a negative distance in row {row}: {dense_rows(matrix, [row]).min():g}. If that marks an "
+        f"{name} has a negative distance in {where}: {dense_rows(matrix, [row]).min():g}. If that marks an "
         f"unreachable pair, put inf; if {name} holds similarities, make them distances, as {cosines} does "
         f"for cosines; if it is only rounding error, {clipped}"
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fairk._input import arrays, frames
+from fairk._input import arrays, frames, geometry
 from fairk._input.instance import Instance, read_data
 from fairk._types import Array, ArrayLike
 
@@ -16,6 +16,8 @@ def read_euclidean(X: ArrayLike | Instance, **by_row: Any) -> Array:
 
     `by_row` are the call's other arguments with a row for each point, whose row labels must agree with X's.
     """
+    if not isinstance(X, Instance) and geometry.is_geometry(X):
+        X = Instance(X, metric="euclidean")
     if not isinstance(X, Instance):
         frames.matched_rows(X=X, **by_row)
         return arrays.coordinates(X, "X")
@@ -30,4 +32,6 @@ def read_euclidean(X: ArrayLike | Instance, **by_row: Any) -> Array:
 
 def feature_names(X: ArrayLike | Instance) -> tuple[Any, ...] | None:
     """The names that X's columns came with, if any."""
+    if geometry.is_geometry(X):
+        return "x", "y"
     return read_data(X).layout.columns if isinstance(X, Instance) else frames.column_names(X)

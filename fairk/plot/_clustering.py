@@ -2,32 +2,28 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PathCollection
 
 from fairk._core.runtime.control import Run
+from fairk._input import checks
 from fairk._input.centers import read_centers
 from fairk._input.data import Data
 from fairk._input.instance import Instance, read_like
 from fairk._proportional.audits.reports import Audit, CoreAudit, JRAudit, ProportionalAudit
 from fairk._proportional.audits.witnesses import Auditor
-from fairk._results import Clustering, counted, number
-from fairk._types import Array, ArrayLike
+from fairk._results import Clustering, counted, number, percent
+from fairk._types import Array, ArrayLike, Indices
+from fairk.plot._figure import draw_map
+from fairk.plot._names import read_names
+from fairk.plot._places import read_places
 from fairk.plot._plane import Plane
-from fairk.plot._style import ALERT, axes_or_new, expect, legend
-
-MOST_POINTS = 50_000  # drawn in a scatter plot
-CROSS = {"s": 70, "marker": "X", "zorder": 3}  # a centre
+from fairk.plot._scene import Coalition, Scene, thinned
+from fairk.plot._style import expect, plain
 
 Witness = ProportionalAudit | CoreAudit | JRAudit
-
-
-def _scatter(ax: Axes, places: Array, **style: Any) -> PathCollection:
-    return ax.scatter(places[:, 0], places[:, 1], **style)
 
 
 def _witness_of(audit: Audit | Witness) -> Witness:
@@ -55,20 +51,68 @@ def _is_received(data: Data, centers: Array, members: Array, radius: float) -> A
     return np.array([data.table(center[None], Run())[0][members].min() <= radius for center in values], bool)
 
 
+def _summary(result: Clustering) -> str:
+    """The title of a map with no audit."""
+    service, title = result._service, counted(len(result.centers), "centre")
+    mean = service.overall()["mean"]
+    if not np.isnan(mean):
+        title += f": mean distance {number(mean)}{result._layout.unit}"
+    if result.unreached:
+        title += f"\n{percent(service.shares[~service.is_reached].sum())} of the weight reaches no centre"
+    return title
+
+
+def _coalition(
+    data: Data, result: Clustering, witness: Witness, plane: Plane, rows: Indices
+) -> Coalition | None:
+    """The witness as it is drawn among these rows. A matrix's ball has no outline."""
+    figures = witness._figures
+    if figures is None or witness.candidate is None:
+        return None
+    if witness.members.max() >= data.n_points:
+        raise ValueError(f"audit names point {witness.members.max()}, but X has {data.n_points} rows")
+    if data.is_matrix != (figures.site is None) or (
+        data.is_matrix and witness.candidate >= data.n_candidates
+    ):
+        raise ValueError("audit is of other data than X: its site is none of X's candidates")
+    if figures.site is None:
+        site = plane.data.centers_at(np.array([witness.candidate]))
+    else:
+        place = figures.site[:: 1 if figures.latitude == data.layout.latitude else -1]
+        site = data.layout.rows([place], "audit's site", "X")
+    received = np.zeros(len(result.centers), bool)
+    if isinstance(witness, ProportionalAudit) and witness.received and witness.radius is not None:
+        received = _is_received(data, result.centers, witness.members, witness.radius)
+    site_label = "site it wants" + ("" if data.candidate_ids.are_positions else f": {plain(figures.site_id)}")
+    found = Coalition(np.isin(rows, witness.members), "coalition", plane.place(site)[0], site_label, received)
+    if isinstance(witness, CoreAudit) or not witness.radius:
+        return found
+    within = f"within {number(witness.radius)}{witness._unit} of"
+    if data.is_matrix:
+        return found._replace(label=f"coalition, {within} the site")
+    label = f"{within} it" + (" (projected)" if plane.is_projection else "")
+    return found._replace(outline=plane.outline(site, witness.radius), outline_label=label)
+
+
 def clustering(
     X: ArrayLike | Instance,
     result: Clustering,
-    audit: Audit | ProportionalAudit | CoreAudit | JRAudit | None = None,
+    audit: Audit | ProportionalAudit | CoreAudit | JRAudit | Literal[False] | None = None,
     *,
-    candidates: ArrayLike | None = None,
+    coordinates: Any = None,
+    candidates: Any = None,
+    metric: str | None = None,
     sample_weight: ArrayLike | None = None,
+    names: Any = False,
+    zoom: bool = False,
     ax: Axes | None = None,
 ) -> Axes:
-    """Points by cluster and their centres, with an audit's coalition and the site that it wants.
+    """A map of points by cluster and their centres, with an audit's coalition and the site that it wants.
 
-    A proportional or JR witness also has a ball round the site, which is drawn in the metric's own shape. The
-    centres that a proportional coalition receives are marked: they are within the radius of some member, and
-    so may lie outside the ball.
+    Fixed centres are squares and the others are circles, with areas that follow their loads. A proportional
+    or JR witness also has a ball round the site, which is drawn in the metric's own shape. The centres that a
+    proportional coalition receives are marked: they are within the radius of some member, and so may lie
+    outside the ball.
 
     More than two features are shown on their two principal axes. The ball is then its shadow, which covers
     points that are outside it too. Over 50,000 points are thinned.
@@ -76,55 +120,69 @@ def clustering(
     Parameters
     ----------
     X : array-like of shape (n, d), or Instance
-        What was clustered. A precomputed matrix has no coordinates to draw.
+        What was clustered.
     result : Clustering
-    audit : Audit, ProportionalAudit, CoreAudit or JRAudit, optional
+    audit : Audit, ProportionalAudit, CoreAudit, JRAudit or False, optional
         Whose witness to show. Of a whole `Audit`, the shortfall's if it is over 0, and else the core's. By
-        default the core audit of `result` is run.
-    candidates, sample_weight
-        As they were for the clustering. A point's area follows its weight.
+        default the core audit of `result` is run. False shows none.
+    coordinates : array-like, mapping or GeoPandas points, optional
+        Where the points of a precomputed matrix lie. A mapping or a pandas index is matched to their ids.
+    candidates : array-like, optional
+        As for the clustering. For a matrix, where its candidates lie, unless `coordinates` has them too.
+    metric : str, optional
+        Of `coordinates`. By default "great_circle" if their CRS or their columns' names say so.
+    sample_weight : array-like of shape (n,), optional
+        By default the clustering's. A point's area follows its weight.
+    names : bool, mapping or list, default False
+        Names to write beside the centres: True for their ids, a mapping or Series by id, or one for each.
+    zoom : bool, default False
+        Show only the close-up: of the coalition if that is small on the map, or else of the most crowded
+        centres. With neither, the whole map is shown.
     ax : matplotlib Axes, optional
+        By default a new figure is made, with the legend and any close-up beside the map.
     """
     expect(result, "result", Clustering, "a function such as fairk.cluster")
-    expect(audit, "audit", Audit | Witness | None, "fairk.audit, audit_proportional, audit_core or audit_jr")
-    data = read_like(X, result._layout, "the X that was clustered", candidates, sample_weight)
-    if data.candidates is None:
-        raise ValueError("a precomputed matrix has no coordinates to draw")
-    if len(result.labels) != data.n_points:
-        raise ValueError(f"result is for {len(result.labels)} points, but X has {data.n_points} rows")
+    if audit is not False:
+        expect(
+            audit, "audit", Audit | Witness | None, "fairk.audit, audit_proportional, audit_core or audit_jr"
+        )
+    zoom, written = checks.flag(zoom, "zoom"), read_names(names, result)
+    data, places = _read(X, result, coordinates, candidates, metric, sample_weight)
     if audit is None:
         audit = Auditor(data, result.centers, result.k, result.labels, Run()).core()
-    witness = _witness_of(audit)
-    if witness.members.max(initial=0) >= data.n_points:
-        raise ValueError(f"audit names point {witness.members.max()}, but X has {data.n_points} rows")
-    rows = np.arange(data.n_points)[:: 1 + data.n_points // MOST_POINTS]
-    plane = Plane(data, rows)
-    points, centers = plane.points, plane.place(result.centers)
-    weights = data.weights / data.weights.max()
-    sizes = np.clip(weights[rows] / weights.mean() * np.clip(8000 / len(rows), 1, 30), 0.3, 150)
-    colors = plt.get_cmap("Set2" if len(centers) <= 8 else "tab20")(np.arange(20))
-    colors = colors[:8] if len(centers) <= 8 else np.delete(colors, [6, 7], axis=0)  # red is the coalition's
-    ax = axes_or_new(ax)
-    _scatter(ax, points, s=sizes, c=colors[result.labels[rows] % len(colors)], linewidths=0)
-    marks: dict[str, Any] = {"centre": _scatter(ax, centers, c="black", edgecolors="white", **CROSS)}
-    left = False
-    if witness._figures is not None and witness._figures.site is not None:
-        place = witness._figures.site[:: 1 if witness._figures.latitude == data.layout.latitude else -1]
-        site = result._layout.rows([place], "audit's site", "X")
-        inside = np.isin(rows, witness.members)
-        marks["coalition"] = _scatter(ax, points[inside], s=sizes[inside], c=ALERT, linewidths=0)
-        if isinstance(witness, ProportionalAudit) and witness.received and witness.radius is not None:
-            received = centers[_is_received(data, result.centers, witness.members, witness.radius)]
-            marks["centre that it has"] = _scatter(ax, received, c="white", edgecolors="black", **CROSS)
-        ((x, y),) = plane.place(site)
-        marks["site it wants"] = ax.scatter(x, y, s=170, marker="*", c="gold", edgecolors="black", zorder=4)
-        if not isinstance(witness, CoreAudit) and witness.radius:
-            label = f"within {number(witness.radius)}{witness._unit} of it"
-            label += " (projected)" if plane.is_projection else ""
-            outline, ends = plane.outline(site, witness.radius), "|" if data.layout.width == 1 else ""
-            (marks[label],) = ax.plot(*outline.T, color="black", linewidth=1, marker=ends, markersize=20)
-        left = x > plane.middle[0]  # so that the legend does not hide the coalition
-    ax.set(xlabel=plane.names[0], ylabel=plane.names[1], title=_title(witness))
-    ax.set_aspect(plane.aspect, adjustable="datalim")
-    legend(ax, list(marks.values()), list(marks), left=left)
-    return ax
+    witness = None if audit is False else _witness_of(audit)
+    plane, service = Plane(places), result._service
+    rows = thinned(plane.points)
+    scene = Scene(
+        points=plane.points[rows],
+        labels=result.labels[rows],
+        weights=data.weights[rows] / data.weights.max(),
+        centers=plane.place(places.centers_at(result.centers) if data.is_matrix else result.centers),
+        loads=service.loads(service.shares),
+        pinned=result._pinned,
+        coalition=None if witness is None else _coalition(data, result, witness, plane, rows),
+        aspect=plane.aspect,
+    )
+    title = _summary(result) if witness is None else _title(witness)
+    busiest = service.loads(service.weights).max(initial=0)
+    scale = f"Area shows load, up to {number(busiest)}" if busiest else ""
+    return draw_map(
+        scene, ax, zoom, written, scale, title=title, xlabel=plane.names[0], ylabel=plane.names[1]
+    )
+
+
+def _read(
+    X: Any, result: Clustering, coordinates: Any, candidates: Any, metric: str | None, weights: Any
+) -> tuple[Data, Data]:
+    """What was clustered, and its points and candidates with coordinates: itself, unless it is a matrix."""
+    is_matrix = result._layout.metric.is_matrix
+    if not is_matrix and (coordinates is not None or metric is not None):
+        raise ValueError("coordinates and metric are for a precomputed matrix; this X is drawn at its own")
+    data = read_like(
+        X, result._layout, "the X that was clustered", None if is_matrix else candidates, weights
+    )
+    if len(result.labels) != data.n_points:
+        raise ValueError(f"result is for {len(result.labels)} points, but X has {data.n_points} rows")
+    if data.given_weights is None and result._weights is not None:
+        data = Data(data.layout, data.points, data.given_candidates, result._weights, (), data.given_ids)
+    return data, read_places(data, coordinates, candidates, metric) if is_matrix else data

@@ -46,18 +46,18 @@ def _farthest_in_ball(kind: str, site: Array, radius: float, directions: Array) 
 
 
 class Plane:
-    """The plane of a picture of some rows of the data: a map, the space itself, or two principal axes."""
+    """The plane of a picture of the data: a map, the space itself, or two principal axes."""
 
-    def __init__(self, data: Data, rows: Array) -> None:
+    def __init__(self, data: Data) -> None:
         self.data, width = data, data.layout.width
         self.is_projection, self.aspect = width > 2, 1.0
         self.degree = 1.0 if data.metric.name == "great_circle" else np.pi / 180  # in a map's own unit
         self.origin, self.axes = np.zeros(width), np.eye(2, width)
         if self.is_projection:
-            sample = data.sites(data.points[rows[:: 1 + len(rows) // MOST_AXIS_ROWS]])
+            sample = data.sites(data.points[:: 1 + data.n_points // MOST_AXIS_ROWS])
             self.origin = sample.mean(axis=0)
             self.axes = np.linalg.svd(np.vstack([sample - self.origin, 0 * self.origin]), False)[2][:2]
-        self.points = self.place(data.points[rows])
+        self.points = self.place(data.points)
         self.middle = (self.points.min(axis=0) + self.points.max(axis=0)) / 2
         if self.is_projection:
             self.names = ["principal axis 1", "principal axis 2"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Literal
 
 import matplotlib.pyplot as plt
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 
@@ -29,7 +30,10 @@ def legend(ax: Axes, handles: list[Any], labels: list[str], columns: int = 1, le
     """Labels are set afterwards, since matplotlib may drop one that starts with an underscore."""
     corner: Literal["upper left", "upper right"] = "upper left" if left else "upper right"
     box = ax.legend(handles, ["."] * len(labels), loc=corner, ncols=columns, fontsize="small")
-    for text, handle, label in zip(box.get_texts(), box.legend_handles, labels, strict=True):
+    for text, handle, original, label in zip(
+        box.get_texts(), box.legend_handles, handles, labels, strict=True
+    ):
         text.set_text(label)
         if isinstance(handle, PathCollection):
             handle.set_sizes([60])
+            handle.set_linewidth(np.max(original.get_linewidth()))

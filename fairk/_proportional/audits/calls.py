@@ -34,8 +34,8 @@ def audit(
     ----------
     X : array-like of shape (n, d), or Instance
     centers : array-like
-        Coordinates of shape (c, d), or column indices for a precomputed matrix. There may be none. A centre
-        that is no candidate, but within rounding of a point, counts as lying on that point.
+        Coordinates of shape (c, d), column indices for a precomputed matrix, or candidates' text ids. There
+        may be none. A centre that is no candidate, but within rounding of a point, counts as lying on it.
     k : int
         A group is large if it holds 1/k of the weight. Give the k that was asked for, not ``len(centers)``.
     labels : array-like of shape (n,), optional

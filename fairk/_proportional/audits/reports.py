@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
-from fairk._results import Cost, Result, counted, number, risk_note
-from fairk._types import Floats, Indices
+from fairk._input.ids import Ids
+from fairk._results import Cost, Result, counted, number, percent, risk_note, service_lines
+from fairk._service import Service
+from fairk._types import Array, Floats, Indices
 
 MOST_IN_AUDIT = 1000  # k, and centres: past it `audit` leaves out the shortfall, whose time grows with both
 
@@ -21,22 +23,30 @@ class CoalitionFigures(NamedTuple):
     there: float
     site: Floats | None  # the coordinates of the candidate that it wants
     latitude: int  # the column of those that holds it, on the globe
+    site_id: Any
+    point_ids: Ids
 
 
 def _length(value: float, unit: str) -> str:
     return number(value) + unit
 
 
-def _site(candidate: int | None, figures: CoalitionFigures) -> str:
+def _coordinate(value: float) -> str:
+    """Six digits, and no exponent in the metres of a projected map."""
+    return f"{value:.0f}" if 1e5 <= abs(value) < 1e9 else f"{value:.6g}"
+
+
+def _site(figures: CoalitionFigures) -> str:
     if figures.site is None or len(figures.site) > 3:
-        return f"candidate {candidate}"
-    return f"candidate {candidate} at ({', '.join(f'{value:.6g}' for value in figures.site)})"
+        return f"candidate {figures.site_id!r}"
+    return f"candidate {figures.site_id!r} at ({', '.join(map(_coordinate, figures.site))})"
 
 
 def _size(members: Indices, figures: CoalitionFigures) -> str:
     weight = "" if figures.weight is None else f" that weigh {number(figures.weight)} in all"
-    share = f"{100 * figures.share:.3g}% of the weight"
-    return f"The coalition is {counted(len(members), 'point')}{weight}, {share}."
+    ids = "" if figures.point_ids.are_positions else f": {figures.point_ids.names(members)}"
+    share = f"{percent(figures.share)} of the weight"
+    return f"The coalition is {counted(len(members), 'point')}{weight}, {share}{ids}."
 
 
 def _coalition(members: Indices, figures: CoalitionFigures, unit: str) -> str:
@@ -69,8 +79,25 @@ class _Report(Result):
         raise TypeError(f"{type(self).__name__} is neither true nor false: compare its alpha with a bound")
 
 
+class _Witnessed:
+    """A coalition and its site, by id."""
+
+    members: Indices
+    _figures: CoalitionFigures | None
+
+    @property
+    def candidate_id(self) -> Any:
+        """The id of `candidate`, or None."""
+        return None if self._figures is None else self._figures.site_id
+
+    @property
+    def member_ids(self) -> Array:
+        """The ids of `members`."""
+        return self.members if self._figures is None else self._figures.point_ids.values[self.members]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class ProportionalAudit(_Report):
+class ProportionalAudit(_Report, _Witnessed):
     """Whether every group has its share of the centres, and if not the one that is most short.
 
     It is true when satisfied. Then the witness's fields are None, and `members` is empty.
@@ -88,6 +115,8 @@ class ProportionalAudit(_Report):
         The smallest at which it is reached.
     members : ndarray
         The smallest set there that is furthest below its share.
+    candidate_id, member_ids
+        The same by id.
     k : int
     risk : float
         A bound on the chance that this differs from the exact result; 0 if nothing was sampled.
@@ -112,14 +141,14 @@ class ProportionalAudit(_Report):
         near = "none is" if not self.received else "1 is" if self.received == 1 else f"{self.received:,} are"
         return [
             head + f"a group that lies within {_length(self.radius, self._unit)} of "
-            f"{_site(self.candidate, self._figures)} deserves {counted(self.deserved, 'centre')}, "
+            f"{_site(self._figures)} deserves {counted(self.deserved, 'centre')}, "
             f"and {near} that near to any of its members.",
             _size(self.members, self._figures),
         ]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CoreAudit(_Report):
+class CoreAudit(_Report, _Witnessed):
     """The core factor, and the coalition that sets it. It has no truth value.
 
     Attributes
@@ -130,6 +159,8 @@ class CoreAudit(_Report):
         The lowest such candidate. None when alpha is 1.
     members : ndarray
         Every point of positive weight that gains at least alpha there. Empty when alpha is 1.
+    candidate_id, member_ids
+        The same by id.
     k : int
     risk : float
         A bound on the chance that this differs from the exact result; 0 if nothing was sampled.
@@ -144,7 +175,7 @@ class CoreAudit(_Report):
         head = f"Core factor {_factor(self.alpha)} (k = {self.k:,}): "
         if self._figures is None:
             return [head + "in the core. No large group would all be nearer to one candidate."]
-        site = _site(self.candidate, self._figures)
+        site = _site(self._figures)
         times = "infinitely many" if self.alpha == math.inf else f"at least {_factor(self.alpha)}"
         return [
             head + f"a large group would each be {times} times nearer to {site}.",
@@ -153,7 +184,7 @@ class CoreAudit(_Report):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class JRAudit(_Report):
+class JRAudit(_Report, _Witnessed):
     """Whether justified representation holds, and if not its smallest violation. True when satisfied.
 
     Attributes
@@ -164,6 +195,8 @@ class JRAudit(_Report):
     radius : float or None
     members : ndarray
         Every point of positive weight that is within the radius of the candidate, and of no centre.
+    candidate_id, member_ids
+        The same by id.
     k : int
     risk : float
         A bound on the chance that this differs from the exact result; 0 if nothing was sampled.
@@ -187,7 +220,7 @@ class JRAudit(_Report):
             ]
         return [
             f"Justified representation is violated (k = {self.k:,}): a large group lies within "
-            f"{_length(self.radius, self._unit)} of {_site(self.candidate, self._figures)}, "
+            f"{_length(self.radius, self._unit)} of {_site(self._figures)}, "
             "and none of it has a centre so near.",
             _coalition(self.members, self._figures, self._unit),
         ]
@@ -203,6 +236,8 @@ class IndividualAudit(_Report):
         The largest ratio of a point's distance to its radius. It may be under 1.
     point : int
         The lowest point with that ratio.
+    point_id
+        Its id.
     radius : float
         The smallest radius whose ball round that point is large.
     k : int
@@ -214,6 +249,7 @@ class IndividualAudit(_Report):
     point: int
     radius: float
     _distance: float
+    point_id: Any
 
     def _lines(self) -> list[str]:
         now = (
@@ -228,7 +264,7 @@ class IndividualAudit(_Report):
         )
         return [
             f"Individual factor {_factor(self.alpha)} (k = {self.k:,}): for the density round it, point "
-            f"{self.point} is served worst. It {now}; "
+            f"{self.point_id!r} is served worst. It {now}; "
             f"{'no' if self.radius == math.inf else 'a'} large group {ball}."
         ]
 
@@ -256,6 +292,8 @@ class Audit(_Report):
     jr: JRAudit
     individual: IndividualAudit | None
     cost: Cost
+    _service: Service
+    _center_ids: Array | None
 
     def __bool__(self) -> NoReturn:
         raise TypeError(
@@ -276,4 +314,5 @@ class Audit(_Report):
             if self.proportional is None
             else self.proportional._lines()
         )
-        return [*proportional, *self.core._lines(), *self.jr._lines(), *individual, str(self.cost)]
+        service = service_lines(self._service, self._unit, self._center_ids)
+        return [*proportional, *self.core._lines(), *self.jr._lines(), *individual, *service]

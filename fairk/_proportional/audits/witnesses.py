@@ -9,7 +9,7 @@ import numpy as np
 
 from fairk._core.runtime.control import Run
 from fairk._input import checks
-from fairk._input.centers import read_assignment, read_centers
+from fairk._input.centers import ids_of, indices_of, read_assignment, read_centers
 from fairk._input.data import Data
 from fairk._proportional.audits import kernels
 from fairk._proportional.audits.reports import (
@@ -23,6 +23,7 @@ from fairk._proportional.audits.reports import (
 )
 from fairk._results import cost_of
 from fairk._running import ClientRun, risk_taken
+from fairk._service import Service
 from fairk._types import ArrayLike, Floats, Indices
 
 # For `grand_mean_passes`
@@ -58,10 +59,10 @@ class Auditor:
         if labels is None:
             if not isinstance(run, ClientRun):  # the searches will need it, and it speeds up `nearest`
                 data.index(run)
-            self.distances = data.nearest(self.centers.values, run)[1]
+            self.labels, self.distances = data.nearest(self.centers.values, run)
             return
-        assigned = read_assignment(data, labels, len(self.centers.values))
-        self.distances = data.assigned(self.centers.values, assigned)
+        self.labels = read_assignment(data, labels, len(self.centers.values))
+        self.distances = data.assigned(self.centers.values, self.labels)
 
     def proportional(self) -> ProportionalAudit:
         centers = self.centers.values
@@ -112,16 +113,20 @@ class Auditor:
             )
         alpha, point, radius = kernels.individual_factor(self.data, self.k, self.distances, self.run)
         distance = float(self.distances[point])
-        return IndividualAudit(alpha, point, radius, distance, **self._context(passed=False))
+        point_id = self.data.point_ids.at(point)
+        return IndividualAudit(alpha, point, radius, distance, point_id, **self._context(passed=False))
 
     def everything(self) -> Audit:
         proportional = self.proportional() if max(self.k, len(self.centers.values)) <= MOST_IN_AUDIT else None
         core, jr = self.core(), self.jr()
         individual = self.individual() if self.data.has_point_distances else None
         cost, self._reported_sets = cost_of(self.data, self.distances), 0
-        return Audit(
-            proportional, core, jr, individual, cost, **self._context(passed=core.alpha == 1 or jr.satisfied)
-        )
+        data, centers = self.data, self.centers
+        service = Service(self.labels, self.distances, data.given_weights, len(centers.values))
+        has_ids = data.is_matrix or centers.ids is not None or not data.candidate_ids.are_positions
+        ids = ids_of(data, indices_of(data, centers), centers.ids) if has_ids else None
+        context = self._context(passed=core.alpha == 1 or jr.satisfied)
+        return Audit(proportional, core, jr, individual, cost, service, ids, **context)
 
     def _context(self, *, passed: bool) -> dict[str, Any]:
         """The fields that every report has, for that of the search which has just ended."""
@@ -130,7 +135,7 @@ class Auditor:
         return {
             "k": self.k,
             "risk": risk,
-            "_unit": self.data.metric.unit,
+            "_unit": self.data.layout.unit,
             "_notes": self.centers.notes + caution,
         }
 
@@ -152,7 +157,16 @@ class Auditor:
         ]
         places = self.data.candidates
         site = None if places is None else places[candidate].astype(np.float64)
-        return CoalitionFigures(share, total, medians[0], medians[1], site, self.data.layout.latitude)
+        return CoalitionFigures(
+            share=share,
+            weight=total,
+            now=medians[0],
+            there=medians[1],
+            site=site,
+            latitude=self.data.layout.latitude,
+            site_id=self.data.candidate_ids.at(candidate),
+            point_ids=self.data.point_ids,
+        )
 
 
 def grand_mean_passes(data: Data, k: int, run: Run) -> bool:

@@ -1,0 +1,234 @@
+"""A long table, as routing engines write: a row for each pair of a point and a candidate."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fairk._input import arrays, frames
+from fairk._input.ids import Ids, id_array, type_clash
+from fairk._input.labels import factorized
+from fairk._types import Array, Floats, Indices
+
+DENSE_SHARE = 0.3  # of all pairs: with so many reachable, a dense matrix is no larger than a sparse one
+
+# For `refuse_long_table`
+ORIGIN_NAME = re.compile(r"(from|origin|orig|source|src)s?[_. ]?(id|index|idx|name|code|zone|node)?", re.I)
+DESTINATION_NAME = re.compile(
+    r"(to|destination|dest|target|dst)s?[_. ]?(id|index|idx|name|code|zone|node)?", re.I
+)
+TELLING_REPEATS = 10  # so many would be expected of distances, whose chance of showing none is about e⁻¹⁰
+FIRST_ROWS = 1024  # which show most matrices to be none
+
+
+class Pairs(NamedTuple):
+    """A long table as a matrix."""
+
+    matrix: Any  # an array with inf for the unreachable pairs, or a SciPy sparse one without them
+    points: Ids
+    candidates: Ids
+    weights: Floats | None
+
+
+def read_pairs(origins: Any, destinations: Any, distances: Any, sample_weight: Any) -> Pairs:
+    """Nothing in the result depends on the order of the table's rows."""
+    frames.matched_rows(origins=origins, destinations=destinations, distances=distances)
+    points, rows = _id_column(origins, "origins")
+    candidates, columns = _id_column(destinations, "destinations")
+    values = _distances(distances)
+    if not len(rows) == len(columns) == len(values):
+        raise ValueError(
+            f"origins, destinations and distances have {len(rows):,}, {len(columns):,} and {len(values):,} "
+            "rows; they must be columns of one table"
+        )
+    _refuse_ids_in_two_types(points, candidates)
+    weights = None
+    if sample_weight is not None:
+        weighed, weights = _weights_by_id(sample_weight)
+        points, rows = weighed, _rows_among(weighed, points)[rows]
+    if candidates.count == points.count and ((places := points.find(candidates.values.tolist())) >= 0).all():
+        candidates, columns = points, places[columns]  # so that a point and itself meet on the diagonal
+    _refuse_bad_pairs(points, rows, candidates, columns, values)
+    return Pairs(
+        _matrix(rows, columns, values, (points.count, candidates.count)), points, candidates, weights
+    )
+
+
+def _id_column(column: Any, name: str) -> tuple[Ids, Indices]:
+    """The distinct ids, sorted, and each row's place among them."""
+    distinct, codes = factorized(column, name)
+    if not len(codes):
+        raise ValueError(f"{name} has no rows")
+    if codes.min() < 0:
+        raise ValueError(f"{name} has a missing id in row {arrays.first_row(codes < 0)}; drop that row")
+    is_text = np.array([isinstance(value, str) for value in distinct])
+    if is_text.any() and not is_text.all():
+        text, other = is_text.argmax(), is_text.argmin()
+        rows = [f"row {arrays.first_row(codes == code)}" for code in (text, other)]
+        raise TypeError(f"{name} is mixed. {type_clash(distinct[text], rows[0], distinct[other], rows[1])}")
+    return Ids(len(distinct), id_array(distinct)), codes
+
+
+def _distances(column: Any) -> Array:
+    """A column of real numbers, with NaN for every way of saying that one is missing."""
+    if hasattr(type(column), "filled"):
+        column = column.astype(np.float64).filled(np.nan)
+    values = np.asarray(frames.decoded(column))
+    if values.dtype.kind == "m":
+        raise TypeError(
+            'distances holds time spans; for minutes, pass np.asarray(distances) / np.timedelta64(1, "m")'
+        )
+    if values.dtype == object and values.ndim == 1:
+        values = np.where([frames.is_missing(value) for value in values], np.nan, values)
+    values = arrays.real_array(values, "distances")
+    if values.ndim != 1:
+        raise ValueError(f"distances must be one column, but has shape {values.shape}")
+    return values
+
+
+def _refuse_ids_in_two_types(origins: Ids, destinations: Ids) -> None:
+    """One place under two ids, as 7 and "07", would be taken for two. Unrelated ids may differ in type."""
+    clash = type_clash(origins.at(0), "origins", destinations.at(0), "destinations")
+    if not clash:
+        return
+    text, numbers = (origins, destinations) if isinstance(origins.at(0), str) else (destinations, origins)
+    spelled = []
+    for value in text.values:
+        with suppress(ValueError):
+            spelled.append(int(value) if value.isdigit() else float(value))
+    if (numbers.find(spelled) >= 0).any():
+        raise TypeError(f"origins and destinations seem to name the same places. {clash}")
+
+
+def _weights_by_id(sample_weight: Any) -> tuple[Ids, Floats]:
+    if not (isinstance(sample_weight, Mapping) or frames.is_pandas(sample_weight)):
+        raise TypeError(
+            "sample_weight must give each point's weight by its id, since a table of pairs has no order of "
+            "points: pass a pandas Series indexed by id, or dict(zip(ids, weights))"
+        )
+    is_mapping = isinstance(sample_weight, Mapping)
+    keys = frames.cells(sample_weight if is_mapping else sample_weight.index)
+    if any(map(frames.is_missing, keys)):
+        raise ValueError("sample_weight has a weight whose id is missing; drop it, or give it an id")
+    ids = Ids(len(keys), id_array(keys))
+    if (repeated := ids.find(ids.values.tolist()) < 0).any():
+        raise ValueError(
+            f"sample_weight has the id {ids.name(arrays.first_row(repeated))} more than once; "
+            "give one weight for each point"
+        )
+    values = list(sample_weight.values()) if is_mapping else sample_weight
+    return ids, arrays.weights(values, ids.count, lambda row: f"row {row} (id {ids.name(row)})")
+
+
+def _rows_among(points: Ids, origins: Ids) -> Indices:
+    """Each origin's row among the points that have a weight."""
+    rows = points.find(origins.values.tolist())
+    if len(absent := np.flatnonzero(rows < 0)):
+        cure = type_clash(origins.at(absent[0]), "origins", points.at(0), "sample_weight")
+        cure = cure or "Give every origin a weight, which may be 0, or drop its pairs"
+        if np.array_equal(points.values, np.arange(points.count)):
+            cure += ". If sample_weight is a column of a frame, first index that by id, with set_index"
+        raise ValueError(f"sample_weight has no weight for the origin {origins.names(absent)}. {cure}")
+    return rows
+
+
+def _refuse_bad_pairs(points: Ids, rows: Indices, candidates: Ids, columns: Indices, values: Array) -> None:
+    def pair(row: int) -> str:
+        return f"from {points.name(rows[row])} to {candidates.name(columns[row])}"
+
+    if (negative := values < 0).any():
+        row = arrays.first_row(negative)
+        raise ValueError(
+            f"distances is negative in row {row}, {pair(row)}: {values[row]:g}. If that marks an unreachable "
+            "pair, drop the row or put NaN"
+        )
+    keys = rows * candidates.count + columns
+    ordered = np.sort(keys)
+    if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
+        first, second = np.flatnonzero(keys == keys[arrays.first_row(np.isin(keys, repeated))])[:2]
+        raise ValueError(
+            f"the pair {pair(first)} is repeated, in rows {first} and {second}. Keep one distance for each "
+            "pair: in pandas, table.groupby([origin, destination], as_index=False)[distance].min() keeps "
+            "the least"
+        )
+
+
+def _matrix(rows: Indices, columns: Indices, values: Array, shape: tuple[int, int]) -> Any:
+    if not (reachable := values < np.inf).all():
+        rows, columns, values = rows[reachable], columns[reachable], values[reachable]
+    if len(values) < DENSE_SHARE * shape[0] * shape[1]:
+        from scipy.sparse import csr_array
+
+        return csr_array((values, (rows, columns)), shape)
+    matrix = np.full(shape, np.inf, values.dtype)
+    matrix[rows, columns] = values
+    return matrix
+
+
+def refuse_long_table(X: Any) -> None:
+    """Refuse what was passed as a matrix, if its columns' names or values show it to be a table of pairs."""
+    if arrays.is_sparse(X):
+        return
+    names = frames.column_names(X) or ()
+    origin, destination = (
+        next((name for name in names if pattern.fullmatch(str(name))), None)
+        for pattern in (ORIGIN_NAME, DESTINATION_NAME)
+    )
+    if origin is not None and destination is not None:
+        distance = next((name for name in reversed(names) if name not in (origin, destination)), "distance")
+        columns = [f"X[{name!r}]" for name in (origin, destination, distance)]
+    elif _starts_with_pairs(X, bool(names)):
+        columns = [f"X[{name!r}]" for name in names] or ["*zip(*np.asarray(X, object))"]
+    else:
+        return
+    raise ValueError(
+        "X looks like a long table, with a row for each pair of an origin and a destination, but a matrix "
+        "has a row for each point and a column for each candidate. In its place pass "
+        f"fairk.Instance.from_pairs({', '.join(columns)}), with any sample_weight by id. If it is such a "
+        "matrix, add a column that nobody reaches: np.c_[X, np.full(len(X), np.inf)]"
+    )
+
+
+def _starts_with_pairs(X: Any, is_named: bool) -> bool:
+    """Whether it has three columns, of which the first two hold ids."""
+    is_list = isinstance(X, list)
+    if (np.asarray(X[:1], object).shape if is_list else getattr(X, "shape", ()))[1:] != (3,):
+        return False
+    head = np.asarray(X[:FIRST_ROWS], object if is_list else None)
+    if head.ndim != 2 or not len(head):
+        return False
+    if isinstance(head[0, 0], str) or isinstance(head[0, 1], str):  # one column of ids may start a wide table
+        return isinstance(head[0, 1], str) or len(set(map(str, head[:, 0]))) < len(head)
+    codes = None if _distinct_pairs(head) is None else _distinct_pairs(X)
+    return codes is not None and _are_no_distances(codes[0], codes[1], is_named)
+
+
+def _distinct_pairs(table: Any) -> list[Indices] | None:
+    """The first two columns, each numbered from 0, if they are whole numbers that never repeat as a pair."""
+    try:
+        numbers = np.asarray(table, np.float64)[:, :2]
+    except (TypeError, ValueError):
+        return None
+    if not (np.isfinite(numbers) & (numbers == np.floor(numbers))).all():
+        return None
+    left, right = (np.unique(column, return_inverse=True)[1] for column in numbers.T)
+    return [left, right] if np.diff(np.sort(left * len(left) + right)).all() else None
+
+
+def _are_no_distances(left: Indices, right: Indices, is_named: bool) -> bool:
+    """Whether each side of distinct pairs repeats so often that distances would have repeated a pair.
+
+    Distances from a lattice need not, so columns with no names must also be laid out as pairs are: with every
+    pair present, or with the rows of each origin, or of each destination, together.
+    """
+    n, counts = len(left), [np.bincount(left), np.bincount(right)]
+    if min(map(len, counts)) < 2:
+        return False
+    expected = np.prod([np.square(count / n).sum() for count in counts]) * n * n / 2
+    is_complete = n == len(counts[0]) * len(counts[1])
+    is_grouped = any(np.count_nonzero(np.diff(codes)) == codes.max() for codes in (left, right))
+    return bool(expected >= TELLING_REPEATS and (is_named or is_complete or is_grouped))

@@ -1,0 +1,110 @@
+"""A map on its axes, and on a new figure the legend and a close-up beside it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties
+from matplotlib.patches import Rectangle
+
+from fairk._types import Array
+from fairk.plot._names import write_names
+from fairk.plot._scene import SITE_AREA, Scene, is_inside
+from fairk.plot._style import legend
+
+# In inches
+LARGEST_MAP, SMALLEST_MAP = np.array([10, 6]), np.array([3, 2.5])
+PANEL = 3.2  # the side of the close-up, and the width of the legend
+MARGIN = 1.1  # for the title and the axes' labels
+
+WIDE = 1.5  # times its height: a map so wide has the close-up and the legend beneath it
+
+
+class Page(NamedTuple):
+    """The axes of a figure. With none of its own, the legend lies in the map."""
+
+    map: Axes
+    legend: Axes | None = None
+    close_up: Axes | None = None
+
+
+def _new_page(extent: Array, has_close_up: bool) -> Page:
+    """A figure that fits a map of this shape."""
+    extent = extent + 0.1 * (extent.max() or 1)
+    width, height = np.maximum(extent * (LARGEST_MAP / extent).min(), SMALLEST_MAP)
+    if not has_close_up:
+        parts, widths, heights = "ML", [width, PANEL], [height]
+    elif width > WIDE * height:
+        parts, widths, heights = "MM;LC", [width - 2 * PANEL, 2 * PANEL], [height, PANEL]
+    else:
+        parts, widths, heights = "ML;MC", [width, PANEL], [height - PANEL, PANEL]
+    size = (sum(widths) + MARGIN, sum(heights) + MARGIN)
+    axes = plt.subplot_mosaic(
+        parts, width_ratios=widths, height_ratios=heights, figsize=size, layout="constrained"
+    )[1]
+    axes["L"].set_axis_off()
+    plt.sca(axes["M"])
+    return Page(axes["M"], axes["L"], axes.get("C"))
+
+
+def draw_map(scene: Scene, ax: Axes | None, zoom: bool, names: list[str], scale: str, **text: str) -> Axes:
+    """Draw a scene, or with `zoom` its close-up. `scale` heads the legend, and `text` labels the axes."""
+    corners = scene.close_up() if zoom or ax is None else None
+    is_close = zoom and corners is not None
+    extent = np.ones(2) if is_close else scene.extent
+    page = _new_page(extent, corners is not None and not zoom) if ax is None else Page(ax)
+    in_box = is_inside(scene.centers, corners)
+    marks = scene.draw(page.map, is_close=is_close, enlarged=None if is_close else corners)
+    page.map.set(**text)
+    page.map.locator_params(
+        axis="x", nbins=max(3, int(page.map.bbox.width / page.map.figure.dpi))
+    )  # 1 an inch
+    page.map.set_aspect(scene.stretch[1], adjustable="datalim")
+    if corners is not None:
+        _enlarge(page, scene, corners)
+    if marks:
+        _add_legend(page, marks, scale)
+    if any(names):
+        if ax is None:
+            plt.gcf().draw_without_rendering()  # settles the layout, on which the names' places depend
+        _name_centers(page.map, scene, names, in_box if is_close else ~in_box)
+        if page.close_up is not None:
+            _name_centers(page.close_up, scene, names, in_box)
+    return page.map
+
+
+def _enlarge(page: Page, scene: Scene, corners: Array) -> None:
+    """Show a box in the close-up, or with none in place of the whole map."""
+    ax = page.close_up or page.map
+    if page.close_up is not None:
+        scene.draw(ax, is_close=True)
+        ax.set(xticks=[], yticks=[])
+        ax.set_title("Close-up of the box", fontsize="small")
+        width, height = np.ptp(corners, axis=0)
+        page.map.add_patch(Rectangle(tuple(corners[0]), width, height, fill=False, color="grey", zorder=5))
+    ax.set(xlim=corners[:, 0], ylim=corners[:, 1])
+    ax.set_aspect(scene.stretch[1], adjustable="box")
+
+
+def _add_legend(page: Page, marks: dict[str, object], title: str) -> None:
+    legend(page.map, list(marks.values()), list(marks))
+    box = page.map.get_legend()
+    assert box is not None
+    box.set_title(title, FontProperties(size="small"))
+    box.set_alignment("left")
+    box.set_loc("best" if page.legend is None else "upper left")
+    if page.legend is not None:
+        box.set_bbox_to_anchor((0, 1), page.legend.transAxes)
+        box.set(in_layout=False, frame_on=False)
+
+
+def _name_centers(ax: Axes, scene: Scene, names: list[str], shown: Array) -> None:
+    places, areas = scene.centers[shown], scene.areas[shown]
+    names = [names[row] for row in np.flatnonzero(shown)]
+    if scene.coalition is not None:  # a mark with no name, which the others keep clear of
+        places, areas = np.vstack([places, scene.coalition.site]), np.append(areas, SITE_AREA)
+        names.append("")
+    write_names(ax, places, areas, names)

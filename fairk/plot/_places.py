@@ -1,0 +1,77 @@
+"""Coordinates for the points and candidates of a matrix, which has none of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fairk._input import frames
+from fairk._input.data import Data
+from fairk._input.ids import Ids, id_array
+from fairk._input.instance import read_data
+from fairk._input.layout import names_latitude
+
+
+def read_places(matrix: Data, coordinates: Any, candidates: Any, metric: str | None) -> Data:
+    """The matrix's points and candidates at the coordinates given for them."""
+    if coordinates is None:
+        raise ValueError(
+            "a precomputed matrix has no coordinates to draw; pass coordinates= for its points, and "
+            "candidates= for its candidates"
+        )
+    by_id = matrix.layout.from_pairs
+    points = _rows(coordinates, "coordinates", matrix.point_ids, "point", by_id)
+    if candidates is not None:
+        candidates = _rows(candidates, "candidates", matrix.candidate_ids, "candidate", by_id)
+    elif not _are_the_points(matrix):
+        given = _ids(coordinates)
+        if given is None or (given.find(matrix.candidate_ids.values.tolist()) < 0).any():
+            raise ValueError("the candidates of X are not its points; pass their coordinates as candidates=")
+        candidates = _rows(coordinates, "coordinates", matrix.candidate_ids, "candidate", True)
+    if metric is None and names_latitude(points, "coordinates"):
+        metric = "great_circle"
+    try:
+        return read_data(points, metric, candidates)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{error} (here X means coordinates)") from None
+
+
+def _are_the_points(matrix: Data) -> bool:
+    points, candidates = matrix.point_ids, matrix.candidate_ids
+    if points.are_positions or candidates.are_positions:
+        return matrix.has_point_distances
+    return np.array_equal(points.values, candidates.values)
+
+
+def _ids(table: Any) -> Ids | None:
+    if isinstance(table, Mapping):
+        return Ids(len(table), id_array(table))
+    index = frames.row_ids(table)
+    return None if index is None else Ids(len(table), index)
+
+
+def _rows(table: Any, name: str, wanted: Ids, noun: str, by_id: bool) -> Any:
+    """A row for each of the wanted. A mapping goes by id, as does a pandas object where both have ids, or
+    where `by_id` says that the wanted are in no order that the user chose. Anything else goes by position.
+    """
+    given = _ids(table)
+    if isinstance(table, Mapping):
+        by_id, table = True, np.array(list(table.values()))
+    elif frames.is_pandas(table):
+        is_aligned = given is not None and np.array_equal(given.values, wanted.values)
+        by_id = not is_aligned and (by_id or (given is not None and not wanted.are_positions))
+    else:
+        by_id = False
+    if not by_id:
+        if len(table) != wanted.count:
+            raise ValueError(f"{name} has {len(table):,} rows, but X has {wanted.count:,} {noun}s")
+        return table
+    rows = (given or Ids(len(table))).find(wanted.values.tolist())
+    if (rows < 0).any():
+        raise ValueError(
+            f"{name} must have one row for each {noun}'s id, and has none, or several, for "
+            f"{wanted.names(np.flatnonzero(rows < 0))}; index it by those ids, as set_index does"
+        )
+    return table.iloc[rows] if frames.is_pandas(table) else table[rows]

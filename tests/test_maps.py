@@ -1,0 +1,139 @@
+"""What `plot.clustering` shows of centres, loads, names and a matrix's places."""
+
+import geopandas as gpd
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial import Delaunay
+from scipy.spatial.distance import cdist
+
+import fairk
+
+matplotlib.use("Agg")
+import matplotlib.pyplot as plt
+
+from fairk import plot
+
+HOMES = pd.DataFrame({"lat": [40, 40.1, 41, 41.1, 45], "lon": [5, 5.1, 6, 6.1, 9]}, list("vwxyz"))
+SITES = pd.DataFrame({"lon": [6, 5, 5.5], "lat": [41, 40, 40.5]}, ["quay", "$a^$", "ford"])
+PAIRS = [
+    (home, site, 100 * abs(HOMES.lat[home] - SITES.lat[site])) for home in "vwxy" for site in SITES.index
+]
+TOWN = fairk.Instance.from_pairs(
+    *zip(*PAIRS, strict=True), sample_weight=pd.Series([6, 6, 3, 3, 1], HOMES.index)
+)
+
+
+@pytest.fixture(autouse=True)
+def drawn_and_closed():
+    yield
+    for number in plt.get_fignums():
+        plt.figure(number).draw_without_rendering()
+    plt.close("all")
+
+
+def legend_of(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def geo(frame):
+    return gpd.GeoSeries(gpd.points_from_xy(frame.lon, frame.lat), frame.index, crs=4326)
+
+
+@pytest.mark.parametrize(
+    "places",
+    [
+        {"coordinates": HOMES[::-1], "candidates": SITES},
+        {"coordinates": geo(HOMES), "candidates": geo(SITES)},
+        {"coordinates": pd.concat([SITES, HOMES])},
+        {"coordinates": dict(pd.concat([HOMES, SITES]).iterrows()), "metric": "great_circle"},
+        {"coordinates": HOMES.to_numpy()[:, ::-1], "candidates": SITES.sort_index().to_numpy()},
+    ],
+)
+def test_a_matrix_is_drawn_at_the_coordinates_of_its_ids(places):
+    result = fairk.cluster(TOWN, 2, fixed=["$a^$"])
+    ax = plot.clustering(TOWN, result, False, names=True, **places)
+    points, existing, new, lost = ax.collections
+    assert np.array_equal(points.get_offsets(), HOMES[["lon", "lat"]])
+    assert [marks.get_offsets().tolist() for marks in (existing, new, lost)] == [
+        [[5, 40]],
+        [[6, 41]],
+        [[9, 45]],
+    ]
+    assert legend_of(ax) == ["existing centre", "new centre", "reaches no centre"]
+    assert existing.get_sizes() == pytest.approx(
+        2 * np.pi / 4 * new.get_sizes()
+    )  # twice the load, as a square
+    assert [text.get_text() for text in ax.texts] == [r"\$a^\$", "quay"]
+
+
+def test_a_matrix_s_witness_is_named_and_has_no_ball():
+    audit = fairk.audit_jr(TOWN, ["quay"], 2)
+    ax = plot.clustering(TOWN, fairk.assign(TOWN, ["quay"]), audit, coordinates=HOMES, candidates=SITES)
+    assert legend_of(ax)[1:3] == ["coalition, within 10 of the site", r"site it wants: \$a^\$"]
+    assert not ax.lines
+
+
+@pytest.mark.parametrize(
+    ("places", "message"),
+    [
+        ({}, "pass coordinates="),
+        ({"coordinates": HOMES}, "as candidates="),
+        ({"coordinates": HOMES[1:], "candidates": SITES}, "for 'v'; index it"),
+        ({"coordinates": HOMES, "candidates": SITES.reset_index(drop=True)}, "set_index"),
+        ({"coordinates": HOMES.to_numpy()[1:], "candidates": SITES}, "4 rows, but X has 5 points"),
+        ({"coordinates": HOMES, "candidates": SITES, "names": ["a", "b"]}, "2 entries for 1 centre"),
+        ({"coordinates": HOMES, "candidates": SITES, "names": {1: "a"}}, "none of the centres' ids"),
+    ],
+)
+def test_places_that_do_not_match_are_refused(places, message):
+    with pytest.raises(ValueError, match=message):
+        plot.clustering(TOWN, fairk.assign(TOWN, ["quay"]), **places)
+
+
+X = np.random.default_rng(0).random((3000, 2))
+
+
+def test_a_square_matrix_needs_only_its_points_coordinates():
+    matrix = cdist(X[:50], X[:50])
+    result = fairk.cluster(matrix, 3, metric="precomputed")
+    ax = plot.clustering(matrix, result, coordinates=X[:50])
+    assert np.array_equal(ax.collections[1].get_offsets(), X[result.centers])
+
+
+@pytest.mark.parametrize("k", [9, 80])
+def test_neighbouring_clusters_differ_in_colour(k):
+    result = fairk.assign(X, X[:k])
+    colors = plot.clustering(X, result, False).collections[0].get_facecolors()
+    for triangle in Delaunay(X).simplices:
+        if np.ptp(X[triangle], axis=0).max() < 0.1:
+            assert len(np.unique(colors[triangle], axis=0)) == len(set(result.labels[triangle]))
+
+
+def test_light_and_remote_points_stay_visible():
+    rows, weights = np.vstack([np.tile(X, (20, 1)), [[9, 9]]])[np.r_[0, -1, 1:60_000]], np.ones(60_001)
+    weights[1] = 1e-9
+    points = plot.clustering(rows, fairk.assign(rows, X[:3], sample_weight=weights), False).collections[0]
+    assert len(points.get_offsets()) <= 50_000
+    assert points.get_offsets()[1].tolist() == [9, 9] and points.get_sizes()[1] >= 2
+
+
+def test_a_small_coalition_has_a_close_up_and_lies_over_the_centers():
+    rows = np.vstack([X[:300], 60 * X[300:340]])
+    result = fairk.assign(rows, rows[[0, 1, *range(300, 308)]])
+    audit = fairk.audit_proportional(rows, result.centers, 10)
+    ax = plot.clustering(rows, result, audit, names=list("abcdefghij"))
+    close_up = ax.figure.axes[-1]
+    assert ax.collections[2].get_zorder() > ax.collections[1].get_zorder()
+    assert not len(close_up.collections[1].get_facecolors())
+    assert sorted(text.get_text() for text in close_up.texts) == ["a", "b"] and len(ax.texts) == 8
+    assert plot.clustering(rows, result, audit, zoom=True).get_xlim() == close_up.get_xlim()
+
+
+@pytest.mark.parametrize(
+    ("rows", "centers"), [([[1, 1]], [[1, 1]]), ([[1, 1]] * 5, [[1, 1]] * 4), (X[:9], [])]
+)
+def test_maps_of_next_to_nothing(rows, centers):
+    ax = plot.clustering(rows, fairk.assign(rows, centers, 2), names=True)
+    assert len(ax.collections[0].get_offsets()) == len(rows)
