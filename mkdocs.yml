@@ -24,7 +24,9 @@ plugins:
 nav:
   - index.md
   - choosing.md
+  - siting.md
   - input.md
+  - results.md
   - audits.md
   - cluster.md
   - representatives.md

@@ -48,3 +48,13 @@ class ShuffledPairs(Ratios):
 
     def track_from_pairs_over_pivot(self) -> float:
         return from_pairs_over_pivot(self.table, None)
+
+
+def by_income_decile() -> pd.DataFrame:
+    """Twenty centres for Belo Horizonte, where a journey of over 45 minutes does not count."""
+    trips = read("belo_horizonte_minutes.csv.gz").query("travel_time <= 45")
+    cells = read("belo_horizonte_cells.csv").set_index("id")
+    city = fairk.Instance.from_pairs(
+        trips.from_id, trips.to_id, trips.travel_time, sample_weight=cells.population
+    )
+    return pd.DataFrame(fairk.cluster(city, 20).table(by=cells.income_decile))

@@ -94,7 +94,7 @@ def service_lines(service: Service, unit: str, center_ids: Array | None) -> list
     if is_anyone_reached:
         loads = service.loads(shares)
         busiest = int(loads.argmax())
-        load = service.loads(service.weights)[busiest]
+        load = service.busiest
         named = None if center_ids is None else center_ids.tolist()[busiest]
         which = f"number {busiest}" if named is None else repr(named)
         served = f"a weight of {number(load)}" if is_weighted else counted(int(load), "point")
@@ -229,6 +229,15 @@ class Clustering(Result):
     @property
     def unreached(self) -> float:
         return self._service.unreached
+
+    def summary(self) -> dict[str, float]:
+        """The report's figures, as one row of a table that compares results.
+
+        They are the weighted ``mean``, ``p90`` and ``max`` distance of those who reach a centre, the weight
+        ``unreached``, and the weight that the ``busiest`` centre serves.
+        """
+        service = self._service
+        return {**service.overall(), "unreached": service.unreached, "busiest": service.busiest}
 
     def table(self, by: Any = None) -> dict[str, Any]:
         """Who is served and from how far, as a dict of columns for `pandas.DataFrame` or `polars.DataFrame`.

@@ -38,6 +38,11 @@ class Service(NamedTuple):
         with np.errstate(over="ignore"):
             return float(self.weights[~self.is_reached].sum())
 
+    @property
+    def busiest(self) -> float:
+        """The largest load."""
+        return float(self.loads(self.weights).max(initial=0))
+
     def loads(self, weights: Floats) -> Floats:
         """Each centre's sum of these weights, over the points that reach it."""
         reached = self.is_reached

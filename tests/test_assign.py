@@ -99,7 +99,7 @@ def test_labels_of_every_kind():
         ([1, None, 1, 1], "no label for point 'b'"),
         ([1, 2], "2 labels, but there are 4 points"),
         (homes.x[::-1], "another order"),
-        ("county", "column of labels"),
+        ("county", "must be a column"),
     ]:
         with pytest.raises((TypeError, ValueError), match=message):
             result.table(by)
@@ -115,6 +115,8 @@ def test_the_report_can_be_quoted():
         "1 point cannot reach any centre, a weight of 2,500 (20%).",
         "The busiest centre, 'mill', serves a weight of 9,000 (72%).",
     ]
+    summary = {"mean": 16, "p90": 20, "max": 40, "unreached": 2500, "busiest": 9000}
+    assert fairk.assign(town, ["quay", "mill"]).summary() == pytest.approx(summary)
     head = "2 centres for 5 points that weigh 12,500 in all (k = 2)."
     assert str(fairk.assign(town, ["quay", "mill"])).splitlines() == [head, *lines]
     assert str(fairk.audit(town, ["quay", "mill"], 2)).splitlines()[-3:] == lines

@@ -23,7 +23,7 @@ K = len(existing) + 2
 
 def describe(title, result):
     print(f"\n{title}: open sites {result.centers[len(existing) :].tolist()}")
-    print(f"Mean journey {result.cost.median / population.sum():.1f} minutes.")
+    print(f"Mean journey {result.summary()['mean']:.1f} minutes.")
     print(fairk.audit_proportional(region, result.centers, K))
     print(fairk.audit_core(region, result.centers, K))
 

@@ -32,7 +32,7 @@ results = {
 figure, maps = plt.subplots(1, 2, figsize=(11, 4.9), layout="constrained")
 for axes, (method, result) in zip(maps, results.items(), strict=True):
     audit = fairk.audit_proportional(state, result.centers, K)
-    heading = f"{method}: mean distance {result.cost.median / people.sum():.1f} km"
+    heading = f"{method}: mean distance {result.summary()['mean']:.1f} km"
     print(f"\n{heading}\nCentres: {', '.join(names[result.center_indices])}\n{audit}")
     if audit:
         verdict = "Every group has its share of the centres"
@@ -44,7 +44,7 @@ for axes, (method, result) in zip(maps, results.items(), strict=True):
         )
     plot.clustering(state, result, audit, ax=axes).get_legend().set_loc("upper right")
     axes.set(title=f"{heading}\n{verdict}", xlim=(-97.4, -87.6), adjustable="box")
-    zoom = plot.clustering(state, result, audit, ax=axes.inset_axes((0.61, 0.02, 0.38, 0.52)))
+    zoom = plot.clustering(state, result, audit, zoom=True, ax=axes.inset_axes((0.61, 0.02, 0.38, 0.52)))
     zoom.set(xlim=(-94.25, -92.45), ylim=(44.3, 45.6), adjustable="box")
     zoom.set(title="Minneapolis and Saint Paul", xlabel="", ylabel="", xticks=[], yticks=[])
     zoom.title.set_fontsize("small")

@@ -83,6 +83,8 @@ def holds_vectors(cells: Array) -> bool:
 
 def _from_objects(cells: Array, name: str) -> Array:
     """Real numbers from an array of Python objects, which may be a column of vectors."""
+    if cells.ndim == 0 and hasattr(cells.item(), "geom_type"):
+        raise TypeError(f"{name} is one shape; pass geopandas.GeoSeries([{name}], crs=...)")
     if cells.ndim == 0:
         raise TypeError(f"{name} must be an array of real numbers, not {type(cells.item()).__name__}")
     if holds_vectors(cells):

@@ -69,7 +69,8 @@ def is_missing(label: Any) -> bool:
 def encoded(column: Any, name: str) -> tuple[list[Any], Array, bool]:
     """A column's distinct values, each row's place among them, and whether the column itself orders them.
 
-    A missing value is among them, or else has the place -1.
+    A missing value is among them, or else has the place -1. The column's own library does the work if it can,
+    several times faster than a loop over Python objects.
     """
     kind = type(column)
     if hasattr(kind, "factorize"):  # pandas
@@ -87,15 +88,24 @@ def encoded(column: Any, name: str) -> tuple[list[Any], Array, bool]:
         column = decoded(column).dictionary_encode()
         column = column.combine_chunks() if hasattr(kind, "combine_chunks") else column
         return cells(column.dictionary), np.asarray(column.indices.fill_null(-1)), False
-    if kind is np.ndarray and column.dtype.kind in "biufmM":
+    if kind is np.ndarray and column.dtype.kind in "biufSUmM":
         distinct = np.unique(column)
         return cells(distinct), np.searchsorted(distinct, column), False
     values = cells(column)
     try:
         places = {value: place for place, value in enumerate(dict.fromkeys(values))}
     except TypeError:
-        raise TypeError(f"{name} must hold labels that can be hashed, such as text or numbers") from None
+        row = next((row for row, value in enumerate(values) if not _can_hash(value)), 0)
+        raise TypeError(f"{name} has a label that cannot be hashed in row {row}") from None
     return list(places), np.fromiter(map(places.__getitem__, values), np.int64, len(values)), False
+
+
+def _can_hash(value: Any) -> bool:
+    try:
+        hash(value)
+    except TypeError:
+        return False
+    return True
 
 
 def field_names(rows: Any) -> tuple[Any, ...] | None:

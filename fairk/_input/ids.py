@@ -15,11 +15,17 @@ MOST_LISTED = 5  # ids, in a message
 ABSENT, REPEATED = -1, -2  # in place of the row of an id that no row has, or that several have
 
 
+def plain_value(value: Any) -> Any:
+    """Python's own number, text or bool in place of NumPy's."""
+    is_numpy = isinstance(value, np.number | np.character | np.bool_) and not isinstance(
+        value, np.timedelta64
+    )
+    return value.item() if is_numpy else value
+
+
 def id_array(ids: Iterable[Any]) -> Array:
     """Ids as bool, int64 or float64 if that holds them all as they are, and else as Python objects."""
-    values = [
-        value.item() if isinstance(value, np.number | np.character | np.bool_) else value for value in ids
-    ]
+    values = list(map(plain_value, ids))
     kinds = set(map(type, values))
     if kinds in ({float}, {bool}) or (kinds == {int} and min(values) >= -(2**63) and max(values) < 2**63):
         return np.array(values)
@@ -31,7 +37,8 @@ def id_column(ids: Array) -> Array | list[Any]:
     kinds = set(map(type, ids.tolist()))
     if ids.dtype != object or kinds <= {str}:
         return ids.copy()
-    return [str(each) if str in kinds and each is not None else each for each in ids.tolist()]
+    as_text = str in kinds or tuple in kinds
+    return [str(each) if as_text and each is not None else each for each in ids.tolist()]
 
 
 def read_ids(value: Any, name: str) -> list[Any]:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from fairk._input.arrays import first_row
-from fairk._input.frames import RowLabels, decoded, encoded, is_missing, matched_rows
-from fairk._input.ids import Ids, id_array
+from fairk._input.frames import RowLabels, decoded, encoded, is_missing, matched_rows, row_name
+from fairk._input.ids import Ids, id_array, plain_value
 from fairk._types import Array, Floats, Indices
 
 
@@ -42,15 +42,29 @@ def read_by(by: Any, ids: Ids, weights: Floats, row_labels: tuple[RowLabels, ...
     return id_array(distinct), codes
 
 
-def factorized(column: Any, name: str, *, keep_order: bool = False) -> tuple[list[Any], Indices]:
-    """As `categories`, but a missing label is -1. With `keep_order`, ordered categories keep their own.
+def categories(column: Any, name: str) -> tuple[tuple[Hashable, ...], Indices]:
+    """As `factorized`, where every row must have a label. Dates are NumPy's, whatever library held them."""
+    if hasattr(column, "filled") and np.ma.is_masked(column):
+        raise ValueError(f"{name} has a missing (masked) label in row {first_row(column.mask)}")
+    distinct, codes = factorized(
+        np.asarray(decoded(column)) if hasattr(column, "__array__") else column, name
+    )
+    if (codes < 0).any():
+        raise ValueError(f"{name} has a missing label in {row_name(column, first_row(codes < 0))}")
+    return tuple(map(plain_value, distinct)), codes
 
-    Where the column's own library can do the work it does, many times faster than a loop over Python objects.
+
+def factorized(
+    column: Any, name: str, *, per: str = "point", keep_order: bool = False
+) -> tuple[list[Any], Indices]:
+    """The distinct labels, sorted if they can be, and each row's place among them, or -1 if it has none.
+
+    With `keep_order`, a frame library's ordered categories keep their own order. `per` is what a row is.
     """
     if isinstance(column, str | bytes | Set | Mapping) or not hasattr(column, "__len__"):
-        raise TypeError(f"{name} must be a column of labels, not {column!r:.40}")
-    if len(getattr(column, "shape", ())) > 1:
-        raise ValueError(f"{name} must be one column, but has shape {column.shape}")
+        raise TypeError(f"{name} must be a column, with one label per {per}, not {column!r:.40}")
+    if len(getattr(column, "shape", (0,))) != 1:
+        raise ValueError(f"{name} must hold one label per {per}, but has shape {column.shape}")
     seen, codes, is_ordered = encoded(column, name)
     present = [position for position, label in enumerate(seen) if not is_missing(label)]
     if not (is_ordered and keep_order):
@@ -59,52 +73,3 @@ def factorized(column: Any, name: str, *, keep_order: bool = False) -> tuple[lis
     places = np.full(len(seen) + 1, -1)  # the last is for the code -1
     places[present] = np.arange(len(present))
     return [seen[position] for position in present], places[codes]
-
-
-def categories(column: Any, name: str) -> tuple[tuple[Hashable, ...], Indices]:
-    """The distinct labels, sorted if they can be, and each row's place among them."""
-    if isinstance(column, str | bytes | Set | Mapping) or not hasattr(column, "__len__"):
-        raise TypeError(f"{name} must hold one label per point, not {column!r:.40}")
-    if hasattr(column, "__array__"):
-        if hasattr(column, "filled") and np.ma.is_masked(column):
-            raise ValueError(f"{name} has a missing (masked) label in row {first_row(column.mask)}")
-        array = np.asarray(decoded(column))
-        if array.ndim != 1:
-            raise ValueError(f"{name} must hold one label per point, but has shape {array.shape}")
-        if array.dtype.kind in "biufSUmM":
-            if (missing := array != array).any():
-                raise ValueError(f"{name} has a missing label in row {first_row(missing)}")
-            distinct = np.unique(array)
-            labels = distinct if array.dtype.kind in "mM" else distinct.tolist()
-            return tuple(labels), np.searchsorted(distinct, array)
-        column = array.tolist()
-    return _object_categories(column, name)
-
-
-def _object_categories(column: Any, name: str) -> tuple[tuple[Hashable, ...], Indices]:
-    try:
-        seen = list(dict.fromkeys(column))
-    except TypeError:
-        row = next((row for row, label in enumerate(column) if not _can_hash(label)), 0)
-        raise TypeError(f"{name} has a label that cannot be hashed in row {row}") from None
-    for label in seen:
-        if is_missing(label):
-            row = next(row for row, other in enumerate(column) if is_missing(other))
-            raise ValueError(f"{name} has a missing label in row {row}: {label!r}")
-    try:
-        seen = sorted(seen)
-    except TypeError:
-        seen = list(seen)  # labels of mixed types stay in order of first appearance
-    place = {label: position for position, label in enumerate(seen)}
-    plain = (
-        label.item() if isinstance(label, np.number | np.character | np.bool_) else label for label in seen
-    )
-    return tuple(plain), np.fromiter(map(place.__getitem__, column), np.int64, len(column))
-
-
-def _can_hash(label: Any) -> bool:
-    try:
-        hash(label)
-    except TypeError:
-        return False
-    return True

@@ -21,6 +21,7 @@ ORIGIN_NAME = re.compile(r"(from|origin|orig|source|src)s?[_. ]?(id|index|idx|na
 DESTINATION_NAME = re.compile(
     r"(to|destination|dest|target|dst)s?[_. ]?(id|index|idx|name|code|zone|node)?", re.I
 )
+DISTANCE_NAME = re.compile(r"(.*[_. ])?(time|minutes|seconds|duration|dist|distance|cost|km)([_.].*)?", re.I)
 TELLING_REPEATS = 10  # so many would be expected of distances, whose chance of showing none is about e⁻¹⁰
 FIRST_ROWS = 1024  # which show most matrices to be none
 
@@ -60,7 +61,7 @@ def read_pairs(origins: Any, destinations: Any, distances: Any, sample_weight: A
 
 def _id_column(column: Any, name: str) -> tuple[Ids, Indices]:
     """The distinct ids, sorted, and each row's place among them."""
-    distinct, codes = factorized(column, name)
+    distinct, codes = factorized(column, name, per="pair")
     if not len(codes):
         raise ValueError(f"{name} has no rows")
     if codes.min() < 0:
@@ -181,7 +182,9 @@ def refuse_long_table(X: Any) -> None:
     if origin is not None and destination is not None:
         distance = next((name for name in reversed(names) if name not in (origin, destination)), "distance")
         columns = [f"X[{name!r}]" for name in (origin, destination, distance)]
-    elif _starts_with_pairs(X, bool(names)):
+    elif frames.is_pandas(X) and X.ndim == 1 and X.index.nlevels == 2:  # as `stack` leaves one
+        columns = ["X.index.get_level_values(0)", "X.index.get_level_values(1)", "X"]
+    elif _starts_with_pairs(X, names):
         columns = [f"X[{name!r}]" for name in names] or ["*zip(*np.asarray(X, object))"]
     else:
         return
@@ -193,7 +196,7 @@ def refuse_long_table(X: Any) -> None:
     )
 
 
-def _starts_with_pairs(X: Any, is_named: bool) -> bool:
+def _starts_with_pairs(X: Any, names: tuple[Any, ...]) -> bool:
     """Whether it has three columns, of which the first two hold ids."""
     is_list = isinstance(X, list)
     if (np.asarray(X[:1], object).shape if is_list else getattr(X, "shape", ()))[1:] != (3,):
@@ -204,7 +207,15 @@ def _starts_with_pairs(X: Any, is_named: bool) -> bool:
     if isinstance(head[0, 0], str) or isinstance(head[0, 1], str):  # one column of ids may start a wide table
         return isinstance(head[0, 1], str) or len(set(map(str, head[:, 0]))) < len(head)
     codes = None if _distinct_pairs(head) is None else _distinct_pairs(X)
-    return codes is not None and _are_no_distances(codes[0], codes[1], is_named)
+    if codes is None:
+        return False
+    only_last_is_distance = [bool(DISTANCE_NAME.fullmatch(str(name))) for name in names] == [
+        False,
+        False,
+        True,
+    ]
+    repeats = all(side.max() + 1 < len(side) for side in codes)
+    return (only_last_is_distance and repeats) or _are_no_distances(codes[0], codes[1], bool(names))
 
 
 def _distinct_pairs(table: Any) -> list[Indices] | None:

@@ -164,8 +164,7 @@ def clustering(
         aspect=plane.aspect,
     )
     title = _summary(result) if witness is None else _title(witness)
-    busiest = service.loads(service.weights).max(initial=0)
-    scale = f"Area shows load, up to {number(busiest)}" if busiest else ""
+    scale = f"Area shows load, up to {number(service.busiest)}" if service.busiest else ""
     return draw_map(
         scene, ax, zoom, written, scale, title=title, xlabel=plane.names[0], ylabel=plane.names[1]
     )

@@ -28,6 +28,7 @@ SHRUNK = 0.2  # times the area, for marks that a close-up shows in full
 # Shares of the map's longer side
 CROWDED = 0.03  # centres so near to each other overlap
 SMALL = 0.25  # a part that is no larger gains from a close-up
+SPECK = 0.1  # and one that is no larger would be lost under the centres' marks
 FEWEST_CROWDED = 3
 
 
@@ -121,7 +122,7 @@ class Scene:
 
     def _draw_coalition(self, ax: Axes, coalition: Coalition, is_close: bool) -> dict[str, Any]:
         members, received = coalition.members, coalition.received
-        is_speck = not is_close and self._square_round(self._coalition_places()) is not None
+        is_speck = not is_close and self._square_round(self._coalition_places(), SPECK) is not None
         scale, depth = (SHRUNK, 3.5) if is_speck else (1, 2)
         red = _scatter(ax, self.points[members], s=self.sizes[members], c=ALERT, linewidths=0, zorder=depth)
         marks: dict[str, Any] = {coalition.label: red}
@@ -148,12 +149,12 @@ class Scene:
         square = self._square_round(self._coalition_places())
         return self._square_round(self._crowded_centers()) if square is None else square
 
-    def _square_round(self, places: Array) -> Array | None:
-        """None unless it is a small part of a map that has two dimensions."""
+    def _square_round(self, places: Array, largest: float = SMALL) -> Array | None:
+        """None unless it is under the `largest` share of a map that has two dimensions."""
         if not (len(places) and self.extent.all()):
             return None
         span = 1.3 * (np.ptp(places, axis=0) * self.stretch).max()
-        if not 0 < span < SMALL * self.extent.max():
+        if not 0 < span < largest * self.extent.max():
             return None
         middle = (places.min(axis=0) + places.max(axis=0)) / 2
         return np.asarray(middle + np.outer([-0.5, 0.5], span / np.array(self.stretch)))

@@ -150,7 +150,9 @@ GRID = np.c_[np.indices((9, 5)).reshape(2, -1).T + np.array([100, 1]), np.arange
 TEXT = {"a": ORIGINS, "b": DESTINATIONS, "c": [1, 2, 3, 4, 5]}
 LONG = {
     "named": pd.DataFrame(GRID[:7], columns=["from_id", "to_id", "travel_time"]),
+    "named distance": pd.DataFrame(GRID[:7], columns=["tract", "site", "drive_minutes"]),
     "text": pd.DataFrame(TEXT),
+    "stacked": pd.DataFrame(TEXT).set_index(["a", "b"]).c,
     "polars": pl.DataFrame(TEXT),
     "arrow": pa.table(TEXT),
     "rows": list(zip(*TEXT.values(), strict=True)),
