@@ -10,7 +10,9 @@ from fairk._results import Clustering, ConstraintError, Cost
 _HOMES = {
     "_assign": ("assign",),
     "_balance.audit": ("BalanceAudit", "audit_balance"),
+    "_balance.bounds.head_counts": ("HeadCounts",),
     "_balance.bounds.kinds": ("Balance", "Counts", "Parity", "Shares"),
+    "_balance.bounds.load": ("Load",),
     "_balanced_cluster": ("balanced_assign", "balanced_cluster"),
     "_cluster": ("cluster",),
     "_proportional.audits.calls": (
@@ -43,7 +45,9 @@ _HOMES = {
 if TYPE_CHECKING:
     from fairk._assign import assign
     from fairk._balance.audit import BalanceAudit, audit_balance
+    from fairk._balance.bounds.head_counts import HeadCounts
     from fairk._balance.bounds.kinds import Balance, Counts, Parity, Shares
+    from fairk._balance.bounds.load import Load
     from fairk._balanced_cluster import balanced_assign, balanced_cluster
     from fairk._cluster import cluster
     from fairk._proportional.audits.calls import (
@@ -104,9 +108,11 @@ __all__ = [
     "CoreAudit",
     "Cost",
     "Counts",
+    "HeadCounts",
     "IndividualAudit",
     "Instance",
     "JRAudit",
+    "Load",
     "Niceness",
     "Parity",
     "ProportionalAudit",

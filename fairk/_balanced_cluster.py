@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
-from fairk._balance.assignment.assigner import Assigner
+from fairk._balance import reach
+from fairk._balance.assignment.distances import Distances
 from fairk._balance.assignment.final import best_assignment
 from fairk._balance.bounds.groups import read_groups
-from fairk._balance.bounds.kinds import DEFAULT_BOUNDS, Bounds, rule_of
+from fairk._balance.bounds.load import Holders
+from fairk._balance.bounds.terms import Bounds, Terms, has_loads_by_center, read_bounds
+from fairk._balance.feasibility.refusal import unmet
 from fairk._balance.request import BalanceRequest
-from fairk._balance.search.alternation import balanced_centers
+from fairk._balance.search.centers import balanced_centers
 from fairk._balance.search.core_factor import CoreSearch
+from fairk._balance.search.openings import Openings
 from fairk._cluster import check_room, read_k
 from fairk._core.runtime.control import Run
-from fairk._input import arrays, checks
-from fairk._input.centers import read_centers
-from fairk._input.frames import matched_rows
+from fairk._input import checks
+from fairk._input.centers import Centers, ids_of, indices_of, read_centers
+from fairk._input.data import Data
+from fairk._input.ids import Ids
 from fairk._input.instance import Instance, read_data
 from fairk._objectives import OBJECTIVES, read_objective
 from fairk._objectives.problem import Problem
@@ -33,13 +37,14 @@ CORE = "core"  # asks for a small core factor, which is not a cost and so has no
 def balanced_assign(
     X: ArrayLike | Instance,
     centers: ArrayLike,
-    groups: Any,
+    groups: Any = None,
     *,
-    bounds: Bounds = DEFAULT_BOUNDS,
+    bounds: Bounds | None = None,
     objective: str | None = None,
     slack: float = 0,
     metric: str | None = None,
     candidates: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
     workers: int = 1,
     progress: bool = False,
 ) -> Clustering:
@@ -47,22 +52,25 @@ def balanced_assign(
 
     The problem is NP-hard, and the search a heuristic; ``assignment_bound`` shows how far from the least cost
     the result can be. For k centres it takes O(nk) memory, a few O(nk) passes, and some linear programs whose
-    size grows with k and the number of groups but hardly with n.
+    size grows with k and the number of groups but hardly with n. With loads alone it needs no such programs,
+    and memory is linear in n and k. If points also weigh the same, the cost is then the least possible.
 
     Parameters
     ----------
     X : array-like of shape (n, d), or Instance
-        Without weights.
     centers : array-like of shape (k, d), or column indices for a precomputed matrix
-    groups : array-like of shape (n,), or a table with a column per attribute
-        Hashable labels. Each attribute is bounded by itself.
-    bounds : Parity, Shares, Counts or Balance, default Parity(0.8)
+    groups : array-like of shape (n,), a table with a column per attribute, or HeadCounts, optional
+        Hashable labels. Each attribute is bounded by itself. By default everyone is in one group.
+    bounds : Parity, Shares, Counts, Balance or Load, or a list of them, optional
+        By default ``Parity(0.8)``. With no groups, sizes that differ by at most one, or with weights, loads
+        within the heaviest point's weight of their mean.
     objective : {"means", "median", "center", "core"}, optional
         By default "means" for Euclidean data and "median" for the rest. "core" is the core factor at this k.
     slack : float, default 0
-        The people by which a count may miss its bound.
-    metric, candidates
-        As for `Instance`. Candidates matter only to "core".
+        The people by which a count or a load may miss its bound.
+    metric, candidates, sample_weight
+        As for `Instance`. A point counts as its weight in people, and is never split. Candidates matter only
+        to "core".
     workers : int, default 1
         Threads for distances and audits. It never changes a result.
     progress : bool, default False
@@ -76,7 +84,7 @@ def balanced_assign(
     Raises
     ------
     ConstraintError
-        If the bounds cannot be met. It names the group, and changes that would work.
+        If the bounds cannot be met. It names the cause, and changes that would work.
 
     Examples
     --------
@@ -84,41 +92,51 @@ def balanced_assign(
     >>> result = fairk.balanced_assign([[0], [1], [8], [9]], [[0], [9]], ["f", "f", "m", "m"])
     >>> result.labels.tolist(), result.cost.means
     ([0, 1, 0, 1], 128.0)
+    >>> seats = fairk.Load(upper=[100, 500])
+    >>> fairk.balanced_assign([[0], [1], [9]], [[0], [9]], bounds=seats, sample_weight=[90, 20, 50]).labels
+    array([0, 1, 1])
     """
-    request = _read(X, groups, bounds, objective, False, slack, metric, candidates)
-    data = request.data
-    given = read_centers(data, centers, "centers").values
-    if not len(given):
+    request = _read(read_data(X, metric, candidates, sample_weight), groups, bounds, objective, False, slack)
+    data, served = request.data, request.served
+    given = read_centers(data, centers, "centers")
+    if not len(given.values):
         raise ValueError("centers is empty; give at least one centre")
-    run, k = Run(thread_count(workers)), len(given)
-    assigner = request.assigner(k, run, chooses_centers=False)
+    run, k = Run(thread_count(workers)), len(given.values)
+    ids = _ids_of_given(data, given)
+    terms = request.terms(Holders(ids, "centre", k))
+    assigner, rule = request.assigner(terms, run), terms.rule()
+    opened = np.empty(0, np.int64) if data.is_matrix or data.given_candidates is not None else None
     with progress_bar(progress, "balanced_assign") as report:
-        distances = data.table(given, run)
-        if (lost := distances.min(axis=0) == np.inf).any():
-            raise ConstraintError(f"row {arrays.first_row(lost)} of X cannot reach any centre", proved=True)
+        distances = assigner.distances(served, given.values)
+        if len(lost := np.flatnonzero(distances.nearest == np.inf)):
+            raise reach.unreached(served.point_ids, lost, "any centre", proved=True)
         assignment, bound, proved = best_assignment(assigner, distances, request.objective)
         if assignment is None:
-            raise request.out_of_reach(distances, proved)
-        indices = given.copy() if data.is_matrix else None
-        if not request.lowers_core:
-            return request.result(given, indices, assignment.labels, bound=bound)
-        as_given = replace(request.objective, anywhere=not data.is_matrix)
-        problem = Problem(data, k, as_given, data.no_centers, np.random.default_rng(0), run)
-        best = _core_search(problem, assigner, given, movable=False).improve(assignment, report)
-        return request.result(given, indices, best.assignment.labels, core=best.alpha)
+            raise reach.out_of_reach(terms, rule, distances, ids, request.objective, proved, run)
+        core = None
+        if request.lowers_core:
+            problem = Problem(served, k, request.objective, given.values, np.random.default_rng(0), run)
+            none = problem.free_at(np.empty(0, np.int64))
+            best = _core_search(problem, Openings.alike(assigner), none).improve(assignment, report)
+            assignment, bound, core = best.assignment, None, best.alpha
+        return request.result(
+            rule, given.values, opened, assignment.labels, run, fixed=given, bound=bound, core=core
+        )
 
 
 def balanced_cluster(
     X: ArrayLike | Instance,
     k: int | Literal["auto"],
-    groups: Any,
+    groups: Any = None,
     *,
-    bounds: Bounds = DEFAULT_BOUNDS,
+    bounds: Bounds | None = None,
     objective: str | None = None,
     medoids: bool = False,
+    fixed: ArrayLike | None = None,
     slack: float = 0,
     metric: str | None = None,
     candidates: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
     rng: Seed = 0,
     workers: int = 1,
     progress: bool = False,
@@ -126,26 +144,32 @@ def balanced_cluster(
     """Find k non-empty clusters of low cost, each of which meets the bounds exactly.
 
     It alternates balanced assignment with moving the centres, from several starts. The bounds are certain;
-    the low cost is a heuristic. It takes O(nk) memory, and some tens of passes of O(nkd) time.
+    the low cost is a heuristic. It takes some tens of passes of O(nkd) time, and O(nk) memory, or
+    O(n + k) with loads alone.
 
     Parameters
     ----------
     X : array-like of shape (n, d), or Instance
-        Without weights.
     k : int or "auto"
-        "auto" takes k from `find_k`, for Euclidean points.
-    groups : array-like of shape (n,), or a table with a column per attribute
-        Hashable labels. Each attribute is bounded by itself.
-    bounds : Parity, Shares, Counts or Balance, default Parity(0.8)
+        "auto" takes k from `find_k`, for evenly weighted Euclidean points.
+    groups : array-like of shape (n,), a table with a column per attribute, or HeadCounts, optional
+        Hashable labels. Each attribute is bounded by itself. By default everyone is in one group.
+    bounds : Parity, Shares, Counts, Balance or Load, or a list of them, optional
+        By default ``Parity(0.8)``. With no groups, sizes that differ by at most one, or with weights, loads
+        within the heaviest point's weight of their mean.
     objective : {"means", "median", "center", "core"}, optional
         By default "means" for Euclidean data and "median" for the rest. "core" is the smallest core factor
         found, on assigned distances; it is never worse in that factor than the default.
     medoids : bool, default False
-        Whether centres must be candidates. They are in any case, except for Euclidean "means" and "core".
+        Whether centres must be candidates. They are in any case, except for Euclidean "means" and "core"
+        with no `Load` by candidate.
+    fixed : array-like, optional
+        Centres that exist already, as for `cluster`. They come first, count towards k, and meet the bounds
+        too.
     slack : float, default 0
-        The people by which a count may miss its bound.
-    metric, candidates
-        As for `Instance`.
+        The people by which a count or a load may miss its bound.
+    metric, candidates, sample_weight
+        As for `Instance`. A point counts as its weight in people, and is never split.
     rng : int or numpy.random.Generator, default 0
     workers : int, default 1
         Threads for distances and audits. It never changes a result.
@@ -160,7 +184,7 @@ def balanced_cluster(
     Raises
     ------
     ConstraintError
-        If the bounds cannot be met. It names the group, and changes that would work.
+        If the bounds cannot be met. It names the cause, and changes that would work.
 
     Examples
     --------
@@ -169,51 +193,109 @@ def balanced_cluster(
     >>> result = fairk.balanced_cluster(X, 2, ["f", "f", "m", "m"])
     >>> sorted(result.centers.tolist()), result.verified
     ([[4.5, 0.0], [4.5, 1.0]], {'violation': 0.0, 'balance': 1.0})
+    >>> sorted(fairk.balanced_cluster([[0], [1], [2], [100]], 2).centers.tolist())
+    [[0.5], [51.0]]
     """
-    request = _read(X, groups, bounds, objective, medoids, slack, metric, candidates)
-    data = request.data
-    run = Run(thread_count(workers))
-    generator = checks.generator(rng)
-    k = read_k(k, data, generator, workers)
-    problem = Problem(data, k, request.objective, data.no_centers, generator, run)
-    if k <= data.n_points:
-        check_room(data, k)
-    assigner = request.assigner(k, run, chooses_centers=True)
+    request = _read(
+        read_data(X, metric, candidates, sample_weight), groups, bounds, objective, medoids, slack
+    )
+    data, run, generator = request.data, Run(thread_count(workers)), checks.generator(rng)
+    given = read_centers(data, fixed, "fixed")
+    k, pinned = read_k(k, data, generator, workers), indices_of(data, given)
+    holders = _ids_of_candidates(data, given, pinned)
+    if k <= data.n_points or k < len(pinned):
+        check_room(data, k, len(pinned))
+        _check_free(data, k, pinned, request.objective.anywhere)
+    terms = request.terms(Holders(holders, "candidate", k), pinned)
+    problem = Problem(request.served, k, request.objective, given.values, generator, run)
+    openings = Openings.of(terms, request.assigner(terms, run))
     with progress_bar(progress, "balanced_cluster") as report:
         share = 0.3 if request.lowers_core else 1
-        free, (assignment, bound, proved) = balanced_centers(problem, assigner, _part(report, 0, share))
-        if assignment is None:
-            raise request.out_of_reach(data.table(problem.centers(free), run), proved)
+        free, (assignment, bound, proved) = balanced_centers(problem, openings, _part(report, 0, share))
+        if free is None or assignment is None:
+            raise _refusal(request, terms, problem, free, proved)
         core = None
         if request.lowers_core:
-            search = _core_search(problem, assigner, free, movable=True)
-            best = search.improve(assignment, _part(report, share, 1))
+            best = _core_search(problem, openings, free).improve(assignment, _part(report, share, 1))
             free, assignment, bound, core = best.free, best.assignment, None, best.alpha
-        indices = None if request.objective.anywhere else free
-        return request.result(problem.centers(free), indices, assignment.labels, bound=bound, core=core)
+        opened = None if request.objective.anywhere else free
+        rule = terms.rule(None if opened is None else np.append(pinned, opened))
+        centers = problem.centers(free)
+        return request.result(
+            rule, centers, opened, assignment.labels, run, fixed=given, bound=bound, core=core
+        )
 
 
 def _read(
-    X: ArrayLike | Instance,
-    groups: Any,
-    bounds: Bounds,
-    objective: str | None,
-    medoids: bool,
-    slack: float,
-    metric: str | None,
-    candidates: ArrayLike | None,
+    data: Data, groups: Any, bounds: Bounds | None, objective: str | None, medoids: bool, slack: float
 ) -> BalanceRequest:
     """Check the arguments that the two calls share."""
-    data = read_data(X, metric, candidates)
-    if data.given_weights is not None:
-        raise ValueError("X is an Instance with sample_weight, which balance does not take: it counts people")
     if objective is not None:
         checks.one_of(objective, "objective", (*OBJECTIVES, CORE))
-    matched_rows(data.row_labels, groups=groups)
-    rule = rule_of(bounds, read_groups(groups, data.n_points, "X"), slack)
-    lowers_core = objective == CORE
-    cost = read_objective(data, None if lowers_core else objective, checks.flag(medoids, "medoids"))
-    return BalanceRequest(data=data, bounds=bounds, rule=rule, objective=cost, lowers_core=lowers_core)
+    found = read_groups(groups, data.n_points, "X", data.given_weights, data.row_labels)
+    if found.people.heads is not None:
+        data = Data(
+            data.layout,
+            data.points,
+            data.given_candidates,
+            found.people.masses,
+            data.row_labels,
+            data.given_ids,
+        )
+    listed, lowers_core = read_bounds(bounds, groups is not None), objective == CORE
+    on_candidates = checks.flag(medoids, "medoids") or has_loads_by_center(listed)
+    return BalanceRequest(
+        data=data,
+        groups=found,
+        bounds=listed,
+        slack=checks.real_number(slack, "slack", 0),
+        objective=read_objective(data, None if lowers_core else objective, on_candidates),
+        lowers_core=lowers_core,
+    )
+
+
+def _ids_of_given(data: Data, given: Centers) -> Ids:
+    """The ids of `balanced_assign`'s centres: those of their columns or rows, or else their positions."""
+    if data.is_matrix and not data.candidate_ids.are_positions:
+        return Ids(len(given.values), data.candidate_ids.values[given.values])
+    return Ids(len(given.values), given.ids)
+
+
+def _ids_of_candidates(data: Data, given: Centers, pinned: Indices) -> Ids:
+    """The ids that `center_indices` can name: the candidates', and the fixed centres' if some are none."""
+    m = data.n_candidates
+    if not (pinned >= m).any():
+        return data.candidate_ids
+    if data.candidate_ids.are_positions and given.ids is None:
+        return Ids(m + len(pinned))
+    own = ids_of(data, m + np.arange(len(pinned)), given.ids).astype(object)
+    own[pinned < m] = None  # those are among the candidates already
+    return Ids(m + len(pinned), np.append(data.candidate_ids.values.astype(object), own))
+
+
+def _check_free(data: Data, k: int, pinned: Indices, anywhere: bool) -> None:
+    """Refuse a k that the candidates on which no fixed centre stands cannot fill."""
+    left = data.n_candidates - len(np.unique(pinned[pinned < data.n_candidates]))
+    if k - len(pinned) > left and not anywhere:
+        raise ValueError(
+            f"k = {k:,} asks for more new centres than the {left:,} candidates that are not fixed"
+        )
+
+
+def _refusal(
+    request: BalanceRequest, terms: Terms, problem: Problem, free: Array | None, proved: bool
+) -> ConstraintError:
+    """Why `balanced_cluster`'s search ended with no assignment, at the centres `free` or with none."""
+    served, run = problem.data, problem.run
+    if free is None or terms.fixed is None:
+        return unmet(terms, run, request.most_clusters(terms), proved)
+    indices = np.append(terms.fixed, free)
+    rule = terms.rule(indices)
+    distances = Distances.between(served, problem.centers(free), run, rule.for_solvers().bounds_groups)
+    if len(lost := np.flatnonzero(distances.nearest == np.inf)):
+        return reach.unreached_by_choice(problem, lost, proved)
+    ids = Ids(terms.k, terms.holders.ids.values[indices])
+    return reach.out_of_reach(terms, rule, distances, ids, request.objective, proved, run)
 
 
 def _part(report: Report, start: float, stop: float) -> Report:
@@ -221,11 +303,11 @@ def _part(report: Report, start: float, stop: float) -> Report:
     return lambda done: report(start + done * (stop - start))
 
 
-def _core_search(problem: Problem, assigner: Assigner, free: Array, movable: bool) -> CoreSearch:
+def _core_search(problem: Problem, openings: Openings, free: Array) -> CoreSearch:
     """Balance's search for a small core factor, given the proportional subject's audit."""
 
     def find_coalition(centers: Array, labels: Indices) -> tuple[float, int | None, Indices]:
         found = Auditor(problem.data, centers, problem.k, labels, problem.run).core()
         return found.alpha, found.candidate, found.members
 
-    return CoreSearch(problem, assigner, find_coalition, free, movable)
+    return CoreSearch(problem, openings, find_coalition, free)

@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 import fairk
-from fairk._balance.bounds.kinds import DEFAULT_BOUNDS, Bounds
+from fairk._balance.bounds.terms import Bounds
 from fairk._core.runtime.control import Run
 from fairk._input import arrays, checks, frames, geometry, matrices
 from fairk._input.data import Data
@@ -304,15 +304,16 @@ class GreedyCapture(_Centers):
 
 
 class BalancedKMeans(_Centers):
-    """k-means in which every cluster meets bounds on its make-up. See `fairk.balanced_cluster`.
+    """k-means with equal sizes, or within bounds on loads and make-up. See `fairk.balanced_cluster`.
 
     `labels_` and `fit_predict` are balanced. `predict` gives the nearest centre, and promises no balance.
 
     Parameters
     ----------
     n_clusters : int or "auto", default 8
-    bounds : Parity, Shares, Counts or Balance, optional
-        By default ``Parity(0.8)``.
+    bounds : Parity, Shares, Counts, Balance or Load, or a list of them, optional
+        By default ``Parity(0.8)`` with `sensitive_features`. Without them, sizes that differ by at most one,
+        or with `sample_weight`, loads within the heaviest row's weight of their mean.
     slack, workers, progress
         As for `fairk.balanced_cluster`.
     random_state : int, Generator, RandomState or None, default 0
@@ -340,17 +341,24 @@ class BalancedKMeans(_Centers):
         self.workers = workers
         self.progress = progress
 
-    def fit(self, X: ArrayLike, y: Any = None, sensitive_features: Any = None) -> Self:
-        """Find the clusters. `sensitive_features` is a label for each row, or a table with a column for each
-        attribute; without it, everyone is in one group. `y` is ignored."""
-        rows = self._read(X, reset=True)
+    def fit(
+        self,
+        X: ArrayLike,
+        y: Any = None,
+        sensitive_features: Any = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Find the clusters. `y` is ignored.
+
+        `sensitive_features` is a label for each row, a table with a column for each attribute, or
+        `HeadCounts`. A row counts as `sample_weight` people.
+        """
         result = fairk.balanced_cluster(
-            rows,
+            self._read(X, reset=True),
             self.n_clusters,
-            np.zeros(len(rows), int)
-            if sensitive_features is None
-            else frames.by_position(sensitive_features),
-            bounds=DEFAULT_BOUNDS if self.bounds is None else self.bounds,
+            frames.by_position(sensitive_features),
+            bounds=self.bounds,
+            sample_weight=frames.by_position(sample_weight),
             slack=self.slack,
             rng=_seed(self.random_state),
             workers=self.workers,

@@ -10,9 +10,12 @@ import numpy as np
 
 from fairk._balance import settings
 from fairk._balance.bounds.groups import Groups, read_groups
-from fairk._balance.bounds.kinds import DEFAULT_BOUNDS, Bounds, rule_of
+from fairk._balance.bounds.load import Holders, Load
+from fairk._balance.bounds.rule import Range, Rule
+from fairk._balance.bounds.terms import Bound, Bounds, described, even_loads, read_bounds, rule_of
 from fairk._input import arrays, checks
 from fairk._input.frames import matched_rows
+from fairk._input.ids import Ids
 from fairk._input.labels import cluster_labels
 from fairk._results import Result, counted, number
 from fairk._types import Array, ArrayLike, Floats, Indices
@@ -20,7 +23,7 @@ from fairk._types import Array, ArrayLike, Floats, Indices
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BalanceAudit(Result):
-    """Each cluster's make-up against its bounds. It is true when they are met.
+    """Each cluster's make-up and load against its bounds. It is true when they are met.
 
     The mappings are by attribute: a column's name, or else its position, so 0 for a plain list of labels.
 
@@ -28,42 +31,58 @@ class BalanceAudit(Result):
     ----------
     satisfied : bool
     violation : float
-        The most people by which a count misses its bound.
+        The most people by which a count or a load misses its bound.
     balance : float
         The smallest ratio between the counts of two groups of one attribute in a non-empty cluster.
     counts : mapping to ndarray of shape (clusters, groups)
+        Whole numbers, or floats with weights or head counts.
     lower, upper : mapping to ndarray of shape (clusters, groups)
         The bounds on those counts, in people.
+    loads, lower_loads, upper_loads : ndarray of shape (clusters,)
+        Each cluster's weight, and the bounds on it.
     groups : mapping to tuple
-        The label of each column, in sorted order.
+        The label of each column: in sorted order, or in that of the head counts. With no groups it is "all".
     clusters : tuple
         The label of each row.
-    bounds : Parity, Shares, Counts or Balance
+    bounds : Parity, Shares, Counts, Balance or Load, or a tuple of several
     """
 
     satisfied: bool
     violation: float
     balance: float
-    counts: Mapping[Hashable, Indices]
+    counts: Mapping[Hashable, Array]
     lower: Mapping[Hashable, Floats]
     upper: Mapping[Hashable, Floats]
+    loads: Array
+    lower_loads: Floats
+    upper_loads: Floats
     groups: Mapping[Hashable, tuple[Hashable, ...]]
     clusters: tuple[Hashable, ...]
-    bounds: Bounds
+    bounds: Bound | tuple[Bound, ...]
+    _tolerance: float
     _notes: tuple[str, ...]
 
     def __bool__(self) -> bool:
         return self.satisfied
 
     def __str__(self) -> str:
-        verdict = (
-            "is met in every cluster" if self.satisfied else f"is missed by {number(self.violation)} people"
-        )
-        return "\n".join([f"{self.bounds!r} {verdict}. The balance is {number(self.balance)}.", *self._notes])
+        bounds = self.bounds if isinstance(self.bounds, tuple) else (self.bounds,)
+        verdict = "met in every cluster" if self.satisfied else f"missed by {number(self.violation)} people"
+        summary = f"The balance is {number(self.balance)}."
+        if all(len(labels) == 1 for labels in self.groups.values()):
+            loads = self.loads[(self.loads > 0) | (self.lower_loads > 0)]
+            summary = f"Loads run from {number(min(loads, default=0))} to {number(self.loads.max())}."
+        verb = "is" if len(bounds) == 1 else "are"
+        return "\n".join([f"{described(bounds)} {verb} {verdict}. {summary}", *self._notes])
 
 
 def audit_balance(
-    labels: ArrayLike, groups: Any, bounds: Bounds = DEFAULT_BOUNDS, *, k: int | None = None
+    labels: ArrayLike,
+    groups: Any = None,
+    bounds: Bounds | None = None,
+    *,
+    sample_weight: ArrayLike | None = None,
+    k: int | None = None,
 ) -> BalanceAudit:
     """Count each group in each cluster, and compare the counts with their bounds.
 
@@ -74,16 +93,21 @@ def audit_balance(
     labels : array-like of shape (n,)
         Each point's cluster, from any source. Labels 0, 1, 2... are the rows of the tables, and -1 is in no
         cluster. Other labels, such as text, get a row each in sorted order.
-    groups : array-like of shape (n,), or a table with a column per attribute
-        Hashable labels. Each attribute is bounded by itself.
-    bounds : Parity, Shares, Counts or Balance, default Parity(0.8)
+    groups : array-like of shape (n,), a table with a column per attribute, or HeadCounts, optional
+        Hashable labels. Each attribute is bounded by itself. By default everyone is in one group.
+    bounds : Parity, Shares, Counts, Balance or Load, or a list of them, optional
+        By default ``Parity(0.8)``. With no groups, sizes that differ by at most one, or with weights, loads
+        within the heaviest point's weight of their mean.
+    sample_weight : array-like of shape (n,), optional
+        How many people each point counts as.
     k : int, optional
-        The number of clusters. Give it to hold empty clusters to the lower bounds of `Counts` too.
+        The number of clusters. Give it to hold empty clusters to lower bounds too, and to count them in the
+        mean load. A `Load` with a number for each cluster gives it as well.
 
     Returns
     -------
     BalanceAudit
-        With ``satisfied``, ``violation``, ``balance`` and ``counts``.
+        With ``satisfied``, ``violation``, ``balance``, ``counts`` and ``loads``.
 
     Examples
     --------
@@ -95,32 +119,32 @@ def audit_balance(
     >>> report.counts[0].tolist()
     [[2, 1], [1, 2]]
     """
-    matched_rows(labels=labels, groups=groups)
-    clusters, rows = _table_rows(labels, k)
-    rule = rule_of(bounds, read_groups(groups, len(rows), "labels"))
-    found = rule.groups
+    row_labels = matched_rows(labels=labels, sample_weight=sample_weight)
+    listed = read_bounds(bounds, groups is not None)
+    clusters, rows, holds_empty = _table_rows(labels, k, listed or ())
+    weights = None if sample_weight is None else arrays.weights(sample_weight, len(rows))
+    found = read_groups(groups, len(rows), "labels", weights, row_labels)
     _check_table(len(clusters), len(found.labels))
     tally = found.tally_of(rows, len(clusters))
-    sizes, balance = tally[:, found.spans[0]].sum(axis=1), found.balance(tally)
-    lower, upper = rule.limits(tally)
-    if k is None:
-        lower[sizes == 0] = 0  # a label that nobody has is no cluster
-    misses = np.maximum(lower - tally, tally - upper)
+    is_cluster = holds_empty | (np.bincount(rows[rows >= 0], minlength=len(clusters)) > 0)
+    ids = Ids(len(clusters), None if isinstance(clusters, range) else tuple(clusters))
+    holders = Holders(ids, "label", int(is_cluster.sum()), is_ordered=False)
+    listed = listed or even_loads(found, holders.k)
+    rule = rule_of(listed, found, holders)
+    (lower, upper), held = rule.limits(tally), np.column_stack([tally, found.loads(tally)])
+    lower[~is_cluster] = 0  # a label that nobody has is no cluster
+    misses, balance = np.maximum(lower - held, held - upper), found.balance(tally)
     violation = rule.violation(misses)
     notes = intersections_note(found)
     if violation:
-        row, group = np.unravel_index(misses.argmax(), misses.shape)
-        short = tally[row, group] < lower[row, group]
-        need = (
-            f"needs at least {lower[row, group]:.10g}"
-            if short
-            else f"may have at most {upper[row, group]:.10g}"
+        row, column = map(int, np.unravel_index(misses.argmax(), misses.shape))
+        notes = (
+            f"Cluster {clusters[row]!r} {_missed(rule, held[row], Range(lower[row], upper[row]), column)}.",
+            *notes,
         )
-        has = f"has {tally[row, group]:,} of its {counted(sizes[row], 'point')} in {found.name(int(group))}"
-        notes = (f"Cluster {clusters[int(row)]!r} {has}, and {need}.", *notes)
     if outside := int((rows < 0).sum()):
         notes += (
-            f"{counted(outside, 'point')} labelled -1 counted in the data's shares, but in no cluster.",
+            f"{counted(outside, 'point')} labelled -1 counted in the data's totals, but in no cluster.",
         )
     spans = dict(zip(found.attributes, found.spans, strict=True))
 
@@ -134,11 +158,29 @@ def audit_balance(
         counts=by_attribute(tally),
         lower=by_attribute(lower),
         upper=by_attribute(upper),
+        loads=held[:, -1].copy(),
+        lower_loads=lower[:, -1].copy(),
+        upper_loads=upper[:, -1].copy(),
         groups={attribute: found.labels[span] for attribute, span in spans.items()},
         clusters=tuple(clusters),
-        bounds=bounds,
+        bounds=listed[0] if len(listed) == 1 else listed,
+        _tolerance=rule.tolerance,
         _notes=notes,
     )
+
+
+def _missed(rule: Rule, held: Array, limits: Range, column: int) -> str:
+    """How a cluster misses a bound. `held` and `limits` are for each group, and last for its load."""
+    is_short = held[column] < limits.lower[column]
+    bound = (
+        f"needs at least {limits.lower[column]:,.10g}"
+        if is_short
+        else f"may have at most {limits.upper[column]:,.10g}"
+    )
+    everyone = counted(held[-1], "point") if rule.people.masses is None else f"{held[-1]:,.10g} people"
+    if column == len(held) - 1:
+        return f"has {everyone}, and {bound}"
+    return f"has {held[column]:,.10g} of its {everyone} in {rule.groups.name(column)}, and {bound}"
 
 
 def intersections_note(groups: Groups) -> tuple[str, ...]:
@@ -157,15 +199,25 @@ def _check_table(clusters: int, groups: int) -> None:
         )
 
 
-def _table_rows(labels: Any, k: int | None) -> tuple[Sequence[Hashable], Indices]:
-    """The label of each row of the tables, and each point's row. Clusters 0, 1, 2... keep their numbers."""
+def _table_rows(
+    labels: Any, k: int | None, bounds: tuple[Bound, ...]
+) -> tuple[Sequence[Hashable], Indices, bool]:
+    """The label of each row of the tables, each point's row, and whether a row with no points is a cluster.
+
+    Clusters 0, 1, 2... keep their numbers, unless a `Load` has exactly one number for each label that is
+    used.
+    """
     names, codes = cluster_labels(labels)
     if k is not None:
         k = checks.whole_number(k, "k")
         _check_table(k, 1)
-        return range(k), arrays.indices(labels, "labels", -1, k, for_booleans="np.asarray(labels, int)")
-    numbered = range(max(len(codes), settings.LARGEST_CLUSTER_NUMBER))
-    if all(isinstance(name, int | float) and name % 1 == 0 and int(name) in numbered for name in names):
-        rows = np.array([*names, -1], dtype=np.int64)
-        return range(rows.max() + 1), rows[codes]
-    return names, codes
+        return range(k), arrays.indices(labels, "labels", -1, k, for_booleans="np.asarray(labels, int)"), True
+    listed = max((each._count for each in bounds if isinstance(each, Load)), default=0)
+    numbered = range(max(len(codes), listed, settings.LARGEST_CLUSTER_NUMBER))
+    is_numbered = all(
+        isinstance(name, int | float) and name % 1 == 0 and int(name) in numbered for name in names
+    )
+    if not is_numbered or listed == len(names):
+        return names, codes, False
+    rows = np.array([*names, -1], dtype=np.int64)
+    return range(max(rows.max() + 1, listed)), rows[codes], listed > 0

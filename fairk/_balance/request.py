@@ -1,93 +1,114 @@
-"""A call's checked input, and what stands before and after its search: the refusals and the result."""
+"""A call's checked input, and what stands before and after its search: the limits and the result."""
 
 from __future__ import annotations
 
 import math
 import sys
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from fairk._balance import settings
 from fairk._balance.assignment.assigner import Assigner
 from fairk._balance.audit import intersections_note
-from fairk._balance.bounds.kinds import Bounds
+from fairk._balance.bounds.groups import HEAD_COUNTS_POINTER, Groups
+from fairk._balance.bounds.load import Holders
 from fairk._balance.bounds.rule import Rule
+from fairk._balance.bounds.terms import Bound, Terms, even_loads
 from fairk._balance.feasibility.refusal import required_counts
 from fairk._core.runtime.control import Run
+from fairk._input.centers import Centers
 from fairk._input.data import Data
 from fairk._objectives import Objective
-from fairk._results import Clustering, ConstraintError, clustering_of, counted
-from fairk._types import Array, Floats, Indices
+from fairk._results import Clustering, clustering_of, cost_of, counted
+from fairk._types import Array, Indices
 
 
 @dataclass(frozen=True)
 class BalanceRequest:
     """The checked arguments that `balanced_assign` and `balanced_cluster` share.
 
-    `lowers_core` stands for objective="core". That search starts from the result of the default `objective`.
+    Points of zero weight take no part in the search, which sees only `served`. `bounds` are None if they are
+    to be even loads. `lowers_core` stands for objective="core"; that search starts from the default
+    `objective`'s result.
     """
 
     data: Data
-    bounds: Bounds
-    rule: Rule
+    groups: Groups
+    bounds: tuple[Bound, ...] | None
+    slack: float
     objective: Objective
     lowers_core: bool
 
-    def assigner(self, k: int, run: Run, *, chooses_centers: bool) -> Assigner:
-        """The Assigner for k clusters, none of which may be empty if the call `chooses_centers`.
+    @cached_property
+    def rows(self) -> Indices:
+        """The points of positive weight."""
+        return np.flatnonzero(self.groups.people.weights)
 
-        It refuses a request that is too large or cannot be met, before any distance is measured.
-        """
-        n, types = self.rule.n, len(self.rule.groups.type_sizes)
-        by_cells = settings.MOST_CELLS // types
-        by_paths = math.isqrt(settings.MOST_PATH_WORK // min(n, settings.SAMPLED_START))
-        most_k = min(by_cells, by_paths, settings.MOST_PAIRS // n)
-        if k > most_k and not (chooses_centers and k > n):  # too few points have a refusal of their own
-            cure = "coarser groups" if most_k == by_cells else "balance parts of the data separately"
+    @cached_property
+    def served(self) -> Data:
+        """Those points, with all the candidates."""
+        data, rows = self.data, self.rows
+        if len(rows) == data.n_points:
+            return data
+        ids = data.point_ids.values[rows], data.candidate_ids.given
+        points = data.subset(rows).points
+        return Data(data.layout, points, data.candidates, data.weights[rows], ids=ids)
+
+    def terms(self, holders: Holders, fixed: Indices | None = None) -> Terms:
+        groups = self.groups if self.groups.people.masses is None else self.groups.peopled(self.rows)
+        bounds = self.bounds or even_loads(self.groups, min(holders.k, int(settings.HUGE_COUNT)))
+        own = 0 if fixed is None else holders.ids.count - self.data.n_candidates
+        return Terms(bounds, groups, self.served.point_ids, holders, self.slack, fixed, own)
+
+    def most_clusters(self, terms: Terms) -> int:
+        """The largest k that may be asked for. It refuses the terms' own if that is over it."""
+        rule, k = terms.rule_of_all(), terms.k
+        n, types, cure = rule.n, len(rule.groups.of_type), "balance parts of the data separately"
+        within = ""
+        if rule.for_solvers().bounds_groups:
+            by_cells = settings.MOST_CELLS // types
+            by_paths = math.isqrt(settings.MOST_PATH_WORK // min(n, settings.SAMPLED_START))
+            most = min(by_cells, by_paths, settings.MOST_PAIRS // n)
+            within = f" in {counted(types, 'group')} (combinations, for a table)"
+            cure = "coarser groups" if most == by_cells else cure
+        else:
+            most = min(settings.MOST_LISTED_CLUSTERS, settings.MOST_LISTED_PAIRS // n)
+        if k > most and not (terms.chooses_centers and k > n):  # too few points have a refusal of their own
+            pointer = f". {HEAD_COUNTS_POINTER}" if rule.groups.could_be_counts else ""
             raise ValueError(
-                f"{counted(k, 'cluster')} is over the limit of {most_k:,} for {counted(n, 'point')} in "
-                f"{counted(types, 'group')} (combinations, for a table); use fewer clusters, or {cure}"
+                f"{counted(k, 'cluster')} is over the limit of {most:,} for {counted(n, 'point')}{within}; "
+                f"use fewer clusters, or {cure}{pointer}"
             )
-        if chooses_centers:
-            most_k = min(most_k, self.data.n_candidates)
-        feasible = required_counts(self.bounds, self.rule, k, chooses_centers, run, most_k)
-        return Assigner(self.rule, self.rule.for_whole_points(chooses_centers), feasible, run)
+        return most if terms.fixed is None else min(most, len(terms.fixed) + len(terms.others))
 
-    def out_of_reach(self, distances: Floats, proved: bool) -> ConstraintError:
-        """The refusal for (k, n) distances whose infinite entries left no balanced assignment."""
-        groups, bounds = self.rule.groups, f"{self.bounds!r:.300}"
-        types = len(groups.type_sizes)
-        tally = groups.tally(
-            np.array([np.bincount(groups.types[row < np.inf], None, types) for row in distances])
-        )
-        center, group = np.unravel_index((tally / groups.sizes).argmin(), tally.shape)
-        verdict = f"{bounds} cannot be met" if proved else f"No way was found to meet {bounds}"
-        return ConstraintError(
-            f"{verdict} with every point at a centre it can reach: X has too many infinite distances. "
-            f"For one, centre {center} is within reach of {tally[center, group]:,} of the "
-            f"{groups.sizes[group]:,} in {groups.name(int(group))}. "
-            "Finite distances in place of inf would work.",
-            proved=proved,
-        )
+    def assigner(self, terms: Terms, run: Run) -> Assigner:
+        """The Assigner for `terms.rule()`. It refuses what is too large or cannot be met."""
+        verdict = required_counts(terms, run, self.most_clusters(terms))
+        return Assigner(terms.rule().for_solvers(), terms.k, terms.chooses_centers, run, verdict)
 
     def result(
         self,
+        rule: Rule,
         centers: Array,
-        indices: Indices | None,
-        labels: Indices,
+        opened: Indices | None,
+        served_labels: Indices,
+        run: Run,
         *,
+        fixed: Centers | None = None,
         bound: float | None = None,
         core: float | None = None,
     ) -> Clustering:
-        """The clustering, with the lower `bound` on its cost or else its `core` factor.
+        """The clustering, with the solvers' lower `bound` on its cost or else its `core` factor.
 
         It recounts from the labels, so that no fault in a search can return a result that breaks its bounds.
+        `opened` and `fixed` are as for `clustering_of`. A point of zero weight goes to its nearest centre.
         """
-        rule, distances = self.rule, self.data.assigned(centers, labels)
+        data, labels, distances = self.data, served_labels, self.served.assigned(centers, served_labels)
         tally = rule.groups.tally_of(labels, len(centers))
         misses = rule.misses(tally)
-        if misses.max() > rule.slack + rule.tolerance:
+        if misses.max() > rule.slack + 2 * rule.tolerance:
             raise RuntimeError(
                 f"the search ended {misses.max():.3g} people outside the bounds: a bug in fairk"
             )
@@ -98,16 +119,23 @@ class BalanceRequest:
         if core is not None:
             verified["core"] = core
         if bound is not None:
-            cost = self.objective.total(distances)
+            cost = self.objective.total(distances, rule.people.masses)
+            bound *= rule.unit if self.objective.is_sum else 1
             if bound > cost * (1 + settings.BOUND_ROUNDING) + sys.float_info.min:
                 raise RuntimeError(f"the lower bound, {bound!r}, is over the cost, {cost!r}: a bug in fairk")
-            bound = min(bound, cost)  # the two are summed in different orders, so their last bits may differ
+        if len(labels) < data.n_points:
+            labels, everyone = data.nearest(centers, run)
+            labels[self.rows], everyone[self.rows] = served_labels, distances
+            distances = everyone
+        if bound is not None:  # the two are summed in different orders, so their last bits may differ
+            bound = min(bound, getattr(cost_of(data, distances), self.objective.name))
         return clustering_of(
-            self.data,
+            data,
             len(centers),
             centers,
-            indices,
+            opened,
             (labels, distances),
+            fixed=fixed,
             assignment_bound=bound,
             verified=verified,
             _notes=intersections_note(rule.groups),

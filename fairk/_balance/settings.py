@@ -4,18 +4,35 @@
 """
 
 import sys
+from typing import NamedTuple
+
+
+class Effort(NamedTuple):
+    """A budget that grows with the number of clusters."""
+
+    base: int
+    per_cluster: int
+
+    def of(self, k: int) -> int:
+        return self.base + self.per_cluster * k
+
 
 # Limits on a request. They are documented, and larger requests are refused.
 
-MOST_PAIRS = 300_000_000  # points × clusters
+MOST_LISTED_PAIRS = 10**10  # points × clusters, with loads alone
+MOST_LISTED_CLUSTERS = 20_000
+MOST_PAIRS = 300_000_000  # points × clusters, with bounds on groups, as are the next two
 MOST_CELLS = 4000
 MOST_PATH_WORK = 5 * 10**9  # points × clusters²: moving a point takes a shortest path over the clusters
+MOST_PEOPLE = 1e100  # at one point
 MOST_AUDIT_CELLS = 50_000_000  # clusters × (groups + 2), at about 40 bytes each
 LARGEST_CLUSTER_NUMBER = 10_000  # or n, if more; larger labels are names, such as postcodes
 
 # Tolerances on which verdicts and proofs rest. A tighter one could make a false claim.
 
 COUNT_TOLERANCE = 1e-9  # a count this close to its bound meets it
+LIGHT_TOLERANCE = 1e-8  # or this share of the mean weight, if that is less
+SAME_WEIGHT = 1e-6  # the share by which sample_weight may differ from the sum of the head counts
 PRODUCT_ROUNDING = 4e-16  # the relative error of share × size, which is more past millions of points
 SUM_ROUNDING = 1e-15  # the relative error allowed for in each term of the lower bound
 PRICE_ROUNDING = 1e-12  # likewise in each price of a proof of infeasibility
@@ -58,6 +75,7 @@ CLOSE_RADIUS, ROUGH_RADIUS = 1e-3, 1e-2  # for the largest distance: in an answe
 
 MEDIAN_SAMPLE = 1024  # values from which a typical one is taken
 PIVOT_SAMPLE = 64  # values whose median is a bisection's pivot, or an origin
+BLOCK_ENTRIES, FEWEST_IN_BLOCK = 2**20, 16  # distances worked on at once, and centres measured at once
 MOST_RESCALINGS = 12
 MOST_ROUNDS = 200  # linear programs in one relaxation
 RADIUS_ROUNDS = 40  # the same, where only feasibility is asked
@@ -72,7 +90,13 @@ TRIALS, TRIALS_PER_CELL = 200, 20  # together, how often an answer is perturbed
 PERTURBATION_WORK = 10**7  # about the number of arcs that perturbing an answer may look at
 EXACT_TABLE, EXACT_CELLS = 600, 40  # points × clusters, and cells, up to which integer programs are tried
 EXACT_RADIUS_TABLE = 20_000  # points × clusters, up to which every radius is tried
-ROUNDING_NODES = 500
+ROUNDING_NODES, PACKING_NODES = 500, 2000
+MOST_COMPARED = 2_000_000  # points × clusters, among which like points are sought for an integer program
+EXCHANGE_ROUTES = 24, 96, 384  # into each cluster, in one attempt after another
+EXCHANGE_PATIENCE = 100  # dead ends in one attempt, with no gain
+EXCHANGE_EFFORT = Effort(10**8, 10**6)  # in one attempt: see `Exchanger.repair`
+PERTURBING_EFFORT, TRIALS_PER_ROUTE = Effort(5 * 10**7, 2 * 10**5), 10
+MOST_DESCENTS = 20  # from an assignment that was found without distances
 MOST_ROUTES, ROUTE_NODES = 5000, 2000  # in the program that decides whether forbidden pairs leave any way
 MOST_JUMPS = 10  # radii refuted in a row, each where the last proof ended, before bisection takes over
 CLASS_NODES = 300
@@ -81,10 +105,24 @@ CLASS_PROGRAMS = (400, False, False), (3000, False, False), (3000, True, False),
 MOST_SIZE_TALLIES = 2**21  # sizes × groups, tried at once for one cluster
 MOST_INTEGERS, NODE_WORK = 600, 100_000  # variables, and nodes × variables, in the program by cluster
 SLACK_BISECTIONS, SLACK_TALLIES = 5, 200  # for the slack that a refusal suggests, up to clusters × groups
+SLACK_PAIRS = 1_000_000  # likewise up to points × clusters, where each try is an assignment
+SPARE_CLUSTERS = (
+    0,
+    0.01,
+    0.05,
+    0.2,
+    1,
+)  # shares over the fewest that could do, tried for the k that it suggests
+MOST_CHANGES = 4  # groups whose bounds it suggests changing
 STARTS_WORK, DESCENT_WORK = 5e7, 4e8  # for all starts' first steps, and for one descent
 FEWEST_STARTS, MOST_STARTS = 2, 12
 FEWEST_STEPS, MOST_STEPS = 2, 40  # in one descent
 UNCONSTRAINED_STARTS = 6
+SAMPLED_MEMBERS, SHORTLISTED_SITES = 32, 16  # of a cluster, on which that many new centres are picked for it
+FITTED_SITES = (
+    64  # the cheapest for a cluster, the largest and the least demanding, that may take its centre's place
+)
+SPARE_ROOMS = 0, 0.01, 0.05, 0.25  # shares of the people, left in turn as room in the loads of a start
 MOST_SUBSETS = 500  # of the candidates, tried in turn when no search reaches every point
 CORE_ROUNDS, CORE_PATIENCE = 40, 8  # in all, and in a row with no gain
 CORE_WORK, FEWEST_CORE_ASSIGNMENTS = 2e8, 8  # half as much again goes to winning back cost
@@ -94,6 +132,17 @@ MOST_SITES = 24  # kept from earlier audits
 
 # Calibrated by measurement. They change speed and cost, and never whether a result is valid.
 
+FEW_LABELS = 4  # a table of numbers with no more values in any column is not taken for head counts
+MANY_LABELS, CODE_GAPS = (
+    30,
+    10,
+)  # numbers with this many values, and this many more unused under them, are counts
+STRATA, SAME_SHARE = 12, 1e-9  # of head counts; shares this close are not split
+FEW_TO_LIST, LARGE_TO_LIST = 48, 500_000  # past these many clusters and pairs, loads alone get shortlists
+SHORTLIST, KEPT_ENTRIES = 8, 3  # in a new list; of the last list, or across a cut
+STEADY_LISTINGS = 3  # after which each list is longer than the last
+STEP_OVERHEAD = 30_000  # the work of a step under loads alone, however small
+FIRST_WEIGHT = 0.25  # of a missed row in an exchange, in typical reduced costs
 SMALL_TABLE = 1500  # points × clusters, up to which one program over all of them is quickest
 SMALL_PROGRAM = 900  # rows, up to which HiGHS is the quicker solver
 SIMPLEX_ROWS = 12_000  # past this, HiGHS's own interior-point method is quicker than its simplex
@@ -110,6 +159,7 @@ FEWEST_SAMPLED = 8  # of each type, on average
 SAMPLE_BASE, SAMPLE_PER_CLUSTER = 20_000, 200  # the points on which starts are compared
 ROUGH_FINISH = 8  # times that sample's points, past which the last descent stops at ROUGH_SAVING
 FEW_POINTS, FEW_PER_CELL = 200, 4  # with no more, fractions say little about whole points
+FEW_WEIGHTED_PER_CELL = 16  # the same, for points that differ
 SUM_STEPS, RADIUS_STEPS = 6, 20  # what a start takes, in steps of a sum
 RADIUS_STEP_WORK = 4  # likewise one step for the largest distance
 CATCH_UP_STEPS = 10  # a descent that is more of its last savings than this behind the best one ends

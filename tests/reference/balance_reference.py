@@ -7,6 +7,10 @@ import numpy as np
 from scipy.optimize import linprog
 
 import fairk
+from fairk._balance.bounds.groups import read_groups
+from fairk._balance.bounds.load import Holders
+from fairk._balance.bounds.terms import Terms
+from fairk._input.ids import Ids
 
 
 def columns_of(groups):
@@ -22,66 +26,99 @@ def entry(value, default, attribute, group, attributes):
     return default if value is None else value
 
 
-def inequalities(groups, bounds):
-    """Pairs (a, b) that say a @ members <= b, where members is a cluster's 0/1 vector over the points."""
-    columns = columns_of(groups)
-    for attribute, column in enumerate(columns):
-        for group, size in Counter(column).items():
-            inside, where = (np.array(column) == group) * 1.0, (attribute, group, len(columns))
+def attributes_of(groups, weights):
+    """For each attribute, each group's people at each point."""
+    if isinstance(groups, fairk.HeadCounts):
+        return [dict(zip(groups.groups, groups.counts.T, strict=True))]
+    columns = [[0] * len(weights)] if groups is None else columns_of(groups)
+    return [{group: (np.array(column) == group) * weights for group in set(column)} for column in columns]
+
+
+def weights_of(n, groups, weights):
+    if isinstance(groups, fairk.HeadCounts):
+        return groups.counts.sum(axis=1)
+    return np.ones(n) if weights is None else np.asarray(weights, float)
+
+
+def inequalities(groups, bounds, weights, k):
+    """Pairs (a, b) that say a @ members <= b, where members is a cluster's 0/1 vector over the points.
+
+    b is a number, or one for each cluster.
+    """
+    total, attributes = weights.sum(), attributes_of(groups, weights)
+    if isinstance(bounds, list):
+        for each in bounds:
+            yield from inequalities(groups, each, weights, k)
+        return
+    if isinstance(bounds, fairk.Load):
+        unit = total / k if bounds.relative else 1
+        yield -weights, -unit * np.array(bounds.lower or 0)
+        yield weights, np.minimum(unit * np.array(np.inf if bounds.upper is None else bounds.upper), total)
+        return
+    for attribute, people in enumerate(attributes):
+        for group, inside in people.items():
+            where = attribute, group, len(attributes)
             if isinstance(bounds, fairk.Balance):
-                for other in set(column) - {group}:
-                    yield bounds.b * (np.array(column) == other) - inside, 0
+                for other in set(people) - {group}:
+                    yield bounds.b * people[other] - inside, 0
             elif isinstance(bounds, fairk.Counts):
                 yield -inside, -entry(bounds.lower, 0, *where)
-                yield inside, min(entry(bounds.upper, len(column), *where), len(column))
+                yield inside, min(entry(bounds.upper, total, *where), total)
             elif isinstance(bounds, fairk.Shares):
-                yield entry(bounds.lower, 0, *where) - inside, 0
-                yield inside - entry(bounds.upper, 1, *where), 0
+                yield entry(bounds.lower, 0, *where) * weights - inside, 0
+                yield inside - entry(bounds.upper, 1, *where) * weights, 0
             else:
-                share = entry(bounds.shares, size / len(column), *where)
-                yield share * bounds.ratio - inside, 0
-                yield inside - share / bounds.ratio, 0
+                share = entry(bounds.shares, inside.sum() / total, *where)
+                yield share * bounds.ratio * weights - inside, 0
+                yield inside - share / bounds.ratio * weights, 0
 
 
-def violations(labelings, groups, bounds, k):
+def violations(labelings, groups, bounds, k, weights=None):
     """The violation of each row of labels."""
-    worst = np.zeros(len(labelings))
-    for row, limit in inequalities(groups, bounds):
-        for cluster in range(k):
-            worst = np.maximum(worst, (labelings == cluster) @ row - limit)
+    worst, weights = np.zeros(len(labelings)), weights_of(labelings.shape[1], groups, weights)
+    members = [(labelings == cluster) * 1.0 for cluster in range(k)]
+    for row, limits in inequalities(groups, bounds, weights, k):
+        for inside, limit in zip(members, np.broadcast_to(limits, k), strict=True):
+            worst = np.maximum(worst, inside @ row - limit)
     return worst
 
 
-def violation(labels, groups, bounds, k):
-    return violations(np.array([labels]), groups, bounds, k)[0]
+def violation(labels, groups, bounds, k, weights=None):
+    return violations(np.array([labels]), groups, bounds, k, weights)[0]
 
 
-def valid_labelings(groups, bounds, k, slack=0, occupied=False):
-    labelings = np.array(list(itertools.product(range(k), repeat=len(groups))))
-    valid = violations(labelings, groups, bounds, k) <= slack + 1e-9
+def valid_labelings(groups, bounds, k, slack=0, occupied=False, weights=None):
+    """With no groups, or with head counts, `weights` must be given."""
+    n = len(groups if weights is None else weights)
+    labelings = np.array(list(itertools.product(range(k), repeat=n)))
+    valid = violations(labelings, groups, bounds, k, weights) <= slack + 1e-9
     for cluster in range(k if occupied else 0):
-        valid &= (labelings == cluster).any(axis=1)
+        valid &= (labelings == cluster) @ weights_of(n, groups, weights) > 0
     return labelings[valid]
 
 
-def least_cost(distances, labelings, objective):
+def least_cost(distances, labelings, objective, weights=1):
     """For distances of shape (n, k). Infinite if there is no labeling, or none that is within reach."""
     paid = distances[np.arange(len(distances)), labelings]
-    costs = {"means": (paid**2).sum(axis=1), "median": paid.sum(axis=1), "center": paid.max(axis=1)}
-    return costs[objective].min(initial=np.inf)
+    paid = np.where(np.greater(weights, 0), paid, 0)
+    if objective == "center":
+        return paid.max(axis=1).min(initial=np.inf)
+    return (weights * paid ** (2 if objective == "means" else 1)).sum(axis=1).min(initial=np.inf)
 
 
-def full_program(costs, groups, bounds, slack=0):
+def full_program(costs, groups, bounds, slack=0, weights=None):
     """The textbook linear program's value for costs of shape (n, k); inf if it has no solution."""
     from scipy import sparse
 
     n, k = costs.shape
-    rows, limits = zip((np.zeros(n), 0), *inequalities(groups, bounds), strict=True)
+    weights = weights_of(n, groups, weights)
+    rows, limits = zip((np.zeros(n), 0), *inequalities(groups, bounds, weights, k), strict=True)
+    costs = np.where(weights[:, None] > 0, costs, 0) * weights[:, None]
     allowed = np.isfinite(costs).ravel()
     result = linprog(
         np.where(allowed, costs.ravel(), 0),
         sparse.kron(np.array(rows), sparse.eye(k)),
-        np.repeat(limits, k) + slack,
+        np.concatenate([np.broadcast_to(limit, k) for limit in limits]) + slack,
         sparse.kron(sparse.eye(n), np.ones((1, k))),
         np.ones(n),
         np.column_stack([0 * allowed, allowed]),
@@ -133,6 +170,68 @@ def random_request(seed, sizes, most_k):
     X = rng.normal(size=(n, 2)) + rng.choice([0, 1, 5]) * np.array(columns_of(groups)[0])[:, None]
     X = X.round() if rng.random() < 0.3 else X
     return X, k, groups, random_bounds(rng, groups, k), float(rng.choice([0, 0, 0, 0.3, 1]))
+
+
+def random_loads(rng, weights, k, count):
+    """Loads near the edge of what can be met: the same for all, or different for each of `count` centres."""
+    mean, size = weights.sum() / k, count if rng.random() < 0.6 else None
+    upper = rng.choice([1, 1.05, 1.2, 1.5, 2] + [0.6] * bool(size), size)
+    lower = np.minimum(rng.choice([0, 0.3, 0.8, 1], size), upper) if rng.random() < 0.5 else None
+    if rng.random() < 0.3:
+        return fairk.Load(lower, upper, relative=True)
+    return fairk.Load(None if lower is None else np.floor(lower * mean), np.ceil(upper * mean))
+
+
+def random_people(seed, sizes, most_k, candidates=None):
+    """Points, k, groups, weights, a list of bounds and slack, of every kind that the solvers take.
+
+    Loads by centre are for k centres, or for this many candidates.
+    """
+    rng = np.random.default_rng(seed)
+    n, k = int(rng.integers(*sizes)), int(rng.integers(1 + (seed % 8 > 0), most_k + 1))
+    labels = random_groups(rng, n)
+    X = rng.normal(size=(n, 2)) + rng.choice([0, 1, 3]) * np.array(columns_of(labels)[0])[:, None]
+    X = X.round() if rng.random() < 0.2 else X
+    weights = [np.ones(n), rng.integers(6, size=n) * 1.0, rng.lognormal(size=n), np.full(n, 0.1)][
+        rng.choice(4, p=[0.3, 0.35, 0.3, 0.05])
+    ]
+    weights[0] = weights[0] or 1
+    groups = [None, labels, "heads"][rng.choice(3, p=[0.35, 0.4, 0.25])]
+    if isinstance(groups, str):
+        leanings = np.exp(np.outer(X[:, 0].clip(-2, 2), np.linspace(-0.5, 0.5, rng.integers(2, 4))))
+        groups = fairk.HeadCounts(rng.poisson(4 * leanings) + (np.arange(n) == 0)[:, None])
+        weights = groups.counts.sum(axis=1)
+    bounds = [random_loads(rng, weights, k, candidates or k)] if groups is None or rng.random() < 0.7 else []
+    people = attributes_of(groups, weights)
+    sizes = [[inside.sum() for inside in each.values()] for each in people]
+    choices = [
+        fairk.Parity(float(rng.choice([0.3, 0.5, 0.8, 0.9]))),
+        fairk.Shares(lower=min(map(min, sizes)) / weights.sum() * 0.7),
+        fairk.Counts(min(map(min, sizes)) / k * 0.6, max(map(max, sizes)) / k * 1.4),
+        fairk.Balance(min(min(each) / max(each) for each in sizes) * 0.6),
+    ]
+    if groups is not None:
+        bounds += [choices[place] for place in rng.choice(4, rng.choice([1, 1, 2]), replace=False)]
+    return X, k, groups, weights, bounds, float(rng.choice([0, 0, 0, 0.3, 1]))
+
+
+def at_centers(bounds, indices):
+    """The bounds, with any loads by candidate cut down to these."""
+
+    def chosen(side):
+        return np.array(side)[indices] if isinstance(side, tuple) else side
+
+    return [
+        fairk.Load(chosen(each.lower), chosen(each.upper), each.relative)
+        if isinstance(each, fairk.Load)
+        else each
+        for each in bounds
+    ]
+
+
+def terms_of(groups, k, bounds, slack=0, occupied=False):
+    n, fixed = len(groups), np.empty(0, int) if occupied else None
+    return Terms((bounds,), read_groups(groups, n, "X"), Ids(n), Holders(Ids(k), "centre", k), slack, fixed)
 
 
 def leaning(n, k=3, seed=0):

@@ -1,7 +1,7 @@
 """Points that would move alike, taken together, so that a linear program need not grow with n.
 
 Under prices on the counts, a point's *margin* is how much more it would pay at its next best cluster. Most
-margins are large. Points are aggregated by their type, their cluster, that next best one and their margin:
+margins are large. Points are aggregated by their stratum, their cluster, that next best one and their margin:
 finely near 0, and coarsely away from it.
 """
 
@@ -21,37 +21,63 @@ BANDS = 64  # of margins
 
 
 class Aggregates(NamedTuple):
-    """A partition of the points. Those in a part share a type and a cluster, and move in equal shares."""
+    """A partition of the points. Those in a part share a stratum and a cluster, and move in equal shares."""
 
     of_point: Indices
-    sizes: Indices
-    types: Indices
+    sizes: Array  # in people
+    strata: Indices
+    shares: Floats | None  # (aggregates, types), unless strata are types
     homes: Indices  # the cluster that each is in now
-    costs: Floats  # (aggregates, k): the mean cost of moving a member from home
+    costs: Floats  # (aggregates, k): the mean cost of moving a person from home
     routes: Array  # (aggregates, k): the moves that a program may make
 
     @classmethod
     def by(cls, keys: Indices, costs: Costs, labels: Indices) -> Aggregates:
         """One for each distinct key, in the keys' order and with no routes yet. There is a key a point."""
         of_point, member = pricing.number_keys(keys)
-        sizes, homes = np.bincount(of_point), labels[member]
-        moves = pricing.aggregate_sums(costs.table, of_point, len(sizes))
+        people, homes = costs.people, labels[member]
+        sizes = np.bincount(of_point, people.masses)
+        moves = pricing.aggregate_sums(costs.table, people.masses, of_point, len(sizes))
         moves -= moves[np.arange(len(sizes)), homes][:, None]
         moves /= sizes[:, None]
         return cls(
             of_point=of_point,
             sizes=sizes,
-            types=costs.types[member],
+            strata=people.strata[member],
+            shares=None if people.heads is None else people.count(of_point, len(sizes)) / sizes[:, None],
             homes=homes,
             costs=moves,
             routes=np.zeros(moves.shape, bool),
         )
 
-    def reduced_costs(self, prices: Floats) -> Floats:
-        """The costs of moving, under (types, k) prices."""
-        costs: Floats = self.costs + prices[self.types]
-        costs -= prices[self.types, self.homes][:, None]
+    def reduced_costs(self, prices: Floats, by_type: bool = True) -> Floats:
+        """The costs of moving, under (types, k) prices, or else under (strata, k) ones."""
+        paid = (
+            np.einsum("at,tk->ak", self.shares, prices)
+            if by_type and self.shares is not None
+            else prices[self.strata]
+        )
+        costs: Floats = self.costs + paid
+        costs -= paid[np.arange(len(paid)), self.homes][:, None]
         return costs
+
+    def dealt(self, moved: Floats, masses: Floats, margins: Floats) -> Indices:
+        """Labels near (aggregates, k) amounts moved from home. Those of least margin move first."""
+        order = np.lexsort([margins, self.of_point])
+        source, end = np.nonzero(moved > 0)
+        # All people stand in one line, aggregate after aggregate. In each, those who stay come last.
+        starts = np.append(0, self.sizes.cumsum())
+        totals = np.minimum(moved.cumsum(axis=1)[source, end], self.sizes[source])
+        stops, ends = np.append(starts[source] + totals, starts[1:]), np.append(end, self.homes)
+        stretches = np.argsort(stops, kind="stable")
+        middles = masses[order].cumsum() - masses[order] / 2
+        stretch = stretches[np.minimum(np.searchsorted(stops[stretches], middles), len(stops) - 1)]
+        is_own = (
+            np.append(source, np.arange(len(self.sizes)))[stretch] == self.of_point[order]
+        )  # but for rounding
+        labels = np.empty(len(order), np.int64)
+        labels[order] = np.where(is_own, ends[stretch], self.homes[self.of_point[order]])
+        return labels
 
 
 class Flow(NamedTuple):
@@ -62,6 +88,7 @@ class Flow(NamedTuple):
     excess: float  # the people by which the rows are missed, in all
     multipliers: Floats  # of the rows
     error: float = 0  # in cost: how far from the best these moves may be
+    moved: Floats | None = None  # (aggregates, k): the people sent from home, if the aggregates have shares
 
 
 def single_points(costs: Costs, labels: Indices) -> Aggregates:
@@ -71,18 +98,25 @@ def single_points(costs: Costs, labels: Indices) -> Aggregates:
     return aggregates
 
 
-def aggregated(costs: Costs, labels: Indices, prices: Floats) -> Aggregates:
-    """Aggregates of points at `labels` under `prices`, each with a route to its next best cluster."""
+def aggregated(costs: Costs, labels: Indices, prices: Floats, by_type: bool) -> Aggregates:
+    """Aggregates of points at `labels`, each with a route to its next best cluster.
+
+    `prices` and `by_type` are as for `Aggregates.reduced_costs`.
+    """
     if costs.table.size <= settings.SMALL_TABLE:
         return single_points(costs, labels)
-    others, margins = pricing.best_moves(costs.table, costs.types, prices, labels)
-    keys = ((costs.types * costs.k + labels) * costs.k + others) * BANDS + _bands(margins, 1)
+    people = costs.people
+    others, margins = pricing.best_moves(
+        costs.table, people.strata, people.shares if by_type else None, prices, labels
+    )
+    keys = ((people.strata * costs.k + labels) * costs.k + others) * BANDS + _bands(margins, 1)
+    keys = 2 * keys + (margins < 0) if by_type else keys
     aggregates = Aggregates.by(keys, costs, labels)
-    each, reduced = np.arange(len(aggregates.sizes)), aggregates.reduced_costs(prices)
+    each, reduced = np.arange(len(aggregates.sizes)), aggregates.reduced_costs(prices, by_type)
     reduced[each, aggregates.homes] = np.inf
     aggregates.routes[each, reduced.argmin(axis=1)] = True
-    # A cluster that is nobody's next best still needs routes into it, for every type.
-    for start, stop in pairwise(np.searchsorted(aggregates.types, np.arange(len(prices) + 1))):
+    # A cluster that is nobody's next best still needs routes into it, for every stratum.
+    for start, stop in pairwise(np.searchsorted(aggregates.strata, np.arange(len(people.stratum_sizes) + 1))):
         cheapest = np.argsort(reduced[start:stop], axis=0, kind="stable")[: settings.ROUTES_IN]
         aggregates.routes[start + cheapest, np.arange(costs.k)] = True
     return aggregates
@@ -97,7 +131,9 @@ def split(
     """
     of_point = aggregates.of_point
     together = np.where(aggregates.routes, aggregates.reduced_costs(prices), 0).min(axis=1, initial=0)
-    apart = np.bincount(of_point, np.minimum(margins, 0), len(together)) / aggregates.sizes
+    apart = (
+        np.bincount(of_point, np.minimum(margins, 0) * costs.people.weights, len(together)) / aggregates.sizes
+    )
     gains = (together - apart > least_gain)[of_point]
     if not gains.any():
         return None

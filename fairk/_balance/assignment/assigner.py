@@ -2,39 +2,28 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from fairk._balance import settings
-from fairk._balance.assignment.costs import Costs, first_transport, moved_to
+from fairk._balance.assignment.costs import Assignment, Costs, first_transport, moved_to
+from fairk._balance.assignment.distances import Distances
+from fairk._balance.assignment.listing import Listing
 from fairk._balance.assignment.relaxation import relax
 from fairk._balance.assignment.rounding import make_whole
 from fairk._balance.bounds.limits import Limits
-from fairk._balance.bounds.rule import Rule
+from fairk._balance.bounds.people import People
+from fairk._balance.bounds.rule import Range, Rule
+from fairk._balance.feasibility.counts import Verdict
+from fairk._balance.feasibility.decision import find_counts
 from fairk._core.balance.rebalance import Rebalancer
 from fairk._core.balance.transport import Transport
 from fairk._core.runtime.control import Run
+from fairk._input.data import Data
 from fairk._objectives import Objective
 from fairk._types import Array, Floats, Indices
-
-
-class Assignment(NamedTuple):
-    """Labels, with the counts and prices that make them a `warm` start for similar centres."""
-
-    labels: Indices
-    counts: Array  # (k, types)
-    prices: Floats  # (types, k)
-
-    @classmethod
-    def of(cls, transport: Transport) -> Assignment:
-        return cls(transport.labels, transport.counts, transport.prices)
-
-    def without_prices(self) -> Assignment:
-        """As a start for costs in another unit."""
-        return self._replace(prices=np.zeros_like(self.prices))
 
 
 def stratified(types: Indices, size: int, rng: np.random.Generator) -> tuple[Indices, Floats]:
@@ -47,91 +36,162 @@ def stratified(types: Indices, size: int, rng: np.random.Generator) -> tuple[Ind
 
 @dataclass(frozen=True)
 class Assigner:
-    """Assigns the rule's points to any k centres, given the (k, n) table of their distances."""
+    """Assigns the rule's points to any k centres that have its loads, given their distances."""
 
-    rule: Rule  # as the user gave it, for the lower bound
-    whole_rule: Rule  # tightened for whole points
-    feasible: Indices  # (k, types) counts that meet both
+    rule: Rule  # as the user gave it, but `for_solvers`. It gives the lower bound
+    k: int
+    occupied: bool  # whether every cluster must have a point
     run: Run
+    verdict: Verdict | None = None  # on whether the rule can be met, if that has been sought
+
+    def with_loads(self, loads: Range) -> Assigner:
+        return replace(self, rule=replace(self.rule, loads=loads), verdict=None)
+
+    @cached_property
+    def whole_rule(self) -> Rule:
+        return self.rule.for_whole_points(self.occupied)
+
+    @cached_property
+    def limits(self) -> Limits:
+        return Limits(self.rule, self.k)
+
+    @cached_property
+    def whole_limits(self) -> Limits:
+        return Limits(self.whole_rule, self.k)
+
+    @cached_property
+    def feasible(self) -> Assignment | None:
+        """A way to meet the rule, blind to distances. If the rule `is_by_count`, it has no labels."""
+        counts, _, labels = self.verdict or find_counts(self.whole_rule, self.k, self.run, thorough=False)
+        if labels is not None:
+            return Assignment.at(self.rule.people, labels, self.k)
+        return None if counts is None else Assignment(np.empty(0, np.int64), counts, np.zeros(counts.T.shape))
 
     @property
-    def k(self) -> int:
-        return len(self.feasible)
+    def cells(self) -> int:
+        return self.k * len(self.rule.groups.of_type)
 
     @property
     def quick_rounds(self) -> int:
         """How many linear programs a step of a longer search may solve."""
-        return 3 if self.feasible.size <= settings.FEW_CELLS else 1
+        return 3 if self.cells <= settings.FEW_CELLS else 1
 
     @property
     def many_cells(self) -> bool:
-        """Whether a linear program is too slow for every step of a search."""
-        return self.feasible.size > settings.MANY_CELLS
+        """Whether a linear program is too slow for every step of a search, and counts can be varied."""
+        return self.cells > settings.MANY_CELLS and self.rule.is_by_count
+
+    def is_listed(self, n: int) -> bool:
+        """Whether n points get shortlists, in place of a table of all pairs."""
+        is_large = self.k > settings.FEW_TO_LIST and n * self.k > settings.LARGE_TO_LIST
+        return is_large and not self.rule.bounds_groups
 
     def step_work(self, n: int) -> float:
         """About the time to assign n points once, in passes over one entry of the table of distances.
 
-        The second term is a fit to the linear programs, which have up to about 50 aggregates a cell.
+        The second term is a fit to the linear programs, which have up to about 50 aggregates a cell, or else
+        to the transport.
         """
-        return n * self.k + 200 * min(n, 50 * self.feasible.size) * (1 + self.k / 50)
+        if self.rule.bounds_groups:
+            return n * self.k + 200 * min(n, 50 * self.cells) * (1 + self.k / 50)
+        return n * (self.k / 4 + 40 if self.is_listed(n) else self.k) + settings.STEP_OVERHEAD
 
-    @cached_property
-    def limits(self) -> Limits:
-        return Limits.of(self.rule, self.k)
+    def distances(self, points: Data, centers: Array, far: float = np.inf) -> Distances:
+        return Distances.between(points, centers, self.run, not self.is_listed(points.n_points), far)
 
-    @cached_property
-    def whole_limits(self) -> Limits:
-        return Limits.of(self.whole_rule, self.k)
+    def incumbent(self, warm: Assignment | None) -> Assignment | None:
+        """What rounding falls back on: the `feasible` counts, or `warm` if its labels will do."""
+        if not self.rule.is_by_count and warm is not None and self.whole_rule.accepts(warm.labels, self.k):
+            return warm
+        return self.feasible
 
-    def costs(
+    def begin(
         self,
-        distances: Floats,
+        distances: Distances,
         unit: float,
         objective: Objective,
+        limits: Limits,
+        warm: Assignment | None,
+        *,
         radius: float = np.inf,
-        warm: Assignment | None = None,
-    ) -> Costs:
-        """`Costs.of` the rule's points, with `warm` as the incumbent if it can serve as one."""
-        incumbent = None
-        if warm is not None and len(warm.labels) == self.rule.n and self.whole_rule.allows(warm.counts):
-            incumbent = warm.labels
-        return Costs.of(distances, self.rule.groups.types, unit, objective, radius, incumbent)
+        kept: Assignment | None = None,
+        listings: int = settings.MOST_ROUNDS,
+        sample: People | None = None,
+    ) -> tuple[Costs, Transport]:
+        """`Costs.of` the distances, and a transport from which to relax under `limits`.
 
-    def start(self, costs: Costs, warm: Assignment | None) -> Transport:
-        """An assignment from which to relax: with `warm`'s counts, a sample's, or the data's make-up."""
-        n, rule = len(costs.types), self.whole_rule
-        if warm is not None:
-            labels = warm.labels if len(warm.labels) == n else None  # a sample's are no use
-            return moved_to(costs, warm.counts, warm.prices, labels, self.run)
-        if n <= settings.SAMPLED_START:
-            return first_transport(costs, rule, self.run)
+        `kept` and `listings` matter to shortlists alone: see `Listing.solved`. `sample` is the people of the
+        distances if they are not the rule's, or if `warm` has labels that miss it by rounding.
+        """
+        people, incumbent = sample or self.rule.people, None
+        if warm is not None and len(warm.labels) == len(people):
+            incumbent = warm.labels if sample or self.whole_rule.accepts(warm.labels, self.k) else None
+        if distances.table is None:
+            is_needed = kept is not None and people.masses is not None  # one person is never left split
+            listing = Listing(distances, people, unit, objective, radius, incumbent, self.run)
+            return listing.solved(limits, warm, [kept.labels] if kept and is_needed else [], listings)
+        costs = Costs.of(distances.table, people, unit, objective, radius, incumbent)
+        return costs, self._start(costs, warm)
+
+    def _start(self, costs: Costs, warm: Assignment | None) -> Transport:
+        """A transport with `warm`'s counts, a sample's, or the data's make-up. Loads need only prices."""
+        n, rule, run = len(costs.people), self.whole_rule, self.run
+        if warm is None and n > settings.SAMPLED_START and costs.people.masses is None:
+            warm = self._on_sample(costs)
+        labels = warm.labels if warm is not None and len(warm.labels) == n else None  # a sample's are no use
+        if not rule.bounds_groups:
+            return costs.transport(
+                np.zeros((1, self.k)) if warm is None else warm.prices, labels, run, splits=True
+            )
+        if warm is None:
+            return first_transport(costs, rule, run)
+        return moved_to(costs, warm.counts, warm.prices, labels, run)
+
+    def _on_sample(self, costs: Costs) -> Assignment:
+        """Counts and prices from a sample of the points."""
         share = settings.START_SHARE
-        rows, multiplicity = stratified(costs.types, n // share, np.random.default_rng(0))
+        rows, multiplicity = stratified(
+            costs.people.strata, len(costs.people) // share, np.random.default_rng(0)
+        )
         sample = costs._replace(
             table=costs.table[rows],
-            types=costs.types[rows],
+            people=costs.people.subset(rows),
             offset=costs.offset / share,
             baseline=costs.baseline / share,
         )
-        limits, transport = Limits.of(rule, self.k, multiplicity), first_transport(sample, rule, self.run)
+        limits, transport = Limits(self.whole_rule, self.k, multiplicity), self._start(sample, None)
         relaxed = relax(sample, limits, transport, gap=settings.STEP_GAP, rounds=settings.SAMPLE_ROUNDS)
-        return moved_to(costs, relaxed.counts, relaxed.transport.prices, None, self.run)
+        return Assignment(transport.labels, relaxed.counts, transport.prices)
 
-    def quick(self, costs: Costs, warm: Assignment | None, local: bool = False) -> Assignment:
-        """A whole assignment, for costs that forbid no pair. It costs no more than keeping `warm`'s counts.
+    def kept(self, costs: Costs, transport: Transport, warm: Assignment | None) -> Assignment | None:
+        """`warm`'s counts or labels, from what `begin` returned, if they meet the rule."""
+        if self.rule.is_by_count:
+            return Assignment.of(transport) if self.whole_rule.allows(transport.counts) else None
+        if warm is None or not self.whole_rule.accepts(warm.labels, self.k):
+            return None
+        regret = costs.regret(warm.labels)
+        return warm._replace(regret=regret) if regret < np.inf else None
 
-        `local` changes those counts one point at a time, in place of solving a linear program.
+    def quick(
+        self,
+        distances: Distances,
+        unit: float,
+        objective: Objective,
+        warm: Assignment | None,
+        local: bool = False,
+    ) -> Assignment | None:
+        """A whole assignment, no costlier than that `kept`. With a `feasible` one, it needs only reach.
+
+        `local` changes `warm`'s counts one point at a time, in place of solving a linear program.
         """
-        rule, transport = self.whole_rule, self.start(costs, warm)
-        kept = Assignment.of(transport) if rule.allows(transport.counts) else None
-        if kept is not None and local:
-            Rebalancer(rule, transport.counts, transport, self.run).descend()
-            return Assignment.of(transport)
-        kept_cost = transport.cost
-        relaxed = relax(
-            costs, self.whole_limits, transport, gap=settings.STEP_GAP, rounds=self.quick_rounds + 1
+        limits, incumbent = self.whole_limits, self.incumbent(warm)
+        costs, transport = self.begin(
+            distances, unit, objective, limits, warm, kept=incumbent, listings=1 + (not warm)
         )
-        found = make_whole(costs, rule, relaxed, self.feasible, self.run)
-        if found is None or (kept is not None and kept_cost <= found.cost):
-            return kept or Assignment.of(moved_to(costs, self.feasible, transport.prices, None, self.run))
-        return Assignment.of(found)
+        kept = self.kept(costs, transport, warm)
+        if kept is not None and local:
+            Rebalancer(limits.rule, transport.counts, transport, self.run).descend()
+            return Assignment.of(transport)
+        relaxed = relax(costs, limits, transport, gap=settings.STEP_GAP, rounds=self.quick_rounds + 1)
+        found = make_whole(costs, limits, relaxed, incumbent, self.run)
+        return kept if found is None or (kept is not None and kept.regret <= found.regret) else found

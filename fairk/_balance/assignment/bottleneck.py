@@ -9,28 +9,28 @@ from __future__ import annotations
 import numpy as np
 
 from fairk._balance import settings
-from fairk._balance.assignment.assigner import Assigner, Assignment
-from fairk._balance.assignment.costs import Costs, assigned_in
+from fairk._balance.assignment.assigner import Assigner
+from fairk._balance.assignment.costs import Assignment, Costs
+from fairk._balance.assignment.distances import Distances
 from fairk._balance.assignment.relaxation import Relaxed, relax
 from fairk._balance.assignment.rounding import any_assignment, make_whole
-from fairk._balance.assignment.scaling import largest_under, typical_distance
+from fairk._balance.assignment.scaling import typical_distance
 from fairk._balance.bounds.limits import Limits
 from fairk._objectives import MEANS
-from fairk._types import Floats
 
 
 class RadiusSearch:
-    """For (k, n) distances. `incumbent` is the whole assignment of least radius so far."""
+    """`incumbent` is the whole assignment of least radius so far."""
 
-    def __init__(self, assigner: Assigner, distances: Floats, incumbent: Assignment) -> None:
+    def __init__(self, assigner: Assigner, distances: Distances, incumbent: Assignment) -> None:
         self.assigner, self.distances, self.incumbent = assigner, distances, incumbent
         self.unit = typical_distance(distances)
-        self.lowest = float(distances.min(axis=0).max())  # any shorter radius is refuted, or has failed
+        self.lowest = float(distances.nearest.max())  # any shorter radius is refuted, or has failed
 
     @property
     def radius(self) -> float:
         """The largest assigned distance in the incumbent."""
-        return float(assigned_in(self.distances, self.incumbent.labels).max())
+        return float(self.distances.assigned(self.incumbent.labels).max())
 
     def lower_bound(self) -> float:
         """The least radius that is not proved too short for a fractional assignment. Ask before `tighten`."""
@@ -55,28 +55,29 @@ class RadiusSearch:
                 self.incumbent = found
             else:
                 self.lowest = float(
-                    min(row.min(where=row > radius, initial=highest) for row in self.distances)
+                    min(row.min(where=row > radius, initial=highest) for _, row in self.distances.blocks())
                 )
             radius = self._halfway(self.radius)
         return self.incumbent
 
     def _relaxed(self, radius: float, limits: Limits) -> tuple[Costs, Relaxed]:
         """The costs within this radius, and a fractional assignment or the proof that there is none."""
-        costs = self.assigner.costs(self.distances, self.unit, MEANS, radius)
-        start = self.assigner.start(costs, self.incumbent)
+        costs, start = self.assigner.begin(
+            self.distances, self.unit, MEANS, limits, self.incumbent, radius=radius, listings=1
+        )
         return costs, relax(costs, limits, start, gap=np.inf, rounds=settings.RADIUS_ROUNDS)
 
     def _made_whole(self, costs: Costs, relaxed: Relaxed, thorough: bool) -> Assignment | None:
         """Any whole assignment under these costs. `thorough` allows an integer program on small inputs."""
-        rule, run = self.assigner.whole_rule, self.assigner.run
-        found = make_whole(costs, rule, relaxed, self.incumbent.counts, run, cheapest=False)
+        limits, run = self.assigner.whole_limits, self.assigner.run
+        found = make_whole(costs, limits, relaxed, self.incumbent, run, cheapest=False)
         if found is None and thorough and costs.table.size <= settings.EXACT_TABLE:
-            found, _ = any_assignment(costs, rule, relaxed, run)
-        return None if found is None else Assignment.of(found)
+            found, _ = any_assignment(costs, limits, relaxed, run)
+        return found
 
     def _halfway(self, highest: float) -> float:
         """One of the distances from `lowest` up to, but not including, `highest`."""
-        return max(self.lowest, largest_under(self.distances, self.lowest / 2 + highest / 2))
+        return max(self.lowest, self.distances.largest_under(self.lowest / 2 + highest / 2))
 
     def _first_unrefuted(self, radius: float, highest: float, limits: Limits, proof: Relaxed) -> float:
         """The least distance, up to `highest`, at which the proof that `radius` is too short fails.
@@ -85,20 +86,21 @@ class RadiusSearch:
         prices, so this bisects over the lengths of those pairs.
         """
         prices, allowed = limits.price_cap(proof.multipliers)
-        types = self.assigner.rule.groups.types
-        paid, pairs = np.full(len(types), np.inf), []
-        for row, price in zip(self.distances, prices.T, strict=True):
-            np.minimum(paid, np.where(row <= radius, price[types], np.inf), out=paid)
-        for row, price in zip(self.distances, prices.T, strict=True):
-            points = np.flatnonzero((row < highest) & (price[types] < paid))
-            pairs.append((row[points], points, price[types[points]]))
+        people = self.assigner.rule.people
+        paid, pairs = np.full(len(people), np.inf), []
+        for center, row in self.distances.rows():
+            np.minimum(paid, np.where(row <= radius, people.paying(prices[:, center]), np.inf), out=paid)
+        for center, row in self.distances.rows():
+            price = people.paying(prices[:, center])
+            points = np.flatnonzero((row < highest) & (price < paid))
+            pairs.append((row[points], points, price[points]))
         lengths, points, lower_prices = map(np.concatenate, zip(*pairs, strict=True))
         while len(lengths):
             some = np.sort(lengths[:: 1 + len(lengths) // settings.PIVOT_SAMPLE])
             middle = float(some[len(some) // 2])
             within, cheaper = lengths <= middle, paid.copy()
             np.minimum.at(cheaper, points[within], lower_prices[within])
-            if cheaper.sum() > allowed:
+            if people.weigh(cheaper) > allowed:
                 paid, untried = cheaper, ~within
             else:
                 highest, untried = middle, lengths < middle

@@ -1,4 +1,4 @@
-"""The table of costs that the solvers see, and the transports that fill given counts from it."""
+"""The table of costs that the solvers see, the transports that fill counts from it, and their results."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from fairk._balance import settings
 from fairk._balance.assignment.scaling import typical_positive
+from fairk._balance.bounds.people import People
 from fairk._balance.bounds.rule import Rule
 from fairk._balance.feasibility.counts import whole_counts
 from fairk._core.balance import pricing
@@ -17,25 +18,15 @@ from fairk._objectives import Objective
 from fairk._types import Array, Floats, Indices
 
 
-def nearest_of(distances: Floats) -> Indices:
-    """Each point's nearest centre. `argmin` would copy the whole table, and hold up Ctrl-C for seconds."""
-    labels, least = np.zeros(distances.shape[1], np.int64), distances[0].copy()
-    for center, row in enumerate(distances):
-        labels[row < least] = center
-        np.minimum(least, row, out=least)
-    return labels
-
-
-def assigned_in(distances: Floats, labels: Indices) -> Floats:
-    """Each point's distance to its centre, from (k, n) distances."""
-    return distances[labels, np.arange(len(labels))]
-
-
 class Costs(NamedTuple):
-    """An assignment costs `offset`, as if all went to their nearest centre, plus its regrets in `table`."""
+    """An assignment costs `offset`, as if all went to their nearest centre, plus each person's regret."""
 
     table: Array  # (n, k), in float32. Inf forbids a pair
-    types: Indices
+    ends: (
+        Array | None
+    )  # if the table has only shortlists, the cluster of each entry. The first for a cluster counts
+    k: int
+    people: People
     offset: float
     baseline: float  # the offset, with no point counting for far more than a typical one
     ceiling: float  # of the finite entries
@@ -44,66 +35,127 @@ class Costs(NamedTuple):
     def of(
         cls,
         distances: Floats,
-        types: Indices,
+        people: People,
         unit: float,
         objective: Objective,
         radius: float = np.inf,
         incumbent: Indices | None = None,
+        listed: tuple[Array, int] | None = None,
     ) -> Costs:
         """From (k, n) distances, measured in `unit`. Pairs farther apart than `radius` are forbidden.
 
         `incumbent` holds labels that meet the bounds. Entries far over their whole cost cannot be in a good
-        assignment, and are lowered so that the solvers can still resolve the rest.
+        assignment, and are lowered so that the solvers can still resolve the rest. If the distances are those
+        of shortlists, `listed` holds `ends` and k.
         """
         table, nearest, largest = pricing.regret_table(
             distances, unit, objective.squared, radius, settings.TIE, settings.LARGEST_ENTRY
         )
         with np.errstate(over="ignore"):
             least = objective.costs(np.minimum(nearest / unit, settings.LONGEST_IN_UNITS))
-        baseline = np.minimum(least, settings.BASELINE_CAP * typical_positive(least)).sum()
+        ends, k = listed or (None, len(distances))
         costs = cls(
             table=table,
-            types=types,
-            offset=float(least.sum()),
-            baseline=float(baseline),
+            ends=ends,
+            k=k,
+            people=people,
+            offset=people.weigh(least),
+            baseline=people.weigh(np.minimum(least, settings.BASELINE_CAP * typical_positive(least))),
             ceiling=settings.LARGEST_ENTRY,
         )
         if incumbent is None:
             return costs
-        regret = float(table[np.arange(len(table)), incumbent].sum(dtype=np.float64))
-        ceiling = min(settings.HEADROOM * costs.scale(regret) or np.inf, settings.LARGEST_ENTRY)
+        lightest = 1 if people.masses is None else min(1.0, float(people.masses.min()))
+        ceiling = settings.HEADROOM * costs.scale(costs.regret(incumbent)) / lightest
+        ceiling = min(ceiling or np.inf, settings.LARGEST_ENTRY)
         if largest > ceiling:
             np.minimum(table, ceiling, out=table, where=table < np.inf)
         return costs._replace(ceiling=ceiling)
-
-    @property
-    def k(self) -> int:
-        return int(self.table.shape[1])
 
     def scale(self, regret: float) -> float:
         """What tolerances are shares of: the cost of an assignment with this regret, bar any huge offset."""
         return regret + min(self.baseline, settings.OFFSET_CAP * regret)
 
+    def slots(self, labels: Indices) -> Indices:
+        """The column of each point's entry for its cluster, if it has one."""
+        return labels if self.ends is None else (self.ends == labels[:, None]).argmax(axis=1)
+
+    def regret(self, labels: Indices) -> float:
+        """Of a whole assignment; inf if it uses a pair that is forbidden or not listed."""
+        entries = np.arange(len(labels)), self.slots(labels)
+        if self.ends is not None and (self.ends[entries] != labels).any():
+            return np.inf
+        return self.people.weigh(self.table[entries])
+
+    def least_prices(self, prices: Floats) -> Floats:
+        """Each point's lowest of the (types, k) prices, among the clusters that it may join."""
+        if self.ends is None:
+            return pricing.least_prices(self.table, self.people.strata, self.people.shares, prices)
+        return np.asarray(prices[0][self.ends].min(axis=1, where=self.table < np.inf, initial=np.inf))
+
+    def transport(
+        self, prices: Floats, labels: Indices | None, run: Run, *, splits: bool = False
+    ) -> Transport:
+        """Every point where it pays least under (strata, k) prices. `splits` splits even one person."""
+        masses = self.people.weights if splits else self.people.masses
+        prices = np.clip(prices, -self.ceiling, self.ceiling)
+        return Transport(self.table, self.ends, self.people.strata, masses, prices, labels, run)
+
+
+class Assignment(NamedTuple):
+    """Labels, with the counts and prices that make them a `warm` start for similar centres."""
+
+    labels: Indices
+    counts: Array  # (k, strata)
+    prices: Floats  # (strata, k)
+    regret: float = np.inf  # under the costs for which it was found
+
+    @classmethod
+    def of(cls, transport: Transport) -> Assignment:
+        return cls(transport.labels, transport.counts, transport.prices, transport.cost)
+
+    @classmethod
+    def at(cls, people: People, labels: Indices, k: int) -> Assignment:
+        counts = people.by_stratum(labels, k)
+        return cls(labels, counts, np.zeros(counts.T.shape))
+
+    def without_prices(self) -> Assignment:
+        """As a start for costs in another unit."""
+        return self._replace(prices=np.zeros_like(self.prices))
+
+
+def meet_counts(transport: Transport, people: People, counts: Array) -> bool:
+    """Move to (k, strata) counts in these proportions, or as near them as the forbidden pairs allow.
+
+    They are rounded if every point is one person.
+    """
+    totals = people.stratum_sizes
+    if people.masses is None:
+        counts = whole_counts(counts, totals).astype(float)
+    else:
+        counts = counts + (counts.sum(axis=0) == 0)  # a solver may lose a stratum of next to no weight
+        counts *= totals / counts.sum(axis=0)
+    return transport.meet(counts, counts, settings.ROWS_MET)
+
 
 def moved_to(costs: Costs, counts: Array, prices: Floats, labels: Indices | None, run: Run) -> Transport:
-    """The cheapest assignment with these counts, rounded, or as near them as the forbidden pairs allow.
+    """The cheapest assignment that `meet_counts` leaves.
 
     It starts from `prices`, with `labels` to break ties: the better those are, the fewer points must move.
     """
-    prices = np.minimum(prices - prices.min(axis=1, keepdims=True), costs.ceiling)
-    transport = Transport(costs.table, costs.types, prices, labels, run)
-    transport.meet(whole_counts(counts, np.bincount(costs.types)))
+    transport = costs.transport(prices - prices.min(axis=1, keepdims=True), labels, run)
+    meet_counts(transport, costs.people, counts)
     return transport
 
 
 def first_transport(costs: Costs, rule: Rule, run: Run) -> Transport:
     """A start that meets the bounds, but for rounding: every cluster has the make-up of the data.
 
-    Sizes are those of the nearest centres' clusters, blended with even ones as far as the rule needs.
+    Loads are those of the nearest centres' clusters, blended with even ones as far as the rule needs.
     """
-    totals = np.bincount(costs.types)
-    sizes = np.bincount(costs.table.argmin(axis=1), minlength=costs.k).astype(float)
-    shares, even = sizes / sizes.sum(), np.full(costs.k, 1 / costs.k)
+    totals = costs.people.stratum_sizes
+    loads = np.bincount(costs.table.argmin(axis=1), costs.people.masses, costs.k).astype(float)
+    shares, even = loads / loads.sum(), rule.even_loads(costs.k) / rule.total
     for blend in settings.EVEN_BLENDS:
         mixed = (1 - blend) * shares + blend * even
         if rule.allows(np.outer(mixed, rule.groups.type_sizes)):

@@ -9,9 +9,10 @@ import numpy as np
 
 from fairk._balance import settings
 from fairk._balance.assignment import scaling
-from fairk._balance.assignment.assigner import Assigner, Assignment
+from fairk._balance.assignment.assigner import Assigner
 from fairk._balance.assignment.bottleneck import RadiusSearch
-from fairk._balance.assignment.costs import assigned_in, nearest_of
+from fairk._balance.assignment.costs import Assignment
+from fairk._balance.assignment.distances import Distances
 from fairk._balance.assignment.relaxation import relax
 from fairk._balance.assignment.rounding import any_assignment, make_whole, refined
 from fairk._objectives import MEANS, Objective
@@ -27,39 +28,44 @@ class Outcome(NamedTuple):
 
 
 def best_assignment(
-    assigner: Assigner, distances: Floats, objective: Objective, warm: Assignment | None = None
+    assigner: Assigner,
+    distances: Distances,
+    objective: Objective,
+    warm: Assignment | None = None,
+    bounded: bool = True,
 ) -> Outcome:
-    """The cheapest assignment found for (k, n) distances, in which every point reaches some centre.
+    """The cheapest assignment found for distances, in which every point reaches some centre.
 
-    `warm` is a whole assignment to similar centres, from which to start.
+    `warm` is a whole assignment to similar centres, from which to start. Without `bounded`, the lower
+    bound may be left out.
     """
-    nearest = nearest_of(distances)
-    counts = assigner.rule.groups.count(nearest, assigner.k)
-    if assigner.whole_rule.allows(counts):
-        assignment = Assignment(nearest, counts, np.zeros(counts.T.shape))
-        return Outcome(assignment, objective.total(assigned_in(distances, nearest)))
+    people = assigner.rule.people
+    if assigner.whole_rule.accepts(nearest := distances.nearest_centers(), assigner.k):
+        return Outcome(
+            Assignment.at(people, nearest, assigner.k), objective.total(distances.nearest, people.masses)
+        )
     if not objective.is_sum:
         return _least_radius(assigner, distances, warm)
-    outcome = _LeastSum(assigner, distances, objective, bounded=True).solve(warm)
-    if outcome.assignment is None:
-        return outcome
-    return Outcome(
-        with_small_costs_resolved(assigner, distances, objective, outcome.assignment), outcome.bound
-    )
+    found, bound, proved = _LeastSum(assigner, distances, objective, bounded=bounded).solve(warm)
+    if found is None:
+        return Outcome(None, proved=proved)
+    return Outcome(with_small_costs_resolved(assigner, distances, objective, found), bound)
 
 
-def fractional_bound(assigner: Assigner, distances: Floats, objective: Objective, warm: Assignment) -> float:
+def fractional_bound(
+    assigner: Assigner, distances: Distances, objective: Objective, warm: Assignment
+) -> float:
     """The cost of the best fractional assignment, starting from the whole assignment `warm`."""
-    regrets = scaling.paid_regrets(distances, warm.labels, objective)
+    regrets = scaling.paid_regrets(distances, assigner.rule.people, warm.labels, objective)
     unit = scaling.fitting_unit(scaling.typical_distance(distances), regrets, objective)
-    costs = assigner.costs(distances, unit, objective, warm=warm)
-    relaxed = relax(costs, assigner.limits, assigner.start(costs, warm))
+    costs, transport = assigner.begin(distances, unit, objective, assigner.limits, warm)
+    relaxed = relax(costs, assigner.limits, transport)
     return _dual_bound(assigner, distances, unit, objective, relaxed.multipliers, warm)
 
 
 def with_small_costs_resolved(
     assigner: Assigner,
-    distances: Floats,
+    distances: Distances,
     objective: Objective,
     found: Assignment,
     radius: float = np.inf,
@@ -70,21 +76,20 @@ def with_small_costs_resolved(
 
     Each pass holds one more tier of huge regrets, from the top down. `thorough` is as for `_LeastSum`.
     """
-    huge, typical = np.inf, scaling.typical_positive(distances.min(axis=0))
+    huge, typical, people = np.inf, scaling.typical_positive(distances.nearest), assigner.rule.people
     for _ in range(settings.MOST_RESCALINGS):
-        regrets = scaling.paid_regrets(distances, found.labels, objective)
+        regrets = scaling.paid_regrets(distances, people, found.labels, objective)
         lower = scaling.least_swamping(regrets[regrets < huge], typical, objective)
         if lower is None:
             break
         huge = lower
-        held = scaling.with_huge_held(distances, found.labels, huge, objective)
-        held[distances > radius] = np.inf
+        held = scaling.with_huge_held(distances, people, found.labels, huge, objective, radius)
         outcome = _LeastSum(assigner, held, objective, thorough=thorough).solve(found.without_prices())
         found = outcome.assignment or found
     return found
 
 
-def _least_radius(assigner: Assigner, distances: Floats, warm: Assignment | None) -> Outcome:
+def _least_radius(assigner: Assigner, distances: Distances, warm: Assignment | None) -> Outcome:
     """The least largest distance found for whole points; within it, a low sum of squares."""
     if warm is None:
         first = _LeastSum(assigner, distances, MEANS, gap=settings.ROUGH_GAP).solve(None)
@@ -93,7 +98,9 @@ def _least_radius(assigner: Assigner, distances: Floats, warm: Assignment | None
         warm = first.assignment
     search = RadiusSearch(assigner, distances, warm)
     bound = search.lower_bound()
-    found = search.tighten(0 if distances.size <= settings.EXACT_RADIUS_TABLE else settings.CLOSE_RADIUS)
+    found = search.tighten(
+        0 if distances.k * distances.n <= settings.EXACT_RADIUS_TABLE else settings.CLOSE_RADIUS
+    )
     within = _LeastSum(assigner, distances, MEANS, radius=search.radius, gap=settings.ROUGH_GAP)
     found = within.solve(found).assignment or found
     return Outcome(with_small_costs_resolved(assigner, distances, MEANS, found, search.radius), bound)
@@ -104,7 +111,7 @@ class _LeastSum:
     """The problem of a whole assignment with the least sum of costs."""
 
     assigner: Assigner
-    distances: Floats
+    distances: Distances
     objective: Objective
     radius: float = np.inf  # longer pairs are forbidden
     gap: float = settings.FINE_GAP  # of the relaxation that is rounded
@@ -118,7 +125,9 @@ class _LeastSum:
             outcome, swamped = self._solve_in(unit, warm)
             if outcome.assignment is None:
                 break
-            regrets = scaling.paid_regrets(self.distances, outcome.assignment.labels, self.objective)
+            regrets = scaling.paid_regrets(
+                self.distances, self.assigner.rule.people, outcome.assignment.labels, self.objective
+            )
             fitting = scaling.fitting_unit(unit, regrets, self.objective)
             if not regrets.any() or (fitting == unit and not swamped):
                 break
@@ -127,38 +136,43 @@ class _LeastSum:
 
     def _solve_in(self, unit: float, warm: Assignment | None) -> tuple[Outcome, bool]:
         """Relax and round once. Also says whether huge entries set the prices, and so hid the small ones."""
-        assigner, rule, run = self.assigner, self.assigner.whole_rule, self.assigner.run
-        costs = assigner.costs(self.distances, unit, self.objective, self.radius, warm)
-        transport = assigner.start(costs, warm)
-        kept, kept_cost = Assignment.of(transport) if rule.allows(transport.counts) else None, transport.cost
-        relaxed = fractional = relax(costs, assigner.limits, transport) if self.bounded else None
-        if relaxed is None or not (relaxed.impossible or rule.allows(relaxed.counts)):
-            relaxed = relax(costs, assigner.whole_limits, transport, gap=self.gap)
+        assigner, limits, run = self.assigner, self.assigner.whole_limits, self.assigner.run
+        problem = self.distances, unit, self.objective
+        incumbent = assigner.incumbent(warm)
+        costs, transport = assigner.begin(*problem, limits, warm, radius=self.radius, kept=incumbent)
+        kept = assigner.kept(costs, transport, warm)
+        # Counts can be rounded from the program that gives the bound. Points need the whole rule's rows.
+        is_shared = self.bounded and limits.rule.is_by_count
+        relaxed = fractional = relax(costs, assigner.limits, transport) if is_shared else None
+        if relaxed is None or not (relaxed.impossible or limits.rule.allows(relaxed.counts)):
+            relaxed = relax(costs, limits, transport, gap=self.gap)
         if relaxed.impossible:
             return Outcome(None, proved=True), False
 
-        found, proved = make_whole(costs, rule, relaxed, assigner.feasible, run), False
-        if kept is not None and (found is None or kept_cost < found.cost):
-            found = assigner.start(costs, kept)
+        found, proved = make_whole(costs, limits, relaxed, incumbent, run), False
+        if kept is not None and (found is None or kept.regret < found.regret):
+            found = kept
         if found is None and self.thorough:
-            found, proved = any_assignment(costs, rule, relaxed, run)
+            found, proved = any_assignment(costs, limits, relaxed, run)
         if found is None:
             return Outcome(None, proved=proved), False
         if self.thorough:
-            found = refined(costs, rule, relaxed.bound, found, run)
+            found = refined(costs, limits, relaxed, found, run)
 
-        assignment, bound = Assignment.of(found), None
+        bound = None
         if fractional is not None:
-            bound = _dual_bound(
-                assigner, self.distances, unit, self.objective, fractional.multipliers, assignment
-            )
-        swamped = settings.WIDEST_SPAN * costs.scale(found.cost) < min(found.prices.max(), costs.ceiling)
-        return Outcome(assignment, bound), bool(swamped)
+            bound = _dual_bound(assigner, *problem, fractional.multipliers, found)
+        elif self.bounded:
+            bound = fractional_bound(assigner, self.distances, self.objective, found)
+        swamped = settings.WIDEST_SPAN * costs.scale(found.regret) < min(
+            np.abs(found.prices).max(), costs.ceiling
+        )
+        return Outcome(found, bound), bool(swamped)
 
 
 def _dual_bound(
     assigner: Assigner,
-    distances: Floats,
+    distances: Distances,
     unit: float,
     objective: Objective,
     multipliers: Floats,
@@ -168,16 +182,17 @@ def _dual_bound(
 
     It allows for its own rounding, and for `found`, whose counts may be a rounding error past their bounds.
     """
-    rule, nearest = assigner.rule, distances.min(axis=0)
+    rule, people, nearest = assigner.rule, assigner.rule.people, distances.nearest
     prices, constant = assigner.limits.priced(multipliers)
     least = np.full(rule.n, np.inf)
     with np.errstate(over="ignore", under="ignore", invalid="ignore"):
-        for row, price in zip(distances, prices.T, strict=True):
+        for center, row in distances.rows():
             regrets = (row - nearest) / unit
             if objective.squared:
                 np.multiply(regrets, (row + nearest) / unit, out=regrets, where=regrets > 0)
-            np.minimum(least, regrets + price[rule.groups.types], out=least)
-    past = max(0.0, float(rule.misses(rule.groups.tally(found.counts)).max()) - rule.slack)
-    allowance = float(multipliers.sum()) * (past + settings.SUM_ROUNDING * rule.n)
-    regret = max(0.0, float(least.sum()) + constant - allowance)
-    return objective.total(nearest) + regret * unit * (unit if objective.squared else 1)
+            regrets += people.paying(prices[:, center])
+            np.minimum(least, regrets, out=least)
+    past = max(0.0, float(rule.misses(rule.groups.tally_of(found.labels, assigner.k)).max()) - rule.slack)
+    allowance = float(multipliers.sum()) * (past + settings.SUM_ROUNDING * rule.total)
+    regret = max(0.0, people.weigh(least) + constant - allowance)
+    return objective.total(nearest, people.masses) + regret * unit * (unit if objective.squared else 1)

@@ -15,8 +15,7 @@ import numpy as np
 
 from fairk._balance import settings
 from fairk._balance.assignment.aggregation import Aggregates, Flow
-from fairk._balance.bounds.limits import Limits
-from fairk._balance.bounds.rule import Inequalities
+from fairk._balance.bounds.limits import Inequalities, Limits
 from fairk._core.balance import pricing
 from fairk._types import Floats, Indices
 
@@ -43,8 +42,8 @@ class _Program:
     def __init__(self, aggregates: Aggregates, limits: Limits, unit: float, penalty: float) -> None:
         from scipy import sparse
 
-        self.rows, self.k, self.n = limits.rows, limits.k, limits.n
-        self.types, self.sizes = aggregates.types, aggregates.sizes
+        self.rows, self.k, self.n = limits.rows, limits.k, limits.rule.total
+        self.types, self.sizes = aggregates.strata, aggregates.sizes
         routes = aggregates.routes & np.isfinite(aggregates.costs)
         routes[np.arange(len(routes)), aggregates.homes] = True
         self.aggregate, self.end = np.divmod(np.flatnonzero(routes), self.k)
@@ -100,14 +99,14 @@ class _Program:
         routes, references, _, _ = self.parts(priced)
         least = np.minimum.reduceat(routes, self.starts[:-1]) @ self.sizes
         return float(
-            least + np.minimum(references, 0).sum() * self.n - (self.rows.limits @ multipliers).sum()
+            least + np.minimum(references, 0).sum() * self.n - (self.rows.limits * multipliers).sum()
         )
 
     def missed(self, values: Floats) -> Floats:
         """The residual of each row, with its room and excess counted."""
         amounts, references, room, excess = self.parts(values)
         tally = self.rows.members @ self.counts(amounts)
-        return self.sides(tally, references) + room - excess - self.rows.limits[:, None]
+        return self.sides(tally, references) + room - excess - self.rows.limits
 
     def start(self) -> tuple[Floats, Floats, Floats]:
         """Values, their reduced costs and the multipliers.
@@ -247,7 +246,7 @@ def _step_length(values: Floats, changes: Floats) -> float:
 def interior_flow(
     aggregates: Aggregates, limits: Limits, unit: float, penalty: float, gap: float
 ) -> Flow | None:
-    """As `best_flow`, to within `gap` units a point. None if that accuracy is not reached."""
+    """As `best_flow`, to within `gap` units a point, or else None. The aggregates have no shares."""
     program = _Program(aggregates, limits, unit, penalty)
     values, reduced, multipliers = program.start()
     routes, acceptable = slice(len(program.end)), None

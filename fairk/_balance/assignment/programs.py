@@ -24,20 +24,24 @@ class _Network:
         source, end = np.nonzero(aggregates.routes & np.isfinite(aggregates.costs))
         away = end != aggregates.homes[source]
         source, end = source[away], end[away]
-        self.changes = aggregates.costs[source, end]
+        self.routes, self.changes = (source, end), aggregates.costs[source, end]
         (rows, width), cells, types = limits.matrix.shape, limits.cells.ravel(), limits.type_count
         moves = width + np.arange(len(source))
         scaled = np.clip(self.changes / unit, -settings.COST_RANGE, settings.COST_RANGE)
         self.costs = np.append(np.zeros(width), scaled)
         self.highest = np.append(np.full(width, np.inf), aggregates.sizes[source])
 
-        homes = aggregates.homes * types + aggregates.types
-        self.before = np.bincount(homes, aggregates.sizes, len(cells))
-        at = np.concatenate([np.arange(len(cells)), homes[source], end * types + aggregates.types[source]])
-        signs = np.append(np.ones(len(cells) + len(moves)), -np.ones(len(moves)))
-        self.conservation = sparse.coo_array(
-            (signs, (at, np.concatenate([cells, moves, moves]))), (len(cells), len(self.costs))
-        )
+        # Without shares, all of an aggregate's people are of one type, which is its stratum.
+        if aggregates.shares is None:
+            of_type, shares = aggregates.strata[:, None], np.ones((len(aggregates.sizes), 1))
+        else:
+            of_type, shares = np.indices(aggregates.shares.shape)[1], aggregates.shares
+        homes, ends = aggregates.homes[:, None] * types + of_type, end[:, None] * types + of_type[source]
+        self.before = np.bincount(homes.ravel(), (shares * aggregates.sizes[:, None]).ravel(), len(cells))
+        at = np.concatenate([np.arange(len(cells)), homes[source], ends], axis=None)
+        signs = np.concatenate([np.ones(len(cells)), shares[source], -shares[source]], axis=None)
+        columns = np.concatenate([cells, np.tile(moves.repeat(shares.shape[1]), 2)])
+        self.conservation = sparse.coo_array((signs, (at, columns)), (len(cells), len(self.costs)))
 
         # An aggregate with one route needs no row of its own: that route's upper bound does.
         several = np.bincount(source, minlength=len(aggregates.sizes)) > 1
@@ -74,11 +78,16 @@ def best_flow(aggregates: Aggregates, limits: Limits, unit: float, penalty: floa
     )
     if solved.values is None or solved.multipliers is None:
         return None
+    moved = None
+    if aggregates.shares is not None:
+        moved = np.zeros(aggregates.costs.shape)
+        moved[network.routes] = solved.values[width:-rows]
     return Flow(
         counts=np.maximum(solved.values[limits.cells], 0),
         change=float((network.changes * solved.values[width:-rows]).sum()),
         excess=float(solved.values[-rows:].sum()),
         multipliers=solved.multipliers[:rows] * unit,
+        moved=moved,
     )
 
 
@@ -91,7 +100,7 @@ def best_whole_counts(aggregates: Aggregates, limits: Limits, unit: float, nodes
     solved = solve_integer(
         network.costs,
         [(network.matrix, -np.inf, network.limits), (network.conservation, network.before, network.before)],
-        (0, np.minimum(network.highest, limits.n)),
+        (0, np.minimum(network.highest, limits.rule.n)),
         np.arange(len(network.costs)) < limits.matrix.shape[1],
         nodes=nodes,
         gap=settings.EXACT_GAP,

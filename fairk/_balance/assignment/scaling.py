@@ -6,6 +6,7 @@ in regrets removes a row that is huge throughout. Where the bounds force some po
 assignment is solved again with those held, so that the small ones come into view.
 
 Regrets are kept as lengths here (for squared costs, as their square roots), so that none overflows.
+A point's length stands for all its people.
 """
 
 from __future__ import annotations
@@ -13,6 +14,8 @@ from __future__ import annotations
 import numpy as np
 
 from fairk._balance import settings
+from fairk._balance.assignment.distances import Distances
+from fairk._balance.bounds.people import People
 from fairk._objectives import Objective
 from fairk._types import Floats, Indices
 
@@ -26,9 +29,20 @@ def regret_lengths(distances: Floats, nearest: Floats, objective: Objective) -> 
     return excess
 
 
-def paid_regrets(distances: Floats, labels: Indices, objective: Objective) -> Floats:
-    """Each point's regret under these labels, as a length. `distances` has shape (k, n)."""
-    return regret_lengths(distances[labels, np.arange(len(labels))], distances.min(axis=0), objective)
+def weighted(lengths: Floats, people: People, objective: Objective) -> Floats:
+    """The lengths at which one person would pay what all of each point's do. Points are on the last axis."""
+    if people.masses is None or not objective.is_sum:
+        return lengths
+    with np.errstate(over="ignore"):
+        scaled = np.minimum(lengths * people.masses ** (1 / objective.power), settings.LONGEST)
+    return np.where(lengths < np.inf, scaled, np.inf)
+
+
+def paid_regrets(distances: Distances, people: People, labels: Indices, objective: Objective) -> Floats:
+    """Each point's regret under these labels, as a length."""
+    return weighted(
+        regret_lengths(distances.assigned(labels), distances.nearest, objective), people, objective
+    )
 
 
 def total_length(lengths: Floats, objective: Objective) -> float:
@@ -40,11 +54,11 @@ def total_length(lengths: Floats, objective: Objective) -> float:
     return min(longest * float(np.sqrt(total) if objective.squared else total), settings.LONGEST)
 
 
-def typical_distance(distances: Floats) -> float:
-    """A unit for (k, n) distances that scales with them, so that no result depends on the user's units."""
-    some = distances[:, :: 1 + distances.shape[1] // settings.MEDIAN_SAMPLE]
+def typical_distance(distances: Distances) -> float:
+    """A unit for the distances that scales with them, so that no result depends on the user's units."""
+    some = distances.of_some_points()
     second = some.min(axis=0, where=some > some.min(axis=0), initial=np.inf)
-    return typical_positive(second) or largest_under(distances, np.inf) or 1.0
+    return typical_positive(second) or distances.largest_under(np.inf) or 1.0
 
 
 def typical_positive(values: Floats) -> float:
@@ -52,11 +66,6 @@ def typical_positive(values: Floats) -> float:
     some = values[:: 1 + len(values) // settings.MEDIAN_SAMPLE]
     some = np.sort(some[(some > 0) & (some < np.inf)])
     return float(some[len(some) // 2]) if len(some) else 0.0
-
-
-def largest_under(distances: Floats, limit: float) -> float:
-    """The largest entry under `limit`, or 0."""
-    return max(float(row.max(where=row < limit, initial=0)) for row in distances)
 
 
 def fitting_unit(unit: float, regrets: Floats, objective: Objective) -> float:
@@ -77,24 +86,34 @@ def least_swamping(regrets: Floats, typical: float, objective: Objective) -> flo
     return float(swamping[-1]) if len(swamping) else None
 
 
-def with_huge_held(distances: Floats, labels: Indices, huge: float, objective: Objective) -> Floats:
-    """(k, n) distances in which small costs decide, for labels that pay some regrets of `huge` or more.
+def with_huge_held(
+    distances: Distances, people: People, labels: Indices, huge: float, objective: Objective, radius: float
+) -> Distances:
+    """Distances in which small costs decide, for labels that pay some regrets of `huge` or more.
 
     Each huge entry that is paid now, and any other that is no larger than all of those, gets one flat price:
     more than the small regrets now paid. Those left are forbidden. So whatever is cheaper here than `labels`
-    is truly cheaper: it pays no more huge entries, and swaps one only for one that is no larger.
+    is truly cheaper: it pays no more huge entries, and swaps one only for one that is no larger. Pairs over
+    `radius` are forbidden too.
     """
-    own, nearest = (labels, np.arange(len(labels))), distances.min(axis=0)
-    regrets = regret_lengths(distances, nearest, objective)
-    held = regrets[own] >= huge
+    nearest, paid = distances.nearest, paid_regrets(distances, people, labels, objective)
+    held, scales = paid >= huge, weighted(np.ones(len(paid)), people, objective)
     # Ordinary rows get their nearest distance back, so that equal huge entries are equal again.
-    ordinary = min(settings.BASELINE_CAP * typical_positive(nearest), huge / settings.BASELINE_ROOM)
-    base = np.minimum(nearest, ordinary)
-    lengths = _adding(objective)(regrets, base)
-    allowed = lengths <= lengths[own][held].min() * (1 + settings.TIE)
-    allowed[own] = True
-    flat_price = settings.HELD_PRICE * total_length(np.append(regrets[own][~held], base.max()), objective)
-    return np.where(allowed, np.minimum(lengths, flat_price), np.inf)
+    least = weighted(nearest, people, objective)
+    base = np.minimum(
+        least, min(settings.BASELINE_CAP * typical_positive(least), huge / settings.BASELINE_ROOM)
+    )
+    longest = _adding(objective)(paid, base)[held].min() * (1 + settings.TIE)
+    flat_price = settings.HELD_PRICE * total_length(np.append(paid[~held], base.max()), objective)
+
+    def holding(centers: Indices, block: Floats) -> Floats:
+        lengths = _adding(objective)(
+            weighted(regret_lengths(block, nearest, objective), people, objective), base
+        )
+        allowed = ((lengths <= longest) | (centers[:, None] == labels)) & (block <= radius)
+        return np.where(allowed, np.minimum(lengths, flat_price) / scales, np.inf)
+
+    return distances.mapped(holding)
 
 
 def _adding(objective: Objective) -> np.ufunc:

@@ -1,6 +1,7 @@
 """From the user's groups and bounds to linear inequalities on counts.
 
-`groups` numbers the labels. `kinds` holds the public classes, such as `Parity`, each of which makes a `rule`:
-the bounds on one cluster, in a single form. `limits` repeats a rule's inequalities for k clusters, as the
-linear programs take them. A new kind of bound that fits that form is one class in `kinds`.
+`people` says who is at each point, and `groups` reads that from labels, weights or `head_counts`. `kinds` and
+`load` hold the public bounds, such as `Parity`, each of which tightens a `rule`: all the bounds on a cluster,
+in a single form. `terms` joins a call's bounds into one rule. `limits` turns a rule into inequalities for k
+clusters, as the linear programs take them.
 """

@@ -1,16 +1,24 @@
-"""Group labels as users hold them, turned into numbers."""
+"""Group labels, weights and head counts as users hold them, turned into numbers."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from fairk._balance import settings
+from fairk._balance.bounds.head_counts import HeadCounts, could_be_counts, is_plainly_counts, table_columns
+from fairk._balance.bounds.people import People, sums_by
+from fairk._input import arrays, frames
 from fairk._input.labels import categories
-from fairk._types import Array, Indices
+from fairk._types import Array, Floats, Indices
+
+EVERYONE = "all"  # the one group's label, where there are no others
+HEAD_COUNTS_POINTER = "If groups holds each point's people, a column a group, pass fairk.HeadCounts(groups)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +29,15 @@ class Groups:
     labels: tuple[Hashable, ...]  # of each group
     starts: Indices  # attribute a has the groups from starts[a] up to starts[a + 1]
     of_type: Indices  # (types, attributes): each type's groups
-    types: Indices  # each point's type
-    type_sizes: Indices
+    people: People
+
+    @classmethod
+    def of_one_attribute(cls, labels: tuple[Hashable, ...], people: People) -> Groups:
+        return cls((0,), labels, np.array([0, len(labels)]), np.arange(len(labels))[:, None], people)
+
+    @classmethod
+    def of_everyone(cls, n: int, masses: Floats | None) -> Groups:
+        return cls.of_one_attribute((EVERYONE,), People(np.zeros(n, np.int64), masses))
 
     @property
     def spans(self) -> list[slice]:
@@ -35,39 +50,68 @@ class Groups:
         return np.repeat(np.arange(len(self.attributes)), np.diff(self.starts))
 
     @property
-    def sizes(self) -> Indices:
-        """How many points each group has."""
+    def type_sizes(self) -> Array:
+        return self.people.type_sizes
+
+    @cached_property
+    def sizes(self) -> Array:
+        """How many people each group has."""
         return self.tally(self.type_sizes[None])[0]  # type: ignore[no-any-return]
 
-    def count(self, labels: Indices, k: int) -> Indices:
-        """The (k, types) counts of an assignment."""
-        width = len(self.type_sizes)
-        return np.bincount(labels * width + self.types, minlength=k * width).reshape(k, -1)
+    @property
+    def could_be_counts(self) -> bool:
+        """Whether the labels came from a table of various numbers, perhaps meant as head counts."""
+        is_wide = len(self.attributes) > 1 and np.diff(self.starts).max() > settings.FEW_LABELS
+        return bool(is_wide) and could_be_counts(self.labels)
 
     def tally(self, counts: Array) -> Array:
         """Counts by type, of shape (k, types), added up by group."""
+        if len(self.attributes) == 1 and len(self.labels) == len(self.of_type):
+            return counts
         tally = np.zeros((len(self.labels), len(counts)), counts.dtype)
         for groups in self.of_type.T:
             np.add.at(tally, groups, counts.T)
         return tally.T
 
-    def tally_of(self, labels: Indices, k: int) -> Indices:
+    def tally_of(self, labels: Indices, k: int) -> Array:
         """The (k, groups) tally of labels, in which -1 is no cluster. Counts by type could be far larger."""
-        width, inside = len(self.labels), labels >= 0
-        cells = labels[inside, None] * width + self.of_type[self.types[inside]]
-        return np.bincount(cells.ravel(), minlength=k * width).reshape(k, width)
+        width, inside = len(self.labels), np.flatnonzero(labels >= 0)
+        people, labels = self.people.subset(inside), labels[inside]
+        if people.heads is not None:
+            return people.count(labels, k)
+        tallies = (
+            sums_by(labels * width + of[people.strata], people.masses, k * width) for of in self.of_type.T
+        )
+        return np.reshape(sum(tallies), (k, width))
+
+    def loads(self, tally: Array) -> Array:
+        """Each cluster's people in all, from a (k, groups) tally."""
+        return tally[:, : self.starts[1]].sum(axis=1)  # type: ignore[no-any-return]
 
     def balance(self, tally: Array) -> float:
         """The smallest ratio between two groups of one attribute, in any non-empty cluster of a tally."""
         occupied = tally[tally.any(axis=1)]
         parts = (occupied[:, span] for span in self.spans)
-        return min(float((part.min(axis=1) / part.max(axis=1)).min()) for part in parts)
+        return min(float((part.min(axis=1) / part.max(axis=1)).min(initial=1)) for part in parts)
 
     def only(self, attribute: int) -> Groups:
-        """The same points, grouped by one attribute alone."""
+        """The same points, grouped by one attribute alone. Not for head counts."""
         span = self.spans[attribute]
-        codes = self.of_type[self.types, attribute] - span.start
-        return _combined({self.attributes[attribute]: (self.labels[span], codes)})
+        present, codes = np.unique(self.of_type[:, attribute] - span.start, return_inverse=True)
+        alone = Groups.of_one_attribute(
+            self.labels[span], People(codes[self.people.strata], self.people.masses)
+        )
+        return replace(alone, attributes=(self.attributes[attribute],), of_type=present[:, None])
+
+    def peopled(self, rows: Indices) -> Groups:
+        """The same groups over these points, which must be those of positive weight."""
+        people = self.people.subset(rows)
+        if people.heads is not None:
+            return replace(self, people=people)
+        present = self.type_sizes > 0
+        masses = None if (people.weights == 1).all() else people.masses
+        strata = (present.cumsum() - 1)[people.strata]
+        return replace(self, of_type=self.of_type[present], people=People(strata, masses))
 
     def name(self, group: int) -> str:
         """A group in the user's words."""
@@ -76,9 +120,25 @@ class Groups:
         return f"group {self.labels[group]!r}" + ("" if unnamed else f" of attribute {attribute!r}")
 
 
-def read_groups(groups: Any, n: int, like: str) -> Groups:
-    """Check one label per point, or a table with a column per attribute. The argument `like` has n rows."""
-    columns = _columns(groups)
+def read_groups(
+    groups: Any, n: int, like: str, weights: Floats | None = None, rows: tuple[frames.RowLabels, ...] = ()
+) -> Groups:
+    """Check one label per point, a table with a column per attribute, head counts or None.
+
+    The argument `like` has n rows. `weights` are checked already, and `rows` are the row labels met so far.
+    """
+    if isinstance(groups, HeadCounts):
+        return _of_head_counts(groups, n, like, weights, rows)
+    _check_total(weights, "sample_weight")
+    if groups is None:
+        return Groups.of_everyone(n, weights)
+    if type(groups).__module__.startswith("fairk."):
+        raise TypeError(f"groups must hold the points' groups, not {groups!r:.60}; pass bounds as bounds=...")
+    frames.matched_rows(rows, groups=groups)
+    columns = table_columns(groups, "groups", (list, np.ndarray))  # a tuple can be hashed, so is one label
+    if columns is None:
+        name = getattr(groups, "name", None)
+        columns = {0 if name is None or name == "" else name: groups}
     if not columns:
         raise ValueError("groups has no columns")
     encoded = {}
@@ -87,10 +147,46 @@ def read_groups(groups: Any, n: int, like: str) -> Groups:
         encoded[attribute] = _, codes = categories(column, name)
         if len(codes) != n:
             raise ValueError(f"{name} has {len(codes):,} rows, but {like} has {n:,}")
-    return _combined(encoded)
+    found = _combined(encoded, weights)
+    if found.could_be_counts and 2 * sum(
+        is_plainly_counts(labels, n) for labels, _ in encoded.values()
+    ) > len(encoded):
+        raise ValueError(
+            "groups is a table of numbers with too many values for labels, each of which would be a group. "
+            f"{HEAD_COUNTS_POINTER}; if the numbers are labels, pass them as text"
+        )
+    return found
 
 
-def _combined(encoded: Mapping[Hashable, tuple[tuple[Hashable, ...], Indices]]) -> Groups:
+def _of_head_counts(
+    heads: HeadCounts, n: int, like: str, weights: Floats | None, rows: tuple[frames.RowLabels, ...]
+) -> Groups:
+    if len(heads.counts) != n:
+        raise ValueError(f"groups has {len(heads.counts):,} rows, but {like} has {n:,}")
+    frames.matched_rows(rows, table=heads._labelled)
+    _check_total(heads.counts, "groups")
+    people = People.of_heads(heads.counts)
+    if weights is not None and (apart := ~np.isclose(weights, people.weights, settings.SAME_WEIGHT, 0)).any():
+        row = arrays.first_row(apart)
+        raise ValueError(
+            f"sample_weight is {weights[row]:g} in row {row}, but the head counts there add up to "
+            f"{people.weights[row]:g}. With HeadCounts a point's weight is its row's sum: leave out "
+            "sample_weight, or make it those sums"
+        )
+    return Groups.of_one_attribute(heads.groups, people)
+
+
+def _check_total(values: Floats | None, name: str) -> None:
+    if values is not None and values.max() > settings.MOST_PEOPLE:
+        raise ValueError(
+            f"{name} has {values.max():g}, over the limit of {settings.MOST_PEOPLE:g} people a point; "
+            f"divide {name}, and any Counts, Load and slack, by {values.max():.0e}"
+        )
+
+
+def _combined(
+    encoded: Mapping[Hashable, tuple[tuple[Hashable, ...], Indices]], weights: Floats | None
+) -> Groups:
     """The groups of some attributes, from each one's distinct labels and its points' places among them."""
     (labels, types), *others = encoded.values()
     of_type, starts = np.arange(len(labels))[:, None], [0, len(labels)]
@@ -99,29 +195,4 @@ def _combined(encoded: Mapping[Hashable, tuple[tuple[Hashable, ...], Indices]]) 
         of_type = np.column_stack([of_type[pairs // len(more)], len(labels) + pairs % len(more)])
         labels += more
         starts.append(len(labels))
-    return Groups(tuple(encoded), labels, np.array(starts), of_type, types, np.bincount(types))
-
-
-def _columns(groups: Any) -> dict[Hashable, Any]:
-    """Each attribute's column, by its name or else its position."""
-    if isinstance(groups, Mapping):
-        return dict(groups)
-    names = getattr(getattr(groups, "dtype", None), "names", None)
-    if hasattr(type(groups), "column_names"):  # Arrow's `columns` are the arrays themselves
-        names = list(groups.column_names)
-    elif names is None and hasattr(type(groups), "columns"):
-        names = list(groups.columns)
-    if names is not None:
-        if len(set(names)) < len(names):
-            raise ValueError(f"groups has two columns of the same name: {names}")
-        return {name: groups[name] for name in names}
-    if isinstance(groups, np.ndarray) and groups.ndim == 2:
-        return dict(enumerate(np.asarray(groups).T if isinstance(groups, np.matrix) else groups.T))
-    # Tuples can be hashed, so a list of them is one label per point; a list of lists is a table.
-    if isinstance(groups, list | tuple) and groups and isinstance(groups[0], list | np.ndarray):
-        for row, cells in enumerate(groups):
-            if not isinstance(cells, list | tuple | np.ndarray) or len(cells) != len(groups[0]):
-                raise ValueError(f"groups has rows of different lengths, first at row {row}")
-        return dict(enumerate(zip(*groups, strict=True)))
-    name = getattr(groups, "name", None)
-    return {0 if name is None or name == "" else name: groups}
+    return Groups(tuple(encoded), labels, np.array(starts), of_type, People(types, weights))

@@ -1,18 +1,18 @@
-"""The four kinds of bounds that users state, each a way to make a Rule."""
+"""The four kinds of bounds on groups that users state, each a way to tighten a Rule."""
 
 from __future__ import annotations
 
 import datetime
 import math
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
 from fairk._balance import settings
 from fairk._balance.bounds.groups import Groups
-from fairk._balance.bounds.rule import Reference, Rule
+from fairk._balance.bounds.rule import Range, Rule
 from fairk._input import arrays, checks
 from fairk._results import FrozenDict
 from fairk._types import Floats
@@ -51,22 +51,20 @@ class Parity:
         return f"Parity({self.ratio!r}{'' if self.shares is None else f', shares={self.shares!r}'})"
 
     def _shares(self, groups: Groups) -> Floats:
-        return _by_group(self.shares, "shares", groups, groups.sizes / len(groups.types))
+        return _by_group(self.shares, "shares", groups, groups.sizes / groups.people.total)
 
-    def _rule(self, groups: Groups) -> Rule:
-        shares = self._shares(groups)
-        return Rule.of(
-            groups, Reference.SIZE, shares * self.ratio, np.minimum(shares, self.ratio) / self.ratio
-        )
+    def _tighten(self, rule: Rule) -> Rule:
+        shares = self._shares(rule.groups)
+        allowed = Range(shares * self.ratio, np.minimum(shares, self.ratio) / self.ratio)
+        return replace(rule, shares=rule.shares.within(allowed))
 
 
 @dataclass(frozen=True, repr=False)
 class _Range:
-    """A lower and an upper bound, as multiples of `_reference`, up to `_highest`."""
+    """A lower and an upper bound on each group, up to `_highest`."""
 
     lower: ByGroup = None
     upper: ByGroup = None
-    _reference: ClassVar[Reference]
     _highest: ClassVar[float]
 
     def __post_init__(self) -> None:
@@ -81,7 +79,7 @@ class _Range:
         sides = (f"{side}={value!r}" for side, value in vars(self).items() if value is not None)
         return f"{type(self).__name__}({', '.join(sides)})"
 
-    def _rule(self, groups: Groups) -> Rule:
+    def _range(self, groups: Groups) -> Range:
         lower = _by_group(self.lower, "lower", groups, np.zeros(len(groups.labels)))
         upper = _by_group(self.upper, "upper", groups, np.full(len(groups.labels), self._highest, float))
         if (lower > upper).any():
@@ -89,7 +87,7 @@ class _Range:
             raise ValueError(
                 f"lower, {lower[group]:g}, is over upper, {upper[group]:g}, for {groups.name(group)}"
             )
-        return Rule.of(groups, self._reference, lower, upper)
+        return Range(lower, upper)
 
 
 class Shares(_Range):
@@ -108,7 +106,10 @@ class Shares(_Range):
     1.0
     """
 
-    _reference, _highest = Reference.SIZE, 1.0
+    _highest = 1.0
+
+    def _tighten(self, rule: Rule) -> Rule:
+        return replace(rule, shares=rule.shares.within(self._range(rule.groups)))
 
 
 class Counts(_Range):
@@ -127,7 +128,10 @@ class Counts(_Range):
     1.0
     """
 
-    _reference, _highest = Reference.ONE, math.inf
+    _highest = math.inf
+
+    def _tighten(self, rule: Rule) -> Rule:
+        return replace(rule, counts=rule.counts.within(self._range(rule.groups)))
 
 
 @dataclass(frozen=True)
@@ -157,22 +161,8 @@ class Balance:
     def __repr__(self) -> str:
         return f"Balance({self.b!r})"
 
-    def _rule(self, groups: Groups) -> Rule:
-        return Rule.of(
-            groups, Reference.LARGEST, np.full(len(groups.labels), self.b), np.ones(len(groups.labels))
-        )
-
-
-Bounds: TypeAlias = Parity | Shares | Counts | Balance
-
-
-def rule_of(bounds: Bounds, groups: Groups, slack: float = 0) -> Rule:
-    """Check a user's bounds and slack against these groups, and turn them into a Rule."""
-    if not isinstance(bounds, Bounds):
-        raise TypeError(
-            f"bounds must be a Parity, Shares, Counts or Balance, such as Parity(0.8), not {bounds!r:.60}"
-        )
-    return bounds._rule(groups).with_slack(checks.real_number(slack, "slack", 0))
+    def _tighten(self, rule: Rule) -> Rule:
+        return replace(rule, balance=max(rule.balance, self.b))
 
 
 def _checked(value: Any, name: str, highest: float, depth: int = 0) -> ByGroup:
@@ -249,6 +239,3 @@ def _comparable(label: Any) -> Hashable:
     coarse = label.astype(f"{label.dtype.kind}8[us]")  # nanoseconds alone would overflow after 2262
     nanoseconds += int((label - coarse).astype("m8[ns]").astype(np.int64))
     return label.dtype.type.__name__, int(coarse.astype(np.int64)), nanoseconds
-
-
-DEFAULT_BOUNDS = Parity()

@@ -9,11 +9,13 @@ only in sum, so that having no solution is still a proof.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fairk._balance import settings
+from fairk._balance.bounds.limits import Inequalities
 from fairk._balance.bounds.rule import Reference, Rule
 from fairk._highs import Status, solve_integer
 from fairk._types import Array, Floats, Indices
@@ -38,14 +40,22 @@ class Plan(NamedTuple):
     refuted: bool = False  # whether it is proved that there is none
 
 
+def for_classes(rule: Rule) -> Rule:
+    """The rule, or a looser one with one reference for each group and the same loads for every cluster."""
+    return replace(
+        rule, loads=rule.loads.envelope, balance=0 if rule.reference is Reference.SIZE else rule.balance
+    )
+
+
 def smallest_classes(rule: Rule, k: int, wanted: int) -> ClusterClasses:
-    """Up to `wanted` classes of non-empty clusters, for a rule whose reference is not ONE."""
-    largest = rule.n - (k - 1) * rule.least_size
+    """Up to `wanted` classes of non-empty clusters, for a rule `for_classes` whose reference is not ONE."""
+    smallest, largest = rule.whole_loads
+    largest = min(largest, rule.n - (k - 1) * smallest)
     if rule.reference is Reference.SIZE:
         sizes = rule.possible_references(largest, wanted + 1)
         return ClusterClasses(rule.boxes(sizes[:wanted]), int(sizes[-1]) if len(sizes) > wanted else None)
     fewest = most = np.empty((1, 0), np.int64)
-    low, high, unlisted = np.array([rule.least_size]), np.array([largest]), []
+    low, high, unlisted = np.array([smallest]), np.array([largest]), []
     for attribute in range(len(rule.groups.attributes)):
         alone = rule.only(attribute)
         references = alone.possible_references(min(largest, alone.groups.sizes.max()), wanted + 1)
@@ -107,7 +117,7 @@ def _inequalities(rule: Rule, classes: ClusterClasses, by_type: bool) -> Iterato
     """For each class, a matrix and a side with matrix @ its totals + side · its number of clusters ≤ 0."""
     from scipy import sparse
 
-    groups, rows = rule.groups, rule.rows()
+    groups, rows = rule.groups, Inequalities.of(rule, 1)
     ties: Any = np.empty((0, len(groups.type_sizes)))
     if not by_type:
         rows = rows._replace(members=sparse.eye_array(len(groups.labels) + 1, format="csr"))
@@ -118,5 +128,5 @@ def _inequalities(rule: Rule, classes: ClusterClasses, by_type: bool) -> Iterato
         yield box, np.concatenate([fewest, -most, zeros])
     sizes = sparse.vstack([-rows.members[[-1]], rows.members[[-1]], ties])
     sizes = sparse.hstack([sizes, sparse.coo_array((sizes.shape[0], rows.references.shape[1]))])
-    sides = -rows.limits, [classes.beyond or 0, -rule.n], zeros
+    sides = -rows.limits[:, 0], [classes.beyond or 0, -rule.n], zeros
     yield sparse.vstack([rows.matrix, sizes]), np.concatenate(sides)

@@ -1,6 +1,6 @@
-"""Why bounds cannot be met, in the user's own labels, and what would work instead.
+"""A way to meet a call's bounds, or why there is none and what would work instead.
 
-Every change that is suggested has been checked, by finding counts that meet it.
+Every change that is suggested has been checked, by finding a way to meet it.
 """
 
 from __future__ import annotations
@@ -13,155 +13,193 @@ from functools import partial
 import numpy as np
 
 from fairk._balance import settings
-from fairk._balance.bounds.kinds import Balance, Bounds, Parity
-from fairk._balance.bounds.rule import Reference, Rule
-from fairk._balance.feasibility.counts import even_split
+from fairk._balance.bounds.groups import HEAD_COUNTS_POINTER
+from fairk._balance.bounds.rule import Range, Rule
+from fairk._balance.bounds.terms import Terms, described
+from fairk._balance.feasibility.causes import amount, cause_of
+from fairk._balance.feasibility.counts import Verdict, spread
 from fairk._balance.feasibility.decision import find_counts
+from fairk._balance.feasibility.loosening import loosened, rounded
+from fairk._balance.feasibility.packing import dealt
 from fairk._core.runtime.control import Run
 from fairk._results import ConstraintError, counted
-from fairk._types import Array, Indices
+from fairk._types import Array
 
 
-def required_counts(bounds: Bounds, rule: Rule, k: int, occupied: bool, run: Run, most_k: int) -> Indices:
-    """(k, types) counts that meet the rule, or a ConstraintError that says why not and what would work.
+def required_counts(terms: Terms, run: Run, most_k: int) -> Verdict:
+    """A way to meet `terms.rule()`, `for_solvers`; or a ConstraintError that says why there is none.
 
-    `occupied` forbids empty clusters. No more than `most_k` clusters are suggested.
+    If candidates differ in their lower loads, others than the roomiest may do. Then the verdict may have no
+    counts, which leaves it to the search. No more than `most_k` clusters are suggested.
     """
-    request = f"{bounds!r:.300}" + (f" with slack={rule.slack:g}" if rule.slack else "")
-    if occupied and k > rule.n:
-        proved, cause = True, f"X has only {counted(rule.n, 'point')}"
-        changes = _other_k(rule, k, most_k, occupied, _splits_evenly)
-    else:
-        counts, proved = find_counts(rule.for_whole_points(occupied), k, run)
-        if counts is not None:
-            return counts
-        tally = rule.groups.tally(even_split(rule.groups.type_sizes, k))
-        cause = _cause(rule, k, occupied, tally, proved)
-        changes = [
-            *_other_k(rule, k, most_k, occupied, partial(_has_counts, run=run)),
-            *_looser_bounds(bounds, rule, tally),
-            f"slack={_slack(rule, k, occupied, tally, run):.12g}",
-        ]
+    if terms.chooses_centers and terms.k > len(terms.groups.people):
+        points = counted(len(terms.groups.people), "point")
+        cause = f"X has only {points}" + ("" if terms.groups.people.masses is None else " of positive weight")
+        raise refusal(terms, cause, _other_k(terms, most_k, _splits_evenly), proved=True)
+    verdict = _verdict(terms, terms.rule(), run)
+    if verdict.counts is not None:
+        return verdict
+    if terms.chooses_centers and terms.is_by_center and np.ptp(terms.rule_of_all().loads.lower):
+        if not _verdict(terms, _best_case(terms), run).refuted:
+            return Verdict(None)
+        verdict = Verdict(None, refuted=True)
+    raise unmet(terms, run, most_k, verdict.refuted)
+
+
+def unmet(terms: Terms, run: Run, most_k: int, proved: bool) -> ConstraintError:
+    """The refusal of bounds for which no way was found, whatever the distances."""
+    rule = terms.rule()
+    tally = _even_tally(terms, rule)
+    changes = [
+        *_other_k(terms, most_k, partial(_works, run=run)),
+        *_looser_bounds(terms, tally, run),
+        *_slack(terms, rule, tally, run),
+    ]
+    return refusal(terms, _least_lower_loads(terms) or cause_of(terms, rule, tally, proved), changes, proved)
+
+
+def refusal(terms: Terms, cause: str, changes: list[str], proved: bool, where: str = "") -> ConstraintError:
+    """The error, in words. `where` says more of the request than its k does."""
+    request = described(terms.bounds) + (f" with slack={terms.slack:g}" if terms.slack else "")
     verdict = f"{request} cannot be met" if proved else f"No way was found to meet {request}"
     advice = f" It can be met with {', or with '.join(changes)}." if changes else ""
-    raise ConstraintError(f"{verdict} in {counted(k, 'cluster')}: {cause}.{advice}", proved=proved)
+    advice += f" {HEAD_COUNTS_POINTER}." if terms.groups.could_be_counts else ""
+    return ConstraintError(
+        f"{verdict} in {counted(terms.k, 'cluster')}{where}: {cause}.{advice}", proved=proved
+    )
 
 
-def _splits_evenly(rule: Rule, k: int) -> bool:
-    return rule.allows(even_split(rule.groups.type_sizes, k))
+def _verdict(terms: Terms, rule: Rule, run: Run, thorough: bool = True) -> Verdict:
+    return find_counts(
+        rule.for_solvers().for_whole_points(terms.chooses_centers), terms.k, run, thorough=thorough
+    )
 
 
-def _has_counts(rule: Rule, k: int, run: Run) -> bool:
-    """Whether a short search finds counts for k clusters."""
-    small = k * len(rule.groups.type_sizes) <= settings.EXACT_CELLS
-    return find_counts(rule, k, run, thorough=small).counts is not None
+def _lowest(terms: Terms) -> Array:
+    """The lower loads of the fixed centres, and then the least of the other candidates', for k in all."""
+    assert terms.fixed is not None
+    lower = terms.rule_of_all().loads.lower
+    return np.append(lower[terms.fixed], np.sort(lower[terms.others]))[: terms.k]
 
 
-def _cause(rule: Rule, k: int, occupied: bool, tally: Array, proved: bool) -> str:
-    """The group that keeps the rule from being met, and how, in words. `tally` is that of the even split.
+def _best_case(terms: Terms) -> Rule:
+    """A rule that is met if any choice of candidates meets its own: the largest loads, and the least.
 
-    It tries the plainest causes first: the data as a whole, a group too rare to go round, and then sizes.
+    If even the k least lower loads are too many, it has those, and is refuted by their sum.
     """
-    groups, whole = rule.groups, rule.for_whole_points(occupied)
-    sizes = groups.sizes
-    lower, upper = (k * side[0] for side in whole.limits(sizes[None] / k))
-    allowance = k * (whole.slack + rule.tolerance)
-
-    def members(group: int) -> str:
-        return f"{groups.name(group)} has {counted(sizes[group], 'member')}"
-
-    if rule.reference is Reference.ONE and (lower - sizes).max() > allowance:
-        group = int((lower - sizes).argmax())
-        return f"{members(group)}, and each cluster needs at least {whole.lower[group]:,.0f}"
-    if rule.reference is Reference.ONE and (sizes - upper).max() > allowance:
-        group = int((sizes - upper).argmax())
-        return f"{members(group)}, and each cluster may take at most {whole.upper[group]:,.0f}"
-    if (lower - sizes).max() > allowance:
-        group = int((lower - sizes).argmax())
-        return f"{members(group)} of {rule.n:,}, and the data as a whole would need {lower[group]:,.10g}"
-    if (sizes - upper).max() > allowance:
-        group = int((sizes - upper).argmax())
-        return f"{members(group)} of {rule.n:,}, and the data as a whole may have {upper[group]:,.10g}"
-    if (short := k * whole.least > sizes).any():
-        # One rare group makes every cluster large, and then the common ones run short too. It is the cause.
-        group = int(np.where(short, sizes, np.inf).argmin())
-        return f"{members(group)}, and each cluster needs at least {whole.least[group]:,}"
-    group = int(rule.misses(tally).max(axis=0).argmax())
-    if k * whole.least_size > rule.n:
-        group = int(np.where(rule.lower > 0, sizes, np.inf).argmin()) if rule.lower.any() else group
-        smallest = f"no cluster of under {whole.least_size:,} points fits the bounds"
-        return f"{members(group)} of {rule.n:,}, and {smallest}"
-    divides = "does not divide" if proved else "is hard to divide"
-    return f"{members(group)} of {rule.n:,}, which {divides} into whole numbers that fit the bounds"
+    assert terms.fixed is not None
+    rule, lower, pinned = terms.rule(), _lowest(terms), len(terms.fixed)
+    if not _least_lower_loads(terms):
+        lower[pinned:] = lower[pinned : pinned + 1]
+    return replace(rule, loads=Range(lower, rule.loads.upper))
 
 
-def _other_k(rule: Rule, k: int, most_k: int, occupied: bool, fits: Callable[[Rule, int], bool]) -> list[str]:
+def _least_lower_loads(terms: Terms) -> str | None:
+    """The cause, if any k candidates need more people than there are."""
+    if not (terms.chooses_centers and terms.is_by_center):
+        return None
+    rule, needed = terms.rule(), np.maximum(_lowest(terms) - terms.slack, 0).sum()
+    if needed <= rule.total + terms.k * rule.tolerance:
+        return None
+    return f"there are {amount(rule, rule.total)}, and even the smallest need {needed:,.10g} in all"
+
+
+def _even_tally(terms: Terms, rule: Rule) -> Array:
+    """The tally of a split that is as even as the loads let it be, and from which changes are worked out."""
+    rule = replace(rule, least_size=rule.people.weights.min() * terms.chooses_centers)
+    if rule.people.masses is None:
+        return rule.groups.tally(spread(rule, terms.k))
+    solvers = rule.for_solvers().for_whole_points(terms.chooses_centers)
+    return rule.groups.tally_of(dealt(solvers, terms.k), terms.k)
+
+
+def _splits_evenly(terms: Terms) -> bool:
+    rule = terms.rule()
+    tally = _even_tally(terms, rule)
+    return bool(rule.misses(tally).max() <= rule.slack + rule.tolerance and tally.any(axis=1).all())
+
+
+def _works(terms: Terms, run: Run, quickly: bool = False) -> bool:
+    """Whether a short search finds a way."""
+    rule = terms.rule()
+    size = terms.k * (len(rule.groups.of_type) if rule.people.masses is None else rule.n)
+    return (
+        _verdict(terms, rule, run, thorough=size <= settings.EXACT_CELLS and not quickly).counts is not None
+    )
+
+
+def _other_k(terms: Terms, most_k: int, fits: Callable[[Terms], bool]) -> list[str]:
     """The nearest number of clusters, up to `most_k`, that `fits` is found to pass, in words; or nothing."""
-    whole, sizes = rule.for_whole_points(occupied), rule.groups.sizes
+    if terms.is_by_center and not terms.chooses_centers:
+        return []
+    rule = terms.rule_of_all()
+    whole, sizes = (
+        replace(rule, loads=rule.loads.envelope).for_whole_points(terms.chooses_centers),
+        rule.groups.sizes,
+    )
+    first = max(1, 0 if terms.fixed is None else len(terms.fixed))
 
     def works(count: int) -> bool:
-        return 1 <= count <= min(rule.n, most_k) and fits(whole, count)
+        return first <= count <= min(rule.n, most_k) and fits(terms.with_k(count))
 
-    needs = np.maximum(whole.least, whole.lower if rule.reference is Reference.ONE else 0)
-    most = int(
-        min([k - 1, most_k, rule.n // max(1, whole.least_size), *(sizes[needs > 0] // needs[needs > 0])])
+    needs = np.append(np.maximum(whole.least, whole.counts.lower - whole.slack), whole.load_range(1).lower)
+    takes, wholes = (
+        np.append(whole.counts.upper, whole.loads.upper) + whole.slack,
+        np.append(sizes, rule.total),
     )
-    fewest = 1
-    if rule.reference is Reference.ONE and whole.upper.all():
-        fewest = math.ceil((sizes / whole.upper).max())
-    found = next((count for count in (fewest, most) if count == max(fewest, most) and works(count)), None)
+    most = int(min([terms.k - 1, most_k, rule.n, *(wholes[needs > 0] // needs[needs > 0])]))
+    fewest = max(first, math.ceil(min((wholes / takes).max(), most_k + 1))) if takes.all() else first
+    if terms.is_by_center:
+        held = np.cumsum(terms.with_k(most_k).rule().loads.upper + terms.slack)
+        fewest = max(fewest, int(np.searchsorted(held, rule.total - rule.tolerance)) + 1)
+    if fewest > most:  # whole points may need a few more than their sum does
+        more = max(fewest, terms.k + 1)
+        found = next(
+            filter(works, (more + math.ceil(more * share) for share in settings.SPARE_CLUSTERS)), None
+        )
+    else:
+        found = most if works(most) else None
     if found is None and fewest < most and works(fewest):
         found = fewest
         while most - found > 1:
             middle = (found + most) // 2
             found, most = (middle, most) if works(middle) else (found, middle)
-    return [] if found is None else [f"k={found}" if occupied else counted(found, "centre")]
+    if (
+        found is None and rule.people.masses is not None and fewest <= most
+    ):  # heavy points may need more clusters
+        found = next(
+            filter(works, (terms.k + math.ceil(terms.k * share) for share in settings.SPARE_CLUSTERS[1:])),
+            None,
+        )
+    return [] if found is None else [f"k={found}" if terms.chooses_centers else counted(found, "centre")]
 
 
-def _rounded(value: float, up: bool, digits: int) -> float:
-    """Rounded up or down to this many significant digits, or to a whole number if that keeps more."""
-    step = 10.0 ** (min(math.floor(math.log10(value)) + 1 - digits, 0)) if value > 0 else 1
-    return float(
-        f"{(math.ceil(value / step - 1e-12) if up else math.floor(value / step + 1e-12)) * step:.12g}"
-    )
-
-
-def _slack(rule: Rule, k: int, occupied: bool, tally: Array, run: Run) -> float:
+def _slack(terms: Terms, rule: Rule, tally: Array, run: Run) -> list[str]:
     """A slack that works: the even split's, or less if a short search finds so."""
-    low, high = rule.slack, _rounded(float(rule.misses(tally).max()), True, 2)
-    if tally.size > settings.SLACK_TALLIES:
-        return high
-    for _ in range(settings.SLACK_BISECTIONS):
-        middle = _rounded((low + high) / 2, True, 2)
-        trial = replace(rule, slack=middle).for_whole_points(occupied)
-        works = middle == high or find_counts(trial, k, run, thorough=False).counts is not None
-        low, high = (low, middle) if works else (middle, high)
-    return high
-
-
-def _looser_bounds(bounds: Bounds, rule: Rule, tally: Array) -> list[str]:
-    """The bounds that the even split meets, where they still say something."""
-    groups = rule.groups
-    tally = tally[tally.any(axis=1)] if rule.reference is not Reference.ONE else tally
-    if isinstance(bounds, Balance):
-        balance = _rounded(groups.balance(tally), False, 3)
-        return [repr(Balance(balance))] if balance else []
-    held = (
-        tally
-        if rule.reference is Reference.ONE
-        else tally / tally[:, groups.spans[0]].sum(axis=1, keepdims=True)
+    low, high = (
+        terms.slack,
+        rounded(max(float(rule.misses(tally).max()), terms.slack, rule.tolerance), True, 2),
     )
-    if isinstance(bounds, Parity):
-        shares = bounds._shares(groups)
-        if (held > 0).all() and shares.all():
-            ratio = _rounded(float(np.minimum(held / shares, shares / held).min()), False, 3)
-            return [f"Parity({ratio!r}{'' if bounds.shares is None else ', shares=...'})"]
-        return []
-    missed = np.flatnonzero(rule.misses(tally).max(axis=0) > rule.slack + rule.tolerance)
-    changes = []
-    for group in missed:
-        least, most = float(held[:, group].min()), float(held[:, group].max())
-        sides = [f"lower={_rounded(least, False, 3):.12g}"] if least < rule.lower[group] else []
-        sides += [f"upper={_rounded(most, True, 3):.12g}"] if most > rule.upper[group] else []
-        changes.append(f"{' and '.join(sides)} for {groups.name(int(group))}")
-    return [" and ".join(changes)] if 1 <= len(changes) <= 4 else []
+    while not _works(replace(terms, slack=high), run, quickly=True):
+        low, high = high, rounded(2 * high, True, 2)
+        if low > rule.total + rule.loads.lower.max() + rule.counts.lower.max():
+            return []
+    for _ in range(settings.SLACK_BISECTIONS if tally.size <= settings.SLACK_TALLIES else 0):
+        middle = rounded((low + high) / 2, True, 2)
+        works = middle == high or _works(replace(terms, slack=middle), run, quickly=True)
+        low, high = (low, middle) if works else (middle, high)
+    return [f"slack={high:.12g}"]
+
+
+def _looser_bounds(terms: Terms, tally: Array, run: Run) -> list[str]:
+    """The bounds that the even split meets, in place of those that it misses."""
+    bounds, changes = list(terms.bounds), []
+    for place, bound in enumerate(terms.bounds):
+        alone = replace(terms, bounds=(bound,)).rule(terms.roomiest() if terms.is_by_center else None)
+        if alone.misses(tally).max() <= alone.slack + alone.tolerance:
+            continue
+        if (found := loosened(bound, alone, tally)) is None:
+            return []
+        bounds[place] = found[0]
+        changes.append(found[1])
+    return [" and ".join(changes)] if changes and _works(replace(terms, bounds=tuple(bounds)), run) else []

@@ -14,17 +14,18 @@ from typing import NamedTuple
 import numpy as np
 
 from fairk._balance import settings
-from fairk._balance.assignment.assigner import Assigner, Assignment
-from fairk._balance.assignment.costs import assigned_in
+from fairk._balance.assignment.costs import Assignment
+from fairk._balance.assignment.distances import Distances
 from fairk._balance.assignment.relaxation import relax
 from fairk._balance.assignment.rounding import make_whole
-from fairk._balance.assignment.scaling import typical_distance
+from fairk._balance.assignment.scaling import typical_distance, weighted
+from fairk._balance.search.moves import Moves
+from fairk._balance.search.openings import Openings
 from fairk._balance.search.score import Score
 from fairk._core.balance import pricing
 from fairk._core.counting.fairness import gains
 from fairk._objectives import MEDIAN
 from fairk._objectives.problem import Problem
-from fairk._objectives.recentering import recentered
 from fairk._running import Report
 from fairk._types import Array, Floats, Indices
 
@@ -53,14 +54,15 @@ class Proposal(NamedTuple):
 
 
 class CoreSearch:
-    """Starts from the centres `free`. `movable` says whether they may change, or only the assignment."""
+    """Starts from the centres `free`. If there are none, only the assignment changes."""
 
     def __init__(
-        self, problem: Problem, assigner: Assigner, find_coalition: FindCoalition, free: Array, movable: bool
+        self, problem: Problem, openings: Openings, find_coalition: FindCoalition, free: Array
     ) -> None:
-        self.problem, self.assigner, self.find_coalition = problem, assigner, find_coalition
-        self.free, self.movable = free, movable
-        self.unit = typical_distance(self._table(free))
+        self.problem, self.openings, self.find_coalition = problem, openings, find_coalition
+        self.free, self.movable, assigner = free, len(free) > 0, openings.common
+        self.people, self.unit = assigner.rule.people, typical_distance(self._distances(free))
+        self.moves = Moves(problem, openings, settings.WIDEST_SPAN * self.unit)
         self.to_site: dict[int, Floats] = {}  # the distances to each kept site, the oldest first
         self.prices: dict[float, Floats] = {}  # the last under each cost weight, from which few points move
         affordable = int(settings.CORE_WORK / assigner.step_work(assigner.rule.n))
@@ -107,23 +109,27 @@ class CoreSearch:
         problem, labels = self.problem, best.assignment.labels
         yield best.free
         place = problem.free_at(np.array([best.site]))[0]
-        if not self.movable or (not problem.objective.anywhere and place in best.free):
+        if not self.movable or (
+            not problem.objective.anywhere and place in np.append(best.free, self.openings.fixed)
+        ):
             return
-        serving = np.argsort(-np.bincount(labels[best.members], minlength=problem.k), kind="stable")
-        smallest = np.argsort(np.bincount(labels, minlength=problem.k), kind="stable")
-        for cluster in dict.fromkeys([serving[stalled % min(3, problem.k)], smallest[stalled % problem.k]]):
+        weights, count = self.people.weights, len(best.free)
+        served = np.bincount(labels[best.members], weights[best.members], problem.k)
+        serving = np.argsort(-served[problem.pinned :], kind="stable")
+        smallest = np.argsort(np.bincount(labels, weights, problem.k)[problem.pinned :], kind="stable")
+        for cluster in dict.fromkeys([serving[stalled % min(3, count)], smallest[stalled % count]]):
             free = best.free.copy()
             free[cluster] = place
             yield free
         if problem.objective.anywhere:
-            free, cluster = best.free.copy(), serving[stalled % min(2, problem.k)]
+            free, cluster = best.free.copy(), serving[stalled % min(2, count)]
             free[cluster] += (place - free[cluster]) / (2 + stalled)
             yield free
 
     def _cheapened(self, best: Audited) -> Audited:
         """Win back cost, by steps towards the clusters' own best centres that do not raise the factor."""
         weights, share = settings.CHEAPENING_WEIGHTS, 1.0
-        score = self._score(self._table(best.free), best.assignment.labels)
+        score = self._score(self._distances(best.free), best.assignment.labels)
         rounds = min(settings.CHEAPENING_ROUNDS, self.most_assignments // 2) if self.movable else len(weights)
         for round_ in range(rounds):
             # Centres that hold a coalition in check cannot move, so after the first try only some do.
@@ -142,8 +148,8 @@ class CoreSearch:
     def _towards_clusters(self, best: Audited, share: float, chance: float) -> Array:
         """Each centre, with this chance, at its cluster's medoid, or `share` of the way to its mean."""
         problem, free = self.problem, best.free.copy()
-        goal = recentered(problem, problem.data, best.assignment.labels, free)
-        moving = problem.rng.random(problem.k) < chance
+        goal = self.moves.recentered(problem.data, best.assignment.labels, free)
+        moving = problem.rng.random(len(free)) < chance
         free[moving] = (free + share * (goal - free) if problem.objective.anywhere else goal)[moving]
         return free
 
@@ -152,48 +158,62 @@ class CoreSearch:
 
         It minimises the penalties, each at most 1, plus `cost_weight` times the cost in typical distances.
         """
-        assigner, distances = self.assigner, self._table(free)
-        if distances.min(axis=0).max() == np.inf:
+        assigner, distances = self.openings.assigner(free), self._distances(free)
+        if assigner is None or distances.nearest.max() == np.inf:
             return None
         self.assignments += 1
-        penalties, unit = np.empty_like(distances), typical_distance(distances)
-        for penalty, row in zip(penalties, distances, strict=True):  # by rows, so that Ctrl-C is seen
-            lengths = np.minimum(row, settings.WIDEST_SPAN * unit) / unit
-            penalty[:] = np.where(row < np.inf, cost_weight * self.problem.objective.costs(lengths), np.inf)
-        for to_site in self.to_site.values():
-            pricing.charge_gains(penalties, distances, to_site, target)
-        costs = assigner.costs(penalties, 1, MEDIAN)
-        start = assigner.start(costs, warm._replace(prices=self.prices.get(cost_weight, warm.prices)))
-        rule, rounds = assigner.whole_rule, assigner.quick_rounds + 1
-        relaxed = relax(costs, assigner.whole_limits, start, gap=settings.ROUGH_GAP, rounds=rounds)
-        self.prices[cost_weight] = relaxed.transport.prices
-        found = make_whole(
-            costs, rule, relaxed, assigner.feasible, assigner.run, cheapest=not assigner.many_cells
+        unit = typical_distance(distances)
+
+        def penalized(_: Indices, block: Floats) -> Floats:
+            lengths = np.minimum(block, settings.WIDEST_SPAN * unit) / unit
+            penalties = np.where(block < np.inf, cost_weight * self.problem.objective.costs(lengths), np.inf)
+            for to_site in self.to_site.values():
+                pricing.charge_gains(penalties, block, to_site, target)
+            return penalties
+
+        limits, incumbent = assigner.whole_limits, assigner.incumbent(warm)
+        warm = warm._replace(prices=self.prices.get(cost_weight, warm.prices))
+        costs, start = assigner.begin(
+            distances.mapped(penalized), 1, MEDIAN, limits, warm, kept=incumbent, listings=1
         )
+        relaxed = relax(costs, limits, start, gap=settings.ROUGH_GAP, rounds=assigner.quick_rounds + 1)
+        self.prices[cost_weight] = relaxed.transport.prices
+        found = make_whole(costs, limits, relaxed, incumbent, assigner.run, cheapest=not assigner.many_cells)
         if found is None:
             return None
-        factor = self._factor_at_sites(assigned_in(distances, found.labels))
-        return Proposal(free, Assignment.of(found), factor, self._score(distances, found.labels))
+        factor = self._factor_at_sites(distances.assigned(found.labels))
+        return Proposal(free, found, factor, self._score(distances, found.labels))
 
     def _audited(self, free: Array, assignment: Assignment) -> Audited:
         """Audit a clustering, and keep its coalition's site."""
         found = Audited(*self.find_coalition(self.problem.centers(free), assignment.labels), free, assignment)
         if found.site is not None:
+            data = self.problem.data
             self.to_site.pop(found.site, None)
-            self.to_site[found.site] = self._table(np.array([found.site]))[0]
+            self.to_site[found.site] = data.table(data.centers_at(np.array([found.site])), self.problem.run)[
+                0
+            ]
             if len(self.to_site) > settings.MOST_SITES:
                 del self.to_site[next(iter(self.to_site))]
         return found
 
     def _factor_at_sites(self, assigned: Floats) -> float:
         """The most that a large coalition gains at a kept site, for points at these distances."""
-        quota, factor = math.ceil(len(assigned) / self.problem.k), 0.0  # every point weighs 1
-        for to_site in self.to_site.values():
-            factor = max(factor, float(np.partition(gains(assigned, to_site), -quota)[-quota]))
-        return factor
+        each = (self._large_gain(gains(assigned, to_site)) for to_site in self.to_site.values())
+        return max(each, default=0.0)
 
-    def _score(self, distances: Floats, labels: Indices) -> Score:
-        return Score.of(assigned_in(distances, labels), self.problem.objective, self.unit)
+    def _large_gain(self, gained: Floats) -> float:
+        """The largest gain that a large set of the points has."""
+        if self.people.masses is None:
+            quota = math.ceil(len(gained) / self.problem.k)
+            return float(np.partition(gained, -quota)[-quota])
+        order = np.argsort(-gained, kind="stable")
+        last = np.searchsorted(self.people.masses[order].cumsum(), self.people.total / self.problem.k)
+        return float(gained[order[min(int(last), len(order) - 1)]])
 
-    def _table(self, free: Array) -> Floats:
-        return self.problem.data.table(self.problem.centers(free), self.problem.run)
+    def _score(self, distances: Distances, labels: Indices) -> Score:
+        objective = self.problem.objective
+        return Score.of(weighted(distances.assigned(labels), self.people, objective), objective, self.unit)
+
+    def _distances(self, free: Array) -> Distances:
+        return self.openings.common.distances(self.problem.data, self.problem.centers(free))

@@ -1,6 +1,8 @@
 """The kernels of balanced assignment.
 
-`pricing` makes single passes over the points × clusters table of costs. `transport` keeps the cheapest
-assignment that has given counts of each type of point in each cluster. `rebalance` varies those counts,
-and asks `transport` what each step costs. Their constants are in `settings.pxd`.
+`pricing` makes single passes over the table of costs, and `shortlists` picks the entries of it that are worth
+keeping. `transport` keeps the cheapest fractional assignment that gives each cluster a mass of each stratum.
+Two local searches make such an assignment whole. Where every point is one person, `rebalance` varies the
+counts and asks `transport` what each step costs. Where points differ, `exchange` moves them one by one.
+Their constants are in `settings.pxd`.
 """

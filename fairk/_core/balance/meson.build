@@ -1,5 +1,7 @@
 kernels += {'balance': [
+  'exchange',
   'pricing',
   'rebalance',
+  'shortlists',
   'transport',
 ]}

@@ -7,12 +7,21 @@ def regret_table(
     distances: NDArray[np.float64], unit: float, squared: bool, radius: float, tie: float, ceiling: float
 ) -> tuple[NDArray[np.float32], NDArray[np.float64], float]: ...
 def best_moves(
-    table: NDArray[np.float32], types: NDArray[np.int64], prices: NDArray[Any], labels: NDArray[np.int64]
+    table: NDArray[np.float32],
+    types: NDArray[np.int64],
+    shares: NDArray[np.float64] | None,
+    prices: NDArray[Any],
+    labels: NDArray[np.int64],
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]: ...
-def least_price(table: NDArray[np.float32], types: NDArray[np.int64], prices: NDArray[Any]) -> float: ...
+def least_prices(
+    table: NDArray[np.float32],
+    types: NDArray[np.int64],
+    shares: NDArray[np.float64] | None,
+    prices: NDArray[Any],
+) -> NDArray[np.float64]: ...
 def number_keys(keys: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]: ...
 def aggregate_sums(
-    table: NDArray[np.float32], aggregates: NDArray[np.int64], count: int
+    table: NDArray[np.float32], masses: NDArray[np.float64] | None, aggregates: NDArray[np.int64], count: int
 ) -> NDArray[np.float64]: ...
 def laplacians(
     starts: NDArray[np.int64],

@@ -1,23 +1,14 @@
 """Passes over the points x clusters table of a balanced assignment.
 
-A point of type t pays table[point, c] + prices[t, c] to be in cluster c. An infinite entry forbids the pair.
+A person of type t pays table[point, c] + prices[t, c] to be in cluster c. An infinite entry forbids the pair.
 """
 
-from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint64_t
 
-from fairk._core.balance.settings cimport ENTRIES_PER_POLL
+from fairk._core.balance.passes cimport look_for_interrupt, prices_paid
 
 import numpy as np
-
-
-cdef inline int look_for_interrupt(int64_t row, int64_t width) except -1 nogil:
-    """Raise a pending Ctrl-C. Asked at every row of a table, it looks once in ENTRIES_PER_POLL entries."""
-    if ((row + 1) * width) & (ENTRIES_PER_POLL - 1) < width:
-        with gil:
-            PyErr_CheckSignals()
-    return 0
 
 
 def regret_table(const double[:, ::1] distances, double unit, bint squared, double radius, double tie,
@@ -52,18 +43,21 @@ def regret_table(const double[:, ::1] distances, double unit, bint squared, doub
     return table.base, nearest.base, largest
 
 
-def best_moves(const float[:, ::1] table, const int64_t[::1] types, const double[:, ::1] prices,
-               const int64_t[::1] labels):
-    """Each point's cheapest cluster besides its own, and how much more it would pay there (inf if none)."""
+def best_moves(const float[:, ::1] table, const int64_t[::1] types, const double[:, ::1] shares,
+               const double[:, ::1] prices, const int64_t[::1] labels):
+    """Each point's cheapest cluster besides its own, and how much more it would pay there (inf if none).
+
+    `shares` are as for `prices_paid`.
+    """
     cdef int64_t n = table.shape[0], point, cluster, home, best
     cdef int64_t[::1] others = np.empty(n, np.int64)
-    cdef double[::1] margins = np.empty(n)
+    cdef double[::1] margins = np.empty(n), mixed = np.empty(table.shape[1])
     cdef const double* price
     cdef double value, least
     with nogil:
         for point in range(n):
             look_for_interrupt(point, table.shape[1])
-            price, home = &prices[types[point], 0], labels[point]
+            price, home = prices_paid(point, types, shares, prices, &mixed[0]), labels[point]
             least, best = INFINITY, home
             for cluster in range(table.shape[1]):
                 value = table[point, cluster] + price[cluster]
@@ -73,19 +67,22 @@ def best_moves(const float[:, ::1] table, const int64_t[::1] types, const double
     return others.base, margins.base
 
 
-def least_price(const float[:, ::1] table, const int64_t[::1] types, const double[:, ::1] prices):
-    """The sum over points of the lowest price among the clusters that each may join."""
+def least_prices(const float[:, ::1] table, const int64_t[::1] types, const double[:, ::1] shares,
+                 const double[:, ::1] prices):
+    """Each point's lowest price among the clusters that it may join. `shares` are as for `prices_paid`."""
     cdef int64_t point, cluster
-    cdef double least, total = 0
+    cdef double[::1] paid = np.empty(table.shape[0]), mixed = np.empty(table.shape[1])
+    cdef const double* price
+    cdef double least
     with nogil:
         for point in range(table.shape[0]):
             look_for_interrupt(point, table.shape[1])
-            least = INFINITY
+            price, least = prices_paid(point, types, shares, prices, &mixed[0]), INFINITY
             for cluster in range(table.shape[1]):
                 if table[point, cluster] < INFINITY:
-                    least = min(least, prices[types[point], cluster])
-            total += least
-    return total
+                    least = min(least, price[cluster])
+            paid[point] = least
+    return paid.base
 
 
 def number_keys(const int64_t[::1] keys):
@@ -113,15 +110,18 @@ def number_keys(const int64_t[::1] keys):
     return np.argsort(order)[numbers.base], found[order]
 
 
-def aggregate_sums(const float[:, ::1] table, const int64_t[::1] aggregates, int64_t count):
-    """The rows of the table, added up by each point's aggregate, of which there are `count`."""
+def aggregate_sums(const float[:, ::1] table, const double[::1] masses, const int64_t[::1] aggregates,
+                   int64_t count):
+    """The rows of the table, times any masses, added up by each point's aggregate, of which there are `count`."""
     cdef double[:, ::1] sums = np.zeros((count, table.shape[1]))
     cdef int64_t point, cluster
+    cdef double mass
     with nogil:
         for point in range(table.shape[0]):
             look_for_interrupt(point, table.shape[1])
+            mass = 1 if masses is None else masses[point]
             for cluster in range(table.shape[1]):
-                sums[aggregates[point], cluster] += table[point, cluster]
+                sums[aggregates[point], cluster] += mass * table[point, cluster]
     return sums.base
 
 

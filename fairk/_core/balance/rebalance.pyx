@@ -9,8 +9,9 @@ cluster that can absorb it. The search is a heuristic: its failure proves nothin
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int64_t, uint64_t
 
+from fairk._core.balance.breakout cimport draw, uneven_growth
 from fairk._core.balance.settings cimport (
-    FORCED_RANGE, FREE_STEP, HEAVIEST, LEAST_GROWTH, LEAST_REPAIR, LEAST_SAVING, MOST_TRIAL_STEPS, NEARBY, PRICE_TIE,
+    FORCED_RANGE, FREE_STEP, HEAVIEST, LEAST_REPAIR, LEAST_SAVING, MOST_TRIAL_STEPS, NEARBY, PRICE_TIE,
     TRIAL_PATIENCE,
 )
 from fairk._core.balance.transport cimport Transport
@@ -45,15 +46,15 @@ cdef class Rebalancer:
 
     cdef Transport transport
     cdef Run run
-    cdef bint priced, by_size, by_largest, recording
-    cdef int64_t k, type_count, group_count, least_size, boxed, recorded
+    cdef bint priced, recording
+    cdef int64_t k, type_count, group_count, boxed, recorded
     cdef int64_t unmet  # how many clusters miss a bound
-    cdef double slack, tolerance
+    cdef double balance, least_size, slack, tolerance
     cdef uint64_t state
     cdef const int64_t[:, ::1] groups_of
-    cdef const int64_t[::1] starts, least
+    cdef const int64_t[::1] starts
     cdef const int64_t[:, :, ::1] boxes
-    cdef const double[::1] lower, upper
+    cdef const double[::1] lower, upper, fewest, most, least, lightest, heaviest
     cdef int64_t[:, ::1] count, tally
     cdef int64_t[::1] size
     cdef double[:, ::1] weight  # of the lower and upper bound on each group, and last on the cluster's size
@@ -64,11 +65,13 @@ cdef class Rebalancer:
     def __cinit__(self, rule, counts, Transport transport, Run run, boxes=None):
         self.boxed, self.boxes = 0 if boxes is None else len(boxes), boxes
         self.transport, self.priced, self.run, self.state = transport, transport is not None, run, 1
-        self.by_size, self.by_largest = rule.by_size, rule.by_largest
         self.groups_of, self.starts = rule.groups.of_type, rule.groups.starts
-        self.lower, self.upper, self.slack = rule.lower, rule.upper, rule.slack
+        self.lower, self.upper = rule.shares
+        self.fewest, self.most = rule.counts
+        self.lightest, self.heaviest = map(np.array, rule.loads.repeated(len(counts)))
+        self.balance, self.slack = rule.balance, rule.slack
         self.least, self.least_size, self.tolerance = rule.least, rule.least_size, rule.tolerance
-        self.k, self.type_count, self.group_count = len(counts), counts.shape[1], len(rule.lower)
+        self.k, self.type_count, self.group_count = len(counts), counts.shape[1], len(rule.least)
         self.count = np.array(counts, dtype=np.int64, order="C")
         self.tally, self.size = np.ascontiguousarray(rule.groups.tally(counts)), counts.sum(axis=1)
         self.weight = np.ones((self.k, 2 * self.group_count + 2))
@@ -102,17 +105,12 @@ cdef class Rebalancer:
                 trials -= 1
         self.run.finish(status)
 
-    cdef inline int64_t draw(self, int64_t count) noexcept nogil:
-        """A number under `count`, from a generator with a fixed seed."""
-        self.state = self.state * 6364136223846793005ULL + 1442695040888963407ULL
-        return (self.state >> 33) % count
-
     cdef double violation(self, int64_t cluster, double growth) noexcept nogil:
         """The weighted sum of what a cluster misses its bounds by. Those bounds' weights grow by `growth`."""
         cdef const int64_t* tally = &self.tally[cluster, 0]
         cdef double* weight = &self.weight[cluster, 0]
         cdef int64_t attribute, group, last = self.group_count, size = self.size[cluster]
-        cdef double total = 0, reference = size if self.by_size else 1, short, over
+        cdef double total = 0, largest = 0, short, over
         if cluster < self.boxed:
             for group in range(last + 1):
                 over = tally[group] if group < last else size
@@ -120,15 +118,18 @@ cdef class Rebalancer:
                 total += weighted_miss(weight + 2 * group, short, over, 0, growth)
             return total
         for attribute in range(self.starts.shape[0] - 1):
-            if self.by_largest:
-                reference = 0
+            if self.balance:
+                largest = 0
                 for group in range(self.starts[attribute], self.starts[attribute + 1]):
-                    reference = max(reference, <double>tally[group])
+                    largest = max(largest, <double>tally[group])
             for group in range(self.starts[attribute], self.starts[attribute + 1]):
-                short = max(self.lower[group] * reference - self.slack, <double>self.least[group])
-                over = tally[group] - self.upper[group] * reference - self.slack
-                total += weighted_miss(weight + 2 * group, short - tally[group], over, self.tolerance, growth)
-        return total + weighted_miss(weight + 2 * last, self.least_size - size, 0, 0, growth)
+                short = max(self.lower[group] * size, self.fewest[group], self.balance * largest) - self.slack
+                short = max(short, self.least[group]) - tally[group]
+                over = tally[group] - min(self.upper[group] * size, self.most[group]) - self.slack
+                total += weighted_miss(weight + 2 * group, short, over, self.tolerance, growth)
+        short = max(self.lightest[cluster] - self.slack, self.least_size) - size
+        over = size - self.heaviest[cluster] - self.slack
+        return total + weighted_miss(weight + 2 * last, short, over, self.tolerance, growth)
 
     cdef void update_violation(self, int64_t cluster) noexcept nogil:
         """Recompute a cluster's violation, after its counts or weights changed."""
@@ -177,7 +178,7 @@ cdef class Rebalancer:
         Up to `tries` clusters are tried as the other end. A step scores its cost over the violation it removes.
         """
         cdef double removed, score, cost = 0, own = -self.violation_rise(cluster, type_, gains)
-        cdef int64_t position, other, source, end, first = self.draw(self.k)
+        cdef int64_t position, other, source, end, first = draw(&self.state, self.k)
         if own <= LEAST_REPAIR * self.missed[cluster]:
             return
         if self.priced:
@@ -222,7 +223,7 @@ cdef class Rebalancer:
                 break
             else:
                 left, frozen = left - 1, -1
-                self.violation(cluster, LEAST_GROWTH + self.draw(64) / 64.0)  # uneven, so that no cycle repeats
+                self.violation(cluster, uneven_growth(&self.state))
                 self.update_violation(cluster)
                 status = check(&self.run.control)
             tries, cluster = NEARBY, (cluster + 1) % self.k
@@ -267,12 +268,13 @@ cdef class Rebalancer:
 
     cdef int trial(self) noexcept nogil:
         """One trial of `perturb`. Its steps are recorded, to be undone if it fails. Returns a status."""
-        cdef Step step = Step(type_=self.draw(self.type_count), source=self.draw(self.k), end=-1, score=0)
+        cdef int64_t type_ = draw(&self.state, self.type_count)
+        cdef Step step = Step(type_=type_, source=draw(&self.state, self.k), end=-1, score=0)
         cdef double before = self.transport.total
         cdef int64_t position, cluster, _
         cdef int status
         self.transport.begin_paths(step.source)
-        for _ in range(2 + self.draw(min(self.k, FORCED_RANGE))):
+        for _ in range(2 + draw(&self.state, min(self.k, FORCED_RANGE))):
             cluster = self.transport.scan(step.type_, False)
             if cluster < 0:
                 break
@@ -282,7 +284,7 @@ cdef class Rebalancer:
         self.recording = True
         status = self.take(step)
         if status == OK:
-            status = self.run_repair(TRIAL_PATIENCE, step.type_ if self.draw(4) else -1)
+            status = self.run_repair(TRIAL_PATIENCE, step.type_ if draw(&self.state, 4) else -1)
         if status == OK and not self.unmet:
             status = self.run_descent()
         self.recording = False

@@ -14,7 +14,7 @@ from scipy.spatial.distance import cdist
 import fairk
 from fairk import balanced_assign
 from fairk._balance import settings
-from fairk._balance.assignment import assigner, final
+from fairk._balance.assignment import costs, final
 
 OBJECTIVES = ["means", "median", "center"]
 
@@ -63,8 +63,8 @@ def test_the_bound_is_the_full_programs(seed, monkeypatch):
         assert full_program(np.where(distances <= bound, 0, np.inf), groups, bounds, slack) == 0
         assert full_program(np.where(distances < bound, 0, np.inf), groups, bounds, slack) == np.inf
     else:
-        costs = distances**2 if objective == "means" else distances
-        assert bound == pytest.approx(full_program(costs, groups, bounds, slack), rel=1e-7)
+        paid = distances**2 if objective == "means" else distances
+        assert bound == pytest.approx(full_program(paid, groups, bounds, slack), rel=1e-7)
 
 
 def test_a_sample_leads_to_the_same_assignment(monkeypatch):
@@ -87,7 +87,7 @@ def test_a_bound_over_the_cost_is_clamped_only_if_by_rounding(excess, is_fault, 
 
 
 def test_labels_that_break_the_bounds_are_a_fault_and_no_refusal(monkeypatch):
-    wrong = final.Outcome(assigner.Assignment(np.array([0, 0, 1, 1]), None, None), 0)
+    wrong = final.Outcome(costs.Assignment(np.array([0, 0, 1, 1]), None, None), 0)
     monkeypatch.setattr("fairk._balanced_cluster.best_assignment", lambda *_: wrong)
     with pytest.raises(RuntimeError, match="outside the bounds"):
         balanced_assign([[0], [1], [8], [9]], [[0], [9]], list("ffmm"))

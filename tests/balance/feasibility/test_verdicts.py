@@ -2,13 +2,11 @@ import re
 
 import numpy as np
 import pytest
-from reference.balance_reference import random_request, valid_labelings
+from reference.balance_reference import random_request, terms_of, valid_labelings
 from scipy.optimize import OptimizeResult
 
 import fairk
 from fairk import Balance, Counts, Parity, Shares
-from fairk._balance.bounds.groups import read_groups
-from fairk._balance.bounds.kinds import rule_of
 from fairk._balance.feasibility import decision
 from fairk._balance.feasibility.classes import plan, smallest_classes
 from fairk._balance.feasibility.refusal import required_counts
@@ -16,11 +14,11 @@ from fairk._core.runtime.control import Run
 
 
 def counts_for(groups, k, bounds, slack=0, occupied=True):
-    rule = rule_of(bounds, read_groups(groups, len(groups), "X"), slack)
-    counts = required_counts(bounds, rule, k, occupied, Run(), len(groups))
+    terms = terms_of(groups, k, bounds, slack, occupied)
+    counts, rule = required_counts(terms, Run(), len(groups)).counts, terms.rule().for_solvers()
     labels = np.empty(len(groups), int)
     for kind, column in enumerate(counts.T):
-        labels[rule.groups.types == kind] = np.repeat(np.arange(k), column)
+        labels[rule.people.strata == kind] = np.repeat(np.arange(k), column)
     assert fairk.audit_balance(labels, groups, bounds, k=k).violation <= slack + 1e-9
     assert not occupied or len(set(labels)) == k
     return counts
@@ -136,7 +134,7 @@ def test_planted_clusters_are_never_refused(seed, local_search, monkeypatch):
 def test_classes_that_are_not_listed_refute_nothing():
     for seed in range(8):
         groups, k, bounds = planted(seed)
-        rule = rule_of(bounds, read_groups(groups, len(groups), "X")).for_whole_points(True)
+        rule = terms_of(groups, k, bounds).rule().for_whole_points(True)
         found = plan(rule, k, smallest_classes(rule, k, 1 + seed // 4), by_type=seed % 4 < 2, whole=False)
         assert found.clusters.sum() == k
 

@@ -204,7 +204,6 @@ def test_k_may_be_found():
         (lambda X, g: balanced_cluster(X, 2, g, objective="mean"), "objective must be.*'core'"),
         (lambda X, g: balanced_cluster(X, 3, g, candidates=X[:2]), "only 2 candidates"),
         (lambda X, g: balanced_cluster(X, 10**30, g), "only 60 points"),
-        (lambda X, g: balanced_cluster(fairk.Instance(X, sample_weight=g), 2, g), "sample_weight"),
         (lambda X, g: balanced_assign(X, [], g), "centers is empty"),
         (lambda X, g: balanced_assign(X, np.zeros((10**5, 2)), g), "over the limit"),
         (lambda X, g: balanced_cluster(X.repeat(200, axis=0), 1000, g.repeat(200)), "limit of 645"),

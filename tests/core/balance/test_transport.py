@@ -15,7 +15,7 @@ def test_meets_counts_at_the_least_cost(seed):
     types, forbidden = rng.integers(kinds, size=n), rng.random((n, k)) < rng.choice([0, 0.5])
     forbidden[np.arange(n), rng.integers(k, size=n)] = False
     table[forbidden] = np.inf
-    transport = Transport(table, types, rng.normal(size=(kinds, k)), None, Run())
+    transport = Transport(table, None, types, None, rng.normal(size=(kinds, k)), None, Run())
     for _ in range(3):
         counts = np.column_stack(
             [rng.multinomial(np.sum(types == t), rng.dirichlet([2] * k)) for t in range(kinds)]
@@ -24,8 +24,8 @@ def test_meets_counts_at_the_least_cost(seed):
         for kind in range(kinds):
             seats = np.minimum(table[types == kind].repeat(counts[:, kind], axis=1).astype(float), 1e6)
             least += seats[linear_sum_assignment(seats)].sum()
-        assert transport.meet(counts) == (least < 1e6)
-        assert pricing.best_moves(table, types, transport.prices, transport.labels)[1].min() > -1e-9
+        assert transport.meet(counts * 1.0, counts * 1.0, 0) == (least < 1e6)
+        assert pricing.best_moves(table, types, None, transport.prices, transport.labels)[1].min() > -1e-9
         if least < 1e6:
             assert np.array_equal(transport.counts, counts)
             assert table[np.arange(n), transport.labels].sum(dtype=float) == pytest.approx(least)

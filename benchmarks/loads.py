@@ -1,0 +1,160 @@
+"""Capacities, weights and equal sizes, against known optima, k-means-constrained and KMeans."""
+
+from typing import Any
+
+import numpy as np
+
+import fairk
+
+from . import datasets
+from .measure import QUICK, Ratios, kmeans, peak_megabytes, ratio, rows, seconds
+
+
+class CapacitatedMedians:
+    """OR-Library's ten capacitated p-median problems. Demand fills capacity, but does not weight the cost."""
+
+    unit, timeout = "percent", 600
+
+    def setup(self) -> None:
+        paths = sorted(datasets.data_path("or-library").glob("pmedcap*.npz"))
+        self.problems = [dict(np.load(path)) for path in paths[: 1 if QUICK else None]]
+
+    def solve(self, problem: dict[str, Any]) -> fairk.Clustering:
+        return fairk.balanced_cluster(
+            problem["distances"] / problem["demand"][:, None],
+            int(problem["k"]),
+            bounds=fairk.Load(upper=problem["capacity"]),
+            metric="precomputed",
+            sample_weight=problem["demand"],
+        )
+
+    def gaps(self) -> list[float]:
+        return [100 * (self.solve(problem).cost.median / problem["optimum"] - 1) for problem in self.problems]
+
+    def track_mean_gap(self) -> float:
+        return float(np.mean(self.gaps()))
+
+    def track_worst_gap(self) -> float:
+        return float(max(self.gaps()))
+
+    def track_longest(self) -> float:
+        return max(seconds(lambda problem=problem: self.solve(problem)) for problem in self.problems)
+
+    track_longest.unit = "seconds"
+
+
+class Georgia(Ratios):
+    """Forty sites for Georgia's peopled block groups, among every 12th of the first 7,200."""
+
+    def setup(self) -> None:
+        places, people = datasets.block_groups("13")
+        places, self.people = places[people > 0], people[people > 0]
+        self.sites = places[:7200:12]
+        self.instance = fairk.Instance(
+            places, metric="great_circle", candidates=self.sites, sample_weight=self.people
+        )
+
+    def capped(self) -> fairk.Clustering:
+        return fairk.balanced_cluster(self.instance, 40, bounds=fairk.Load(upper=1.25, relative=True))
+
+    def track_mean_distance(self) -> float:
+        return self.capped().cost.median / self.people.sum()
+
+    track_mean_distance.unit = "km"
+
+    def track_time_over_uncapped(self) -> float:
+        return ratio(self.capped, lambda: fairk.cluster(self.instance, 40, jr=False))
+
+    def own_capacities(self) -> fairk.Clustering:
+        """Fifteen sites are fixed, and each candidate holds from 0.75 to 1.75 times the mean load."""
+        rng = np.random.default_rng(0)
+        bounds = fairk.Load(upper=rng.uniform(0.75, 1.75, len(self.sites)), relative=True)
+        return fairk.balanced_cluster(
+            self.instance, 40, bounds=bounds, fixed=rng.choice(self.sites, 15, replace=False)
+        )
+
+    def track_cost_over_bound_with_own_capacities(self) -> float:
+        result = self.own_capacities()
+        return result.cost.median / result.assignment_bound
+
+
+class Schools(Ratios):
+    """Twelve schools for a state, with 10% of spare seats and the largest three times the smallest.
+
+    The two groups are made up: one's share runs from about 10% in the west to 60% in the east, with noise.
+    """
+
+    params = ("32", "13")
+    param_names = ("state",)
+
+    def setup(self, state: str) -> None:
+        rng, (places, people) = np.random.default_rng(0), datasets.block_groups(state)
+        east = places[:, 1].argsort().argsort() / len(places)
+        first = rng.binomial(
+            people.astype(int), np.clip(0.1 + 0.5 * east + rng.normal(0, 0.1, len(east)), 0, 1)
+        )
+        self.places, self.heads = places, fairk.HeadCounts({"first": first, "second": people - first})
+        self.schools = rng.choice(places, 12, replace=False, p=people / people.sum())
+        seats = np.linspace(1, 3, 12)
+        self.bounds = [fairk.Parity(0.8), fairk.Load(upper=1.1 * people.sum() * seats / seats.sum())]
+
+    def assign(self) -> fairk.Clustering:
+        return fairk.balanced_assign(
+            self.places, self.schools, self.heads, bounds=self.bounds, metric="great_circle"
+        )
+
+    def track_cost_over_bound(self, state: str) -> float:
+        result = self.assign()
+        return result.cost.median / result.assignment_bound
+
+    def track_seconds(self, state: str) -> float:
+        return seconds(self.assign)
+
+    track_seconds.unit = "seconds"
+
+
+class EqualAdult(Ratios):
+    """The first 10,000 rows of Adult in 20 clusters of equal size, against one k-means-constrained start."""
+
+    def setup(self) -> None:
+        self.X = datasets.adult()[0][: rows(10_000)]
+
+    def ours(self) -> float:
+        return fairk.balanced_cluster(self.X, 20).cost.means
+
+    def peer(self) -> float:
+        from k_means_constrained import KMeansConstrained
+
+        sizes = len(self.X) // 20, -(-len(self.X) // 20)
+        labels = KMeansConstrained(20, *sizes, n_init=1, random_state=0).fit(self.X).labels_
+        return sum(float(self.X[labels == c].var(axis=0).sum() * (labels == c).sum()) for c in range(20))
+
+    def track_time(self) -> float:
+        return ratio(self.ours, self.peer)
+
+    def track_cost(self) -> float:
+        return self.ours() / self.peer()
+
+
+class EqualBatches(Ratios):
+    """Equal sizes for 100,000 points in 16 dimensions: one unit Gaussian, or 30 with means of deviation 2."""
+
+    params = ([30], [20]) if QUICK else ([1, 30], [400, 2000])
+    param_names = ("gaussians", "k")
+
+    def setup(self, gaussians: int, k: int) -> None:
+        rng, n = np.random.default_rng(0), rows(100_000)
+        self.X = 2 * rng.normal(size=(gaussians, 16))[rng.integers(gaussians, size=n)] + rng.normal(
+            size=(n, 16)
+        )
+
+    def track_time(self, gaussians: int, k: int) -> float:
+        return ratio(lambda: fairk.balanced_cluster(self.X, k), lambda: kmeans(self.X, k))
+
+    def track_cost(self, gaussians: int, k: int) -> float:
+        return fairk.balanced_cluster(self.X, k).cost.means / kmeans(self.X, k).inertia_
+
+    def track_memory(self, gaussians: int, k: int) -> float:
+        return peak_megabytes(fairk.balanced_cluster, self.X, k)
+
+    track_memory.unit = "MB"

@@ -1,0 +1,113 @@
+"""Costs for each point's few best centres, so that memory does not grow with k. It is for loads alone.
+
+There is then one price a centre. The points list the centres where they pay least under the prices so far,
+the transport finds better prices within those lists, and they list again. Once no point would rather be at a
+centre that it has not listed, the transport is the best over all pairs. Where the lists leave no way to meet
+the loads, its cut shows which pairs could help; if there are none, there is no way at all.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairk._balance import settings
+from fairk._balance.assignment.costs import Assignment, Costs
+from fairk._balance.assignment.distances import Distances
+from fairk._balance.assignment.relaxation import relax
+from fairk._balance.bounds.limits import Limits
+from fairk._balance.bounds.people import People
+from fairk._core.balance.shortlists import Shortlists, drop_repeats
+from fairk._core.balance.transport import Transport
+from fairk._core.runtime.control import Run
+from fairk._objectives import Objective
+from fairk._types import Array, Floats, Indices
+
+Lists = tuple[Array, Floats]  # (n, width) centres, and the distances to them
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The arguments are as for `Costs.of`."""
+
+    distances: Distances
+    people: People
+    unit: float
+    objective: Objective
+    radius: float
+    incumbent: Indices | None
+    run: Run
+
+    def solved(
+        self, limits: Limits, warm: Assignment | None, kept: list[Indices], listings: int
+    ) -> tuple[Costs, Transport]:
+        """Costs, and the best transport under them. The lists always hold the labels in `kept`.
+
+        It stops early once `listings` sets of lists have met the limits.
+        """
+        prices = np.zeros((1, limits.k)) if warm is None else warm.prices
+        labels = warm.labels if warm is not None and len(warm.labels) == len(self.people) else None
+        always, width, met = [self._at(each) for each in kept], settings.SHORTLIST, 0
+        lists = _joined(
+            [*always, *([] if labels is None else [self._at(labels)]), self._best(prices[0], width)]
+        )
+        while True:
+            costs = self._costs(lists)
+            transport = costs.transport(prices, labels, self.run, splits=True)
+            relaxed = relax(costs, limits, transport)
+            prices, labels = transport.prices, transport.labels
+            if not relaxed.met:
+                if (across := self._across(transport.cut, prices[0], labels)) is None:
+                    break
+                lists = _joined([lists, across])
+                continue
+            if (met := met + 1) == listings:
+                break
+            width += met >= settings.STEADY_LISTINGS  # so that the rounds end
+            best, paid = self._best(prices[0], width), self._paid(lists, prices[0])
+            gain = self.people.weigh(np.maximum(paid.min(axis=1) - self._paid(best, prices[0])[:, 0], 0))
+            if gain <= settings.EXACT_GAP * costs.scale(relaxed.value):
+                break
+            # A point's cheapest entries so far include any parts into which it is split.
+            slots = np.argsort(paid, axis=1, kind="stable")[:, : settings.KEPT_ENTRIES]
+            ends, lengths = (np.take_along_axis(side, slots, axis=1) for side in lists)
+            lists = _joined([*always, self._at(labels), (ends, lengths), best])
+        return costs, transport
+
+    def _at(self, labels: Indices) -> Lists:
+        return labels[:, None], self.distances.assigned(labels)[:, None]
+
+    def _best(self, prices: Floats, width: int) -> Lists:
+        """Each point's cheapest centres under these prices. An infinite one leaves its centre out."""
+        lists = Shortlists(len(self.people), width, self.unit, self.objective.squared, self.radius)
+        for centers, block in self.distances.blocks():
+            lists.offer(block, centers, prices)
+        return lists.ends, lists.lengths
+
+    def _across(self, cut: Floats, prices: Floats, labels: Indices) -> Lists | None:
+        """The best ways to the side of a transport's cut that wants more; None if there are none."""
+        wanting = cut < cut.max()
+        ends, lengths = self._best(np.where(wanting, prices, np.inf), settings.KEPT_ENTRIES)
+        return (ends, lengths) if (lengths[~wanting[labels], 0] < np.inf).any() else None
+
+    def _paid(self, lists: Lists, prices: Floats) -> Floats:
+        ends, lengths = lists
+        with np.errstate(over="ignore"):
+            paid = (
+                self.objective.costs(np.minimum(lengths / self.unit, settings.LONGEST_IN_UNITS))
+                + prices[ends]
+            )
+        return np.where((lengths <= self.radius) & (lengths < np.inf), paid, np.inf)
+
+    def _costs(self, lists: Lists) -> Costs:
+        lengths, listed = np.ascontiguousarray(lists[1].T), (lists[0], self.distances.k)
+        return Costs.of(lengths, self.people, self.unit, self.objective, self.radius, self.incumbent, listed)
+
+
+def _joined(parts: list[Lists]) -> Lists:
+    """Lists side by side, with each centre once in a point's list, and its unused places last."""
+    ends = np.ascontiguousarray(np.hstack([part[0] for part in parts]), np.int32)
+    lengths = np.ascontiguousarray(np.hstack([part[1] for part in parts]))
+    width = drop_repeats(ends, lengths, int(ends.max()) + 1)
+    return np.ascontiguousarray(ends[:, :width]), lengths[:, :width]

@@ -1,0 +1,118 @@
+"""`rounding` for points that differ in their people, or whose loads alone are bounded.
+
+The fractional optimum splits few points: no more than there are tight rows. Each goes whole to one of its
+clusters, and then points are exchanged along the routes of least reduced cost, the only ones that a cheap
+assignment can use. If that finds no way to meet the rows, it is tried with more routes.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fairk._balance import settings
+from fairk._balance.assignment.costs import Assignment, Costs
+from fairk._balance.assignment.relaxation import Relaxed
+from fairk._balance.assignment.scaling import typical_positive
+from fairk._balance.bounds.limits import Limits
+from fairk._balance.feasibility.packing import Exchange, best_packing
+from fairk._core.balance.shortlists import cheapest_routes
+from fairk._core.runtime.control import Run
+from fairk._types import Indices
+
+
+def rounded(
+    costs: Costs, limits: Limits, relaxed: Relaxed, incumbent: Assignment | None, run: Run
+) -> Assignment | None:
+    rule, k, labels = limits.rule, limits.k, relaxed.labels(costs)
+    if rule.accepts(labels, k) and _is_close(costs, relaxed, found := _assignment(costs, relaxed, labels)):
+        return found
+    for count in settings.EXCHANGE_ROUTES:
+        exchange = _exchange(costs, limits, relaxed, labels, count, run)
+        exchange.search.repair(settings.EXCHANGE_PATIENCE, settings.EXCHANGE_EFFORT.of(k))
+        if rule.accepts(labels := exchange.labels, k):
+            return _assignment(costs, relaxed, labels)
+    if incumbent is None or (regret := costs.regret(incumbent.labels)) == np.inf:
+        return None
+    found = _assignment(costs, relaxed, incumbent.labels)
+    for _ in range(settings.MOST_DESCENTS):  # far from the optimum, each brings other routes into play
+        found = _perturbed(costs, limits, relaxed, found, run)
+        if found.regret >= regret - settings.ROUGH_SAVING * costs.scale(regret):
+            break
+        regret = found.regret
+    return found
+
+
+def refined(costs: Costs, limits: Limits, relaxed: Relaxed, found: Assignment, run: Run) -> Assignment:
+    if _is_close(costs, relaxed, found):
+        return found
+    found = _perturbed(costs, limits, relaxed, found, run)
+    if costs.table.size > settings.EXACT_TABLE or _is_close(costs, relaxed, found):
+        return found
+    paid = costs.table * costs.people.weights[:, None]
+    paid[paid > found.regret * (1 + settings.FINE_GAP)] = (
+        np.inf
+    )  # of no use, and they would swamp the tolerances
+    unit = found.regret / len(paid)
+    labels = best_packing(limits, paid / unit, costs.ends, settings.ROUNDING_NODES, paid.size).labels
+    return found if labels is None else _cheaper(found, _assignment(costs, relaxed, labels))
+
+
+def any_assignment(costs: Costs, limits: Limits, relaxed: Relaxed) -> tuple[Assignment | None, bool]:
+    allowed = np.where(costs.table < np.inf, np.float32(0), np.float32(np.inf))
+    _, refuted, labels = best_packing(limits, allowed, costs.ends, settings.ROUTE_NODES, settings.MOST_ROUTES)
+    if labels is None:
+        return None, refuted and costs.ends is None  # shortlists prove nothing of the other pairs
+    return _assignment(costs, relaxed, labels), False
+
+
+def _is_close(costs: Costs, relaxed: Relaxed, found: Assignment) -> bool:
+    """Whether no whole assignment can be cheaper, but for rounding."""
+    return found.regret - max(relaxed.bound, 0) <= settings.EXACT_GAP * costs.scale(found.regret)
+
+
+def _assignment(costs: Costs, relaxed: Relaxed, labels: Indices) -> Assignment:
+    return Assignment(
+        labels, costs.people.by_stratum(labels, costs.k), relaxed.transport.prices, costs.regret(labels)
+    )
+
+
+def _cheaper(found: Assignment, other: Assignment) -> Assignment:
+    return other if other.regret < found.regret else found
+
+
+def _perturbed(costs: Costs, limits: Limits, relaxed: Relaxed, found: Assignment, run: Run) -> Assignment:
+    exchange = _exchange(costs, limits, relaxed, found.labels, settings.EXCHANGE_ROUTES[0], run)
+    exchange.search.perturb(
+        settings.TRIALS_PER_ROUTE * len(exchange.movable), settings.PERTURBING_EFFORT.of(limits.k)
+    )
+    labels = exchange.labels
+    return (
+        _cheaper(found, _assignment(costs, relaxed, labels))
+        if limits.rule.accepts(labels, limits.k)
+        else found
+    )
+
+
+def _exchange(
+    costs: Costs, limits: Limits, relaxed: Relaxed, labels: Indices, count: int, run: Run
+) -> Exchange:
+    """A search over about `count` routes into each cluster and as many out, and their points' own."""
+    people, width, prices = costs.people, costs.table.shape[1], limits.priced(relaxed.multipliers)[0]
+    count = min(count, len(people))
+    places = cheapest_routes(
+        costs.table, costs.ends, people.strata, people.shares, people.weights, prices, labels, count
+    )
+    movable = places // width
+    points, slots = np.divmod(np.union1d(places, movable * width + costs.slots(labels)[movable]), width)
+    ends = slots if costs.ends is None else costs.ends[points, slots].astype(np.int64)
+    masses, regrets = people.weights[points], costs.table[points, slots].astype(np.float64)
+    if people.shares is None:
+        reduced = regrets + prices[people.strata[points], ends]
+    else:
+        reduced = regrets + (people.shares[points] * prices.T[ends]).sum(axis=1)
+    least = np.full(len(people), np.inf)
+    np.minimum.at(least, points, reduced)
+    reduced -= least[points]
+    weight = settings.FIRST_WEIGHT * (typical_positive(reduced) or 1)
+    routes = points, ends, masses * regrets, masses * reduced
+    return Exchange(limits, labels, routes, relaxed.multipliers, weight, run)

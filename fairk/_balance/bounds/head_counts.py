@@ -1,0 +1,107 @@
+"""People by group at each point, as a census gives them."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+from fairk._balance import settings
+from fairk._input import arrays, frames
+from fairk._results import counted
+from fairk._types import Floats
+
+
+class HeadCounts:
+    """Each point's people by group, to pass as `groups`. A point's weight is its row's sum.
+
+    Parameters
+    ----------
+    table : array-like of shape (n, groups), a frame, or a mapping from group to column
+        Finite numbers, none negative; they need not be whole. The columns' names, or else their positions,
+        are the groups. Leave out any column of totals.
+
+    Attributes
+    ----------
+    counts : ndarray of shape (n, groups)
+    groups : tuple
+
+    Examples
+    --------
+    >>> import fairk
+    >>> blocks = fairk.HeadCounts({"renters": [80, 20, 50], "owners": [20, 80, 50]})
+    >>> fairk.audit_balance([0, 0, 1], blocks).counts[0].tolist()
+    [[100.0, 100.0], [50.0, 50.0]]
+    """
+
+    counts: Floats
+    groups: tuple[Hashable, ...]
+
+    def __init__(self, table: Any) -> None:
+        labelled = frames.matched_rows(table=table)
+        self._labelled = labelled[0].labels.to_series() if labelled else None  # to check the rows' order
+        columns = table_columns(table, "table", (list, tuple, np.ndarray))
+        if not columns:
+            raise ValueError(
+                "table must have a row for each point and a column for each group; for one number a point, "
+                "pass sample_weight in place of HeadCounts"
+            )
+        read = [_column(column, f"table (column {name!r})") for name, column in columns.items()]
+        if len({len(column) for column in read}) > 1:
+            raise ValueError(f"table has columns of different lengths: {[len(column) for column in read]}")
+        self.counts, self.groups = np.column_stack(read), tuple(columns)
+        if not self.counts.any():
+            raise ValueError("table holds no people; at least one count must be positive")
+        self.counts.flags.writeable = False
+
+    def __repr__(self) -> str:
+        return f"HeadCounts({counted(len(self.counts), 'point')}, groups={self.groups!r:.200})"
+
+
+def _column(column: Any, name: str) -> Floats:
+    counts = arrays.real_array(column, name).astype(np.float64)
+    if counts.ndim != 1:
+        raise ValueError(f"{name} must hold one number per point, but has shape {counts.shape}")
+    if (bad := ~((counts >= 0) & (counts < np.inf))).any():
+        row = arrays.first_row(bad)
+        raise ValueError(
+            f"{name} has {counts[row]:g} in {frames.row_name(column, row)}; head counts must be finite "
+            "and at least 0, with 0 where a group has nobody"
+        )
+    return counts
+
+
+def table_columns(table: Any, name: str, rows: tuple[type, ...]) -> dict[Hashable, Any] | None:
+    """A table's columns, by name or else by position. None if it is no table, as a list of `rows` is."""
+    if isinstance(table, Mapping):
+        return dict(table)
+    names = getattr(getattr(table, "dtype", None), "names", None)
+    if hasattr(type(table), "column_names"):  # Arrow's `columns` are the arrays themselves
+        names = list(table.column_names)
+    elif names is None and hasattr(type(table), "columns"):
+        names = list(table.columns)
+    if names is not None:
+        if len(set(names)) < len(names):
+            raise ValueError(f"{name} has two columns of the same name: {names}")
+        return {column: table[column] for column in names}
+    if isinstance(table, np.ndarray) and table.ndim == 2:
+        return dict(enumerate(np.asarray(table).T if isinstance(table, np.matrix) else table.T))
+    if isinstance(table, list | tuple) and table and isinstance(table[0], rows):
+        first: Any = table[0]
+        for row, cells in enumerate(table):
+            if not isinstance(cells, list | tuple | np.ndarray) or len(cells) != len(first):
+                raise ValueError(f"{name} has rows of different lengths, first at row {row}")
+        return dict(enumerate(zip(*table, strict=True)))
+    return None
+
+
+def could_be_counts(labels: tuple[Hashable, ...]) -> bool:
+    """Whether a column with these distinct labels holds only numbers, none of them negative."""
+    return all(type(label) in (int, float) and label >= 0 for label in labels)  # type: ignore[operator]
+
+
+def is_plainly_counts(labels: tuple[Any, ...], n: int) -> bool:
+    """Whether such a column of n rows has too many values for categories, and is no codes 0, 1, 2..."""
+    many = len(labels) >= max(3, min(settings.MANY_LABELS, n / 2))
+    return many and max(labels) > len(labels) + settings.CODE_GAPS

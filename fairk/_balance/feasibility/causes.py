@@ -1,0 +1,117 @@
+"""What keeps a rule from being met, in the user's own labels and ids."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from fairk._balance.bounds.rule import Reference, Rule
+from fairk._balance.bounds.terms import Terms
+from fairk._results import counted
+from fairk._types import Array
+
+
+def amount(rule: Rule, people: float, noun: str = "point") -> str:
+    """So many people, in words: points or members, if each is one."""
+    if rule.people.masses is None and people % 1 == 0:
+        return counted(int(people), noun)
+    return f"{people:,.10g} people"
+
+
+def cause_of(terms: Terms, rule: Rule, tally: Array, proved: bool) -> str:
+    """The plainest cause that is seen. `tally` is that of the even split."""
+    whole = rule.for_whole_points(terms.chooses_centers)
+    least = rule.people.weights.min() * terms.chooses_centers
+    for loads in (
+        rule,
+        replace(whole, least_size=0),
+        replace(whole, least_size=least),
+    ):  # the user's numbers first
+        if cause := _of_loads(terms, loads):
+            return cause
+    if rule.bounds_groups and rule.misses(tally)[:, :-1].max() > rule.slack + rule.tolerance:
+        return _of_groups(rule, whole, terms.k, tally, proved)
+    if rule.bounds_groups and (cause := _of_whole_data(rule, whole, terms.k)):
+        return cause
+    divide = "do not divide" if proved else "are hard to divide"
+    heaviest = int(rule.people.weights.argmax())
+    return (
+        f"the {counted(rule.n, 'point')}, each kept whole, {divide} into loads that fit the bounds; "
+        f"the heaviest, {terms.point_ids.name(heaviest)}, weighs {rule.people.weights[heaviest]:,.10g}"
+    )
+
+
+def _of_loads(terms: Terms, whole: Rule) -> str | None:
+    """Too few seats, too many to fill, a point that fits nowhere, or a centre that nothing fits."""
+    k, everyone, tolerance = terms.k, amount(whole, whole.total), whole.tolerance
+    lower, upper = whole.load_range(k)
+    is_choice = terms.is_by_center and terms.chooses_centers
+    if upper.sum() < whole.total - k * tolerance:
+        which = "even the largest hold" if is_choice else "they hold at most"
+        return f"there are {everyone}, and {which} {upper.sum():,.10g} in all"
+    if lower.sum() > whole.total + k * tolerance:
+        return f"there are {everyone}, and they need at least {lower.sum():,.10g} in all"
+    weights = whole.people.weights
+    if weights.max() > upper.max() + tolerance:
+        name = terms.point_ids.name(int(weights.argmax()))
+        return f"point {name} weighs {weights.max():,.10g}, and no centre holds more than {upper.max():,.10g}"
+    if (lower > upper + tolerance).any():
+        cluster = int((lower - upper).argmax())
+        holder = terms.roomiest()[cluster] if terms.is_by_center else None
+        name = "a cluster" if holder is None else f"{terms.holders.noun} {terms.holders.ids.name(holder)}"
+        needs = f"needs at least {lower[cluster]:,.10g} and holds at most {upper[cluster]:,.10g}"
+        return f"in whole points, {name} {needs}"
+    return None
+
+
+def _members(rule: Rule, group: int) -> str:
+    return f"{rule.groups.name(group)} has {amount(rule, rule.groups.sizes[group], 'member')}"
+
+
+def _of_whole_data(rule: Rule, whole: Rule, k: int) -> str | None:
+    """A group that is too large or too small for the clusters taken together."""
+    sizes, allowance = rule.groups.sizes, k * (whole.slack + rule.tolerance)
+    fewest, most = whole.counts
+    if (k * fewest - sizes).max() > allowance:
+        group = int((k * fewest - sizes).argmax())
+        return f"{_members(rule, group)}, and each cluster needs at least {fewest[group] - whole.slack:,.10g}"
+    if (sizes - k * most).max() > allowance:
+        group = int((sizes - k * most).argmax())
+        return f"{_members(rule, group)}, and each cluster may take at most {most[group] + whole.slack:,.10g}"
+    lower, upper = (k * side[0, :-1] for side in whole.limits(np.tile(sizes / k, (k, 1))))
+    if (lower - sizes).max() > allowance:
+        group = int((lower - sizes).argmax())
+        need = f"would need {lower[group]:,.10g}"
+    elif (sizes - upper).max() > allowance:
+        group = int((sizes - upper).argmax())
+        need = f"may have {upper[group]:,.10g}"
+    else:
+        return None
+    return f"{_members(rule, group)} of {rule.total:,.10g}, and the data as a whole {need}"
+
+
+def _of_groups(rule: Rule, whole: Rule, k: int, tally: Array, proved: bool) -> str:
+    """The group that keeps the rule from being met: by its size, its rarity, or how it divides."""
+    if cause := _of_whole_data(rule, whole, k):
+        return cause
+    sizes, total = rule.groups.sizes, f"{rule.total:,.10g}"
+    if (short := k * whole.least > sizes).any():
+        # One rare group makes every cluster large, and then the common ones run short too. It is the cause.
+        group = int(np.where(short, sizes, np.inf).argmin())
+        return f"{_members(rule, group)}, and each cluster needs at least {whole.least[group]:,.0f}"
+    group = int(rule.misses(tally)[:, :-1].max(axis=0).argmax())
+    if rule.people.masses is not None:
+        divide = "do not divide" if proved else "are hard to divide"
+        return (
+            f"{_members(rule, group)} of {total}, and the points that they live at {divide} to fit the bounds"
+        )
+    if k * whole.least_size > rule.n:
+        needed = (rule.shares.lower > 0) | (rule.reference is Reference.LARGEST)
+        group = int(np.where(needed, sizes, np.inf).argmin()) if needed.any() else group
+        smallest = f"no cluster of under {whole.least_size:,.0f} points fits the bounds"
+        if whole.least_size > rule.n and whole.whole_loads[1] < rule.n:
+            smallest = "no cluster of a size that the loads allow fits the bounds"
+        return f"{_members(rule, group)} of {total}, and {smallest}"
+    divides = "does not divide" if proved else "is hard to divide"
+    return f"{_members(rule, group)} of {total}, which {divides} into whole numbers that fit the bounds"

@@ -1,0 +1,105 @@
+"""How the search moves centres, keeping to those whose loads can hold the people."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fairk._balance import settings
+from fairk._balance.search.openings import Openings
+from fairk._input.data import Data
+from fairk._objectives.problem import Problem
+from fairk._objectives.recentering import recentered
+from fairk._objectives.sampling import smallest
+from fairk._types import Array, Floats, Indices
+
+
+class Moves:
+    """`labels` count the fixed centres first, and are of `points`: the problem's own, or a sample."""
+
+    def __init__(self, problem: Problem, openings: Openings, far: float) -> None:
+        self.problem, self.openings, self.far = problem, openings, far
+
+    def recentered(self, points: Data, labels: Indices, free: Array) -> Array:
+        """Centres that serve the same clusters no worse, and whose loads suit them no worse."""
+        problem = self.problem
+        if problem.objective.anywhere:
+            return recentered(problem, points, labels, free)
+        if self.openings.loads is None:
+            return self._distinct(recentered(problem, points, labels, free), free)
+        loads = np.bincount(labels, points.given_weights, problem.k)[problem.pinned :]
+        loads = loads * (self.openings.common.rule.total / points.weights.sum())
+
+        def fitting(slot: int) -> Indices:
+            misfit = self.openings.misfit(loads[slot])
+            pool = np.setdiff1d(np.flatnonzero(misfit <= misfit[free[slot]]), self.openings.fixed)
+            pool = pool[pool < problem.data.n_candidates]
+            rows = np.flatnonzero(labels == problem.pinned + slot)
+            return (
+                pool[smallest(self._costs(points, rows, pool), settings.SHORTLISTED_SITES)]
+                if len(pool)
+                else pool
+            )
+
+        return self._distinct(recentered(problem, points, labels, free, fitting), free)
+
+    def _distinct(self, moved: Indices, free: Indices) -> Indices:
+        """The moved centres, but for any that landed on a fixed one."""
+        landed = np.isin(moved, self.openings.fixed)
+        return np.where(landed & ~np.isin(free, moved), free, moved) if landed.any() else moved
+
+    def fitted(self, points: Data, free: Array, spare: float) -> Array:
+        """The centres, with as few swapped as it takes for their loads to hold everyone. It may fail.
+
+        Each swap is the one that adds least to its own cluster's cost, for the shortfall that it removes.
+        """
+        problem, openings = self.problem, self.openings
+        if openings.loads is None or not len(free) or not openings.shortfall(free, 0, spare)[free[0]]:
+            return free
+        labels, free = points.labels(problem.centers(free), problem.run), free.copy()
+        candidates = np.arange(problem.data.n_candidates)
+        clusters = [np.flatnonzero(labels == problem.pinned + slot) for slot in range(len(free))]
+        pools = [
+            self._pool(points, rows, site, candidates) for rows, site in zip(clusters, free, strict=True)
+        ]
+        while (missing := openings.shortfall(free, 0, spare)[free[0]]) > 0:
+            best = np.inf, 0, 0
+            for slot, (pool, costs) in enumerate(pools):
+                removed = missing - openings.shortfall(free, slot, spare)[pool]
+                removed[np.isin(pool, np.append(free, openings.fixed))] = 0
+                added = np.maximum(costs - costs[pool == free[slot]][0], 0) + settings.TIE
+                ratios = np.divide(
+                    added, removed, out=np.full(len(pool), np.inf), where=removed > 1e-9 * missing
+                )
+                best = min(best, (ratios.min(), slot, pool[ratios.argmin()]))
+            if best[0] == np.inf:
+                break
+            free[best[1]] = best[2]
+        return free
+
+    def _pool(self, points: Data, rows: Indices, site: int, candidates: Indices) -> tuple[Indices, Floats]:
+        """The candidates to try for a cluster that is now at `site`, and what it would pay at each."""
+        assert self.openings.loads is not None
+        costs = self._costs(points, rows, candidates)
+        lower, upper = self.openings.loads.at(candidates)
+        count = settings.FITTED_SITES
+        pool = np.unique(np.concatenate([[site], *(smallest(key, count) for key in (costs, -upper, lower))]))
+        return pool, costs[pool]
+
+    def _costs(self, points: Data, rows: Indices, pool: Indices) -> Floats:
+        """About what these rows would pay at each of some candidates, from a sample of them."""
+        problem = self.problem
+        if not len(rows):
+            return np.zeros(len(pool))
+        some = rows[:: 1 + len(rows) // settings.SAMPLED_MEMBERS]
+        if points.is_matrix:
+            distances = points.block(pool, some, problem.run)
+        else:
+            distances = points.subset(some).table(problem.data.centers_at(pool), problem.run)
+        weights = (
+            points.weights[some]
+            / points.weights[some].sum()
+            * (points.weights[rows].sum() / points.weights.sum())
+        )
+        return np.asarray(
+            (problem.objective.costs(np.minimum(distances / self.far, 1)) * weights).sum(axis=1)
+        )

@@ -1,0 +1,13 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairk._core.runtime.control import Run
+
+class Exchanger:
+    def __init__(self, routes: Any, rows: Any, weight: float, run: Run) -> None: ...
+    @property
+    def ends(self) -> NDArray[np.int64]: ...
+    def repair(self, patience: int, effort: int) -> bool: ...
+    def perturb(self, trials: int, effort: int) -> None: ...

@@ -1,0 +1,173 @@
+"""Weights, head counts, loads and lists of bounds, on random requests, against the plain definitions."""
+
+import itertools
+import re
+
+import numpy as np
+import pytest
+from reference.balance_reference import (
+    assign_matrix,
+    at_centers,
+    full_program,
+    least_cost,
+    random_people,
+    valid_labelings,
+    violation,
+)
+from scipy.spatial.distance import cdist
+
+import fairk
+from fairk._balance import settings
+
+pytestmark = pytest.mark.filterwarnings("ignore:each diagonal entry")
+
+OBJECTIVES = ["means", "median", "center"]
+
+
+def matrix_for(X, count, seed):
+    """Distances to some sites; for every fourth seed, some are infinite."""
+    rng = np.random.default_rng(seed)
+    distances = cdist(X, X[rng.integers(len(X), size=count)] + rng.normal(size=(count, 2)) / 2)
+    forbidden = rng.random(distances.shape) < 0.3 * (seed % 4 == 0)
+    forbidden[np.arange(len(X)), rng.integers(count, size=len(X))] = False
+    return np.where(forbidden, np.inf, distances)
+
+
+def use_shortlists(monkeypatch):
+    for name, value in {"FEW_TO_LIST": 0, "LARGE_TO_LIST": 0, "SHORTLIST": 1, "KEPT_ENTRIES": 1}.items():
+        monkeypatch.setattr(settings, name, value)
+
+
+def follow_the_advice(error, call, bounds):
+    """Make the call again with each change that the refusal suggests and a test can read."""
+    advice = str(error).partition("It can be met with")[2]
+    if slack := re.search(r"slack=([\d.e+-]*\d)", advice):
+        call(slack=float(slack[1]))
+    if k := re.search(r"\bk=(\d+)", advice):
+        call(k=int(k[1]))
+    if len(bounds) == 1 and (load := re.search(r"Load\(.*?\)", advice)):
+        call(bounds=eval(load[0], vars(fairk)))
+    if len(bounds) == 1 and (
+        factor := re.search(r"with every upper load multiplied by ([\d.]*\d)[,.]( |$)", advice)
+    ):
+        call(
+            bounds=fairk.Load(
+                bounds[0].lower, np.multiply(bounds[0].upper, float(factor[1])), bounds[0].relative
+            )
+        )
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_audits_match_the_definitions(seed):
+    X, k, groups, weights, bounds, _ = random_people(seed, (1, 40), 4)
+    labels = np.random.default_rng(seed).integers(k, size=len(X))
+    report = fairk.audit_balance(labels, groups, bounds, sample_weight=weights, k=k)
+    expected = violation(labels, groups, bounds, k, weights)
+    assert report.violation == pytest.approx(expected, abs=1e-9)
+    assert report.satisfied == (expected <= 1e-9)
+    assert report.loads == pytest.approx(np.bincount(labels, weights, k))
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_small_assignments_match_enumeration(seed):
+    X, k, groups, weights, bounds, slack = random_people(seed, (2, 9), 3)
+    distances, objective = matrix_for(X, k, seed), OBJECTIVES[seed % 3]
+
+    def call(**changes):
+        options = {"bounds": bounds, "slack": slack, "objective": objective, "sample_weight": weights}
+        return assign_matrix(distances, groups, **options | changes)
+
+    least = least_cost(
+        distances, valid_labelings(groups, bounds, k, slack, weights=weights), objective, weights
+    )
+    if least == np.inf:
+        with pytest.raises(fairk.ConstraintError) as caught:
+            call()
+        assert caught.value.proved
+        if np.isfinite(distances).all() or "reach" in str(caught.value):
+            follow_the_advice(caught.value, call, bounds)
+    else:
+        result = call()
+        assert violation(result.labels, groups, bounds, k, weights) <= slack + 1e-9
+        assert getattr(result.cost, objective) == pytest.approx(least)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_small_clusterings_are_found_or_proved_impossible(seed):
+    X, k, groups, weights, bounds, slack = random_people(seed, (3, 8), 3, candidates=4)
+    distances, fixed = matrix_for(X, 4, seed), [3][: seed % 5 == 0]
+
+    def call(k=k, **changes):
+        options = {"bounds": bounds, "slack": slack, "sample_weight": weights, "fixed": fixed}
+        return fairk.balanced_cluster(distances, k, groups, metric="precomputed", **options | changes)
+
+    choices = [[*fixed, *rest] for rest in itertools.combinations(range(4 - len(fixed)), k - len(fixed))]
+    least = min(
+        least_cost(distances[:, choice], labelings, "median", weights)
+        for choice in choices
+        for labelings in [valid_labelings(groups, at_centers(bounds, choice), k, slack, True, weights)]
+    )
+    if least == np.inf:
+        with pytest.raises(fairk.ConstraintError) as caught:
+            call()
+        assert caught.value.proved
+        if np.isfinite(distances).all():
+            follow_the_advice(caught.value, call, bounds)
+    else:
+        result = call()
+        assert result.centers.tolist()[: len(fixed)] == fixed
+        assert len(set(result.centers)) == len(set(result.labels[weights > 0])) == k
+        assert (
+            violation(result.labels, groups, at_centers(bounds, result.centers), k, weights) <= slack + 1e-9
+        )
+        assert result.cost.median >= least * (1 - 1e-9)
+
+
+@pytest.mark.parametrize("seed", range(48))
+def test_the_bound_is_the_full_programs(seed, monkeypatch):
+    X, k, groups, weights, bounds, slack = random_people(seed, (250, 350), 7)
+    distances, objective = matrix_for(X, k, seed), OBJECTIVES[seed % 3]
+    if seed % 5 < 3:
+        use_shortlists(monkeypatch)
+
+    def program(costs):
+        return full_program(costs, groups, bounds, slack, weights)
+
+    try:
+        result = assign_matrix(
+            distances, groups, bounds=bounds, slack=slack, objective=objective, sample_weight=weights
+        )
+    except fairk.ConstraintError as error:
+        assert error.proved or program(distances) < np.inf
+        return
+    assert violation(result.labels, groups, bounds, k, weights) <= slack + 1e-9
+    bound = result.assignment_bound
+    assert bound <= getattr(result.cost, objective) < np.inf
+    if objective == "center":
+        assert program(np.where(distances <= bound, 0, np.inf)) == 0
+        assert program(np.where(distances < bound, 0, np.inf)) == np.inf
+    else:
+        assert bound == pytest.approx(program(distances ** (2 if objective == "means" else 1)), rel=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_clusters_meet_their_bounds(seed, monkeypatch):
+    X, k, groups, weights, bounds, slack = random_people(seed, (210, 260), 4, candidates=12)
+    options = {
+        "bounds": bounds,
+        "slack": slack,
+        "sample_weight": weights,
+        "objective": [*OBJECTIVES, "core"][seed % 4],
+    }
+    if seed % 3 == 0:
+        use_shortlists(monkeypatch)
+    try:
+        result = fairk.balanced_cluster(X, k, groups, candidates=X[:12], fixed=X[: seed % 2], **options)
+    except fairk.ConstraintError as error:
+        assert "in 1 cluster" in str(error) or error.proved or "hard to divide" in str(error)
+        return
+    missed = violation(result.labels, groups, at_centers(bounds, result.center_indices), k, weights)
+    assert result.verified["violation"] == pytest.approx(missed, abs=1e-9)
+    assert missed <= slack + 1e-9
+    assert len(set(result.center_indices)) == len(set(result.labels[weights > 0])) == k
+    assert np.allclose(result.distances, cdist(X, result.centers)[np.arange(len(X)), result.labels])
