@@ -220,7 +220,7 @@ class Rule:
     def misses(self, tally: Array) -> Floats:
         """By how many people each count and load misses those `limits`; 0 or less where it does not."""
         (lower, upper), held = self.limits(tally), np.column_stack([tally, self.groups.loads(tally)])
-        return np.maximum(lower - held, held - upper)
+        return np.asarray(np.maximum(lower - held, held - upper))
 
     def violation(self, misses: Floats) -> float:
         """The worst of those misses as it is reported: 0 if it is within the tolerance."""
