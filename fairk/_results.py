@@ -12,7 +12,7 @@ from fairk._core.runtime.control import Run
 from fairk._input.centers import Centers, ids_of, indices_of
 from fairk._input.data import Data
 from fairk._input.frames import RowLabels
-from fairk._input.ids import Ids, id_column, type_clash
+from fairk._input.ids import Ids, id_array, id_column, type_clash
 from fairk._input.instance import Instance, read_data, read_like
 from fairk._input.labels import read_by
 from fairk._input.layout import Layout
@@ -192,6 +192,7 @@ class Clustering(Result):
     _point_ids: Ids
     _row_labels: tuple[RowLabels, ...]
     _pinned: int  # how many of the centres, the first, are fixed
+    _fixed_ids: Array | None  # those that they came with
     verified: Mapping[str, Any] = field(default_factory=dict)
     optimal: bool = False
     assignment_bound: float | None = None
@@ -227,6 +228,15 @@ class Clustering(Result):
         return Service(self.labels, self.distances, self._weights, len(self.centers))
 
     @property
+    def _center_names(self) -> Array:
+        """`center_ids`; or where centres may lie anywhere, any ids of the fixed ones and then numbers."""
+        if self.center_ids is not None:
+            return self.center_ids
+        own = [] if self._fixed_ids is None else self._fixed_ids.tolist()
+        numbers = range(len(own), len(self.centers))
+        return id_array([*own, *numbers] if set(own).isdisjoint(numbers) else range(len(self.centers)))
+
+    @property
     def unreached(self) -> float:
         return self._service.unreached
 
@@ -253,7 +263,7 @@ class Clustering(Result):
         Returns
         -------
         dict
-            A row for each centre: ``id`` (its number, if centres may lie anywhere), ``fixed``, the ``weight``
+            A row for each centre: ``id`` (its number, if it may lie anywhere), ``fixed``, the ``weight``
             that it serves, that weight's ``share`` of the whole, and the ``mean``, ``p90`` and ``max``
             distance. With `by`, a row for each label: ``group``, ``weight``, ``share``, the same distances,
             the weight ``unreached``, ``due`` (k × share) and ``centers`` (the sum, over centres, of its share
@@ -263,9 +273,8 @@ class Clustering(Result):
         if by is not None:
             groups, codes = read_by(by, self._point_ids, service.weights, self._row_labels)
             return {"group": id_column(groups), **service.by_group(codes, len(groups), self.k)}
-        numbers = np.arange(len(self.centers))
-        ids = numbers if self.center_ids is None else id_column(self.center_ids)
-        return {"id": ids, "fixed": numbers < self._pinned, **service.by_center()}
+        is_fixed = np.arange(len(self.centers)) < self._pinned
+        return {"id": id_column(self._center_names), "fixed": is_fixed, **service.by_center()}
 
     def __str__(self) -> str:
         centers, points = counted(len(self.centers), "centre"), counted(len(self.labels), "point")
@@ -274,7 +283,8 @@ class Clustering(Result):
         if self._weights is not None:
             points += f" that weigh {number(sum(self._weights.tolist()))} in all"
         lines = [f"{centers} for {points} (k = {self.k:,})."]
-        lines += service_lines(self._service, self._layout.unit, self.center_ids)
+        has_ids = self.center_ids is not None or self._fixed_ids is not None
+        lines += service_lines(self._service, self._layout.unit, self._center_names if has_ids else None)
         if (self.optimal or self.assignment_bound is not None) and not self.unreached:
             lines.append(str(self.cost))
         if self.verified:
@@ -346,6 +356,7 @@ def clustering_of(
         _point_ids=data.point_ids,
         _row_labels=data.row_labels,
         _pinned=len(fixed.values),
+        _fixed_ids=fixed.ids,
         _notes=fixed.notes + findings.pop("_notes", ()),
         **findings,
     )

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 import fairk
 from fairk._balance.bounds.terms import Bounds
 from fairk._core.runtime.control import Run
-from fairk._input import arrays, checks, frames, geometry, matrices
+from fairk._input import arrays, checks, frames, geometry, long_tables, matrices
 from fairk._input.data import Data
 from fairk._input.instance import Instance, read_like
 from fairk._input.sparse import SparseMatrix
@@ -73,6 +73,12 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         if reset:
             for name in [name for name in vars(self) if name.endswith("_")]:
                 delattr(self, name)
+        if isinstance(X, Instance):
+            raise TypeError(
+                "X is an Instance, which estimators do not take; pass it to fairk.cluster instead"
+            )
+        if reset and self._precomputed:
+            long_tables.refuse_long_table(X)
         shapes = X if geometry.is_geometry(X) else None
         X = self._as_table(frames.decoded(X)) if shapes is None else geometry.xy_of(shapes, "X")
         is_checked = reset and not self._precomputed  # fairk's gate reads every entry anyway
@@ -87,9 +93,9 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         if reset:
             self._dtype = np.int64 if self._precomputed else rows.dtype  # of cluster_centers_
         if shapes is not None:
-            return frames.by_position(shapes)
+            return shapes
         has_names = frames.column_names(X) or frames.field_names(X)
-        return frames.by_position(X) if np.ma.is_masked(X) or has_names else rows
+        return X if np.ma.is_masked(X) or has_names else rows
 
     def _as_table(self, X: Any) -> Any:
         """Let fairk's gate read what scikit-learn would refuse with a cure that is wrong here."""
@@ -111,7 +117,8 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
 
     def _new_points(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Data:
         check_is_fitted(self)
-        rows, weights = self._read(X, reset=False), frames.by_position(sample_weight)
+        rows = self._read(X, reset=False)
+        weights = frames.by_position(sample_weight, rows)
         return read_like(rows, self.result_._layout, "the fitted data", sample_weight=weights)
 
     def predict(self, X: ArrayLike) -> Indices:
@@ -253,7 +260,7 @@ def _cluster(
     return fairk.cluster(
         rows,
         model.n_clusters,
-        sample_weight=frames.by_position(weights),
+        sample_weight=frames.by_position(weights, rows),
         rng=_seed(model.random_state),
         **options,
     )
@@ -294,9 +301,8 @@ class GreedyCapture(_Centers):
 
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Open the centres. `y` is ignored."""
-        data = Instance(
-            self._read(X, reset=True), metric=self.metric, sample_weight=frames.by_position(sample_weight)
-        )
+        rows = self._read(X, reset=True)
+        data = Instance(rows, metric=self.metric, sample_weight=frames.by_position(sample_weight, rows))
         result = fairk.greedy_capture(
             data, self.n_clusters, risk=self.risk, workers=self.workers, progress=self.progress
         )
@@ -354,7 +360,7 @@ class BalancedKMeans(_Centers):
         `HeadCounts`. A row counts as `sample_weight` people.
         """
         result = fairk.balanced_cluster(
-            self._read(X, reset=True),
+            frames.by_position(self._read(X, reset=True)),
             self.n_clusters,
             frames.by_position(sensitive_features),
             bounds=self.bounds,

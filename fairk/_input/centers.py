@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairk._input import arrays, frames, geometry
+from fairk._input import arrays, checks, frames, geometry
 from fairk._input.data import Data
-from fairk._input.ids import ABSENT, id_array
+from fairk._input.ids import ABSENT, Ids, id_array
 from fairk._types import Array, Indices
 
 MOST_NAMED = 8  # centres, in a note
@@ -41,6 +41,8 @@ def read_centers(data: Data, value: Any, name: str) -> Centers:
         return Centers(data.no_centers, none)
     if hasattr(value, "center_indices"):
         raise TypeError(f"{name} is a whole result; pass its .centers")
+    if isinstance(value, Iterator):  # looking at its first entry would use that up
+        value = list(value)
     if _holds_text(value):
         rows = data.candidate_ids.locate(value, name, "candidate")
         return Centers(data.centers_at(rows), none, ids=data.candidate_ids.values[rows])
@@ -71,11 +73,24 @@ def _columns(data: Data, value: Any, name: str) -> Indices:
         )
     cure = f"np.flatnonzero({name})"
     try:
-        return arrays.indices(value, f"{name} (columns of X)", 0, data.n_candidates, for_booleans=cure)
+        columns = arrays.indices(value, f"{name} (columns of X)", 0, data.n_candidates, for_booleans=cure)
     except ValueError as error:
         if data.candidate_ids.are_positions:
             raise
         raise ValueError(f"{error}. If it holds ids, pass instance.locate({name}), of X's Instance") from None
+    if not (isinstance(value, np.ndarray) or data.candidate_ids.are_positions):  # results hold arrays
+        _warn_if_ids(data.candidate_ids, columns, name)
+    return columns
+
+
+def _warn_if_ids(ids: Ids, columns: Indices, name: str) -> None:
+    """Column positions that are also the ids of other candidates may have been meant as those."""
+    named = ids.find(columns.tolist())
+    if (named >= 0).all() and set(named) != set(columns):
+        checks.warn(
+            f"{name} is read as column positions, so it means the candidates with ids {ids.names(columns)}. "
+            f"If it holds ids, pass instance.locate({name}), of X's Instance; if positions, np.array({name})"
+        )
 
 
 def _one_dimensional(data: Data, value: Any, array: Array, name: str) -> ValueError:

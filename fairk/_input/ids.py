@@ -17,15 +17,14 @@ ABSENT, REPEATED = -1, -2  # in place of the row of an id that no row has, or th
 
 def plain_value(value: Any) -> Any:
     """Python's own number, text or bool in place of NumPy's."""
-    is_numpy = isinstance(value, np.number | np.character | np.bool_) and not isinstance(
-        value, np.timedelta64
-    )
-    return value.item() if is_numpy else value
+    return value.item() if isinstance(value, np.generic) and value.dtype.kind in "biufcSU" else value
 
 
 def id_array(ids: Iterable[Any]) -> Array:
     """Ids as bool, int64 or float64 if that holds them all as they are, and else as Python objects."""
-    values = list(map(plain_value, ids))
+    values = list(ids)
+    if any(issubclass(kind, np.generic) for kind in set(map(type, values))):
+        values = list(map(plain_value, values))
     kinds = set(map(type, values))
     if kinds in ({float}, {bool}) or (kinds == {int} and min(values) >= -(2**63) and max(values) < 2**63):
         return np.array(values)
@@ -102,10 +101,15 @@ class Ids:
 
     @cached_property
     def _rows(self) -> dict[Any, int]:
-        rows: dict[Any, int] = {}
-        for row, value in enumerate(self.values.tolist()):
-            rows[value] = REPEATED if value in rows else row
+        values = self.values.tolist()
+        rows = dict(zip(values, range(self.count), strict=True))
+        if len(rows) < self.count:
+            rows |= {value: REPEATED for row, value in enumerate(values) if rows[value] != row}
         return rows
+
+    def first_repeated(self) -> int | None:
+        """The first row whose id another has too."""
+        return None if len(self._rows) == self.count else int(self.find(self.values.tolist()).argmin())
 
     def find(self, ids: Iterable[Any]) -> Indices:
         """The row of each of these ids, or ABSENT, or REPEATED."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fairk._core.geometry import scale
-from fairk._input import arrays, frames, geometry, matrices, metrics, pairs
+from fairk._input import arrays, frames, geometry, long_tables, matrices, metrics, pairs
 from fairk._input.data import Data
 from fairk._input.layout import Layout, read_points
 from fairk._types import Array, ArrayLike, Floats
@@ -85,7 +85,7 @@ class Instance:
         points, places = table.points.values, table.candidates.values
         names = None if np.array_equal(places, np.arange(len(places))) else tuple(places.tolist())
         layout = Layout(metrics.metric_named("precomputed"), len(places), names, from_pairs=True)
-        row_labels = (frames.RowLabels("the instance", points, "instance.point_ids"),)
+        row_labels = (frames.RowLabels("the instance", points, is_sorted=sample_weight is None),)
         matrix: Any = matrices.distance_matrix(table.matrix, "distances")
         instance = cls.__new__(cls)
         instance._data = Data(layout, matrix, None, table.weights, row_labels, (points, places))
@@ -191,7 +191,7 @@ def _checked(
     X: ArrayLike, metric: metrics.Metric, candidates: ArrayLike | None, weights: ArrayLike | None
 ) -> Data:
     if metric.is_matrix:
-        pairs.refuse_long_table(X)
+        long_tables.refuse_long_table(X)
     points, layout = read_points(X, metric)
     if layout.crs is None:  # centres must then be in the candidates' CRS
         layout = layout._replace(crs=geometry.crs_of(candidates))

@@ -10,7 +10,7 @@ import numpy as np
 
 from fairk._input.arrays import first_row
 from fairk._input.frames import RowLabels, decoded, encoded, is_missing, matched_rows, row_name
-from fairk._input.ids import Ids, id_array, plain_value
+from fairk._input.ids import Ids, id_array, plain_value, type_clash
 from fairk._types import Array, Floats, Indices
 
 
@@ -28,7 +28,7 @@ def cluster_labels(value: Any) -> tuple[tuple[Hashable, ...], Indices]:
 def read_by(by: Any, ids: Ids, weights: Floats, row_labels: tuple[RowLabels, ...]) -> tuple[Array, Indices]:
     """The groups of a table, and each point's. A point of no weight may have no label, and is then in -1."""
     if isinstance(by, Mapping):
-        by = [by.get(point) for point in ids.values.tolist()]
+        by = _in_order(by, ids)
     matched_rows(row_labels, by=by)
     distinct, codes = factorized(by, "by", keep_order=True)
     if len(codes) != ids.count:
@@ -40,6 +40,14 @@ def read_by(by: Any, ids: Ids, weights: Floats, row_labels: tuple[RowLabels, ...
             'as "unknown"'
         )
     return id_array(distinct), codes
+
+
+def _in_order(by: Mapping[Any, Any], ids: Ids) -> list[Any]:
+    """Each point's label, or None."""
+    labels = list(map(by.get, ids.values.tolist()))
+    if by and labels[0] is None and (clash := type_clash(next(iter(by)), "by", ids.at(0), "the points")):
+        raise TypeError(f"by has no label for point {ids.name(0)}. {clash}")
+    return labels
 
 
 def categories(column: Any, name: str) -> tuple[tuple[Hashable, ...], Indices]:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 import fairk
+from fairk.estimators import FairKMedoids, GreedyCapture
 
 HOMES = pd.DataFrame({"east": [0, 1, 100, 101]}, index=["ash", "birch", "cedar", "$d$"])
 SITES = pd.DataFrame({"east": [100, 0, 50, 0]}, index=["mill", "quay", "ford", "annex"])
@@ -29,7 +30,7 @@ def test_positions_stand_in_for_ids():
 
 
 @pytest.mark.parametrize("instance", INSTANCES.values(), ids=INSTANCES)
-@pytest.mark.parametrize("column", [list, np.array, pd.Series, pd.Index, pl.Series, pa.array])
+@pytest.mark.parametrize("column", [list, iter, np.array, pd.Series, pd.Index, pl.Series, pa.array])
 def test_text_ids_are_centers(instance, column):
     result = fairk.cluster(pickle.loads(pickle.dumps(instance)), 2, fixed=column(["annex"]))
     assert result.center_ids.tolist() == ["annex", "mill"]
@@ -96,3 +97,19 @@ def test_which_id_a_fixed_center_has():
     assert ids(SITES.loc[["annex"]]) == ["annex"]
     assert ids(pd.DataFrame({"east": [7, 50]}, ["old", "older"])) == ["old", "ford"]
     assert ids(pd.DataFrame({"east": [7]}, ["mill"])) == [None]
+
+
+@pytest.mark.parametrize("model", [FairKMedoids(1), GreedyCapture(1)])
+def test_estimators_keep_ids_and_match_weights_by_position(model):
+    weights = pd.Series([0, 0, 0, 1], HOMES.index[::-1])
+    assert model.fit(HOMES, sample_weight=weights).result_.center_ids.tolist() == ["$d$"]
+    with pytest.raises(ValueError, match="another order"):
+        model.result_.table(by=weights)
+    with pytest.raises(TypeError, match="X is an Instance"):
+        model.fit(INSTANCES["coordinates"])
+
+
+def test_fixed_centers_keep_their_ids_beside_centers_that_lie_anywhere():
+    result = fairk.cluster(HOMES, 2, fixed=SITES.loc[["quay"]], sample_weight=[5, 5, 1, 1])
+    assert result.center_ids is None and result.table()["id"] == ["quay", "1"]
+    assert "The busiest centre, 'quay'" in str(result)

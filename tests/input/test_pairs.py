@@ -176,3 +176,32 @@ def test_matrices_of_three_columns_are_not_taken_for_long_tables():
     minutes = np.random.default_rng(0).integers(0, 60, (300, 3))
     for matrix in (to_corners, minutes, minutes[:9], np.c_[GRID, np.full(len(GRID), INF)]):
         assert Instance(matrix, metric="precomputed").n_points == len(matrix)
+
+
+@pytest.mark.parametrize(
+    ("people", "index"),
+    [(None, None), (None, ["1", "2", "10"]), ({"10": 1, "01": 8, "02": 2}, ["01", "02", "11"])],
+)
+def test_a_series_that_is_not_by_id_is_not_matched_by_position(people, index):
+    instance = Instance.from_pairs(ORIGINS, DESTINATIONS, MINUTES, sample_weight=people)
+    labels = pd.Series(list("uvw"), index)
+    with pytest.raises(ValueError, match="index it by those ids"):
+        fairk.assign(instance, ["mill"]).table(labels)
+    with pytest.raises(ValueError, match="index it by those ids"):
+        fairk.balanced_cluster(instance, 1, labels)
+
+
+@pytest.mark.parametrize("index", [None, [3, 5, 6, 9]])
+def test_row_numbers_will_do_where_the_weights_set_the_order(index):
+    result = fairk.assign(Instance.from_pairs(ORIGINS, DESTINATIONS, MINUTES, sample_weight=PEOPLE), ["mill"])
+    assert result.table(pd.Series(list("abcd"), index))["weight"].tolist() == list(PEOPLE.values())
+    with pytest.raises(TypeError, match="different types"):
+        result.table({10: "a", 1: "b", 7: "c", 2: "d"})
+
+
+def test_positions_that_could_be_ids_draw_a_warning():
+    instance = Instance.from_pairs([7, 7, 7], [1, 2, 3], [5, 6, 7])
+    with pytest.warns(UserWarning, match=r"candidates with ids 2, 3. If it holds ids, pass instance.locate"):
+        fairk.assign(instance, [1, 2])
+    assert fairk.assign(instance, instance.locate([1, 2])).center_ids.tolist() == [1, 2]
+    assert fairk.assign(instance, np.array([1, 2])).center_ids.tolist() == [2, 3]
