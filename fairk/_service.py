@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -50,18 +51,23 @@ class Service(NamedTuple):
 
     def journeys(self, groups: Indices, count: int) -> dict[str, Floats]:
         """The weighted mean, 90th percentile and largest distance in each group; NaN if none is reached."""
-        weights = self.weights
-        rows = np.flatnonzero(self.is_reached & (weights > 0))
-        rows = rows[np.lexsort((self.distances[rows], groups[rows]))]
-        starts = np.searchsorted(groups[rows], np.arange(count + 1))
-        mean, p90, farthest = np.full((3, count), np.nan)
-        for group in np.flatnonzero(np.diff(starts)):
-            members = rows[starts[group] : starts[group + 1]]
-            distances, scaled = self.distances[members], weights[members] / weights[members].max()
-            running = scaled.cumsum()
-            mean[group] = (scaled / running[-1] * distances).sum()
-            p90[group] = distances[running.searchsorted(NINE_TENTHS * running[-1])]
-            farthest[group] = distances[-1]
+        rows = np.flatnonzero(self.is_reached & (self.weights > 0))
+        groups, distances, weights = groups[rows], self.distances[rows], self.weights[rows]
+        heaviest = np.zeros(count)
+        np.maximum.at(heaviest, groups, weights)
+        weights = weights / heaviest[groups]  # so that their sums cannot overflow
+        shares = weights / _sums(groups, weights, count)[groups]
+        mean = np.where(heaviest > 0, _sums(groups, shares * distances, count), np.nan)
+        order = distances.argsort()
+        order = order[groups[order].argsort(kind="stable")]
+        starts = groups[order].searchsorted(np.arange(count + 1)).tolist()
+        distances, weights = distances[order], weights[order]
+        p90, farthest = np.full((2, count), np.nan)
+        for group, (start, stop) in enumerate(pairwise(starts)):
+            if start < stop:
+                running = weights[start:stop].cumsum()
+                p90[group] = distances[start + running.searchsorted(NINE_TENTHS * running[-1])]
+                farthest[group] = distances[stop - 1]
         return {"mean": mean, "p90": p90, "max": farthest}
 
     def overall(self) -> dict[str, float]:

@@ -132,7 +132,8 @@ def indices_of(data: Data, centers: Centers) -> Indices:
     rows = np.array([first_at.get(tuple(site), len(vectors) + j) for j, site in enumerate(sites.tolist())])
     if centers.ids is None or data.candidate_ids.are_positions:
         return rows
-    named = data.candidate_ids.find(centers.ids.tolist())
+    found = Ids(len(alike), data.candidate_ids.take(alike)).find(centers.ids.tolist())
+    named = np.append(alike, ABSENT)[np.maximum(found, ABSENT)]
     return np.where((named >= 0) & (vectors[np.maximum(named, 0)] == sites).all(axis=1), named, rows)
 
 
@@ -143,17 +144,15 @@ def ids_of(data: Data, indices: Indices, own: Array | None) -> Array:
     if the candidates go by theirs too, and else None.
     """
     ids = data.candidate_ids
-
-    def id_of(position: int, index: int) -> Any:
-        if index < ids.count:
-            return ids.at(index)
-        if own is not None and ids.find([own[position]])[0] == ABSENT:
-            return own[position]
-        return index if ids.are_positions else None
-
     if ids.are_positions and own is None:
         return indices.copy()
-    return id_array(id_of(position, index) for position, index in enumerate(indices))
+    found = ids.take(np.minimum(indices, ids.count - 1)).tolist()
+    for position in np.flatnonzero(indices >= ids.count):
+        if own is not None and ids.find([own[position]])[0] == ABSENT:
+            found[position] = own[position]
+        else:
+            found[position] = indices[position] if ids.are_positions else None
+    return id_array(found)
 
 
 def read_assignment(data: Data, labels: Any, count: int) -> Indices:

@@ -90,6 +90,12 @@ class Ids:
         """One id, as a plain Python value."""
         return int(row) if self.given is None else id_array([self.given[row]]).item(0)
 
+    def take(self, rows: Indices) -> Array:
+        """Some of the ids, without converting the rest."""
+        if self.given is None or isinstance(self.given, tuple):
+            return self.values[rows]
+        return id_array(frames.cells(self.given[rows]))
+
     def name(self, row: int) -> str:
         """One id as messages print it: 7, or 'Reno'."""
         return repr(self.at(row))

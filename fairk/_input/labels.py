@@ -74,7 +74,7 @@ def factorized(
     if len(getattr(column, "shape", (0,))) != 1:
         raise ValueError(f"{name} must hold one label per {per}, but has shape {column.shape}")
     seen, codes, is_ordered = encoded(column, name)
-    present = [position for position, label in enumerate(seen) if not is_missing(label)]
+    present = [place for place, label in enumerate(seen) if type(label) is str or not is_missing(label)]
     if not (is_ordered and keep_order):
         with suppress(TypeError):  # labels of mixed types stay in order of first appearance
             present = sorted(present, key=seen.__getitem__)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -87,12 +86,15 @@ def _refuse_ids_in_two_types(origins: Ids, destinations: Ids) -> None:
     if not clash:
         return
     text, numbers = (origins, destinations) if isinstance(origins.at(0), str) else (destinations, origins)
-    spelled = []
-    for value in text.values:
-        with suppress(ValueError):
-            spelled.append(int(value) if value.isdigit() else float(value))
-    if (numbers.find(spelled) >= 0).any():
+    if not set(numbers.values.tolist()).isdisjoint(map(_number_spelled, text.values)):
         raise TypeError(f"origins and destinations seem to name the same places. {clash}")
+
+
+def _number_spelled(text: str) -> float | None:
+    try:
+        return int(text) if text.isdigit() else float(text)
+    except ValueError:
+        return None
 
 
 def _weights_by_id(sample_weight: Any) -> tuple[Ids, Floats]:
@@ -103,7 +105,7 @@ def _weights_by_id(sample_weight: Any) -> tuple[Ids, Floats]:
         )
     is_mapping = isinstance(sample_weight, Mapping)
     keys = frames.cells(sample_weight if is_mapping else sample_weight.index)
-    if any(map(frames.is_missing, keys)):
+    if set(map(type, keys)) - {str, int} and any(map(frames.is_missing, keys)):
         raise ValueError("sample_weight has a weight whose id is missing; drop it, or give it an id")
     ids = Ids(len(keys), id_array(keys))
     if (repeated := ids.first_repeated()) is not None:
