@@ -137,3 +137,29 @@ def test_a_small_coalition_has_a_close_up_and_lies_over_the_centers():
 def test_maps_of_next_to_nothing(rows, centers):
     ax = plot.clustering(rows, fairk.assign(rows, centers, 2), names=True)
     assert len(ax.collections[0].get_offsets()) == len(rows)
+
+
+def test_a_country_on_the_date_line_is_in_one_piece():
+    fiji = pd.DataFrame({"lat": [-18, -17, -16, -18], "lon": [177, 179, -179.5, -178]})
+    ax = plot.clustering(fiji, fairk.assign(fiji, fiji[2:3], metric="great_circle"), False)
+    assert ax.collections[0].get_offsets()[:, 0].tolist() == [177, 179, 180.5, 182]
+    assert ax.collections[1].get_offsets().tolist() == [[180.5, -16]]
+    assert ax.xaxis.get_major_formatter().format_ticks([179, 181]) == ["179", "\N{MINUS SIGN}179"]
+
+
+def test_a_projection_s_axes_have_its_unit():
+    homes = geo(HOMES).to_crs(32631)
+    ax = plot.clustering(homes, fairk.assign(homes, homes[:2]), False)
+    assert (ax.get_ylabel(), ax.yaxis.get_major_formatter()(4.5e6)) == ("y (m)", "4,500,000")
+
+
+def test_names_by_id_name_the_wanted_site_too():
+    audit, names = fairk.audit_jr(TOWN, ["quay"], 2), {"quay": "Quay", "$a^$": "Mill"}
+    result = fairk.assign(TOWN, ["quay"])
+    ax = plot.clustering(TOWN, result, audit, coordinates=HOMES, candidates=SITES, names=names)
+    assert "site it wants: Mill" in legend_of(ax)
+
+
+def test_points_in_another_order_than_the_result_s_are_refused():
+    with pytest.raises(ValueError, match="another order"):
+        plot.clustering(HOMES[::-1], fairk.assign(HOMES, HOMES[:2]))

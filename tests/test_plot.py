@@ -133,6 +133,7 @@ def test_a_projected_ball_says_so_and_covers_its_members(ax, metric):
 @pytest.mark.parametrize("west", [-180, 0])
 def test_a_ball_on_a_map_follows_its_longitudes(ax, west):
     rows = np.random.default_rng(0).normal([-17, 180], 2, (100, 2))
+    rows[-3:, 1] = -90, 0, 90  # so that the map spans the globe
     rows[:, 1] = west + (rows[:, 1] - west) % 360
     result, report = lopsided(rows, metric="great_circle")
     longitudes = plot.clustering(rows, result, report, ax=ax).lines[0].get_xdata()

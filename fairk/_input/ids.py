@@ -75,6 +75,12 @@ class Ids:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Ids) and np.array_equal(self.values, other.values)
 
+    def is_shuffle_of(self, other: Ids) -> bool:
+        """Whether they are the same ids in another order."""
+        if self is other or self.are_positions or other.are_positions:
+            return False
+        return self != other and set(self.values.tolist()) == set(other.values.tolist())
+
     @property
     def are_positions(self) -> bool:
         return self.given is None

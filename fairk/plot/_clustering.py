@@ -17,7 +17,7 @@ from fairk._proportional.audits.witnesses import Auditor
 from fairk._results import Clustering, counted, number, percent
 from fairk._types import Array, ArrayLike, Indices
 from fairk.plot._figure import draw_map
-from fairk.plot._names import read_names
+from fairk.plot._names import name_of_site, read_names
 from fairk.plot._places import read_places
 from fairk.plot._plane import Plane
 from fairk.plot._scene import Coalition, Scene, thinned
@@ -63,7 +63,7 @@ def _summary(result: Clustering) -> str:
 
 
 def _coalition(
-    data: Data, result: Clustering, witness: Witness, plane: Plane, rows: Indices
+    data: Data, result: Clustering, witness: Witness, plane: Plane, rows: Indices, names: Any
 ) -> Coalition | None:
     """The witness as it is drawn among these rows. A matrix's ball has no outline."""
     figures = witness._figures
@@ -83,7 +83,9 @@ def _coalition(
     received = np.zeros(len(result.centers), bool)
     if isinstance(witness, ProportionalAudit) and witness.received and witness.radius is not None:
         received = _is_received(data, result.centers, witness.members, witness.radius)
-    site_label = "site it wants" + ("" if data.candidate_ids.are_positions else f": {plain(figures.site_id)}")
+    site_label = "site it wants"
+    if not data.candidate_ids.are_positions:
+        site_label += f": {plain(name_of_site(names, figures.site_id))}"
     found = Coalition(np.isin(rows, witness.members), "coalition", plane.place(site)[0], site_label, received)
     if isinstance(witness, CoreAudit) or not witness.radius:
         return found
@@ -160,14 +162,12 @@ def clustering(
         centers=plane.place(places.centers_at(result.centers) if data.is_matrix else result.centers),
         loads=service.loads(service.shares),
         pinned=result._pinned,
-        coalition=None if witness is None else _coalition(data, result, witness, plane, rows),
+        coalition=None if witness is None else _coalition(data, result, witness, plane, rows, names),
         aspect=plane.aspect,
     )
     title = _summary(result) if witness is None else _title(witness)
     scale = f"Area shows load, up to {number(service.busiest)}" if service.busiest else ""
-    return draw_map(
-        scene, ax, zoom, written, scale, title=title, xlabel=plane.names[0], ylabel=plane.names[1]
-    )
+    return draw_map(scene, plane, ax, zoom=zoom, names=written, title=title, scale=scale)
 
 
 def _read(
@@ -182,6 +182,8 @@ def _read(
     )
     if len(result.labels) != data.n_points:
         raise ValueError(f"result is for {len(result.labels)} points, but X has {data.n_points} rows")
+    if data.point_ids.is_shuffle_of(result._point_ids):
+        raise ValueError("X has the points of result in another order; pass X as it was clustered")
     if data.given_weights is None and result._weights is not None:
         data = Data(data.layout, data.points, data.given_candidates, result._weights, (), data.given_ids)
     return data, read_places(data, coordinates, candidates, metric) if is_matrix else data

@@ -26,12 +26,7 @@ PALETTE = to_rgba_array(
         "#9fb0f0",
     ]
 )
-FRAME = [
-    [-2, -2],
-    [-2, 3],
-    [3, -2],
-    [3, 3],
-]  # round the unit square, so that places in a line triangulate too
+FRAME = [[-2, -2], [-2, 3], [3, -2], [3, 3]]  # round the unit square, so that a line of places triangulates
 MOST_COMPARED = 5000  # points
 ALIKE = 0.3  # the distance in RGB within which two colours are easily confused
 SAME = 1000  # times as bad as two that are alike, is one colour on both sides of a border

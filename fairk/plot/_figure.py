@@ -12,6 +12,7 @@ from matplotlib.patches import Rectangle
 
 from fairk._types import Array
 from fairk.plot._names import write_names
+from fairk.plot._plane import Plane
 from fairk.plot._scene import SITE_AREA, Scene, is_inside
 from fairk.plot._style import legend
 
@@ -50,18 +51,20 @@ def _new_page(extent: Array, has_close_up: bool) -> Page:
     return Page(axes["M"], axes["L"], axes.get("C"))
 
 
-def draw_map(scene: Scene, ax: Axes | None, zoom: bool, names: list[str], scale: str, **text: str) -> Axes:
-    """Draw a scene, or with `zoom` its close-up. `scale` heads the legend, and `text` labels the axes."""
+def draw_map(
+    scene: Scene, plane: Plane, ax: Axes | None, *, zoom: bool, names: list[str], title: str, scale: str
+) -> Axes:
+    """Draw a scene, or with `zoom` its close-up. `scale` heads the legend."""
     corners = scene.close_up() if zoom or ax is None else None
     is_close = zoom and corners is not None
     extent = np.ones(2) if is_close else scene.extent
     page = _new_page(extent, corners is not None and not zoom) if ax is None else Page(ax)
     in_box = is_inside(scene.centers, corners)
     marks = scene.draw(page.map, is_close=is_close, enlarged=None if is_close else corners)
-    page.map.set(**text)
-    page.map.locator_params(
-        axis="x", nbins=max(3, int(page.map.bbox.width / page.map.figure.dpi))
-    )  # 1 an inch
+    page.map.set(title=title, xlabel=plane.names[0], ylabel=plane.names[1])
+    inches = int(page.map.bbox.width / page.map.figure.dpi)
+    page.map.locator_params(axis="x", nbins=max(4, inches))
+    plane.format_ticks(page.map)
     page.map.set_aspect(scene.stretch[1], adjustable="datalim")
     if corners is not None:
         _enlarge(page, scene, corners)

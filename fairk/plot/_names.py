@@ -16,18 +16,20 @@ from fairk._types import Array, Floats
 from fairk.plot._style import plain
 
 FONT_SIZE = 8
-LETTER_WIDTH = 0.6 * FONT_SIZE  # in points, as the rest
+LETTER_WIDTH = 0.65 * FONT_SIZE  # in points, as the rest
 SIDES = np.array([[1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [1, -1], [-1, 1], [-1, -1]])
-GAPS = (2, 12, 24)  # from a marker's edge to its name; past the first, a line joins them
+GAPS = (3, 12, 24)  # from a marker's edge to its name; past the first, a line joins them
 
 
 def read_names(names: Any, result: Clustering) -> list[str]:
     """A name for each centre, which is empty if it is to have none."""
-    ids = list(range(len(result.centers))) if result.center_ids is None else result.center_ids.tolist()
+    ids = result._center_names.tolist()
     if names is None or isinstance(names, bool | np.bool_):
         given = ids if names else [None] * len(ids)
     elif isinstance(names, Mapping) or frames.is_pandas(names):
         given = [names.get(each) for each in ids]
+        if any(map(frames.is_pandas, given)):
+            raise ValueError("names has several names for one id; keep one, as groupby(level=0).first() does")
         if ids and all(name is None for name in given):
             raise ValueError(
                 f"names has none of the centres' ids, such as {ids[0]!r}; index it by them, or pass a list"
@@ -40,6 +42,12 @@ def read_names(names: Any, result: Clustering) -> list[str]:
                 "a mapping by id"
             )
     return ["" if frames.is_missing(name) else str(name) for name in given]
+
+
+def name_of_site(names: Any, site_id: Any) -> Any:
+    """Its name, if `names` go by id and have one for it; and else its id."""
+    name = names.get(site_id) if isinstance(names, Mapping) or frames.is_pandas(names) else None
+    return site_id if frames.is_missing(name) else name
 
 
 def write_names(ax: Axes, places: Array, areas: Floats, names: list[str]) -> None:
@@ -58,7 +66,7 @@ def write_names(ax: Axes, places: Array, areas: Floats, names: list[str]) -> Non
         middles = spots[row] + offsets + sides * half
         boxes = np.hstack([middles - half, middles + half])
         outside = 4 * half.prod() - _overlaps(boxes, frame[None])
-        best = np.argmin(_overlaps(boxes, taken) + 2 * outside + gaps)
+        best = np.argmin(_overlaps(boxes, taken) + 10 * outside + gaps)
         taken = np.vstack([taken, boxes[best]])
         across, up = sides[best]
         line = {"arrowstyle": "-", "linewidth": 0.5, "shrinkA": 0, "shrinkB": radii[row]}

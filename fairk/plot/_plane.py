@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import Formatter, FuncFormatter
 
 from fairk._input.data import Data
 from fairk._types import Array
@@ -45,6 +49,17 @@ def _farthest_in_ball(kind: str, site: Array, radius: float, directions: Array) 
     return np.asarray(site + radius * steps)
 
 
+def _seam(longitudes: Array, turn: float) -> float:
+    """The middle of an empty half of the globe that splits these longitudes in two; or else -inf."""
+    ordered = np.sort(longitudes)
+    split = np.flatnonzero(np.diff(ordered) > turn / 2)
+    return float(ordered[split[0] : split[0] + 2].mean()) if len(split) else -np.inf
+
+
+def _tick(value: float, position: int, turn: float = np.inf) -> str:
+    return Formatter.fix_minus(f"{round(value - turn if value > turn / 2 else value, 9) + 0:,.12g}")
+
+
 class Plane:
     """The plane of a picture of the data: a map, the space itself, or two principal axes."""
 
@@ -57,6 +72,9 @@ class Plane:
             sample = data.sites(data.points[:: 1 + data.n_points // MOST_AXIS_ROWS])
             self.origin = sample.mean(axis=0)
             self.axes = np.linalg.svd(np.vstack([sample - self.origin, 0 * self.origin]), False)[2][:2]
+        self.seam = -np.inf  # longitudes under it are drawn a turn further east, to keep Fiji in one piece
+        if data.metric.is_geographic:
+            self.seam = _seam(self.place(data.points)[:, 0], 360 * self.degree)
         self.points = self.place(data.points)
         self.middle = (self.points.min(axis=0) + self.points.max(axis=0)) / 2
         if self.is_projection:
@@ -65,12 +83,23 @@ class Plane:
             self.names = ["longitude", "latitude"]
             self.aspect = 1 / max(np.cos(np.radians(self.middle[1] / self.degree)), 1 / MOST_STRETCH)
         else:
-            self.names = [*map(plain, data.layout.columns or ("feature 0", "feature 1")[:width]), ""]
+            names = data.layout.columns or ("feature 0", "feature 1")[:width]
+            unit = f" ({data.layout.unit.strip()})" if data.layout.crs and data.layout.unit else ""
+            self.names = [*(plain(name) + unit for name in names), ""]
+
+    def format_ticks(self, ax: Axes) -> None:
+        """Write a map's coordinates in full, and keep longitudes past the seam within half a turn."""
+        if self.data.metric.is_geographic or self.data.layout.crs:
+            ax.xaxis.set_major_formatter(FuncFormatter(_tick))
+            ax.yaxis.set_major_formatter(FuncFormatter(_tick))
+        if self.seam > -np.inf:
+            ax.xaxis.set_major_formatter(FuncFormatter(partial(_tick, turn=360 * self.degree)))
 
     def place(self, coordinates: Array) -> Array:
         """Where rows in X's layout lie in the picture."""
         if self.data.metric.is_geographic:
-            return self.data.layout.latitude_first(coordinates)[:, ::-1]
+            latitudes, longitudes = self.data.layout.latitude_first(coordinates).T
+            return np.column_stack([longitudes + 360 * self.degree * (longitudes < self.seam), latitudes])
         return self._project(self.data.sites(coordinates) if self.is_projection else coordinates)
 
     def _project(self, vectors: Array) -> Array:

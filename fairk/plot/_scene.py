@@ -153,18 +153,21 @@ class Scene:
         """None unless it is under the `largest` share of a map that has two dimensions."""
         if not (len(places) and self.extent.all()):
             return None
-        span = 1.3 * (np.ptp(places, axis=0) * self.stretch).max()
+        span = 1.2 * (np.ptp(places, axis=0) * self.stretch).max()
         if not 0 < span < largest * self.extent.max():
             return None
         middle = (places.min(axis=0) + places.max(axis=0)) / 2
         return np.asarray(middle + np.outer([-0.5, 0.5], span / np.array(self.stretch)))
 
     def _coalition_places(self) -> Array:
-        """Its site, and the corners of a box round nearly all of it."""
+        """Its site, a box round nearly all of it, and its ball unless that is far wider."""
         if self.coalition is None or not self.coalition.members.any():
             return self.points[:0]
         box = np.quantile(self.points[self.coalition.members], [0.02, 0.98], axis=0)
-        return np.vstack([box, self.coalition.site])
+        places, outline = np.vstack([box, self.coalition.site]), self.coalition.outline
+        if outline is None or not (np.ptp(outline, axis=0) < 2 * np.ptp(places, axis=0)).all():
+            return places
+        return np.vstack([places, outline])
 
     def _crowded_centers(self) -> Array:
         if len(self.centers) < FEWEST_CROWDED:
