@@ -116,8 +116,10 @@ SPARE_CLUSTERS = (
 MOST_CHANGES = 4  # groups whose bounds it suggests changing
 STARTS_WORK, DESCENT_WORK = 5e7, 4e8  # for all starts' first steps, and for one descent
 FEWEST_STARTS, MOST_STARTS = 2, 12
+STARTS_PER_CLUSTER = 12  # the most, if that is more, where loads alone are bounded and whole points are few
 FEWEST_STEPS, MOST_STEPS = 2, 40  # in one descent
-UNCONSTRAINED_STARTS = 6
+UNCONSTRAINED_STARTS = 6  # or FEWEST_STARTS, under loads alone if no more starts are affordable
+MOST_HELD_PAIRS = 10**7  # points × candidates, up to which re-centring tries them all, from one table
 SAMPLED_MEMBERS, SHORTLISTED_SITES = 32, 16  # of a cluster, on which that many new centres are picked for it
 FITTED_SITES = (
     64  # the cheapest for a cluster, the largest and the least demanding, that may take its centre's place
@@ -139,9 +141,16 @@ MANY_LABELS, CODE_GAPS = (
 )  # numbers with this many values, and this many more unused under them, are counts
 STRATA, SAME_SHARE = 12, 1e-9  # of head counts; shares this close are not split
 FEW_TO_LIST, LARGE_TO_LIST = 48, 500_000  # past these many clusters and pairs, loads alone get shortlists
+COARSENING = 4  # times fewer points in the sample that finds the first prices of loads
+COARSEST, COARSEST_PER_CLUSTER = 1000, 2  # the fewest points in such a sample
+COARSE_LISTINGS = 4
+WORTH_COARSENING = 0.15  # the share of the people by which the nearest centres must miss their loads
+LISTED_ENTRIES = 250_000  # shortlists are longer than the next line says, if they then hold no more than this
 SHORTLIST, KEPT_ENTRIES = 8, 3  # in a new list; of the last list, or across a cut
 STEADY_LISTINGS = 3  # after which each list is longer than the last
-STEP_OVERHEAD = 30_000  # the work of a step under loads alone, however small
+# The work of a step under loads alone: for a pair that is held or not, for a point, and however small it is.
+PAIR_WORK, LISTED_PAIR_WORK, POINT_WORK, STEP_OVERHEAD = 2, 0.1, 80, 60_000
+LIST_LIFE = 4  # steps of a descent that share their shortlists
 FIRST_WEIGHT = 0.25  # of a missed row in an exchange, in typical reduced costs
 SMALL_TABLE = 1500  # points × clusters, up to which one program over all of them is quickest
 SMALL_PROGRAM = 900  # rows, up to which HiGHS is the quicker solver

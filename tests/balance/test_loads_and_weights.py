@@ -34,7 +34,14 @@ def matrix_for(X, count, seed):
 
 
 def use_shortlists(monkeypatch):
-    for name, value in {"FEW_TO_LIST": 0, "LARGE_TO_LIST": 0, "SHORTLIST": 1, "KEPT_ENTRIES": 1}.items():
+    for name, value in {
+        "FEW_TO_LIST": 0,
+        "LARGE_TO_LIST": 0,
+        "SHORTLIST": 1,
+        "LISTED_ENTRIES": 0,
+        "COARSEST": 0,
+        "KEPT_ENTRIES": 1,
+    }.items():
         monkeypatch.setattr(settings, name, value)
 
 

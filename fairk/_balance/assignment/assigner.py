@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from fairk._balance import settings
+from fairk._balance.assignment.coarsening import coarsened
 from fairk._balance.assignment.costs import Assignment, Costs, first_transport, moved_to
 from fairk._balance.assignment.distances import Distances
 from fairk._balance.assignment.listing import Listing
@@ -94,7 +95,8 @@ class Assigner:
         """
         if self.rule.bounds_groups:
             return n * self.k + 200 * min(n, 50 * self.cells) * (1 + self.k / 50)
-        return n * (self.k / 4 + 40 if self.is_listed(n) else self.k) + settings.STEP_OVERHEAD
+        per_pair = settings.LISTED_PAIR_WORK if self.is_listed(n) else settings.PAIR_WORK
+        return n * (per_pair * self.k + settings.POINT_WORK) + settings.STEP_OVERHEAD
 
     def distances(self, points: Data, centers: Array, far: float = np.inf) -> Distances:
         return Distances.between(points, centers, self.run, not self.is_listed(points.n_points), far)
@@ -126,6 +128,8 @@ class Assigner:
         people, incumbent = sample or self.rule.people, None
         if warm is not None and len(warm.labels) == len(people):
             incumbent = warm.labels if sample or self.whole_rule.accepts(warm.labels, self.k) else None
+        if not limits.rule.bounds_groups and (warm is None or not warm.prices.any()):
+            warm = self._coarse_start(distances, unit, objective, limits, people, radius) or warm
         if distances.table is None:
             is_needed = kept is not None and people.masses is not None  # one person is never left split
             listing = Listing(distances, people, unit, objective, radius, incumbent, self.run)
@@ -133,10 +137,27 @@ class Assigner:
         costs = Costs.of(distances.table, people, unit, objective, radius, incumbent)
         return costs, self._start(costs, warm)
 
+    def _coarse_start(
+        self,
+        distances: Distances,
+        unit: float,
+        objective: Objective,
+        limits: Limits,
+        people: People,
+        radius: float,
+    ) -> Assignment | None:
+        """Prices for loads alone, from a sample, if one is worth solving and can be."""
+        if (coarse := coarsened(distances, people, limits)) is None:
+            return None
+        rows, smaller = coarse[0], Assigner(coarse[1], self.k, False, self.run)
+        problem = distances.of_points(rows), unit, objective, smaller.limits
+        costs, transport = smaller.begin(*problem, None, radius=radius, listings=settings.COARSE_LISTINGS)
+        return Assignment.of(transport) if relax(costs, smaller.limits, transport).met else None
+
     def _start(self, costs: Costs, warm: Assignment | None) -> Transport:
         """A transport with `warm`'s counts, a sample's, or the data's make-up. Loads need only prices."""
         n, rule, run = len(costs.people), self.whole_rule, self.run
-        if warm is None and n > settings.SAMPLED_START and costs.people.masses is None:
+        if warm is None and n > settings.SAMPLED_START and rule.is_by_count:
             warm = self._on_sample(costs)
         labels = warm.labels if warm is not None and len(warm.labels) == n else None  # a sample's are no use
         if not rule.bounds_groups:
@@ -178,15 +199,18 @@ class Assigner:
         unit: float,
         objective: Objective,
         warm: Assignment | None,
+        *,
+        listings: int = 2,
         local: bool = False,
     ) -> Assignment | None:
         """A whole assignment, no costlier than that `kept`. With a `feasible` one, it needs only reach.
 
         `local` changes `warm`'s counts one point at a time, in place of solving a linear program.
+        `listings` is as for `begin`.
         """
         limits, incumbent = self.whole_limits, self.incumbent(warm)
         costs, transport = self.begin(
-            distances, unit, objective, limits, warm, kept=incumbent, listings=1 + (not warm)
+            distances, unit, objective, limits, warm, kept=incumbent, listings=listings
         )
         kept = self.kept(costs, transport, warm)
         if kept is not None and local:

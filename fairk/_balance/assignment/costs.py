@@ -109,6 +109,7 @@ class Assignment(NamedTuple):
     counts: Array  # (k, strata)
     prices: Floats  # (strata, k)
     regret: float = np.inf  # under the costs for which it was found
+    shortlists: Array | None = None  # the `Costs.ends` of those
 
     @classmethod
     def of(cls, transport: Transport) -> Assignment:

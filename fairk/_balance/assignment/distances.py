@@ -33,11 +33,15 @@ class Distances:
         measured = _Measured(points, centers, run, far)
         return Distances.held(measured._block(slice(None))) if hold else measured
 
-    def blocks(self) -> Iterator[tuple[Indices, Floats]]:
-        """Some centres and their distances, in turn. Blocks are small enough not to hold up Ctrl-C."""
-        step = max(
+    @property
+    def _step(self) -> int:
+        return max(
             1 if self.table is not None else settings.FEWEST_IN_BLOCK, settings.BLOCK_ENTRIES // self.n
         )
+
+    def blocks(self) -> Iterator[tuple[Indices, Floats]]:
+        """Some centres and their distances, in turn. Blocks are small enough not to hold up Ctrl-C."""
+        step = self._step
         for start in range(0, self.k, step):
             yield np.arange(start, min(start + step, self.k)), self._block(slice(start, start + step))
 
@@ -81,15 +85,21 @@ class Distances:
             np.minimum(least, row, out=least)
         return labels
 
-    def of_some_points(self) -> Floats:
-        """The columns of a sample of the points."""
-        return np.vstack([block[:, self._sample] for _, block in self.blocks()])
+    def of_points(self, rows: Indices) -> Distances:
+        if self.table is not None:
+            return Distances.held(self.table.take(rows, axis=1))
+        return Distances(self.k, len(rows), lambda part: self._columns(part, rows))
 
-    @property
-    def _sample(self) -> Indices:
-        return np.arange(
-            0, self.n, 1 + self.n // min(settings.MEDIAN_SAMPLE, 1 + settings.BLOCK_ENTRIES // self.k)
-        )
+    def _columns(self, part: slice, rows: Indices) -> Floats:
+        """Some columns of a block that would be too large whole."""
+        start, stop, _ = part.indices(self.k)
+        parts = (slice(first, min(first + self._step, stop)) for first in range(start, stop, self._step))
+        return np.vstack([self._block(each).take(rows, axis=1) for each in parts])
+
+    def of_some_points(self) -> Floats:
+        """The table of a sample of the points."""
+        size = min(settings.MEDIAN_SAMPLE, 1 + settings.BLOCK_ENTRIES // self.k)
+        return self.of_points(np.arange(0, self.n, 1 + self.n // size))._block(slice(None))
 
     def largest_under(self, limit: float) -> float:
         """The largest distance under `limit`, or 0."""
@@ -130,5 +140,11 @@ class _Measured(Distances):
     def nearest_centers(self) -> Indices:
         return self._nearest[0]
 
-    def of_some_points(self) -> Floats:
-        return self._within_far(self.points.subset(self._sample).table(self.centers, self.run))
+    def of_points(self, rows: Indices) -> Distances:
+        if self.points.is_matrix and self.points.sparse is None:  # its rows are too wide to copy
+            return Distances(
+                self.k,
+                len(rows),
+                lambda part: self._within_far(self.points.block(self.centers[part], rows, self.run)),
+            )
+        return _Measured(self.points.subset(rows), self.centers, self.run, self.far)

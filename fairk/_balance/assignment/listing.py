@@ -8,6 +8,7 @@ the loads, its cut shows which pairs could help; if there are none, there is no 
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,19 +40,24 @@ class Listing:
     incumbent: Indices | None
     run: Run
 
+    @property
+    def width(self) -> int:
+        """Of a new list."""
+        return max(
+            settings.SHORTLIST, min(settings.LISTED_ENTRIES // len(self.people), self.distances.k // 4)
+        )
+
     def solved(
         self, limits: Limits, warm: Assignment | None, kept: list[Indices], listings: int
     ) -> tuple[Costs, Transport]:
         """Costs, and the best transport under them. The lists always hold the labels in `kept`.
 
-        It stops early once `listings` sets of lists have met the limits.
+        It stops early once `listings` sets of lists have met the limits. If that is 0, the one set may be
+        `warm`'s.
         """
-        prices = np.zeros((1, limits.k)) if warm is None else warm.prices
-        labels = warm.labels if warm is not None and len(warm.labels) == len(self.people) else None
-        always, width, met = [self._at(each) for each in kept], settings.SHORTLIST, 0
-        lists = _joined(
-            [*always, *([] if labels is None else [self._at(labels)]), self._best(prices[0], width)]
-        )
+        prices, labels, lists = self._first(limits.k, warm, may_reuse=listings == 0)
+        always, width, met = [self._at(each[None]) for each in kept], self.width, 0
+        lists = _joined([*always, lists]) if always else lists
         while True:
             costs = self._costs(lists)
             transport = costs.transport(prices, labels, self.run, splits=True)
@@ -62,25 +68,50 @@ class Listing:
                     break
                 lists = _joined([lists, across])
                 continue
-            if (met := met + 1) == listings:
+            if (met := met + 1) >= listings:
                 break
             width += met >= settings.STEADY_LISTINGS  # so that the rounds end
-            best, paid = self._best(prices[0], width), self._paid(lists, prices[0])
+            paid = self._paid(lists, prices[0])
+            best = self._best(prices[0], width, paid)
             gain = self.people.weigh(np.maximum(paid.min(axis=1) - self._paid(best, prices[0])[:, 0], 0))
             if gain <= settings.EXACT_GAP * costs.scale(relaxed.value):
                 break
             # A point's cheapest entries so far include any parts into which it is split.
             slots = np.argsort(paid, axis=1, kind="stable")[:, : settings.KEPT_ENTRIES]
             ends, lengths = (np.take_along_axis(side, slots, axis=1) for side in lists)
-            lists = _joined([*always, self._at(labels), (ends, lengths), best])
+            lists = _joined([*always, self._at(labels[None]), (ends, lengths), best])
         return costs, transport
 
-    def _at(self, labels: Indices) -> Lists:
-        return labels[:, None], self.distances.assigned(labels)[:, None]
+    def _first(
+        self, k: int, warm: Assignment | None, may_reuse: bool
+    ) -> tuple[Floats, Indices | None, Lists]:
+        """The prices, any labels, and the lists to start from. Those may be `warm`'s own."""
+        prices = np.zeros((1, k)) if warm is None else warm.prices
+        if warm is None or len(warm.labels) != len(self.people):
+            return prices, None, _joined([self._best(prices[0], self.width)])
+        ends = warm.labels[None] if warm.shortlists is None else np.vstack([warm.labels, warm.shortlists.T])
+        lists = _joined([self._at(ends)])
+        if may_reuse and warm.shortlists is not None and self.radius == np.inf:
+            return prices, warm.labels, lists
+        best = self._best(prices[0], self.width, self._paid(lists, prices[0]))
+        return prices, warm.labels, _joined([(lists[0][:, :1], lists[1][:, :1]), best])
 
-    def _best(self, prices: Floats, width: int) -> Lists:
-        """Each point's cheapest centres under these prices. An infinite one leaves its centre out."""
-        lists = Shortlists(len(self.people), width, self.unit, self.objective.squared, self.radius)
+    def _at(self, ends: Array) -> Lists:
+        """The lists of these (width, n) centres."""
+        return ends.T, self.distances.assigned(ends).T
+
+    def _best(self, prices: Floats, width: int, known: Floats | None = None) -> Lists:
+        """Each point's cheapest centres under these prices. An infinite one leaves its centre out.
+
+        `known` is what the points pay at some distinct centres, past `width` of which none need be looked at.
+        """
+        ceilings = np.full(len(self.people), np.inf)
+        if known is not None and known.shape[1] >= width:
+            ceilings = np.sort(known, axis=1)[:, width - 1]
+            ceilings += (
+                settings.PRICE_ROUNDING * (np.abs(ceilings) + np.abs(prices).max()) + sys.float_info.min
+            )
+        lists = Shortlists(ceilings, width, self.unit, self.objective.squared, self.radius)
         for centers, block in self.distances.blocks():
             lists.offer(block, centers, prices)
         return lists.ends, lists.lengths

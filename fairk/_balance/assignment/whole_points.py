@@ -71,9 +71,8 @@ def _is_close(costs: Costs, relaxed: Relaxed, found: Assignment) -> bool:
 
 
 def _assignment(costs: Costs, relaxed: Relaxed, labels: Indices) -> Assignment:
-    return Assignment(
-        labels, costs.people.by_stratum(labels, costs.k), relaxed.transport.prices, costs.regret(labels)
-    )
+    counts = costs.people.by_stratum(labels, costs.k)
+    return Assignment(labels, counts, relaxed.transport.prices, costs.regret(labels), costs.ends)
 
 
 def _cheaper(found: Assignment, other: Assignment) -> Assignment:

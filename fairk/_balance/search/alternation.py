@@ -61,7 +61,11 @@ class Alternation:
         self.problem, self.openings, self.objective = problem, openings, problem.objective
         data, self.common = problem.data, openings.common
         self.taken, people = openings.fixed[openings.fixed < data.n_candidates], self.common.rule.people
-        self.first = unconstrained(problem, settings.UNCONSTRAINED_STARTS, self.taken)
+        is_huge = (
+            not self.common.rule.bounds_groups and self._affordable(data.n_points) < settings.FEWEST_STARTS
+        )
+        starts = settings.FEWEST_STARTS if is_huge else settings.UNCONSTRAINED_STARTS
+        self.first = unconstrained(problem, starts, self.taken)
         distances = self.common.distances(data, problem.centers(self.first))
         self.unit = typical_distance(distances)
         # An unreachable pair counts as very far, so that the search can work its way out of using it.
@@ -70,7 +74,7 @@ class Alternation:
         self.far = min(
             settings.UNREACHABLE * longest / max(lightest, 1 / settings.UNREACHABLE), settings.LONGEST
         )
-        self.moves = Moves(problem, openings, min(self.far, settings.WIDEST_SPAN * self.unit))
+        self.moves = Moves(problem, openings, self.unit, self.far)
         self.subset = self.everyone = Subset(data, people)
         self.sample_size = settings.SAMPLE_BASE + settings.SAMPLE_PER_CLUSTER * problem.k
         can_sample = not data.is_matrix and self.objective.is_sum and people.masses is None
@@ -114,9 +118,7 @@ class Alternation:
         if first is None:
             return []
         points = self.subset.points
-        steps = settings.SUM_STEPS if self.objective.is_sum else settings.RADIUS_STEPS
-        affordable = settings.STARTS_WORK / self.common.step_work(points.n_points) / steps
-        starts = int(np.clip(affordable, settings.FEWEST_STARTS, settings.MOST_STARTS))
+        starts = self._start_count(whole)
         fresh = max(settings.FEWEST_STARTS, starts // 3)
         trials = [self._descend(first, whole, settings.ROUGH_SAVING)]
         for start in range(1, starts if len(self.first) else 0):
@@ -132,6 +134,23 @@ class Alternation:
                 trials.append(self._descend(trial, whole, settings.ROUGH_SAVING, best))
             report(0.8 * (start + 1) / starts)
         return trials
+
+    def _affordable(self, n: int) -> float:
+        """How many starts on n points are within the budget."""
+        steps = settings.SUM_STEPS if self.objective.is_sum else settings.RADIUS_STEPS
+        return settings.STARTS_WORK / self.common.step_work(n) / steps
+
+    def _start_count(self, whole: bool) -> int:
+        affordable, fewest, most = (
+            self._affordable(self.subset.points.n_points),
+            settings.FEWEST_STARTS,
+            settings.MOST_STARTS,
+        )
+        if not self.common.rule.bounds_groups and whole and self.objective.is_sum:  # the costs are rugged
+            most = max(
+                most, min(settings.STARTS_PER_CLUSTER * self.problem.k, 2 * self.subset.points.n_points)
+            )
+        return int(np.clip(affordable, fewest, most))
 
     def _start(self, free: Array, whole: bool, surely: bool = False) -> Trial | None:
         """The first step from these centres, once their loads hold everyone. `surely` tries roomier ones."""
@@ -158,10 +177,10 @@ class Alternation:
         if not self.objective.is_sum:
             work *= settings.RADIUS_STEP_WORK
         steps = int(np.clip(settings.DESCENT_WORK / work, settings.FEWEST_STEPS, settings.MOST_STEPS))
-        for _ in range(steps):
+        for step in range(1, steps + 1):
             free = self.moves.recentered(points, trial.assignment.labels, trial.free)
             if np.array_equal(free, trial.free) or not (
-                following := self._step(free, trial.assignment, whole)
+                following := self._step(free, trial.assignment, whole, int(step % settings.LIST_LIFE == 0))
             ):
                 break
             saved = following.score.saving_over(trial.score)
@@ -173,12 +192,13 @@ class Alternation:
                 break
         return trial
 
-    def _step(self, free: Array, warm: Assignment | None, whole: bool) -> Trial | None:
+    def _step(self, free: Array, warm: Assignment | None, whole: bool, listings: int = 2) -> Trial | None:
+        """`listings` is as for `Assigner.begin`."""
         if whole:
-            return self._whole_step(free, warm, local=warm is not None and self.common.many_cells)
-        return self._fractional_step(free, warm)
+            return self._whole_step(free, warm, listings, local=warm is not None and self.common.many_cells)
+        return self._fractional_step(free, warm, listings)
 
-    def _fractional_step(self, free: Array, warm: Assignment | None) -> Trial | None:
+    def _fractional_step(self, free: Array, warm: Assignment | None, listings: int) -> Trial | None:
         """The fractional cost of these centres on `subset`, with rounded labels that may miss a bound."""
         (points, people, multiplicity), assigner = self.subset, self.openings.assigner(free)
         if assigner is None:
@@ -190,16 +210,22 @@ class Alternation:
         )
         distances = assigner.distances(points, self.problem.centers(free), self.far)
         costs, transport = assigner.begin(
-            distances, self.unit, self.objective, limits, warm, listings=1 + (warm is None), sample=people
+            distances, self.unit, self.objective, limits, warm, listings=listings, sample=people
         )
         relaxed = relax(costs, limits, transport, gap=settings.ROUGH_GAP, rounds=assigner.quick_rounds)
         labels = relaxed.labels(costs)
         score = self._score(distances, people, labels)
         if not score.has_remote and relaxed.value < np.inf:
             score = Score.of_cost(relaxed.value + costs.offset)
-        return Trial(score, free, Assignment(labels, people.by_stratum(labels, costs.k), transport.prices))
+        return Trial(
+            score,
+            free,
+            Assignment(labels, people.by_stratum(labels, costs.k), transport.prices, shortlists=costs.ends),
+        )
 
-    def _whole_step(self, free: Array, warm: Assignment | None, local: bool = False) -> Trial | None:
+    def _whole_step(
+        self, free: Array, warm: Assignment | None, listings: int = 1, local: bool = False
+    ) -> Trial | None:
         """An assignment of all points to these centres, within the bounds. `local` is `Assigner.quick`'s."""
         if (assigner := self.openings.assigner(free)) is None:
             return None
@@ -208,7 +234,7 @@ class Alternation:
             self.everyone.people,
         )
         if self.objective.is_sum:
-            found = assigner.quick(distances, self.unit, self.objective, warm, local)
+            found = assigner.quick(distances, self.unit, self.objective, warm, listings=listings, local=local)
         else:
             is_met = warm is not None and assigner.whole_rule.accepts(warm.labels, assigner.k)
             found = warm if is_met else assigner.quick(distances, self.unit, MEANS, None)

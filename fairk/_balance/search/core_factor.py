@@ -62,7 +62,7 @@ class CoreSearch:
         self.problem, self.openings, self.find_coalition = problem, openings, find_coalition
         self.free, self.movable, assigner = free, len(free) > 0, openings.common
         self.people, self.unit = assigner.rule.people, typical_distance(self._distances(free))
-        self.moves = Moves(problem, openings, settings.WIDEST_SPAN * self.unit)
+        self.moves = Moves(problem, openings, self.unit, settings.WIDEST_SPAN * self.unit)
         self.to_site: dict[int, Floats] = {}  # the distances to each kept site, the oldest first
         self.prices: dict[float, Floats] = {}  # the last under each cost weight, from which few points move
         affordable = int(settings.CORE_WORK / assigner.step_work(assigner.rule.n))

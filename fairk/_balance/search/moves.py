@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
 from fairk._balance import settings
+from fairk._balance.assignment.costs import Costs
+from fairk._balance.assignment.distances import Distances
 from fairk._balance.search.openings import Openings
+from fairk._core.balance import pricing
 from fairk._input.data import Data
 from fairk._objectives.problem import Problem
 from fairk._objectives.recentering import recentered
@@ -16,14 +21,49 @@ from fairk._types import Array, Floats, Indices
 class Moves:
     """`labels` count the fixed centres first, and are of `points`: the problem's own, or a sample."""
 
-    def __init__(self, problem: Problem, openings: Openings, far: float) -> None:
-        self.problem, self.openings, self.far = problem, openings, far
+    def __init__(self, problem: Problem, openings: Openings, unit: float, far: float) -> None:
+        self.problem, self.openings, self.unit, self.far = problem, openings, unit, far
+
+    @cached_property
+    def table(self) -> Array | None:
+        """Each person's regret at every candidate, of shape (n, m), if those are few and can be summed."""
+        problem, data = self.problem, self.problem.data
+        if (
+            data.n_points * data.n_candidates > settings.MOST_HELD_PAIRS
+            or not problem.objective.is_sum
+            or problem.is_wide
+        ):
+            return None
+        distances = Distances.between(
+            data, data.centers_at(np.arange(data.n_candidates)), problem.run, True, self.far
+        )
+        assert distances.table is not None
+        return Costs.of(distances.table, self.openings.common.rule.people, self.unit, problem.objective).table
+
+    def _best_in_table(self, table: Array, labels: Indices, free: Indices) -> Indices:
+        """Each centre at the best candidate for its cluster that no other has."""
+        people, pinned = self.openings.common.rule.people, self.problem.pinned
+        costs = pricing.aggregate_sums(table, people.masses, labels, self.problem.k)[pinned:]
+        loads, free = np.bincount(labels, people.masses, self.problem.k)[pinned:], free.copy()
+        is_taken = np.zeros(table.shape[1], bool)
+        is_taken[free] = is_taken[self.openings.fixed[self.openings.fixed < len(is_taken)]] = True
+        for slot, row in enumerate(costs):
+            is_closed = is_taken
+            if self.openings.loads is not None:
+                misfit = self.openings.misfit(loads[slot])[: len(row)]
+                is_closed = is_taken | (misfit > misfit[free[slot]])
+            best = np.where(is_closed, np.inf, row).argmin()
+            if not is_closed[best] and row[best] < row[free[slot]] * (1 - settings.FINE_GAP):
+                is_taken[free[slot]], is_taken[best], free[slot] = False, True, best
+        return free
 
     def recentered(self, points: Data, labels: Indices, free: Array) -> Array:
         """Centres that serve the same clusters no worse, and whose loads suit them no worse."""
         problem = self.problem
         if problem.objective.anywhere:
             return recentered(problem, points, labels, free)
+        if points is problem.data and self.table is not None:
+            return self._best_in_table(self.table, labels, free)
         if self.openings.loads is None:
             return self._distinct(recentered(problem, points, labels, free), free)
         loads = np.bincount(labels, points.given_weights, problem.k)[problem.pinned :]
@@ -101,5 +141,10 @@ class Moves:
             * (points.weights[rows].sum() / points.weights.sum())
         )
         return np.asarray(
-            (problem.objective.costs(np.minimum(distances / self.far, 1)) * weights).sum(axis=1)
+            (
+                problem.objective.costs(
+                    np.minimum(distances, min(self.far, settings.WIDEST_SPAN * self.unit)) / self.unit
+                )
+                * weights
+            ).sum(axis=1)
         )

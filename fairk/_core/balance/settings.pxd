@@ -23,6 +23,7 @@ cdef enum:
 # CALIBRATED VALUES.
 cdef enum:
     LEAF_MEMBERS = 8  # under one leaf of a tournament tree, at least
+    POINTS_PER_TILE = 256  # whose shortlists are worked on together
     NEARBY = 24  # clusters tried as the other end of a step, until that proves too few
     FORCED_RANGE = 8  # a forced step goes to one of this many nearest clusters
 

@@ -4,7 +4,9 @@ from numpy.typing import NDArray
 class Shortlists:
     ends: NDArray[np.int32]
     lengths: NDArray[np.float64]
-    def __init__(self, n: int, width: int, unit: float, squared: bool, radius: float) -> None: ...
+    def __init__(
+        self, ceilings: NDArray[np.float64], width: int, unit: float, squared: bool, radius: float
+    ) -> None: ...
     def offer(
         self,
         distances: NDArray[np.float64],

@@ -1,57 +1,67 @@
 """The few entries of a table of costs that are worth a solver's attention, under prices on the clusters."""
 
+from libc.float cimport DBL_MAX, DBL_MIN
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free, malloc
 
 from fairk._core.balance.passes cimport look_for_interrupt, prices_paid
-from fairk._core.balance.settings cimport LONGEST_LISTED
+from fairk._core.balance.settings cimport LONGEST_LISTED, POINTS_PER_TILE
 from fairk._core.runtime.heap cimport Entry, Heap, pop, push
 
 import numpy as np
 
 
 cdef class Shortlists:
-    """For each of n points, the `width` centres where it pays least, among those that `offer` is shown.
+    """For each point, the `width` centres where it pays least, among those that `offer` is shown.
 
-    It pays its distance in `unit`, squared if asked, plus the centre's price. No list has a distance over `radius`.
+    It pays its distance in `unit`, squared if asked, plus the centre's price. No list has a distance over `radius`,
+    or a centre where the point pays over its entry in `ceilings`: the lower those are, the less is sorted.
     `ends` and `lengths` hold the centres and their distances, cheapest first; unused places have an infinite one.
     """
 
     cdef readonly object ends, lengths
     cdef double[:, ::1] paid
-    cdef double[::1] dearest  # the last of each point's `paid`, side by side
-    cdef double unit, radius
+    cdef double[::1] dearest  # what a centre must cost less than, to join each list
+    cdef double scale, radius
     cdef bint squared
 
-    def __cinit__(self, int64_t n, int64_t width, double unit, bint squared, double radius):
+    def __cinit__(self, ceilings, int64_t width, double unit, bint squared, double radius):
+        n = len(ceilings)
         self.ends, self.lengths = np.zeros((n, width), np.int32), np.full((n, width), np.inf)
-        self.paid, self.dearest = np.full((n, width), np.inf), np.full(n, np.inf)
-        self.unit, self.squared, self.radius = unit, squared, radius
+        self.paid, self.dearest = np.full((n, width), np.inf), np.array(ceilings)
+        self.scale, self.squared, self.radius = 1 / max(unit, DBL_MIN), squared, min(radius, DBL_MAX)
 
     def offer(self, const double[:, ::1] distances, const int64_t[::1] centers, const double[::1] prices):
         """Consider some centres, given their (centres, n) distances and the prices of all k."""
         cdef int32_t[:, ::1] ends = self.ends
         cdef double[:, ::1] lengths = self.lengths
-        cdef int64_t row, point, slot, last = ends.shape[1] - 1
-        cdef double distance, paid, price
+        cdef int64_t n = distances.shape[1], last = ends.shape[1] - 1, start = 0, count, row, place, point, slot
+        cdef double[POINTS_PER_TILE] paid
+        cdef double length, price, scale = self.scale
+        cdef const double* tile
+        cdef const double* dearest
+        cdef bint squared = self.squared
         with nogil:
-            for row in range(distances.shape[0]):
-                look_for_interrupt(row, distances.shape[1])
-                price = prices[centers[row]]
-                for point in range(distances.shape[1]):
-                    distance = distances[row, point]
-                    paid = min(distance / self.unit, LONGEST_LISTED)
-                    paid = (paid * paid if self.squared else paid) + price
-                    if paid >= self.dearest[point] or distance > self.radius or distance == INFINITY:
-                        continue
-                    slot = last
-                    while slot and self.paid[point, slot - 1] > paid:
-                        self.paid[point, slot], ends[point, slot] = self.paid[point, slot - 1], ends[point, slot - 1]
-                        lengths[point, slot] = lengths[point, slot - 1]
-                        slot -= 1
-                    self.paid[point, slot], ends[point, slot], lengths[point, slot] = paid, centers[row], distance
-                    self.dearest[point] = self.paid[point, last]
+            while start < n:  # by tiles, so that the lists that are changing stay in the cache
+                count, dearest = min(<int64_t>POINTS_PER_TILE, n - start), &self.dearest[start]
+                for row in range(distances.shape[0]):
+                    tile, price = &distances[row, start], prices[centers[row]]
+                    for place in range(count):
+                        length = min(tile[place] * scale, LONGEST_LISTED)
+                        paid[place] = length * (length if squared else 1) + price
+                    for place in range(count):
+                        if paid[place] >= dearest[place] or tile[place] > self.radius:
+                            continue
+                        point, slot = start + place, last
+                        while slot and self.paid[point, slot - 1] > paid[place]:
+                            self.paid[point, slot] = self.paid[point, slot - 1]
+                            ends[point, slot], lengths[point, slot] = ends[point, slot - 1], lengths[point, slot - 1]
+                            slot -= 1
+                        self.paid[point, slot] = paid[place]
+                        ends[point, slot], lengths[point, slot] = centers[row], tile[place]
+                        self.dearest[point] = min(self.dearest[point], self.paid[point, last])
+                start += count
 
 
 def drop_repeats(int32_t[:, ::1] ends, double[:, ::1] lengths, int64_t k):
