@@ -4,6 +4,7 @@ import geopandas as gpd
 import matplotlib
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy.spatial import Delaunay
 from scipy.spatial.distance import cdist
@@ -80,6 +81,7 @@ def test_a_matrix_s_witness_is_named_and_has_no_ball():
     [
         ({}, "pass coordinates="),
         ({"coordinates": HOMES}, "as candidates="),
+        ({"coordinates": HOMES, "candidates": pl.from_pandas(SITES)}, "candidates has no ids"),
         ({"coordinates": HOMES[1:], "candidates": SITES}, "for 'v'; index it"),
         ({"coordinates": HOMES, "candidates": SITES.reset_index(drop=True)}, "set_index"),
         ({"coordinates": HOMES.to_numpy()[1:], "candidates": SITES}, "4 rows, but X has 5 points"),

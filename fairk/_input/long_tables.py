@@ -10,10 +10,8 @@ import numpy as np
 from fairk._input import arrays, frames
 from fairk._types import Indices
 
-ORIGIN_NAME = re.compile(r"(from|origin|orig|source|src)s?[_. ]?(id|index|idx|name|code|zone|node)?", re.I)
-DESTINATION_NAME = re.compile(
-    r"(to|destination|dest|target|dst)s?[_. ]?(id|index|idx|name|code|zone|node)?", re.I
-)
+ORIGIN_WORDS, DESTINATION_WORDS = "from|origin|orig|source|src", "to|destination|dest|target|dst"
+ID_WORDS = "id|index|idx|name|code|zone|node"
 DISTANCE_NAME = re.compile(r"(.*[_. ])?(time|minutes|seconds|duration|dist|distance|cost|km)([_.].*)?", re.I)
 TELLING_REPEATS = 10  # so many would be expected of distances, whose chance of showing none is about e⁻¹⁰
 FIRST_ROWS = 1024  # which show most matrices to be none
@@ -24,15 +22,15 @@ def refuse_long_table(X: Any) -> None:
     if arrays.is_sparse(X):
         return
     names = frames.column_names(X) or ()
-    origin, destination = (
-        next((name for name in names if pattern.fullmatch(str(name))), None)
-        for pattern in (ORIGIN_NAME, DESTINATION_NAME)
-    )
+    origin, destination = _id_column(names, ORIGIN_WORDS), _id_column(names, DESTINATION_WORDS)
     if origin is not None and destination is not None:
-        distance = next((name for name in reversed(names) if name not in (origin, destination)), "distance")
-        columns = [f"X[{name!r}]" for name in (origin, destination, distance)]
-    elif frames.is_pandas(X) and X.ndim == 1 and X.index.nlevels == 2:  # as `stack` leaves one
-        columns = ["X.index.get_level_values(0)", "X.index.get_level_values(1)", "X"]
+        others = [name for name in names if name not in (origin, destination)]
+        distances = [name for name in others if DISTANCE_NAME.fullmatch(str(name))] or others
+        distance = f"X[{distances[0]!r}]" if len(distances) == 1 else "X[the column of distances]"
+        columns = [f"X[{origin!r}]", f"X[{destination!r}]", distance]
+    elif frames.is_pandas(X) and X.shape[1:] in [(), (1,)] and X.index.nlevels == 2:  # as `stack` leaves one
+        distance = "X" if X.ndim == 1 else "X.iloc[:, 0]"
+        columns = ["X.index.get_level_values(0)", "X.index.get_level_values(1)", distance]
     elif _starts_with_pairs(X, names):
         columns = [f"X[{name!r}]" for name in names] or ["*zip(*np.asarray(X, object))"]
     else:
@@ -43,6 +41,13 @@ def refuse_long_table(X: Any) -> None:
         f"fairk.Instance.from_pairs({', '.join(columns)}), with any sample_weight by id. If it is such a "
         "matrix, add a column that nobody reaches: np.c_[X, np.full(len(X), np.inf)]"
     )
+
+
+def _id_column(names: tuple[Any, ...], words: str) -> Any:
+    """The column named as from_id is; or else the only one that starts with such a word; or None."""
+    exact = [name for name in names if re.fullmatch(f"({words})s?[_. ]?({ID_WORDS})?", str(name), re.I)]
+    loose = [name for name in names if re.match(f"({words})[_. ]", str(name), re.I)]
+    return exact[0] if exact else loose[0] if len(loose) == 1 else None
 
 
 def _starts_with_pairs(X: Any, names: tuple[Any, ...]) -> bool:

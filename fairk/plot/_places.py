@@ -22,6 +22,10 @@ def read_places(matrix: Data, coordinates: Any, candidates: Any, metric: str | N
             "candidates= for its candidates"
         )
     by_id = matrix.layout.from_pairs
+    if by_id and matrix.row_labels[0].is_sorted:
+        _refuse_frame_without_ids(coordinates, "coordinates", "point")
+    if by_id and not _are_the_points(matrix):
+        _refuse_frame_without_ids(candidates, "candidates", "candidate")
     points = _rows(coordinates, "coordinates", matrix.point_ids, "point", by_id)
     if candidates is not None:
         candidates = _rows(candidates, "candidates", matrix.candidate_ids, "candidate", by_id)
@@ -36,6 +40,16 @@ def read_places(matrix: Data, coordinates: Any, candidates: Any, metric: str | N
         return read_data(points, metric, candidates)
     except (TypeError, ValueError) as error:
         raise type(error)(f"{error} (here X means coordinates)") from None
+
+
+def _refuse_frame_without_ids(table: Any, name: str, noun: str) -> None:
+    """A polars or Arrow table has the order of its file, and not that of the sorted ids."""
+    if frames.column_names(table) and not frames.is_pandas(table):
+        raise ValueError(
+            f"{name} has no ids, and the {noun}s of a table of pairs are sorted by theirs. Pass "
+            f"dict(zip(ids, np.asarray({name}))), or np.asarray({name}) if its rows are in the order of "
+            f'instance.{noun}_ids; for (latitude, longitude), add metric="great_circle"'
+        )
 
 
 def _are_the_points(matrix: Data) -> bool:

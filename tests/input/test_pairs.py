@@ -205,3 +205,17 @@ def test_positions_that_could_be_ids_draw_a_warning():
         fairk.assign(instance, [1, 2])
     assert fairk.assign(instance, instance.locate([1, 2])).center_ids.tolist() == [1, 2]
     assert fairk.assign(instance, np.array([1, 2])).center_ids.tolist() == [2, 3]
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        pd.DataFrame({"origin_tract": [1, 2], "destination_site": [3, 3], "minutes": [5, 6], "rank": [1, 1]}),
+        pd.DataFrame({"a": [1, 2], "b": [3, 3], "t": [5, 6]}).set_index(["a", "b"]),
+    ],
+)
+def test_the_cure_for_a_long_table_names_its_distances(X):
+    with pytest.raises(ValueError, match="long table") as refusal:
+        Instance(X, metric="precomputed")
+    cure = re.search(r"pass (fairk.*), with any", str(refusal.value))[1]
+    assert eval(cure).points.tolist() == [[5], [6]]
