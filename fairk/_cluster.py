@@ -15,7 +15,6 @@ from fairk._input.centers import read_centers
 from fairk._input.data import Data
 from fairk._input.instance import Instance, read_data
 from fairk._objectives import read_objective
-from fairk._objectives.cheapest import cheapest
 from fairk._objectives.problem import Problem
 from fairk._proportional.search.solve import Request, refuse_if_large, solve
 from fairk._results import Clustering, counted
@@ -188,6 +187,6 @@ def cluster(
         problem = Problem(data, k, goal, given.values, generator, run, exact)
         if exact:
             refuse_if_large(problem)
-        result = solve(problem, cheapest(problem), request, given, _stepper(report))
+        result = solve(problem, request, given, _stepper(report))
     warn_if_fewer(len(result.centers), k)
     return result

@@ -20,7 +20,7 @@ from fairk._input.sparse import SparseMatrix
 from fairk._objectives import OBJECTIVES
 from fairk._results import Clustering, cost_of
 from fairk._running import DEFAULT_RISK, Client, is_client, local_threads
-from fairk._types import Array, ArrayLike, Indices
+from fairk._types import ArrayLike, Indices
 
 __all__ = ["BalancedKMeans", "FairKMeans", "FairKMedoids", "GreedyCapture"]
 
@@ -126,11 +126,14 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         check_is_fitted(self)
         return self.result_.predict(self._read(X, reset=False), workers=local_threads(self.workers))
 
-    def transform(self, X: ArrayLike) -> Array:
-        """The distance from each row to each centre, rounded to float32 if X is float32."""
-        data = self._new_points(X)
-        table = data.table(self.result_.centers, Run(local_threads(self.workers)))
-        return table.T.astype(data.points.dtype, copy=False)
+    def transform(self, X: ArrayLike) -> Any:
+        """The distance from each row to each centre, rounded to float32 if X is float32.
+
+        For a sparse X it is a CSR array in which, as in X, an absent entry is unreachable.
+        """
+        data, centers, run = self._new_points(X), self.result_.centers, Run(local_threads(self.workers))
+        table = data.table(centers, run).T if data.sparse is None else data.reachable(centers, run)
+        return table.astype(data.points.dtype, copy=False)
 
     def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the cost of serving X from its nearest centres, so that higher is better."""

@@ -15,7 +15,7 @@ from fairk._input import arrays, matrices, metrics
 from fairk._input.frames import RowLabels
 from fairk._input.ids import Ids
 from fairk._input.layout import Layout
-from fairk._input.sparse import SparseMatrix
+from fairk._input.sparse import SparseMatrix, finite_entries
 from fairk._types import Array, Floats, Indices
 
 LOOK_UP_COST = 16  # entries of a table that are filled in the time that one of a sparse matrix is looked up
@@ -206,17 +206,11 @@ class Data:
         and `data` and avoid SciPy's arithmetic. For a sparse matrix, time and memory follow the centres'
         entries.
         """
-        from scipy.sparse import csr_array
-
         if self.sparse is None:
-            table = self.table(centers, run).T
-            points, slots = np.nonzero(table < np.inf)
-            distances = table[points, slots]
-        else:
-            stored = self.sparse.take_columns(centers).tocoo()
-            is_finite = stored.data < np.inf
-            points, slots, distances = stored.row[is_finite], stored.col[is_finite], stored.data[is_finite]
-        return csr_array((distances + np.float64(0), (points, slots)), (self.n_points, len(centers)))
+            return finite_entries(self.table(centers, run).T)
+        stored = self.sparse.take_columns(centers).tocsr()
+        stored.data = stored.data + np.float64(0)  # the sum turns -0.0 into 0.0
+        return stored
 
     def block(self, columns: Indices, rows: Indices, run: Run) -> Floats:
         """Part of a matrix, laid out as `table` is: a new array of shape (columns, rows)."""
@@ -225,6 +219,14 @@ class Data:
         if LOOK_UP_COST * len(rows) > self.n_points:
             return self.table(columns, run).take(rows, axis=1)
         return self.geometry.block(self.sites(columns), np.ascontiguousarray(rows, np.int64))
+
+    def column(self, candidate: int) -> tuple[Array | slice, Array]:
+        """The points that may reach a candidate of a matrix, as an index, and their distances to it."""
+        if self.sparse is None:
+            return slice(None), self.points[:, candidate]
+        starts, rows, distances = self.sparse.by_column
+        stored = slice(starts[candidate], starts[candidate + 1])
+        return rows[stored], distances[stored]
 
     def row(self, point: int) -> Floats:
         """A point's distance to each candidate of a matrix, as a new array."""

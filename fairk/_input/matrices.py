@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from fairk._input import arrays, checks, frames
-from fairk._input.sparse import SparseMatrix, sparse_matrix
-from fairk._types import Array, Floats
+from fairk._input.sparse import SparseMatrix, finite_entries, sparse_matrix
+from fairk._types import Array, Floats, Indices
 
 BLOCK_ENTRIES = 2**22  # read at a time, so that Ctrl-C is seen and no n × m mask is made
 SAMPLED_ROWS = 64  # from which the typical entry is taken
@@ -49,6 +49,21 @@ def longest_distance(matrix: Array | SparseMatrix) -> float:
 def dense_rows(matrix: Array | SparseMatrix, rows: Any) -> Floats:
     """A new float64 array of a few rows, with inf for the unreachable pairs."""
     return matrix.dense_rows(rows) if isinstance(matrix, SparseMatrix) else matrix[rows].astype(np.float64)
+
+
+def count_finite(matrix: Array | SparseMatrix) -> Indices:
+    """The number of finite entries in each row."""
+    if isinstance(matrix, SparseMatrix):
+        return np.diff(matrix.by_row.starts)
+    return np.concatenate([np.count_nonzero(block < np.inf, axis=1) for _, block in _blocks(matrix)])
+
+
+def finite_rows(matrix: Array, rows: Indices) -> SparseMatrix:
+    """Some rows of a dense matrix, at least one, as a sparse one."""
+    from scipy import sparse
+
+    runs = np.array_split(rows, min(len(rows), 1 + len(rows) * matrix.shape[1] // BLOCK_ENTRIES))
+    return SparseMatrix(sparse.vstack([finite_entries(matrix[run]) for run in runs], format="csr"))
 
 
 def _cleared(matrix: Array | SparseMatrix, noisy_diagonal: bool) -> Array | SparseMatrix:
@@ -198,7 +213,7 @@ def warn_if_misread(matrix: Array | SparseMatrix, name: str) -> None:
 
 def _warn_if_no_diagonal(matrix: SparseMatrix, name: str) -> None:
     """Neighbour graphs leave it out, and so does SciPy when it is given a dense array."""
-    if len(matrix.by_row.values) >= TELLING_ENTRIES * len(matrix) and matrix.diagonal().min() == np.inf:
+    if matrix.entries >= TELLING_ENTRIES * len(matrix) and matrix.diagonal().min() == np.inf:
         checks.warn(
             f"{name} is square and stores nothing on its diagonal, so no point can reach the candidate of "
             f"its own number. If the columns are the points themselves, store zeros with {name}.setdiag(0)"

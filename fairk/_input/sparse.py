@@ -44,17 +44,19 @@ class SparseMatrix:
     """An n × m matrix, held by row and by column. `sparse_matrix` makes one from what a user gives.
 
     It is built from a valid SciPy CSR or CSC array of float32 or float64, whose memory it shares if its
-    indices are sorted.
+    indices are sorted and it stores no inf. Such entries are dropped.
     """
 
     def __init__(self, compressed: Any) -> None:
+        if compressed.data.max(initial=0) == np.inf:
+            compressed = _without(compressed, np.flatnonzero(compressed.data == np.inf))
         is_by_row = compressed.format == "csr"
         other = compressed.tocsc() if is_by_row else compressed.tocsr()  # a conversion sorts
         if not compressed.has_sorted_indices:
             compressed = other.asformat(compressed.format)
         self.by_row, self.by_column = map(Lines.of, (compressed, other) if is_by_row else (other, compressed))
         self.shape: tuple[int, int] = compressed.shape
-        self.dtype = self.by_row.values.dtype
+        self.dtype, self.entries = self.by_row.values.dtype, len(self.by_row.values)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SparseMatrix, (self.to_scipy(),)
@@ -95,12 +97,27 @@ class SparseMatrix:
         return diagonal
 
 
+def _without(compressed: Any, entries: Indices) -> Any:
+    """A copy of a CSR or CSC array, less some entries, which are given in order."""
+    values, indices = np.delete(compressed.data, entries), np.delete(compressed.indices, entries)
+    starts = compressed.indptr - np.searchsorted(entries, compressed.indptr).astype(compressed.indptr.dtype)
+    return type(compressed)((values, indices, starts), compressed.shape)
+
+
 def _scipy_array(lines: Lines, width: int) -> Any:
     """The lines as the rows of a CSR array. SciPy would copy the indices to match wider `starts`."""
     from scipy.sparse import csr_array
 
     starts = lines.starts.astype(np.int32) if lines.starts[-1] <= MOST_LINES else lines.starts
     return csr_array((lines.values, lines.indices, starts), (len(starts) - 1, width))
+
+
+def finite_entries(dense: Array) -> Any:
+    """A SciPy CSR array of a dense matrix's finite entries, zeros included."""
+    is_finite = dense < np.inf
+    starts = np.append(0, np.cumsum(np.count_nonzero(is_finite, axis=1)))
+    columns = np.broadcast_to(np.arange(dense.shape[1], dtype=np.int32), dense.shape)[is_finite]
+    return _scipy_array(Lines(starts, columns, dense[is_finite]), dense.shape[1])
 
 
 def sparse_matrix(value: Any, name: str) -> SparseMatrix:

@@ -7,7 +7,7 @@ or `k_center`. Those two run a `SwapSearch`, which sets a `Sample` of the points
 
 `sampling` draws the coresets on which large inputs are explored, `recentering` finds the best centre of a
 given cluster, `lagrangian` gives a small swap search new starts, and `rescaling` repeats one where huge
-values would hide its savings.
+values would hide its savings. Where a matrix has unreachable pairs, `covering` seeks centres that strand few.
 
 Searches are bounded by counted *effort* (see `Problem.pair_effort`) and not by the clock, so a result depends
 on the seed alone. The budgets are in `settings`.

@@ -6,6 +6,8 @@ decide the radius matter, so large inputs are searched on an active set that gro
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from fairk._objectives import settings
@@ -25,8 +27,9 @@ def k_center(problem: Problem, starts: int) -> Indices:
     if not len(best):
         return best
     found = problem.solution(best)
-    if problem.rank(found.distances).unreached:  # k-median's swaps are the better at reaching points
-        reaching = k_medoids(problem, starts)
+    if problem.strands(found.distances):  # k-median's search is the one that weighs who is reached
+        medians = replace(problem.objective, name="median", is_sum=True, solver=k_medoids)
+        reaching = k_medoids(replace(problem, objective=medians), starts)
         reached = problem.solution(reaching)
         if problem.rank(reached.distances) < problem.rank(found.distances):
             best, found = reaching, reached
@@ -43,6 +46,8 @@ def k_center(problem: Problem, starts: int) -> Indices:
         found = problem.solution(free)
         if (rank := problem.rank(found.distances)) < least:
             best, least = free, rank
+        elif rank.unreached > least.unreached:
+            free = best
         active = np.union1d(active, outermost(problem, found, size // 2))
     return best
 
@@ -79,10 +84,11 @@ def tighten(search: SwapSearch, effort: float, patience: int) -> None:
 def outermost(problem: Problem, found: Solution, size: int) -> Indices:
     """About `size` served points from the far end of the distances, and the farthest of each cluster.
 
-    Without the latter, a centre that sits on a lone far point would seem free to close.
+    Without the latter, a centre that sits on a lone far point would seem free to close. Where the centres
+    strand anyone it is all the points, since any that a search left out could be stranded too.
     """
     served = problem.served
-    if len(served) <= settings.SAMPLING_PAYS * size:
+    if len(served) <= settings.SAMPLING_PAYS * size or problem.strands(found.distances):
         return served
     far = np.where(found.labels[served] < 0, 0, found.distances[served])
     scores = far / (far.max() or 1)

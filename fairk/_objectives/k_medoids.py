@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from fairk._objectives import settings
+from fairk._objectives.covering import Covering
 from fairk._objectives.k_means import kmeans
 from fairk._objectives.lagrangian import restart_from_relaxation
 from fairk._objectives.problem import Problem
@@ -30,7 +31,26 @@ def k_medoids(problem: Problem, starts: int) -> Indices:
     descend_at_every_scale(search)
     if len(sample.rows) < len(problem.served):
         sample = Sample.around(problem, search.free, settings.REFINING_MULTIPLE * size)
-    return _refined(sample, search.free)
+    free = _refined(sample, search.free)
+    return _reaching(problem, free, starts) if starts > 1 and problem.has_choice(free) else free
+
+
+def _reaching(problem: Problem, free: Indices, starts: int) -> Indices:
+    """These centres, or if they strand anyone, cheap ones that strand less."""
+    if not problem.data.is_matrix or not problem.strands(distances := problem.solution(free).distances):
+        return free
+    reaching = Covering(problem).improved(free)
+    if np.array_equal(reaching, free):
+        return free
+    search = SwapSearch(Sample.of_all(problem), reaching, problem.some_candidates(problem.data.n_candidates))
+    search.descend()
+    search.shake((starts - 1) * settings.SHAKING_EFFORT, 4 * starts)
+    descend_at_every_scale(search)
+    return (
+        search.free
+        if problem.rank(problem.solution(search.free).distances) < problem.rank(distances)
+        else free
+    )
 
 
 def _first_centers(problem: Problem) -> Indices:
@@ -51,9 +71,9 @@ def _refined(sample: Sample, free: Indices) -> Indices:
     for _ in range(settings.REFINING_ROUNDS):
         sites = _refining_sites(sample, free)
         search = SwapSearch(sample, free, sites)
-        before = search.swaps.cost
+        to_beat = search.swaps.cost_to_beat(settings.REFINING_TOLERANCE)
         search.descend(max(2, 10 * settings.REFINING_EFFORT / (len(sites) * search.site_effort)))
-        stalled = search.swaps.cost >= before * (1 - settings.REFINING_TOLERANCE)
+        stalled = search.swaps.cost >= to_beat
         descend_at_every_scale(search)
         free = search.free
         if len(sites) == problem.data.n_candidates or stalled:
@@ -64,7 +84,7 @@ def _refined(sample: Sample, free: Indices) -> Indices:
 def _refining_sites(sample: Sample, free: Indices) -> Indices:
     """All candidates if a round of them is within the budget; else those near the centres."""
     problem, effort = sample.problem, settings.REFINING_EFFORT
-    m, site_effort = problem.data.n_candidates, len(sample.rows) * problem.pair_effort
+    m, site_effort = problem.data.n_candidates, sample.site_effort
     if problem.data.is_matrix or m * site_effort <= effort:
         return problem.some_candidates(m)
     labels = problem.data.geometry.nearest(problem.sites(free), problem.run)[0]

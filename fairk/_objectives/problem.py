@@ -10,7 +10,7 @@ import numpy as np
 
 from fairk._core.runtime.control import Run
 from fairk._input.data import Data
-from fairk._input.matrices import dense_rows, longest_distance
+from fairk._input.matrices import count_finite, dense_rows, longest_distance
 from fairk._objectives import settings
 from fairk._objectives.objective import Objective
 from fairk._objectives.rank import Rank, exact_sum, whole_weights
@@ -75,6 +75,16 @@ class Problem:
         return longest_distance(data.points)
 
     @cached_property
+    def reach_counts(self) -> Indices:
+        """How many candidates of a matrix each point can reach."""
+        return count_finite(self.data.points)
+
+    def strands(self, distances: Floats) -> bool:
+        """Whether centres at these distances miss a served point that some candidate would reach."""
+        lost = self.served[distances[self.served] == np.inf]
+        return self.data.is_matrix and len(lost) > 0 and bool(self.reach_counts[lost].any())
+
+    @cached_property
     def length_unit(self) -> float:
         """What swap searches divide distances by, so that squares and sums stay in range."""
         low, high = settings.SAFE_LENGTHS
@@ -85,7 +95,7 @@ class Problem:
     def is_wide(self) -> bool:
         """Whether one point's cost could swamp the sum of the others', as far as a few rows show."""
         data, weights = self.data, self.weights[self.served]
-        if self.length_unit != 1 or (data.is_matrix and weights.sum() > settings.SWAMPING * weights.min()):
+        if self.length_unit != 1:
             return True
         step = 1 + len(weights) // 32
         if data.is_matrix:
@@ -101,6 +111,12 @@ class Problem:
         return bool(
             share**self.objective.power * weights[::step].min() * len(weights) * settings.SWAMPING < 1
         )
+
+    @cached_property
+    def has_light_points(self) -> bool:
+        """Whether some point of a matrix is so light that a swap search could strand it to save cost."""
+        weights = self.weights[self.served]
+        return self.data.is_matrix and bool(weights.sum() > settings.WIDEST_WEIGHTS * weights.min())
 
     @property
     def pair_effort(self) -> float:

@@ -23,7 +23,7 @@ def descend_at_every_scale(search: SwapSearch) -> None:
     It leaves the search's costs and prices changed, so it must be the last thing done with it.
     """
     problem, swaps = search.problem, search.swaps
-    if not problem.is_wide:
+    if not (problem.is_wide or problem.has_light_points):
         return
     objective = problem.objective
     weights = search.sample.weights if objective.is_sum else problem.weights[search.sample.rows]
@@ -38,7 +38,7 @@ def descend_at_every_scale(search: SwapSearch) -> None:
         for charges in (clipped, np.where(given_up, 0, clipped)):
             swaps.set_costs(charges, False, np.finfo(np.float64).max, 1)
             _keep_if_better(search)
-    if not objective.is_sum:
+    if not (objective.is_sum and problem.is_wide):
         return
 
     def terms() -> Floats:
@@ -56,15 +56,18 @@ def descend_at_every_scale(search: SwapSearch) -> None:
 
 def _scales(terms: Callable[[], Floats]) -> Iterator[float]:
     """Where to clip, in falling base-2 logarithms. `terms` gives those of the points' current costs."""
-    ceiling = np.inf
+    ceiling = last = np.inf
     while True:
         logs = terms()
         left = logs[(logs > -np.inf) & (logs < ceiling)]
         if not len(left):
             return
         total = float(np.logaddexp2.reduce(left))
-        yield total + np.log2(settings.CLIP_HEADROOM)
-        ceiling = total - np.log2(settings.SWAMPING / settings.CLIP_HEADROOM)
+        # Among very many terms, those that are small beside the sum can still make up most of it.
+        if total < last - 1:
+            last = total
+            yield total + np.log2(settings.CLIP_HEADROOM)
+        ceiling = min(total - np.log2(settings.SWAMPING / settings.CLIP_HEADROOM), ceiling - 1)
 
 
 def _keep_if_better(search: SwapSearch) -> None:

@@ -27,10 +27,17 @@ class Sample:
         return Strips(self.problem.data.geometry, self.rows, self.problem.run)
 
     @classmethod
+    def of_all(cls, problem: Problem) -> Sample:
+        return cls(problem, problem.served, problem.weights[problem.served])
+
+    @classmethod
     def around(cls, problem: Problem, free: Array, size: int) -> Sample:
-        """All the points if there are not many more than `size`; else a coreset guided by these centres."""
-        if len(problem.served) <= settings.SAMPLING_PAYS * size:
-            return cls(problem, problem.served, problem.weights[problem.served])
+        """All the points if there are not many more than `size`; else a coreset guided by these centres.
+
+        A column of a sparse matrix is read whole whatever the sample, so there it is all the points too.
+        """
+        if len(problem.served) <= settings.SAMPLING_PAYS * size or problem.data.sparse is not None:
+            return cls.of_all(problem)
         found = problem.solution(free)
         lost = found.labels < 0
         costs = np.where(lost, 0, found.distances)
@@ -46,6 +53,14 @@ class Sample:
             total = float(self.weights.sum())
             spread *= total / max(float(self.weights.min()), total / settings.WIDEST_WEIGHTS)
         return min((longest or 1) * spread, settings.LARGEST_COST)
+
+    @property
+    def site_effort(self) -> float:
+        """The effort of setting one site against these points."""
+        problem, sparse = self.problem, self.problem.data.sparse
+        if sparse is None:
+            return len(self.rows) * problem.pair_effort
+        return (sparse.entries / sparse.shape[1] + problem.k) * settings.STORED_PAIR_EFFORT
 
     def table(self, centers: Array) -> Floats:
         """The distances from these centres to the points, of shape (centres, points)."""
@@ -86,12 +101,14 @@ class Sample:
     def _seed_columns(self, given: Indices, count: int, farthest: bool) -> Indices:
         """`seeds` for a matrix: `count` columns to add to `given`, each the nearest of a badly served row."""
         data, cap = self.problem.data, min(2 * self.problem.longest or 1, settings.LARGEST_COST)
-        nearest = np.minimum(data.nearest(given, self.problem.run)[1][self.rows], cap)
+        luck = np.zeros(data.n_points)
+        luck[self.rows] = 1 if farthest else self.weights * self.problem.rng.random(len(self.rows))
+        needs = luck * np.minimum(data.nearest(given, self.problem.run)[1], cap)
         added = np.empty(count, np.int64)
         for slot in range(count):
-            luck = 1 if farthest else self.weights * self.problem.rng.random(len(nearest))
-            point = (nearest * luck).argmax()
-            added[slot] = data.row(self.rows[point]).argmin()
-            np.minimum(nearest, self.table(added[slot : slot + 1])[0], out=nearest)
-            nearest[point] = 0  # no candidate can do more for it
+            point = int(needs.argmax())
+            added[slot] = data.row(point).argmin()
+            rows, distances = data.column(added[slot])
+            needs[rows] = np.minimum(needs[rows], luck[rows] * np.minimum(distances, np.float64(cap)))
+            needs[point] = 0  # no candidate can do more for it
         return added

@@ -19,12 +19,13 @@ TIE = 1e-9  # costs that differ by a smaller share are tied, since their roundin
 SWAMPING = 1e6  # a term this many times another hides it from a search that adds them up
 SAFE_LENGTHS = (1e-60, 1e60)  # outside these, distances are rescaled before they are squared and summed
 LARGEST_COST = 1e280  # sums of such costs, and prices far above them, stay finite
-WIDEST_WEIGHTS = 5e6  # the largest ratio of weights that the cost of an unreached point makes up for
+WIDEST_WEIGHTS = 1e8  # the largest ratio of weights that the cost of an unreached point makes up for
 CLIP_HEADROOM = 100  # `rescaling` clips costs at this multiple of the sum of those that it is to lower
 
 # Work budgets. Effort is in the unit of `Problem.pair_effort`, about a nanosecond.
 
 STARTS = 6
+STORED_PAIR_EFFORT = 2.5  # of a swap search, for an entry of a sparse matrix
 SAMPLING_PAYS = 1.5  # a sample is drawn only from this many times its size
 EXACT_TERMS = 1000  # of a wide sum, the largest terms that the heuristics' ranks add exactly
 
@@ -61,6 +62,14 @@ TIGHTENING_STEP_EFFORT = 4e4  # what a step costs besides its swaps
 TIGHTENING_SITES = 48  # tried in a step
 TIGHTENING_PATIENCE = 25  # for each start
 
+COVERING_ENTRIES = 2**24  # finite ones of a dense matrix, past which covering samples its rows
+COVERING_ROUNDS = 4  # of runs and their recombination, while each gains
+ANNEALING_RUNS = 8  # in a round
+ANNEALING_SWEEPS = 40  # steps in a run, for each site
+MOST_RUN_EFFORT = 5e8
+MOST_RECOMBINED = 300  # centres; with more, the integer program can take far longer than the runs
+RECOMBINING_NODES = 20
+
 RECENTERING_PAIRS = 2_000_000  # points × candidates, up to which every candidate is tried for every cluster
 SHORTLIST = 12  # candidates of each kind that are otherwise tried
 SHORTLIST_POOL = 300  # the candidates that a shortlist is picked from
@@ -78,5 +87,9 @@ DIRECTION_RATE = 0.3  # the weight of the latest subgradient in their direction
 POPULARITY_RATE = 0.1  # and of the latest sites in the choice of a start
 TRANSFER_GAP = 0.01  # Hartigan's method is tried on a fit within this share of the best cost
 TRANSFER_RATIO = 1.3  # and on the points whose two least squared distances are within this ratio
+COVERING_TOLERANCE = 1e-3  # a share of the stranded weight that is not worth another round
+LEAST_USEFUL = 0.1  # this quantile of the weights that one centre alone reaches is the unit of the next three
+HOTTEST, COLDEST = 0.4, 0.02  # the temperatures of a run
+CUT_PRICE = 2
 RADIUS_STEP = 0.03  # the share by which k-center first tries to shorten its radius
 FAR_BIAS = 8  # k-center draws points in proportion to this power of their distance

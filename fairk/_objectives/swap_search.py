@@ -46,7 +46,7 @@ class SwapSearch:
     def site_effort(self) -> float:
         """The effort of trying one site. A cut, and the overhead, each count as a hundred points."""
         cuts = 0 if self.swaps.cover is None else len(self.swaps.cover.prices)
-        return (len(self.sample.rows) + 100 * (1 + cuts)) * self.problem.pair_effort
+        return self.sample.site_effort + 100 * (1 + cuts) * self.problem.pair_effort
 
     def descend(self, rounds: float = 20) -> float:
         """Swap until no swap saves, or for that many rounds of the pool. Returns the effort spent."""
@@ -77,4 +77,4 @@ class SwapSearch:
         swaps.place(best)
 
     def _to_beat(self) -> tuple[float, float]:
-        return self.swaps.penalty, self.swaps.cost * (1 - settings.TIE)
+        return self.swaps.penalty, self.swaps.cost_to_beat(settings.TIE)

@@ -157,7 +157,8 @@ def test_estimators(estimator):
     model, dense = (estimator(2, metric="precomputed").fit(form) for form in (X, MATRIX))
     assert np.array_equal(model.cluster_centers_, dense.cluster_centers_) and model.n_features_in_ == 4
     assert np.array_equal(model.predict(X), dense.labels_)
-    assert np.array_equal(model.transform(X.tolil()), dense.transform(MATRIX))
+    assert sparse.issparse(distances := model.transform(X.tolil()))
+    assert np.array_equal(read(distances), dense.transform(MATRIX))
     assert model.score(X.tocsr()[2:]) == dense.score(MATRIX[2:])
     with pytest.raises(ValueError, match="3 features"):
         model.predict(X.tocsr()[:, :3])

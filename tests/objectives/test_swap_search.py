@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import assume, given, settings
 from reference import enumeration
-from reference.instances import METRICS, random_problem, seeds
+from reference.instances import METRICS, both_forms, random_problem, seeds
 from reference.problems import problem_of
 
 import fairk
@@ -14,12 +14,13 @@ from fairk._objectives.swap_search import SwapSearch
 
 
 @pytest.mark.parametrize("objective", ["means", "median"])
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", [*METRICS, "sparse"])
 @settings(max_examples=10)
 @given(seed=seeds)
 def test_no_swap_improves_a_descent(metric, objective, seed):
-    case = enumeration.with_room(random_problem(seed, metric), np.random.default_rng(seed), 8)
-    problem = problem_of(case.instance, case.k, objective)
+    case, instance = both_forms(seed) if metric == "sparse" else (random_problem(seed, metric), None)
+    case = enumeration.with_room(case, np.random.default_rng(seed), 8)
+    problem = problem_of(instance or case.instance, case.k, objective)
     assume(metric != "euclidean" or not 0 < problem.longest < 1e-140)  # its squares have lost their digits
     sample = Sample(problem, problem.served, problem.weights[problem.served])
     search = SwapSearch(sample, sample.seeds(), np.arange(case.matrix.shape[1]))

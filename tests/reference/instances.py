@@ -90,6 +90,16 @@ def both_forms(seed, largest=120):
     return Problem(dense, k, centers, matrix[:, centers], matrix, matrix if n == m else None), instance
 
 
+def country(seed):
+    """Minutes, cut off at 15, from a city and its countryside to 120 sites; and the people of each row."""
+    rng = np.random.default_rng(seed)
+    places = np.vstack([rng.uniform(-60, 60, (400, 2)), rng.normal(0, 5, (100, 2))])
+    minutes = np.linalg.norm(places[:, None] - rng.permutation(places)[:120], axis=2)
+    return np.where(minutes <= 15, minutes, np.inf), rng.integers(100, 2000, 500) * np.repeat(
+        [1, 8], [400, 100]
+    )
+
+
 def random_rows(rng, count, metric):
     shapes = [name for name in SHAPES if name != "scaled" or metric != "angular"]
     width = 2 if metric == "great_circle" else rng.choice([1, 2, 2, 3, 5, 9, 17, 40, 70])

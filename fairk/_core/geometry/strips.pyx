@@ -1,6 +1,7 @@
 """Points laid out for the scan tiles, in strips of near neighbours that a far site can skip whole."""
 
 from fairk._core.geometry.distances cimport load_strip
+from fairk._core.geometry.metrics cimport is_sparse
 from fairk._core.geometry.rows cimport Rows
 from fairk._core.geometry.splits cimport split_at_rank
 from fairk._core.runtime.arena cimport CACHE_LINE
@@ -54,6 +55,20 @@ cdef void lay_out(StripView* view, int64_t strip, double* pivot) noexcept nogil:
     view.radii[strip] = length_of(view.metric, farthest)
 
 
+cdef void list_lanes(const StripView* view, const double* limits, int64_t* ends, int32_t* lanes) noexcept nogil:
+    """For each entry of a sparse matrix that is under its lane's limit, write the lane at its column's end, and move
+    that end on. `lanes` is NULL to count them only."""
+    cdef Compressed rows = view.space.sparse.by_row
+    cdef int64_t lane, stored, column
+    for lane in range(view.count * STRIP):
+        for stored in range(rows.starts[view.rows[lane]], rows.starts[view.rows[lane] + 1]):
+            if value_at(&rows, stored) < limits[lane]:
+                column = rows.indices[stored]
+                if lanes != NULL:
+                    lanes[ends[column]] = <int32_t>lane
+                ends[column] += 1
+
+
 cdef class Strips:
     """Some rows (at least one) of a geometry's points. With `sort`, near neighbours share a strip.
 
@@ -76,7 +91,13 @@ cdef class Strips:
         self.view = StripView(
             space=space, tiles=scan_tiles(instruction_set()), metric=space.metric, width=width, count=count,
             groups=groups, rows=&lanes[0], values=values, pivots=values + count * STRIP * width,
-            radii=values + (count + groups) * STRIP * width)
+            radii=values + (count + groups) * STRIP * width, lane_of=NULL,
+            listed=Compressed(starts=NULL, indices=NULL, values=NULL, single=False))
+        cdef int32_t[::1] lane_of
+        if is_sparse(space):
+            lane_of = np.full(space.points.count, -1, np.int32)
+            lane_of.base[rows] = np.arange(n)
+            self.owners, self.view.lane_of = (*self.owners, lane_of), &lane_of[0]
         if not has_coordinates(space.metric):
             return
         with nogil:
@@ -87,6 +108,22 @@ cdef class Strips:
                     if status:
                         break
         run.finish(status)
+
+    def list_under(self, const double[::1] limits):
+        """Say that these raw limits, one for each lane, are the only ones that will be asked about. For a sparse
+        matrix that makes `strips_in_range` and `lanes_within` fast."""
+        if not is_sparse(self.view.space):
+            return
+        cdef int64_t[::1] ends = np.zeros(self.view.space.candidates.count, np.int64)
+        with nogil:
+            list_lanes(&self.view, &limits[0], &ends[0], NULL)
+        cdef int64_t[::1] starts = np.append(0, np.cumsum(ends))
+        cdef int32_t[::1] lanes = np.empty(starts[ends.shape[0]] + 1, np.int32)
+        ends[:] = starts[:ends.shape[0]]
+        with nogil:
+            list_lanes(&self.view, &limits[0], &ends[0], &lanes[0])
+        self.lists = starts, lanes
+        self.view.listed = Compressed(starts=&starts[0], indices=&lanes[0], values=NULL, single=False)
 
     def spread(self, values, spare=0):
         """Rearrange one value for each of the rows into one for each lane, with `spare` in the lanes left over."""

@@ -1,6 +1,8 @@
 kernels += {'objectives': [
+  'annealing',
   'breathing',
   'cover',
+  'dominance',
   'hartigan',
   'lloyd',
   'quorums',

@@ -3,11 +3,13 @@
 Each point knows its two nearest centres, so one pass over the points prices a site in every slot at once.
 A point costs weight x min(cap, max(0, distance - floor)), or that with the squared distance; `clip_costs` sets
 another rule. With a `Cover`, the penalties of the cuts that the centres miss are added to the cost.
+
+In a sparse matrix that pass covers only the site's column, and the rows of the strips must be distinct.
 """
 
 from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY
-from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from fairk._core.runtime.control cimport INTERRUPTED, OK, Control, Run, check, parallel
@@ -15,9 +17,10 @@ from fairk._core.objectives.cover cimport (
     Cover, Cuts, SlotChanges, add_penalties, clear, count_center, update_penalties
 )
 from fairk._core.geometry.distances cimport STRIP, Sites, load_strip, site_distance
-from fairk._core.geometry.metrics cimport has_coordinates, is_squared, is_straight
+from fairk._core.geometry.metrics cimport MATRIX, has_coordinates, is_sparse, is_squared, is_straight
+from fairk._core.geometry.sparse cimport Compressed, length_of_line, value_at
 from fairk._core.geometry.strips cimport (
-    StripView, Strips, distance_of, lanes_within, lowest_bit, pivot_limit, strips_in_range
+    StripView, Strips, distance_of, lane_within, lanes_within, lowest_bit, pivot_limit, strips_in_range
 )
 
 import numpy as np
@@ -25,6 +28,7 @@ import numpy as np
 cdef enum:
     BLOCK = 16  # sites priced together, so that a strip or a matrix's cache line is fetched once for all
     BATCH = 8 * BLOCK  # sites priced between swaps. It is fixed, so that the thread count changes nothing
+    RANKING_COST = 3  # entries of a sparse row that are passed over in the time that one centre is ranked
 
 cdef double COST_ROUNDING = 1e-10  # as shares of the sums that a change is the difference of
 cdef double LOSS_ROUNDING = 1e-13
@@ -61,6 +65,7 @@ cdef struct SwapState:
     const uint8_t* locked  # the slots that no swap may empty
     int64_t* chosen  # the site in each slot
     uint8_t* taken  # for each site
+    int32_t* slot_at  # for each column of a sparse matrix, the slot that holds it or -1
     double* centers  # the chosen sites' vectors
     Lane* lanes
     double* first  # raw distances
@@ -70,6 +75,7 @@ cdef struct SwapState:
     double* losses  # what emptying each slot would cost
     double* closing  # and what it would add to the penalties
     double cost
+    double stranding  # the part of it that the points with no centre in reach pay
     double penalty
     int64_t* listed  # room for every lane
     double* strip
@@ -107,6 +113,10 @@ cdef inline void rank_center(SwapState* state, int64_t i, int64_t slot, double r
         state.first[i], state.lanes[i].label = raw, slot
 
 
+cdef inline void forget_centers(SwapState* state, int64_t i) noexcept nogil:
+    state.first[i], state.second[i], state.lanes[i].label = INFINITY, INFINITY, 0
+
+
 cdef void measure_listed(SwapState* state, int64_t start, int64_t count) noexcept nogil:
     """Find the two nearest centres afresh for up to STRIP of the listed lanes."""
     cdef const StripView* view = state.view
@@ -122,7 +132,7 @@ cdef void measure_listed(SwapState* state, int64_t start, int64_t count) noexcep
     for j in range(count):
         i = state.listed[start + j]
         if not has_coordinates(view.metric):
-            state.first[i], state.second[i], state.lanes[i].label = INFINITY, INFINITY, 0
+            forget_centers(state, i)
             for slot in range(state.k):
                 rank_center(state, i, slot, site_distance(view.space, rows[j], &state.pool, state.chosen[slot]))
         else:
@@ -130,17 +140,47 @@ cdef void measure_listed(SwapState* state, int64_t start, int64_t count) noexcep
         update_costs(state, i)
 
 
+cdef void measure_by_columns(SwapState* state) noexcept nogil:
+    """Find every lane's two nearest centres afresh, down the centres' columns of a sparse matrix."""
+    cdef Compressed columns = state.view.space.sparse.by_column
+    cdef int64_t i, slot, column, stored
+    for i in range(state.n):
+        forget_centers(state, i)
+    for slot in range(state.k):
+        column = state.pool.columns[state.chosen[slot]]
+        for stored in range(columns.starts[column], columns.starts[column + 1]):
+            i = state.view.lane_of[columns.indices[stored]]
+            if i >= 0:
+                rank_center(state, i, slot, value_at(&columns, stored))
+    for i in range(state.n):
+        update_costs(state, i)
+
+
+cdef void measure_by_row(SwapState* state, int64_t i) noexcept nogil:
+    """The same for one lane, along its row."""
+    cdef Compressed rows = state.view.space.sparse.by_row
+    cdef int64_t stored, row = state.view.rows[i]
+    forget_centers(state, i)
+    for stored in range(rows.starts[row], rows.starts[row + 1]):
+        if state.slot_at[rows.indices[stored]] >= 0:
+            rank_center(state, i, state.slot_at[rows.indices[stored]], value_at(&rows, stored))
+    update_costs(state, i)
+
+
 cdef void add_up(SwapState* state) noexcept nogil:
     """Work out the cost, the penalty, and what emptying each slot would add to them, from the lanes."""
     cdef int64_t i
     cdef const Lane* lane
-    cdef double cost = 0
+    cdef double cost = 0, stranding = 0
     memset(state.losses, 0, state.k * sizeof(double))
     for i in range(state.n):
         lane = &state.lanes[i]
-        cost += lane.weight * lane.first_cost
+        if state.first[i] < INFINITY:
+            cost += lane.weight * lane.first_cost
+        else:
+            stranding += lane.weight * lane.first_cost
         state.losses[lane.label] += lane.weight * (lane.second_cost - lane.first_cost)
-    state.cost = cost
+    state.cost, state.stranding = cost + stranding, stranding
     if state.cuts != NULL:
         memset(state.closing, 0, state.k * sizeof(double))
         memset(state.scratch, 0, state.k * sizeof(double))
@@ -150,6 +190,8 @@ cdef void add_up(SwapState* state) noexcept nogil:
 cdef void open_site(SwapState* state, int64_t slot, int64_t site) noexcept nogil:
     cdef int64_t width = state.view.width
     state.chosen[slot], state.taken[site] = site, True
+    if is_sparse(state.view.space):
+        state.slot_at[state.pool.columns[site]] = <int32_t>slot
     if width:
         memcpy(state.centers + slot * width, state.pool.vectors + site * width, width * sizeof(double))
     if state.cuts != NULL:
@@ -162,8 +204,14 @@ cdef int start_over(SwapState* state, Control* control) noexcept nogil:
     memset(state.taken, 0, state.pool.count)
     if state.cuts != NULL:
         clear(state.cuts)
+    if is_sparse(state.view.space):
+        memset(state.slot_at, -1, state.view.space.candidates.count * sizeof(int32_t))
     for i in range(state.k):
         open_site(state, i, state.chosen[i])
+    if is_sparse(state.view.space):
+        measure_by_columns(state)
+        add_up(state)
+        return check(control)
     for i in range(state.n):
         state.listed[i] = i
     for strip in range(state.view.count):
@@ -175,16 +223,38 @@ cdef int start_over(SwapState* state, Control* control) noexcept nogil:
     return OK
 
 
-cdef void swap(SwapState* state, int64_t slot, int64_t site) noexcept nogil:
-    """Put a site in a slot. Only the lanes that had the old centre among their two nearest are measured afresh."""
+cdef void update_stored(SwapState* state, int64_t slot, int64_t closed) noexcept nogil:
+    """`update_lanes` in a sparse matrix. Where rows are long and centres few, it is faster to start over."""
+    cdef const StripView* view = state.view
+    cdef Compressed columns = view.space.sparse.by_column
+    cdef int64_t i, stored, count = 0, by_rows = 0, by_columns = state.n, column = state.pool.columns[closed]
+    state.slot_at[column] = -1
+    for stored in range(columns.starts[column], columns.starts[column + 1]):
+        state.listed[count] = i = lane_within(view, &columns, stored, state.limits)
+        if i >= 0:
+            count, by_rows = count + 1, by_rows + length_of_line(&view.space.sparse.by_row, view.rows[i])
+    for i in range(state.k):
+        by_columns += length_of_line(&columns, state.pool.columns[state.chosen[i]])
+    if RANKING_COST * by_columns < by_rows:
+        measure_by_columns(state)
+        return
+    column = state.pool.columns[state.chosen[slot]]
+    for stored in range(columns.starts[column], columns.starts[column + 1]):
+        i = lane_within(view, &columns, stored, state.limits)
+        if i >= 0:
+            rank_center(state, i, slot, value_at(&columns, stored))
+            update_costs(state, i)
+    for i in range(count):
+        measure_by_row(state, state.listed[i])
+
+
+cdef void update_lanes(SwapState* state, int64_t slot, int64_t closed) noexcept nogil:
+    """Bring the lanes up to date with a slot's new centre. Only those that had the site `closed` among their two
+    nearest are measured afresh."""
     cdef const StripView* view = state.view
     cdef double[STRIP] raw
-    cdef int64_t group, strip, i, count = 0, closed = state.chosen[slot]
+    cdef int64_t group, strip, i, count = 0, site = state.chosen[slot]
     cdef uint32_t strips, displaced, lanes
-    state.taken[closed] = False
-    if state.cuts != NULL:
-        count_center(state.cuts, &state.pool, closed, slot, -1)
-    open_site(state, slot, site)
     for group in range(view.groups):
         strips = (strips_in_range(view, group, &state.pool, closed, state.pivot_limits)
                   | strips_in_range(view, group, &state.pool, site, state.pivot_limits))
@@ -208,34 +278,86 @@ cdef void swap(SwapState* state, int64_t slot, int64_t site) noexcept nogil:
         strip = state.listed[i] // STRIP
         if i == 0 or strip != state.listed[i - 1] // STRIP:
             state.pivot_limits[strip] = pivot_limit(view, strip, state.limits)
+
+
+cdef void swap(SwapState* state, int64_t slot, int64_t site) noexcept nogil:
+    """Put a site in a slot."""
+    cdef int64_t closed = state.chosen[slot]
+    state.taken[closed] = False
+    if state.cuts != NULL:
+        count_center(state.cuts, &state.pool, closed, slot, -1)
+    open_site(state, slot, site)
+    if is_sparse(state.view.space):
+        update_stored(state, slot, closed)
+    else:
+        update_lanes(state, slot, closed)
     add_up(state)
 
 
-cdef inline double add_strip(const SwapState* state, int64_t strip, int64_t site, double* changes) noexcept nogil:
-    """Returns what a strip's points save if a site opens, whichever centre closes.
+cdef inline double add_lane(const Lane* lane, double cost, double* changes) noexcept nogil:
+    """Returns what a point saves if a site opens at this cost to it, whichever centre closes.
 
-    `changes[slot]`, the cost of emptying that slot, is lowered by what the site spares the slot's own points.
+    `changes[slot]`, the cost of emptying the point's slot, is lowered by what the site would spare it then.
     """
-    cdef double[STRIP] raw
-    cdef uint32_t lanes = lanes_within(state.view, strip, &state.pool, site, state.limits, raw)
-    cdef const Lane* lane
+    cdef double kept = max(cost, lane.first_cost)
+    changes[lane.label] += lane.weight * (kept - lane.second_cost)
+    return lane.weight * (kept - cost)
+
+
+cdef double add_column(const SwapState* state, int64_t site, double* changes) noexcept nogil:
+    """`add_lane` for the points that a site of a sparse matrix can interest."""
+    cdef Compressed columns = state.view.space.sparse.by_column
     cdef StripView view = state.view[0]
     cdef CostRule rule = state.rule
-    cdef double cost, kept, gain = 0
+    cdef const double* limits = state.limits
+    cdef int64_t stored, i, column = state.pool.columns[site]
+    cdef double gain = 0
+    view.metric = MATRIX  # as a constant, for the compiler
+    for stored in range(columns.starts[column], columns.starts[column + 1]):
+        i = lane_within(&view, &columns, stored, limits)
+        if i >= 0:
+            gain += add_lane(&state.lanes[i], cost_of(&view, rule, i, value_at(&columns, stored)), changes)
+    return gain
+
+
+cdef inline double add_strip(const SwapState* state, int64_t strip, int64_t site, double* changes) noexcept nogil:
+    """`add_lane` for a strip's points."""
+    cdef double[STRIP] raw
+    cdef uint32_t lanes = lanes_within(state.view, strip, &state.pool, site, state.limits, raw)
+    cdef StripView view = state.view[0]
+    cdef CostRule rule = state.rule
+    cdef int64_t i
+    cdef double gain = 0
     while lanes:
-        lane = &state.lanes[strip * STRIP + lowest_bit(lanes)]
-        cost = cost_of(&view, rule, strip * STRIP + lowest_bit(lanes), raw[lowest_bit(lanes)])
-        kept = max(cost, lane.first_cost)
-        gain += lane.weight * (kept - cost)
-        changes[lane.label] += lane.weight * (kept - lane.second_cost)
+        i = strip * STRIP + lowest_bit(lanes)
+        gain += add_lane(&state.lanes[i], cost_of(&view, rule, i, raw[lowest_bit(lanes)]), changes)
         lanes &= lanes - 1
     return gain
 
 
+cdef inline void add_strips(const SwapState* state, const Proposal* proposals, int64_t count, double* gains,
+                            double* changes) noexcept nogil:
+    """`add_strip` for every strip in range of up to BLOCK sites, with a gain and k changes for each site."""
+    cdef uint32_t[BLOCK] in_range
+    cdef int64_t j, group, strip
+    cdef uint32_t strips
+    for group in range(state.view.groups):
+        strips = 0
+        for j in range(count):
+            in_range[j] = strips_in_range(state.view, group, &state.pool, proposals[j].site, state.pivot_limits)
+            strips |= in_range[j]
+        while strips:
+            strip = group * STRIP + lowest_bit(strips)
+            for j in range(count):
+                if in_range[j] & strips & -strips:
+                    gains[j] += add_strip(state, strip, proposals[j].site, changes + j * state.k)
+            strips &= strips - 1
+
+
 cdef inline double rounding(const SwapState* state, int64_t slot) noexcept nogil:
     """Changes that differ by less are tied. Rounding depends on the units, so it must not break a tie."""
-    return (COST_ROUNDING * (state.cost + state.penalty)
-            + LOSS_ROUNDING * (state.losses[slot] + state.closing[slot]))
+    return (COST_ROUNDING * (state.cost - state.stranding + state.penalty)
+            + LOSS_ROUNDING * (state.stranding + state.losses[slot] + state.closing[slot]))
 
 
 cdef inline void pick_slot(const SwapState* state, Proposal* proposal, const double* changes,
@@ -254,25 +376,17 @@ cdef inline void pick_slot(const SwapState* state, Proposal* proposal, const dou
 
 cdef void evaluate(const SwapState* state, Proposal* proposals, int64_t count, double* changes) noexcept nogil:
     """For up to BLOCK sites, the best slot and the change in cost plus penalties, exact if negative."""
-    cdef uint32_t[BLOCK] in_range
     cdef double[BLOCK] gains
     cdef SlotChanges with_cuts
-    cdef int64_t j, group, strip, slot, k = state.k
-    cdef uint32_t strips
+    cdef int64_t j, slot, k = state.k
     for j in range(count):
         gains[j] = 0
         memcpy(changes + j * k, state.losses, k * sizeof(double))
-    for group in range(state.view.groups):
-        strips = 0
+    if is_sparse(state.view.space):
         for j in range(count):
-            in_range[j] = strips_in_range(state.view, group, &state.pool, proposals[j].site, state.pivot_limits)
-            strips |= in_range[j]
-        while strips:
-            strip = group * STRIP + lowest_bit(strips)
-            for j in range(count):
-                if in_range[j] & strips & -strips:
-                    gains[j] += add_strip(state, strip, proposals[j].site, changes + j * k)
-            strips &= strips - 1
+            gains[j] = add_column(state, proposals[j].site, changes + j * k)
+    else:
+        add_strips(state, proposals, count, gains, changes)
     for j in range(count):
         pick_slot(state, &proposals[j], changes + j * k, gains[j])
         if proposals[j].change < state.penalty and state.cuts != NULL:
@@ -352,15 +466,16 @@ cdef class Swaps:
         cdef double[::1] pivot_limits = np.zeros(view.groups * STRIP), losses = np.zeros(2 * k)
         cdef double[::1] vectors = np.zeros((k + STRIP) * view.width + 1)
         cdef double[::1] scratch = np.zeros(run.workers * (BLOCK + 2) * k)
-        cdef int64_t[::1] chosen = np.zeros(k, np.int64), listed = np.empty(size, np.int64)
+        cdef int64_t[::1] chosen = np.zeros(k, np.int64), listed = np.empty(size + 1, np.int64)
+        cdef int32_t[::1] slot_at = np.empty(view.space.candidates.count if is_sparse(view.space) else 1, np.int32)
         cdef uint8_t[::1] taken = np.zeros(len(pool), np.uint8), locked = np.zeros(k, np.uint8)
         self.strips, self.run, self.cover = strips, run, cover
         self.slots, self.locked = chosen.base, locked.base.view(bool)
-        self.owners = pool, by_lane, lanes, pivot_limits, losses, vectors, scratch, listed, taken
+        self.owners = pool, by_lane, lanes, pivot_limits, losses, vectors, scratch, listed, taken, slot_at
         state.view, state.pool = view, strips.geometry.sites_of(pool)
         state.cuts = NULL if cover is None else &cover.cuts
         state.n, state.k, state.locked = len(strips.order), k, &locked[0]
-        state.chosen, state.taken, state.listed = &chosen[0], &taken[0], &listed[0]
+        state.chosen, state.taken, state.listed, state.slot_at = &chosen[0], &taken[0], &listed[0], &slot_at[0]
         state.centers, state.strip = &vectors[0], &vectors[k * view.width]
         state.first, state.second, state.limits = &by_lane[0, 0], &by_lane[1, 0], &by_lane[2, 0]
         state.lanes, state.pivot_limits = <Lane*>&lanes[0, 0], &pivot_limits[0]
@@ -430,6 +545,10 @@ cdef class Swaps:
     @property
     def cost(self):
         return self.state.cost
+
+    def cost_to_beat(self, double share):
+        """The cost less this share of it; but of what the unreached pay, which dwarfs the rest, less only rounding."""
+        return self.state.cost - share * (self.state.cost - self.state.stranding) - LOSS_ROUNDING * self.state.stranding
 
     @property
     def penalty(self):

@@ -5,7 +5,11 @@ from libc.string cimport memcpy, memset
 
 from fairk._core.runtime.control cimport OK, Run, parallel
 from fairk._core.geometry.distances cimport STRIP, Sites
-from fairk._core.geometry.strips cimport StripView, Strips, pivot_limit, strips_in_range, lowest_bit, lanes_within
+from fairk._core.geometry.metrics cimport is_sparse
+from fairk._core.geometry.sparse cimport Compressed, value_at
+from fairk._core.geometry.strips cimport (
+    StripView, Strips, lane_within, lanes_within, lowest_bit, pivot_limit, strips_in_range
+)
 
 import numpy as np
 
@@ -18,6 +22,7 @@ cdef struct Member:  # a point that is nearer to a site than to the centres; dis
     int64_t enters
     int64_t leaves
     int64_t weight
+    int64_t lane
 
 cdef struct Separation:
     const StripView* view
@@ -59,12 +64,28 @@ cdef int64_t heaviest_ball(const Member* members, int64_t count) noexcept nogil:
     return most
 
 
-cdef int measure_site(void* context, int64_t site, int worker) noexcept nogil:
-    """Write one site's coalition weight, and the lane of the member that is closest to it."""
-    cdef Separation* job = <Separation*>context
-    cdef Member* members = job.members + worker * job.view.count * STRIP
+cdef inline Member member_at(const Separation* job, int64_t lane, double raw) noexcept nogil:
+    return Member(enters=bits_of(raw), leaves=bits_of(job.limits[lane]), weight=job.weights[lane], lane=lane)
+
+
+cdef int64_t list_stored_members(const Separation* job, int64_t site, Member* members) noexcept nogil:
+    """`list_members` in a sparse matrix."""
+    cdef Compressed columns = job.view.space.sparse.by_column
+    cdef int64_t stored, lane, count = 0, column = job.sites.columns[site]
+    for stored in range(columns.starts[column], columns.starts[column + 1]):
+        lane = lane_within(job.view, &columns, stored, job.limits)
+        if lane >= 0:
+            members[count] = member_at(job, lane, value_at(&columns, stored))
+            count += 1
+    return count
+
+
+cdef int64_t list_members(const Separation* job, int64_t site, Member* members) noexcept nogil:
+    """List the lanes that a site is under the limit of, and return how many."""
+    if is_sparse(job.view.space):
+        return list_stored_members(job, site, members)
     cdef double[STRIP] raw
-    cdef int64_t group, strip, i, count = 0, closest = INT64_MAX, weight = 0
+    cdef int64_t group, strip, count = 0
     cdef uint32_t strips, lanes
     for group in range(job.view.groups):
         strips = strips_in_range(job.view, group, &job.sites, site, job.pivot_limits)
@@ -73,14 +94,22 @@ cdef int measure_site(void* context, int64_t site, int worker) noexcept nogil:
             strips &= strips - 1
             lanes = lanes_within(job.view, strip, &job.sites, site, job.limits, raw)
             while lanes:
-                i = strip * STRIP + lowest_bit(lanes)
-                members[count] = Member(enters=bits_of(raw[lowest_bit(lanes)]), leaves=bits_of(job.limits[i]),
-                                        weight=job.weights[i])
-                if members[count].enters <= closest:
-                    closest, job.closest[site] = members[count].enters, i
-                weight += job.weights[i]
+                members[count] = member_at(job, strip * STRIP + lowest_bit(lanes), raw[lowest_bit(lanes)])
                 count += 1
                 lanes &= lanes - 1
+    return count
+
+
+cdef int measure_site(void* context, int64_t site, int worker) noexcept nogil:
+    """Write one site's coalition weight, and the lane of the member that is closest to it."""
+    cdef Separation* job = <Separation*>context
+    cdef Member* members = job.members + worker * job.view.count * STRIP
+    cdef int64_t i, weight = 0, closest = INT64_MAX, nearest = 0, count = list_members(job, site, members)
+    for i in range(count):
+        weight += members[i].weight
+        if members[i].enters <= closest:
+            closest, nearest = members[i].enters, members[i].lane
+    job.closest[site] = nearest
     if job.one_radius and weight > job.least * UNIT:
         weight = heaviest_ball(members, count)
     job.coalition_weights[site] = weight / UNIT
@@ -99,7 +128,7 @@ def coalition_weights(Strips strips, weights, limits, sites, bint one_radius, do
     cdef double[::1] pivot_limits = np.zeros(view.groups * STRIP)
     cdef int64_t[::1] lane_weights = strips.spread(np.ceil(weights * UNIT).astype(np.int64))
     cdef int64_t[::1] closest = np.zeros(count, np.int64)
-    cdef int64_t[:, ::1] members = np.empty((run.workers * view.count * STRIP, 3), np.int64)
+    cdef int64_t[:, ::1] members = np.empty((run.workers * view.count * STRIP, sizeof(Member) // 8), np.int64)
     cdef Separation job = Separation(
         view=view, sites=strips.geometry.sites_of(sites), limits=&lane_limits[0], pivot_limits=&pivot_limits[0],
         weights=&lane_weights[0], one_radius=one_radius, least=least, members=<Member*>&members[0, 0],

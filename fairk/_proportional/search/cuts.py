@@ -233,7 +233,9 @@ class CutSet:
         limits, weights = np.zeros((2, len(rows)))
         rows[lanes], limits[lanes] = self.rows, self.problem.data.geometry.raw_limits(self.reaches)
         weights[lanes] = np.ceil(self.weights * np.repeat(self._scales, self.sizes) / GRAIN) * GRAIN
-        return Strips(self.problem.data.geometry, rows, self.problem.run, sort=False), starts, limits, weights
+        strips = Strips(self.problem.data.geometry, rows, self.problem.run, sort=False)
+        strips.list_under(limits)
+        return strips, starts, limits, weights
 
     def _needs(self, margin: float) -> Floats:
         """The support that each quorum cut needs."""

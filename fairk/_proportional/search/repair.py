@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 
 import numpy as np
 
 from fairk._objectives.cheapest import cheapest
+from fairk._objectives.covering import Covering
 from fairk._proportional.search import settings
 from fairk._proportional.search.constraint import Bounds, Constraint
 from fairk._proportional.search.cuts import Cut, CutSet
 from fairk._proportional.search.moves import MeanMover, MedoidMover, Mode, RadiusMover
+from fairk._proportional.search.moves.medoids import cut_sites
 from fairk._proportional.search.separation import Separator
 from fairk._proportional.search.starts import Algorithm, Starts, greedy_capture, radius_bisection
 from fairk._proportional.search.verifier import Trial, Verifier
@@ -101,6 +103,8 @@ class Repair:
         best = verifier.cheapest(bounds)
         if best and best.rank.exceeds(plain.rank, settings.COSTLY_RESULT):
             self.starts.of(_guarantor(bounds))  # at such a price, it may well do better
+        if problem.objective.is_sum:  # k-center has been given k-median's result
+            self._strand_fewer(bounds)
         left = float(self._cheapening_attempts(bounds))
         for attempt in count():
             best = verifier.cheapest(bounds)
@@ -122,6 +126,32 @@ class Repair:
                 self._meet(
                     free, bounds, local=2 * self.attempts, minimal=settings.CHEAPENING_MOVES, incumbent=best
                 )
+
+    def _strand_fewer(self, bounds: Bounds) -> None:
+        """While the bounds strand more than `plain` does, anneal under the cuts, and repair what that finds.
+
+        A repair that fails still leaves cuts, which the next run must meet.
+        """
+        verifier, failures = self.verifier, 0
+        for _ in range(settings.REACHING_ROUNDS):
+            best = verifier.cheapest(bounds)
+            if best is None or best.rank.unreached <= self.starts.plain.rank.unreached:
+                return
+            if (
+                failures == settings.REACHING_PATIENCE
+                or (cuts := self._active_cuts(best.free, bounds)) is None
+            ):
+                return
+            free = self._covering.improved_under(best.free, cut_sites(cuts, False), partial(cuts.cover, 0))
+            if verifier.rank(free).unreached >= best.rank.unreached:
+                failures += 1
+                continue
+            free, failures = self._move(free, bounds, 0, Mode.LOCAL)[0], 0
+            self._meet(free, bounds, local=settings.REACHING_MOVES, minimal=0, incumbent=best)
+
+    @cached_property
+    def _covering(self) -> Covering:
+        return Covering(self.problem)
 
     def _cheapening_attempts(self, bounds: Bounds) -> int:
         """Under JR alone, the first search brings a sum close to its best, unless candidates are few."""
@@ -186,14 +216,18 @@ class Repair:
         """Cheap centres near these, and whether they meet the newest cuts and the tightest of the others."""
         self.advance()
         self.moves += 1
+        if (cuts := self._active_cuts(free, bounds)) is None:
+            return free, False
+        free, met = self._mover.move(free, cuts, margin, mode)
+        return self.problem.as_audited(free), met
+
+    def _active_cuts(self, free: Array, bounds: Bounds) -> CutSet | None:
+        """The newest cuts, and those of the others that these centres come closest to breaking."""
         problem, most = self.problem, settings.ACTIVE_CUTS.at(self.problem.k)
         cuts = [cut for cut in self.cuts if cut.constraint in bounds]
-        if not cuts:
-            return free, False
         if len(cuts) > most:
             cuts = CutSet(problem, cuts, bounds).tightest(self.verifier.solution(free), most)
-        free, met = self._mover.move(free, CutSet(problem, cuts, bounds), margin, mode)
-        return problem.as_audited(free), met
+        return CutSet(problem, cuts, bounds) if cuts else None
 
     @cached_property
     def _mover(self) -> MeanMover | MedoidMover | RadiusMover:

@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from copy import deepcopy
+from dataclasses import replace
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from fairk._input.centers import Centers
 from fairk._input.data import Data
+from fairk._objectives import MEDIAN
+from fairk._objectives.cheapest import cheapest
 from fairk._objectives.problem import Problem
 from fairk._proportional.audits.witnesses import LENIENT, grand_mean_passes
 from fairk._proportional.search import settings
@@ -18,9 +25,8 @@ from fairk._proportional.search.exact.optimum import Exact, is_small
 from fairk._proportional.search.exact.program import Unproved
 from fairk._proportional.search.repair import Repair
 from fairk._proportional.search.verifier import Trial, Verifier
-from fairk._results import Clustering, ConstraintError, clustering_of, number
+from fairk._results import Clustering, ConstraintError, clustering_of, counted, number
 from fairk._running import risk_taken
-from fairk._types import Array
 
 
 class Request(NamedTuple):
@@ -72,19 +78,20 @@ def refuse_if_large(problem: Problem) -> None:
         )
 
 
-def solve(
-    problem: Problem, plain: Array, request: Request, fixed: Centers, advance: Callable[[], None]
-) -> Clustering:
-    """The result of `cluster`, from `plain`, the cheapest free centres found without constraints.
+def solve(problem: Problem, request: Request, fixed: Centers, advance: Callable[[], None]) -> Clustering:
+    """The result of `cluster`, by way of the cheapest centres found without constraints.
 
     `fixed` is as `read_centers` gave it, and `advance` is called once a round. Raises `ConstraintError`.
     """
-    verifier = Verifier(problem)
+    first_rng = None if problem.objective.is_sum else deepcopy(problem.rng)
+    plain, verifier = cheapest(problem), Verifier(problem)
     repair = Repair(verifier, plain, advance)
     asked, request = request, request.simplified(problem.pinned > 0)
     _satisfy(repair, asked, request.bounds, fixed)
     optimal = problem.exact
     if problem.has_choice(plain):
+        if first_rng is not None and request.constraints:
+            _enter_medians(repair, request, fixed, first_rng)
         _improve(repair, request)
         try:
             if problem.exact:
@@ -92,11 +99,9 @@ def solve(
         except Unproved as reason:
             optimal = False
             warnings.warn(f"the result is not proved optimal: {reason}", stacklevel=3)
-    bounds = request.bounds
-    trial = verifier.fairest(request.best, bounds) if request.best else verifier.cheapest(bounds)
-    assert trial is not None
+    trial = _chosen(verifier, request)
     means_were_audited = problem.objective.anywhere and request.constraints
-    notes: tuple[str, ...] = ()
+    notes = _stranding_note(verifier, trial, repair.starts.plain)
     if means_were_audited and grand_mean_passes(problem.data, problem.k, problem.run):
         notes += (LENIENT,)
     return _clustering(verifier, trial, asked.constraints, fixed=fixed, optimal=optimal, _notes=notes)
@@ -126,6 +131,45 @@ def _satisfy(repair: Repair, asked: Request, bounds: Bounds, fixed: Centers) -> 
         repair.lower(CORE, {})
     if not verifier.cheapest(bounds):
         raise _refusal(verifier, asked, proved, fixed)
+
+
+def _enter_medians(repair: Repair, request: Request, fixed: Centers, rng: np.random.Generator) -> None:
+    """If k-center's centres strand anyone, give it those that k-median ends with from the same seed.
+
+    k-median's search is the better at reaching people, which comes before the radius.
+    """
+    verifier, best = repair.verifier, repair.verifier.cheapest(request.bounds)
+    assert best is not None
+    if not repair.problem.strands(verifier.solution(best.free).distances):
+        return
+    problem = replace(repair.problem, objective=MEDIAN, rng=rng)
+    medians = Repair(Verifier(problem), cheapest(problem), repair.advance)
+    with suppress(ConstraintError):
+        _satisfy(medians, request, request.bounds, fixed)
+        _improve(medians, request)
+        verifier.enter(_chosen(medians.verifier, request).free)
+
+
+def _chosen(verifier: Verifier, request: Request) -> Trial:
+    """The trial that best answers a request, whose bounds one must meet."""
+    bounds = request.bounds
+    trial = verifier.fairest(request.best, bounds) if request.best else verifier.cheapest(bounds)
+    assert trial is not None
+    return trial
+
+
+def _stranding_note(verifier: Verifier, trial: Trial, plain: Trial) -> tuple[str, ...]:
+    """What the report must say if the result strands more than the centres found without constraints."""
+    if trial.rank.unreached <= plain.rank.unreached:
+        return ()
+    data = verifier.problem.data
+    before, after = (data.weights[verifier.solution(each.free).labels < 0] for each in (plain, trial))
+    fewest, more = math.fsum(before), math.fsum([*after, *-before])
+    who = counted(int(more), "point") if data.given_weights is None else f"a weight of {number(more)}"
+    return (
+        f"The fairness constraints leave {who} more unreached than the best centres found without them, "
+        f"which leave {number(fewest)}.",
+    )
 
 
 def _improve(method: Repair | Exact, request: Request) -> None:

@@ -52,7 +52,9 @@ class RadiusMover:
         """
         problem, found = self.problem, self.problem.solution(free)
         self.active = np.union1d(self.active, outermost(problem, found, ACTIVE_SET.at(problem.k) // 4))
-        sample = Sample(problem, self.active, np.ones(len(self.active)))
+        strands = problem.strands(found.distances)  # weights change no radius, but rank the unreached
+        weights = problem.weights[self.active] if strands else np.ones(len(self.active))
+        sample = Sample(problem, self.active, weights)
         search = _search_under(cuts, sample, free, margin, mode)
         far = settings.FAR_SHARE * float(problem.rank(found.distances).cost)
         search.swaps.set_costs(sample.weights, False, far, sample.cap)
@@ -73,11 +75,15 @@ def _search_under(cuts: CutSet, sample: Sample, free: Indices, margin: float, mo
     return SwapSearch(sample, free, sites_for(cuts, sample, mode), cover)
 
 
+def cut_sites(cuts: CutSet, only_new: bool) -> Indices:
+    """The cuts' own sites, and candidates near some members of the newest."""
+    members = cuts.newest_members(settings.MEMBER_SITES.at(cuts.problem.k))
+    return np.concatenate([cuts.sites(only_new), cuts.problem.candidates_near(members)])
+
+
 def sites_for(cuts: CutSet, sample: Sample, mode: Mode) -> Indices:
     """Candidates for swaps: the cuts' sites and members and, unless the move is minimal, others too."""
-    problem = sample.problem
-    members = cuts.newest_members(settings.MEMBER_SITES.at(problem.k))
-    sites = [cuts.sites(only_new=mode is Mode.MINIMAL), problem.candidates_near(members)]
+    problem, sites = sample.problem, [cut_sites(cuts, only_new=mode is Mode.MINIMAL)]
     if mode is not Mode.MINIMAL:
         pool = settings.QUORUM_POOL if cuts.has_quorums else settings.SWAP_POOL
         sites.append(sample.likely_sites(pool.at(problem.k)))
