@@ -42,6 +42,7 @@ def ratio(ours: Call, peer: Call, repeats: int = 3) -> float:
 _PEAK = """
 import pickle, re, sys
 def kilobytes(name): return int(re.search(name + r":\\s+(\\d+)", open("/proc/self/status").read())[1])
+sys.path.append(sys.argv[1])  # for a function of the benchmarks' own
 function, arguments, keywords = pickle.load(sys.stdin.buffer)
 before = kilobytes("VmRSS")
 function(*arguments, **keywords)
@@ -52,7 +53,8 @@ print((kilobytes("VmHWM") - before) / 1000)
 def peak_megabytes(function: Callable[..., object], *arguments: Any, **keywords: Any) -> float:
     """Peak memory beyond the input, in a new process whose peak was not set by making it. Linux only."""
     job = pickle.dumps((function, arguments, keywords), protocol=5)
-    return float(subprocess.check_output([sys.executable, "-P", "-c", _PEAK], input=job))
+    root = os.path.dirname(os.path.dirname(__file__))
+    return float(subprocess.check_output([sys.executable, "-P", "-c", _PEAK, root], input=job))
 
 
 def kmeans(X: Any, k: int, n_init: int = 1, sample_weight: Any = None) -> KMeans:
