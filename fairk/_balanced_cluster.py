@@ -6,13 +6,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fairk._balance import reach
-from fairk._balance.assignment.distances import Distances
 from fairk._balance.assignment.final import best_assignment
 from fairk._balance.bounds.groups import read_groups
 from fairk._balance.bounds.load import Holders
-from fairk._balance.bounds.terms import Bounds, Terms, has_loads_by_center, read_bounds
-from fairk._balance.feasibility.refusal import unmet
+from fairk._balance.bounds.terms import Bounds, has_loads_by_center, read_bounds
+from fairk._balance.reach import ChosenReach, GivenReach
 from fairk._balance.request import BalanceRequest
 from fairk._balance.search.centers import balanced_centers
 from fairk._balance.search.core_factor import CoreSearch
@@ -27,7 +25,7 @@ from fairk._input.instance import Instance, read_data
 from fairk._objectives import OBJECTIVES, read_objective
 from fairk._objectives.problem import Problem
 from fairk._proportional.audits.witnesses import Auditor
-from fairk._results import Clustering, ConstraintError
+from fairk._results import Clustering
 from fairk._running import Report, progress_bar, thread_count
 from fairk._types import Array, ArrayLike, Indices, Seed
 
@@ -102,17 +100,17 @@ def balanced_assign(
     if not len(given.values):
         raise ValueError("centers is empty; give at least one centre")
     run, k = Run(thread_count(workers)), len(given.values)
-    ids = _ids_of_given(data, given)
-    terms = request.terms(Holders(ids, "centre", k))
-    assigner, rule = request.assigner(terms, run), terms.rule()
+    closed = data.candidate_ids if data.is_matrix and not data.candidate_ids.are_positions else None
+    terms = request.terms(Holders(_ids_of_given(data, given), "centre", k, closed=closed))
+    reach = GivenReach(request, terms, given.values, run)
+    assigner, rule = request.assigner(terms, run, reach.advice), terms.rule()
     opened = np.empty(0, np.int64) if data.is_matrix or data.given_candidates is not None else None
     with progress_bar(progress, "balanced_assign") as report:
         distances = assigner.distances(served, given.values)
-        if len(lost := np.flatnonzero(distances.nearest == np.inf)):
-            raise reach.unreached(served.point_ids, lost, "any centre", proved=True)
+        reach.require_a_center(distances)
         assignment, bound, proved = best_assignment(assigner, distances, request.objective)
         if assignment is None:
-            raise reach.out_of_reach(terms, rule, distances, ids, request.objective, proved, run)
+            raise reach.refusal(distances, proved)
         core = None
         if request.lowers_core:
             problem = Problem(served, k, request.objective, given.values, np.random.default_rng(0), run)
@@ -208,12 +206,13 @@ def balanced_cluster(
         _check_free(data, k, pinned, request.objective.anywhere)
     terms = request.terms(Holders(holders, "candidate", k), pinned)
     problem = Problem(request.served, k, request.objective, given.values, generator, run)
-    openings = Openings.of(terms, request.assigner(terms, run))
+    reach = ChosenReach(request, terms, problem)
+    openings = Openings.of(terms, request.assigner(terms, run, reach.advice))
     with progress_bar(progress, "balanced_cluster") as report:
         share = 0.3 if request.lowers_core else 1
         free, (assignment, bound, proved) = balanced_centers(problem, openings, _part(report, 0, share))
         if free is None or assignment is None:
-            raise _refusal(request, terms, problem, free, proved)
+            raise reach.refusal(free, proved)
         core = None
         if request.lowers_core:
             best = _core_search(problem, openings, free).improve(assignment, _part(report, share, 1))
@@ -280,22 +279,6 @@ def _check_free(data: Data, k: int, pinned: Indices, anywhere: bool) -> None:
         raise ValueError(
             f"k = {k:,} asks for more new centres than the {left:,} candidates that are not fixed"
         )
-
-
-def _refusal(
-    request: BalanceRequest, terms: Terms, problem: Problem, free: Array | None, proved: bool
-) -> ConstraintError:
-    """Why `balanced_cluster`'s search ended with no assignment, at the centres `free` or with none."""
-    served, run = problem.data, problem.run
-    if free is None or terms.fixed is None:
-        return unmet(terms, run, request.most_clusters(terms), proved)
-    indices = np.append(terms.fixed, free)
-    rule = terms.rule(indices)
-    distances = Distances.between(served, problem.centers(free), run, rule.for_solvers().bounds_groups)
-    if len(lost := np.flatnonzero(distances.nearest == np.inf)):
-        return reach.unreached_by_choice(problem, lost, proved)
-    ids = Ids(terms.k, terms.holders.ids.values[indices])
-    return reach.out_of_reach(terms, rule, distances, ids, request.objective, proved, run)
 
 
 def _part(report: Report, start: float, stop: float) -> Report:

@@ -33,6 +33,13 @@ def test_auto_finds_the_number_of_clusters():
     assert FairKMeans("auto").fit(pd.DataFrame(X, columns=["a", "b"])).n_clusters_ == 3
 
 
+def test_balanced_kmeans_makes_equal_sizes_or_loads():
+    assert set(np.bincount(BalancedKMeans(5).fit_predict(X))) == {48}
+    weights = 1 + 9 * (X[:, 0] > 6)
+    loads = np.bincount(BalancedKMeans(5).fit_predict(X, sample_weight=weights), weights)
+    assert np.abs(loads - weights.sum() / 5).max() <= 10
+
+
 def test_pipelines_route_groups_and_weights():
     groups, weights = np.where(X[:, 0] > 6, "east", "west"), RNG.integers(1, 9, len(X))
     with sklearn.config_context(enable_metadata_routing=True):

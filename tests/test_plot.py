@@ -169,3 +169,20 @@ def test_a_whole_audit_shows_a_shortfall_before_the_core(ax):
 def test_an_audit_of_more_points_is_refused(ax):
     with pytest.raises(ValueError, match="audit names point"):
         plot.clustering(X[:20], fairk.greedy_capture(X[:20], 2), lopsided(X)[1], ax=ax)
+
+
+def test_balance_shows_loads_against_their_bounds(ax):
+    audit = fairk.audit_balance([0, 0, 1], bounds=fairk.Load(upper=[40, 90]), sample_weight=[20, 30, 60])
+    plot.balance(audit, ax=ax)
+    assert [bar.get_height() for bar in ax.patches] == [50, 60]
+    assert ax.collections[-1].get_offsets().tolist() == [[0, 50]]
+    assert ax.get_title() == "Loads: some bounds are missed"
+
+
+def test_balance_adds_loads_to_the_make_up(ax):
+    heads = fairk.HeadCounts([[10, 10], [30, 30]])
+    plot.balance(fairk.audit_balance([0, 1], heads, [fairk.Parity(), fairk.Load(upper=60)]), ax=ax)
+    *shares, small, large = (bar.get_height() for bar in ax.patches)
+    assert shares == [0.5] * 4
+    assert large == pytest.approx(3 * small)
+    assert ax.get_title() == "Make-up and loads: every bound is met"

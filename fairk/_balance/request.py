@@ -16,7 +16,7 @@ from fairk._balance.bounds.groups import HEAD_COUNTS_POINTER, Groups
 from fairk._balance.bounds.load import Holders
 from fairk._balance.bounds.rule import Rule
 from fairk._balance.bounds.terms import Bound, Terms, even_loads
-from fairk._balance.feasibility.refusal import required_counts
+from fairk._balance.feasibility.refusal import Advice, required_counts
 from fairk._core.runtime.control import Run
 from fairk._input.centers import Centers
 from fairk._input.data import Data
@@ -83,9 +83,9 @@ class BalanceRequest:
             )
         return most if terms.fixed is None else min(most, len(terms.fixed) + len(terms.others))
 
-    def assigner(self, terms: Terms, run: Run) -> Assigner:
+    def assigner(self, terms: Terms, run: Run, advice: Advice) -> Assigner:
         """The Assigner for `terms.rule()`. It refuses what is too large or cannot be met."""
-        verdict = required_counts(terms, run, self.most_clusters(terms))
+        verdict = required_counts(terms, run, self.most_clusters(terms), advice)
         return Assigner(terms.rule().for_solvers(), terms.k, terms.chooses_centers, run, verdict)
 
     def result(

@@ -106,24 +106,20 @@ MOST_SIZE_TALLIES = 2**21  # sizes × groups, tried at once for one cluster
 MOST_INTEGERS, NODE_WORK = 600, 100_000  # variables, and nodes × variables, in the program by cluster
 SLACK_BISECTIONS, SLACK_TALLIES = 5, 200  # for the slack that a refusal suggests, up to clusters × groups
 SLACK_PAIRS = 1_000_000  # likewise up to points × clusters, where each try is an assignment
-SPARE_CLUSTERS = (
-    0,
-    0.01,
-    0.05,
-    0.2,
-    1,
-)  # shares over the fewest that could do, tried for the k that it suggests
+SPARE_CLUSTERS = 0, 0.01, 0.05, 0.2, 1  # shares over the fewest that could do, tried for the k it suggests
+MORE_SITES = 0.1, 0.5  # shares over the k that reaches everyone, tried if those sites have too little room
 MOST_CHANGES = 4  # groups whose bounds it suggests changing
 STARTS_WORK, DESCENT_WORK = 5e7, 4e8  # for all starts' first steps, and for one descent
 FEWEST_STARTS, MOST_STARTS = 2, 12
 STARTS_PER_CLUSTER = 12  # the most, if that is more, where loads alone are bounded and whole points are few
 FEWEST_STEPS, MOST_STEPS = 2, 40  # in one descent
 UNCONSTRAINED_STARTS = 6  # or FEWEST_STARTS, under loads alone if no more starts are affordable
+SWAPS_WORK, SWAPS_PER_CLUSTER = 2e8, 30  # for all the swaps that are tried, and the most of them
+SWAPS_PER_CENTER = 2  # in one round
+SWAP_PRICES = 0.2, 0.4, 0.6, 0.8  # quantiles of the gains at a new centre, each tried as its price
 MOST_HELD_PAIRS = 10**7  # points × candidates, up to which re-centring tries them all, from one table
 SAMPLED_MEMBERS, SHORTLISTED_SITES = 32, 16  # of a cluster, on which that many new centres are picked for it
-FITTED_SITES = (
-    64  # the cheapest for a cluster, the largest and the least demanding, that may take its centre's place
-)
+FITTED_SITES = 64  # of the cheapest, the largest and the least demanding, that may take a centre's place
 SPARE_ROOMS = 0, 0.01, 0.05, 0.25  # shares of the people, left in turn as room in the loads of a start
 MOST_SUBSETS = 500  # of the candidates, tried in turn when no search reaches every point
 CORE_ROUNDS, CORE_PATIENCE = 40, 8  # in all, and in a row with no gain
@@ -135,10 +131,7 @@ MOST_SITES = 24  # kept from earlier audits
 # Calibrated by measurement. They change speed and cost, and never whether a result is valid.
 
 FEW_LABELS = 4  # a table of numbers with no more values in any column is not taken for head counts
-MANY_LABELS, CODE_GAPS = (
-    30,
-    10,
-)  # numbers with this many values, and this many more unused under them, are counts
+MANY_LABELS, CODE_GAPS = 30, 10  # numbers with this many values, and this many unused under them, are counts
 STRATA, SAME_SHARE = 12, 1e-9  # of head counts; shares this close are not split
 FEW_TO_LIST, LARGE_TO_LIST = 48, 500_000  # past these many clusters and pairs, loads alone get shortlists
 COARSENING = 4  # times fewer points in the sample that finds the first prices of loads

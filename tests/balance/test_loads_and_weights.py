@@ -47,7 +47,8 @@ def use_shortlists(monkeypatch):
 
 def follow_the_advice(error, call, bounds):
     """Make the call again with each change that the refusal suggests and a test can read."""
-    advice = str(error).partition("It can be met with")[2]
+    changes = str(error).partition("It can be met with")[2].split(", or with")
+    advice = ", or with".join(change for change in changes if "finite distances" not in change) + "."
     if slack := re.search(r"slack=([\d.e+-]*\d)", advice):
         call(slack=float(slack[1]))
     if k := re.search(r"\bk=(\d+)", advice):
@@ -91,8 +92,7 @@ def test_small_assignments_match_enumeration(seed):
         with pytest.raises(fairk.ConstraintError) as caught:
             call()
         assert caught.value.proved
-        if np.isfinite(distances).all() or "reach" in str(caught.value):
-            follow_the_advice(caught.value, call, bounds)
+        follow_the_advice(caught.value, call, bounds)
     else:
         result = call()
         assert violation(result.labels, groups, bounds, k, weights) <= slack + 1e-9
@@ -118,8 +118,7 @@ def test_small_clusterings_are_found_or_proved_impossible(seed):
         with pytest.raises(fairk.ConstraintError) as caught:
             call()
         assert caught.value.proved
-        if np.isfinite(distances).all():
-            follow_the_advice(caught.value, call, bounds)
+        follow_the_advice(caught.value, call, bounds)
     else:
         result = call()
         assert result.centers.tolist()[: len(fixed)] == fixed

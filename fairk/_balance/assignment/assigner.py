@@ -94,7 +94,8 @@ class Assigner:
         to the transport.
         """
         if self.rule.bounds_groups:
-            return n * self.k + 200 * min(n, 50 * self.cells) * (1 + self.k / 50)
+            types_a_point = 1 if self.rule.people.heads is None else len(self.rule.groups.of_type)
+            return n * self.k + 200 * types_a_point * min(n, 50 * self.cells) * (1 + self.k / 50)
         per_pair = settings.LISTED_PAIR_WORK if self.is_listed(n) else settings.PAIR_WORK
         return n * (per_pair * self.k + settings.POINT_WORK) + settings.STEP_OVERHEAD
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import numbers
 from collections.abc import Mapping
@@ -12,7 +13,7 @@ import numpy as np
 
 from fairk._balance.bounds.rule import Range, Rule
 from fairk._input import arrays, checks, frames
-from fairk._input.ids import Ids
+from fairk._input.ids import ABSENT, Ids
 from fairk._results import FrozenDict
 from fairk._types import Floats
 
@@ -26,6 +27,7 @@ class Holders(NamedTuple):
     noun: str
     k: int  # the number of clusters
     is_ordered: bool = True  # whether the user gave them in this order, so that positions mean something
+    closed: Ids | None = None  # candidates that a mapping may name though they are none of these
 
 
 class _Column(tuple[float, ...]):
@@ -138,12 +140,15 @@ def _for_each(value: ByCenter, name: str, default: float, holders: Holders) -> F
         rows = ids.find(value.labels)
         if (rows >= 0).all() and not holders.is_ordered:
             value = dict(zip(value.labels, value, strict=True))
-        elif (rows >= 0).all() and not np.array_equal(rows, np.arange(ids.count)) and not ids.are_positions:
+        elif (rows >= 0).any() and not np.array_equal(rows, np.arange(ids.count)) and not ids.are_positions:
             raise ValueError(
                 f"{name} is labelled with the ids of {noun}s, but not of each in their order. To match "
                 f"them by id, pass {name}.to_dict(); to match them by position, pass {name}.to_numpy()"
             )
     if isinstance(value, Mapping):
+        if holders.closed is not None:
+            is_closed = (ids.find(value) == ABSENT) & (holders.closed.find(value) != ABSENT)
+            value = dict(itertools.compress(value.items(), ~is_closed))
         each = np.full(ids.count, default, float)
         each[ids.locate(list(value), name, noun)] = list(value.values())
         return each

@@ -1,6 +1,7 @@
 """A way to meet a call's bounds, or why there is none and what would work instead.
 
-Every change that is suggested has been checked, by finding a way to meet it.
+Every change that is suggested has been checked, by finding a way to meet it. Distances are not seen here, so
+the caller's `advice` has the last word.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,7 +28,25 @@ from fairk._results import ConstraintError, counted
 from fairk._types import Array
 
 
-def required_counts(terms: Terms, run: Run, most_k: int) -> Verdict:
+class Change(NamedTuple):
+    """Other terms, and how they differ in words."""
+
+    terms: Terms
+    words: str
+
+    @classmethod
+    def of_k(cls, terms: Terms, k: int) -> Change:
+        return cls(terms.with_k(k), f"k={k}" if terms.chooses_centers else counted(k, "centre"))
+
+    @classmethod
+    def of_slack(cls, terms: Terms, slack: float) -> Change:
+        return cls(replace(terms, slack=slack), f"slack={slack:.12g}")
+
+
+Advice = Callable[[list[Change]], list[str]]  # from changes that counts can meet, to what a refusal suggests
+
+
+def required_counts(terms: Terms, run: Run, most_k: int, advice: Advice) -> Verdict:
     """A way to meet `terms.rule()`, `for_solvers`; or a ConstraintError that says why there is none.
 
     If candidates differ in their lower loads, others than the roomiest may do. Then the verdict may have no
@@ -35,7 +55,7 @@ def required_counts(terms: Terms, run: Run, most_k: int) -> Verdict:
     if terms.chooses_centers and terms.k > len(terms.groups.people):
         points = counted(len(terms.groups.people), "point")
         cause = f"X has only {points}" + ("" if terms.groups.people.masses is None else " of positive weight")
-        raise refusal(terms, cause, _other_k(terms, most_k, _splits_evenly), proved=True)
+        raise refusal(terms, cause, advice(_other_k(terms, most_k, _splits_evenly)), proved=True)
     verdict = _verdict(terms, terms.rule(), run)
     if verdict.counts is not None:
         return verdict
@@ -43,10 +63,10 @@ def required_counts(terms: Terms, run: Run, most_k: int) -> Verdict:
         if not _verdict(terms, _best_case(terms), run).refuted:
             return Verdict(None)
         verdict = Verdict(None, refuted=True)
-    raise unmet(terms, run, most_k, verdict.refuted)
+    raise unmet(terms, run, most_k, advice, verdict.refuted)
 
 
-def unmet(terms: Terms, run: Run, most_k: int, proved: bool) -> ConstraintError:
+def unmet(terms: Terms, run: Run, most_k: int, advice: Advice, proved: bool) -> ConstraintError:
     """The refusal of bounds for which no way was found, whatever the distances."""
     rule = terms.rule()
     tally = _even_tally(terms, rule)
@@ -55,7 +75,8 @@ def unmet(terms: Terms, run: Run, most_k: int, proved: bool) -> ConstraintError:
         *_looser_bounds(terms, tally, run),
         *_slack(terms, rule, tally, run),
     ]
-    return refusal(terms, _least_lower_loads(terms) or cause_of(terms, rule, tally, proved), changes, proved)
+    cause = _least_lower_loads(terms) or cause_of(terms, rule, tally, proved)
+    return refusal(terms, cause, advice(changes), proved)
 
 
 def refusal(terms: Terms, cause: str, changes: list[str], proved: bool, where: str = "") -> ConstraintError:
@@ -128,8 +149,8 @@ def _works(terms: Terms, run: Run, quickly: bool = False) -> bool:
     )
 
 
-def _other_k(terms: Terms, most_k: int, fits: Callable[[Terms], bool]) -> list[str]:
-    """The nearest number of clusters, up to `most_k`, that `fits` is found to pass, in words; or nothing."""
+def _other_k(terms: Terms, most_k: int, fits: Callable[[Terms], bool]) -> list[Change]:
+    """The nearest number of clusters, up to `most_k`, that `fits` is found to pass; or nothing."""
     if terms.is_by_center and not terms.chooses_centers:
         return []
     rule = terms.rule_of_all()
@@ -164,17 +185,15 @@ def _other_k(terms: Terms, most_k: int, fits: Callable[[Terms], bool]) -> list[s
         while most - found > 1:
             middle = (found + most) // 2
             found, most = (middle, most) if works(middle) else (found, middle)
-    if (
-        found is None and rule.people.masses is not None and fewest <= most
-    ):  # heavy points may need more clusters
+    if found is None and rule.people.masses is not None and fewest <= most:  # heavy points may need more
         found = next(
             filter(works, (terms.k + math.ceil(terms.k * share) for share in settings.SPARE_CLUSTERS[1:])),
             None,
         )
-    return [] if found is None else [f"k={found}" if terms.chooses_centers else counted(found, "centre")]
+    return [] if found is None else [Change.of_k(terms, found)]
 
 
-def _slack(terms: Terms, rule: Rule, tally: Array, run: Run) -> list[str]:
+def _slack(terms: Terms, rule: Rule, tally: Array, run: Run) -> list[Change]:
     """A slack that works: the even split's, or less if a short search finds so."""
     low, high = (
         terms.slack,
@@ -188,10 +207,10 @@ def _slack(terms: Terms, rule: Rule, tally: Array, run: Run) -> list[str]:
         middle = rounded((low + high) / 2, True, 2)
         works = middle == high or _works(replace(terms, slack=middle), run, quickly=True)
         low, high = (low, middle) if works else (middle, high)
-    return [f"slack={high:.12g}"]
+    return [Change.of_slack(terms, high)]
 
 
-def _looser_bounds(terms: Terms, tally: Array, run: Run) -> list[str]:
+def _looser_bounds(terms: Terms, tally: Array, run: Run) -> list[Change]:
     """The bounds that the even split meets, in place of those that it misses."""
     bounds, changes = list(terms.bounds), []
     for place, bound in enumerate(terms.bounds):
@@ -202,4 +221,5 @@ def _looser_bounds(terms: Terms, tally: Array, run: Run) -> list[str]:
             return []
         bounds[place] = found[0]
         changes.append(found[1])
-    return [" and ".join(changes)] if changes and _works(replace(terms, bounds=tuple(bounds)), run) else []
+    change = Change(replace(terms, bounds=tuple(bounds)), " and ".join(changes))
+    return [change] if changes and _works(change.terms, run) else []

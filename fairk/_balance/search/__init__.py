@@ -2,6 +2,6 @@
 
 `alternation` assigns and re-centres in turn, from the centres that `starts` proposes, and compares the
 outcomes by their `score`. Where each candidate has loads of its own, `openings` says which may open together,
-and `moves` keeps to those. `centers` is the entry, and ends with the final assignment. `core_factor` goes on
-from such a result, to lower its core factor.
+`moves` keeps to those, and `swaps` ranks trades of one for another. `centers` is the entry, and ends with the
+final assignment. `core_factor` goes on from such a result, to lower its core factor.
 """

@@ -6,6 +6,7 @@ might have no whole counts that meet the bounds. The best start then descends ag
 
 from __future__ import annotations
 
+import math
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -119,7 +120,7 @@ class Alternation:
             return []
         points = self.subset.points
         starts = self._start_count(whole)
-        fresh = max(settings.FEWEST_STARTS, starts // 3)
+        fresh = max(settings.FEWEST_STARTS, min(starts, settings.MOST_STARTS) // 3)
         trials = [self._descend(first, whole, settings.ROUGH_SAVING)]
         for start in range(1, starts if len(self.first) else 0):
             best = min(trials, key=_by_score)
@@ -133,7 +134,35 @@ class Alternation:
             if trial := self._start(free, whole):
                 trials.append(self._descend(trial, whole, settings.ROUGH_SAVING, best))
             report(0.8 * (start + 1) / starts)
+        if self._needs_swaps(best := min(trials, key=_by_score)):
+            trials.append(self._descend(self._swapped(best, whole), whole, settings.ROUGH_SAVING))
         return trials
+
+    def _needs_swaps(self, trial: Trial) -> bool:
+        """Whether swaps can be ranked, and may do what re-centring cannot: resize sites, or reach a point."""
+        problem = self.problem
+        if self.common.rule.bounds_groups or problem.objective.anywhere or self.subset is not self.everyone:
+            return False
+        paid = problem.data.assigned(problem.centers(trial.free), trial.assignment.labels)
+        is_wanted = self.openings.loads is not None or paid.max() == np.inf
+        return is_wanted and problem.k > 1 and len(trial.free) > 0 and self.moves.table is not None
+
+    def _swapped(self, trial: Trial, whole: bool) -> Trial:
+        """Try the most promising swaps, a round at a time, and keep those that lower the cost."""
+        affordable = settings.SWAPS_WORK / self.common.step_work(self.problem.data.n_points)
+        most, tried = min(affordable, settings.SWAPS_PER_CLUSTER * self.problem.k), set[tuple[int, int]]()
+        while len(tried) < most and (
+            swaps := self.moves.swaps(trial.free, trial.assignment.prices[0], tried)
+        ):
+            for closed, opened in swaps[: math.ceil(most - len(tried))]:
+                if opened in trial.free or closed not in trial.free:
+                    continue
+                tried.add((closed, opened))
+                free = np.where(trial.free == closed, opened, trial.free)
+                following = self._step(free, trial.assignment, whole, 1)
+                if following and following.score.is_under(trial.score, settings.FINE_SAVING):
+                    trial = following
+        return trial
 
     def _affordable(self, n: int) -> float:
         """How many starts on n points are within the budget."""

@@ -10,6 +10,7 @@ from fairk._balance import settings
 from fairk._balance.assignment.costs import Costs
 from fairk._balance.assignment.distances import Distances
 from fairk._balance.search.openings import Openings
+from fairk._balance.search.swaps import most_savings
 from fairk._core.balance import pricing
 from fairk._input.data import Data
 from fairk._objectives.problem import Problem
@@ -26,27 +27,23 @@ class Moves:
 
     @cached_property
     def table(self) -> Array | None:
-        """Each person's regret at every candidate, of shape (n, m), if those are few and can be summed."""
+        """Each person's regret at every candidate and then each fixed centre, if they are few and add up."""
         problem, data = self.problem, self.problem.data
-        if (
-            data.n_points * data.n_candidates > settings.MOST_HELD_PAIRS
-            or not problem.objective.is_sum
-            or problem.is_wide
-        ):
+        if data.n_points * data.n_candidates > settings.MOST_HELD_PAIRS or not problem.objective.is_sum:
             return None
-        distances = Distances.between(
-            data, data.centers_at(np.arange(data.n_candidates)), problem.run, True, self.far
-        )
+        sites = np.concatenate([data.centers_at(np.arange(data.n_candidates)), problem.fixed])
+        distances = Distances.between(data, sites, problem.run, True, self.far)
         assert distances.table is not None
         return Costs.of(distances.table, self.openings.common.rule.people, self.unit, problem.objective).table
 
     def _best_in_table(self, table: Array, labels: Indices, free: Indices) -> Indices:
         """Each centre at the best candidate for its cluster that no other has."""
         people, pinned = self.openings.common.rule.people, self.problem.pinned
-        costs = pricing.aggregate_sums(table, people.masses, labels, self.problem.k)[pinned:]
+        m = self.problem.data.n_candidates
+        costs = pricing.aggregate_sums(table, people.masses, labels, self.problem.k)[pinned:, :m]
         loads, free = np.bincount(labels, people.masses, self.problem.k)[pinned:], free.copy()
-        is_taken = np.zeros(table.shape[1], bool)
-        is_taken[free] = is_taken[self.openings.fixed[self.openings.fixed < len(is_taken)]] = True
+        is_taken = np.zeros(m, bool)
+        is_taken[free] = is_taken[self.openings.fixed[self.openings.fixed < m]] = True
         for slot, row in enumerate(costs):
             is_closed = is_taken
             if self.openings.loads is not None:
@@ -81,6 +78,30 @@ class Moves:
             )
 
         return self._distinct(recentered(problem, points, labels, free, fitting), free)
+
+    def swaps(self, free: Indices, prices: Floats, tried: set[tuple[int, int]]) -> list[tuple[int, int]]:
+        """Up to k new pairs of a centre and a candidate that could lower the cost, most promising first."""
+        problem, openings, assigner = self.problem, self.openings, self.openings.assigner(free)
+        assert self.table is not None and assigner is not None
+        m, rule = problem.data.n_candidates, assigner.whole_rule
+        upper = (rule.loads.envelope.repeated(m) if openings.loads is None else openings.loads).upper[:m]
+        savings = most_savings(
+            table=self.table[:, :m],
+            capacities=np.minimum(upper + openings.common.rule.slack, rule.total),
+            masses=rule.people.weights,
+            regrets=self.table[:, np.append(m + np.arange(problem.pinned), free)],
+            prices=prices,
+            loads=rule.load_range(problem.k),
+        )[problem.pinned :]
+        savings[:, np.append(free, openings.fixed[openings.fixed < m])] = 0
+        for slot in range(0 if openings.loads is None else len(free)):
+            savings[slot, openings.shortfall(free, slot, 0)[:m] > 0] = 0
+        for closed, opened in tried:
+            savings[free == closed, opened] = 0
+        best = np.argsort(-savings, axis=1, kind="stable")[:, : settings.SWAPS_PER_CENTER]
+        pairs = [(slot, site) for slot, sites in enumerate(best) for site in sites if savings[slot, site] > 0]
+        pairs.sort(key=lambda pair: -savings[pair])
+        return [(int(free[slot]), int(site)) for slot, site in pairs[: problem.k]]
 
     def _distinct(self, moved: Indices, free: Indices) -> Indices:
         """The moved centres, but for any that landed on a fixed one."""

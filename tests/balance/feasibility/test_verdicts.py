@@ -15,7 +15,8 @@ from fairk._core.runtime.control import Run
 
 def counts_for(groups, k, bounds, slack=0, occupied=True):
     terms = terms_of(groups, k, bounds, slack, occupied)
-    counts, rule = required_counts(terms, Run(), len(groups)).counts, terms.rule().for_solvers()
+    verdict = required_counts(terms, Run(), len(groups), lambda changes: [each.words for each in changes])
+    counts, rule = verdict.counts, terms.rule().for_solvers()
     labels = np.empty(len(groups), int)
     for kind, column in enumerate(counts.T):
         labels[rule.people.strata == kind] = np.repeat(np.arange(k), column)

@@ -1,0 +1,180 @@
+"""Jobs with capacities as users bring them: ids, sparse matrices, every metric, and the refusals' words."""
+
+import re
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from reference.balance_reference import assign_matrix, full_program
+from scipy import sparse
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+import fairk
+from fairk import HeadCounts, Load
+from fairk._balance.bounds.rule import Range
+from fairk._balance.search.swaps import most_savings
+
+INF = np.inf
+TRIPS = fairk.Instance(
+    pd.DataFrame(
+        [[1, 2, INF], [1, 3, INF], [2, 1, INF], [INF, 9, 1], [INF, INF, 2]], list("abcde"), list("NMS")
+    ),
+    metric="precomputed",
+    sample_weight=[50, 60, 70, 10, 10],
+)
+
+
+def cut_off(distances, limit):
+    rows, columns = np.nonzero(distances <= limit)
+    return sparse.csr_array((distances[rows, columns], (rows, columns)), distances.shape)
+
+
+@pytest.mark.parametrize("chooses", [False, True])
+@pytest.mark.parametrize(
+    ("bounds", "cause"),
+    [
+        (Load(upper=[70, 20, 100]), "there are 200 people, and .* 190 in all"),
+        (Load(lower=70), "there are 200 people, and they need at least 210"),
+        (Load(upper=69), "point 'c' weighs 70, and no centre holds more than 69"),
+        (Load(upper={"N": 65, "M": 65}), "point 'c' weighs 70, and no centre within its reach"),
+        (
+            Load(upper={"N": 80, "M": 80}),
+            r"'a', 'b', 'c' \(180 people in all\) can reach only centres '[NM]'",
+        ),
+        (Load(lower={"S": 30}), "centre 'S' must have at least 30 in all, with only 20 people within reach"),
+    ],
+)
+def test_refusals_name_the_cause_and_a_slack_that_works(bounds, cause, chooses):
+    def call(slack=0):
+        if chooses:
+            return fairk.balanced_cluster(TRIPS, 3, bounds=bounds, slack=slack)
+        return fairk.balanced_assign(TRIPS, list("NMS"), bounds=bounds, slack=slack)
+
+    with pytest.raises(fairk.ConstraintError, match=cause) as caught:
+        call()
+    assert caught.value.proved
+    slack = float(re.search(r"with slack=([\d.]*\d)[,.]", str(caught.value))[1])
+    assert 0 < call(slack).verified["violation"] <= slack
+
+
+def test_a_region_short_of_seats_is_proved_among_too_many_choices_to_try():
+    line = np.append(np.arange(40.0), 1000 + np.arange(20.0))[:, None]
+    seats = Load(upper=np.append(np.full(40, 50), np.tile([0, 3], 10)))
+    with pytest.raises(fairk.ConstraintError, match=r"points 40, 41.* with room for 30") as caught:
+        fairk.balanced_cluster(
+            cut_off(cdist(line, line), 100),
+            8,
+            bounds=seats,
+            metric="precomputed",
+            sample_weight=np.append(np.ones(40), np.full(20, 2)),
+        )
+    assert caught.value.proved
+
+
+def test_too_few_centres_to_reach_everyone_get_a_k_that_works():
+    line = np.arange(60.0)[:, None]
+    instance = fairk.Instance(cut_off(cdist(line, line), 4), metric="precomputed")
+    with pytest.raises(fairk.ConstraintError, match="cannot reach any of the best 4 centres") as caught:
+        fairk.balanced_cluster(instance, 4)
+    k = int(re.search(r"with k=(\d+)", str(caught.value))[1])
+    assert np.ptp(np.bincount(fairk.balanced_cluster(instance, k).labels)) <= 1
+
+
+def test_loads_by_id_may_name_candidates_that_are_not_centres():
+    seats = pd.Series({"N": 120, "M": 0, "S": 500})
+    with pytest.raises(ValueError, match=r"pass upper\.to_dict\(\)"):
+        fairk.balanced_assign(TRIPS, ["S", "N"], bounds=Load(upper=seats))
+    with pytest.raises(fairk.ConstraintError, match="only centre 'N', with room for 120"):
+        fairk.balanced_assign(TRIPS, ["S", "N"], bounds=Load(upper=seats.to_dict()))
+    with pytest.raises(ValueError, match="'Q', which is no centre's id"):
+        fairk.balanced_assign(TRIPS, ["S", "N"], bounds=Load(upper={"Q": 1}))
+
+
+def test_a_column_of_loads_with_some_other_ids_is_not_matched_by_position():
+    with pytest.raises(ValueError, match="labelled with the ids of candidates"):
+        fairk.balanced_cluster(TRIPS, 2, bounds=Load(upper=pd.Series({"S": 20, "N": 180, "Q": 80})))
+
+
+@pytest.mark.parametrize("metric", ["manhattan", "chebyshev", "angular", "great_circle", "haversine"])
+def test_every_metric_takes_weights_and_fixed_centres(metric):
+    rng = np.random.default_rng(0)
+    X, weights = rng.uniform(0.1, 1, (240, 2)), rng.integers(0, 9, 240)
+    bounds, fixed = Load(0.95, 1.05, relative=True), [[0.2, 0.3]]
+    result = fairk.balanced_cluster(X, 3, bounds=bounds, fixed=fixed, metric=metric, sample_weight=weights)
+    assert result.centers[:1].tolist() == fixed
+    assert np.abs(np.bincount(result.labels, weights) / (weights.sum() / 3) - 1).max() <= 0.05
+
+
+def test_a_sparse_matrix_is_assigned_as_its_dense_form_is():
+    rng = np.random.default_rng(0)
+    distances, weights = cdist(rng.random((300, 2)), rng.random((20, 2))), rng.integers(1, 9, 300)
+    options = {"bounds": Load(upper=1.1, relative=True), "sample_weight": weights}
+    dense = assign_matrix(np.where(distances <= 0.5, distances, INF), None, **options)
+    assert assign_matrix(cut_off(distances, 0.5), None, **options).labels.tolist() == dense.labels.tolist()
+
+
+def test_equal_sizes_from_a_samples_prices_are_the_cheapest(monkeypatch):
+    monkeypatch.setattr("fairk._balance.settings.COARSEST", 0)
+    rng = np.random.default_rng(0)
+    distances = cdist(rng.lognormal(size=(400, 2)), rng.uniform(0, 5, (10, 2)))
+    seats = distances.repeat(40, axis=1)
+    assert assign_matrix(distances, None).cost.median == pytest.approx(
+        seats[linear_sum_assignment(seats)].sum()
+    )
+
+
+def test_loads_alone_hold_no_table_of_all_pairs():
+    rng, n, k = np.random.default_rng(0), 20_000, 2000
+    centers = rng.normal(size=(k, 8))
+    X = centers[rng.integers(k, size=n)] + rng.normal(size=(n, 8)) / 2
+    tracemalloc.start()
+    labels = fairk.balanced_assign(X, centers).labels
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert set(np.bincount(labels)) == {10}
+    assert peak < 2 * n * k
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_swap_saves_more_than_its_bound(seed):
+    rng, k = np.random.default_rng(seed), 3
+    table, masses = rng.random((20, 6)), rng.uniform(1, 3, 20)
+    capacities, prices = rng.uniform(0.35, 0.6, 6) * masses.sum(), rng.uniform(0, 0.2, k)
+    loads = Range(np.zeros(k), capacities[:k])
+    value = masses @ (table[:, :k] + prices).min(axis=1) - prices @ loads.upper
+    savings = most_savings(table, capacities, masses, table[:, :k], prices, loads)
+    for slot, site in np.ndindex(k, 3):
+        sites = np.where(np.arange(k) == slot, k + site, np.arange(k))
+        cost = full_program(table[:, sites], None, [Load(upper=capacities[sites])], weights=masses)
+        assert value - cost <= savings[slot, k + site] + 1e-9
+
+
+@pytest.mark.parametrize("form", [np.array, pd.DataFrame, np.ndarray.tolist])
+def test_a_bare_table_of_head_counts_gets_a_pointer(form):
+    rng = np.random.default_rng(0)
+    table, labels = rng.integers(500, size=(60, 2)), np.arange(60) % 3
+    with pytest.raises(ValueError, match=r"fairk\.HeadCounts\(groups\)"):
+        fairk.audit_balance(labels, form(table))
+    counts = fairk.audit_balance(labels, HeadCounts(form(table))).counts[0]
+    assert counts.tolist() == [table[labels == label].sum(axis=0).tolist() for label in range(3)]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: HeadCounts([1, 2]), "pass sample_weight"),
+        (lambda: HeadCounts([[1, 2], [3, -1]]), "-1 in row 1"),
+        (lambda: HeadCounts([[0, 0]]), "no people"),
+        (lambda: fairk.audit_balance([0], HeadCounts([[1, 2]]), sample_weight=[5]), "add up to 3"),
+        (lambda: Load(5, 4), "lower, 5, is over upper, 4"),
+        (lambda: Load(upper=[1, np.nan]), "nan in row 1"),
+        (lambda: fairk.balanced_cluster(TRIPS, 2, bounds=Load(upper=[1, 2])), "one for each candidate"),
+        (lambda: fairk.balanced_cluster(TRIPS, 2, Load(upper=1)), "pass bounds as bounds="),
+        (lambda: fairk.balanced_cluster(np.arange(30_000.0)[:, None], 25_000), "over the limit of 20,000"),
+    ],
+)
+def test_bad_input_is_refused(call, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        call()
