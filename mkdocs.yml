@@ -33,6 +33,7 @@ nav:
   - how-many-clusters.md
   - proved-and-calibrated.md
   - balance.md
+  - capacities.md
   - estimators-and-plots.md
   - calling-from-your-package.md
   - Performance:
