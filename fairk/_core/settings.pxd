@@ -25,6 +25,7 @@ cdef extern from *:
     const double LENGTH_SLACK "1e-9"  # relative: lengths this close are not trusted to rank distances
     const double DIVISION_SLACK "1e-15"  # relative: the rounding of a gain, and of its inverse
     const double BOUND_SLACK "1e-9"  # relative: the rounding of the logarithms in Chernoff's bound
+    const double KEY_ROUNDING "1e-6"  # relative: several roundings to float32
     const double TINY "1e-300"  # an absolute margin where a relative one would underflow
     const double PRODUCT_FLOOR "1e-30"  # more than float32's underflow can hide of a squared distance
     const double LARGEST_NORM "1e30"  # squared: float32 products of such rows stay finite
@@ -73,12 +74,14 @@ cdef extern from *:
 
     const double LIGHT_LEAF "0.03"  # of the quota: the shortfall is less careful with leaves that weigh less
     const double WIDE_WINDOW "0.0625"  # of the typical distance: the shortfall halves such a window more readily
-    const double SAMPLE_RESOLUTION "0.3"  # of a sample's quota: it does not narrow a window that so few draws enter
+    const double LOOK_AHEAD "1.5"  # times the target: a sample does not try to raise a bound further
+    const double PLAINLY_LARGE "2.0"  # standard deviations over a quota's mean draws: no larger sample is asked
     const double FIRST_SAMPLE "1.3"  # times the fewest draws that could rule anything out
     const double LARGEST_SAMPLE "0.34"  # of the number of points
 
     # The histogram bounds' bins start and end at the keys where a ball holds this many quotas
     const double FIRST_BIN_QUOTAS "0.75"
+    const double SAMPLED_BIN_QUOTAS "0.1"  # in place of that, for histograms that begin with a sample
     const double LAST_BIN_QUOTAS "3.0"  # times log k
     const double LAST_BIN_SHARE "0.9"  # but at most this share of the weight
     const double MATRIX_BIN_QUOTAS "2.5"  # and in a matrix, at most the larger of these two
@@ -121,6 +124,7 @@ cdef enum:
     SMALL_BOX = 512  # candidates: in FEW dimensions the tiles weigh such a box
     NODE_COST = 600  # a node costs as much to test as this many points cost a tile, for each unit of its work
     UNPRUNED_LEAVES = 64  # a walk that lists fewer leaves was cheap, even if it did not pay
+    PRUNED_BATCH = 16  # candidates: in over FEW dimensions, so many repay testing each point against their box
     TREE_SKIPS = 7  # queries that skip the tree after a walk that did not pay
     FEW_POINTS = 4  # entering a window
     GUESS_POINTS = 100  # that a ball should hold in the sample from which its radius is guessed
@@ -135,7 +139,9 @@ cdef enum:
     SAMPLE_GROWTH = 3  # from each to the next
     FEWEST_DRAWS = 64
     FEWEST_SAMPLED_SITES = 512  # fewer do not repay drawing and indexing the samples
-    HISTOGRAM_SAMPLE = 1  # the sample, counted from 0, that fills the histograms in place of all the points
+    BOX_SAMPLE = 3  # the sample, counted from 0, on which boxes of candidates are weighed
+    SAMPLE_GRAIN = 512  # points: a walk of a sample's tree does not divide a smaller node
+    INTERVAL_CHUNK = 1024  # points whose keys are binned together, while they are in the cache
 
     # The shortfall
     BOX_COMPARISONS = 12  # for each point and centre: about what a search without boxes costs, so boxes get no more
@@ -159,8 +165,10 @@ cdef enum:
     WIDE_MATRIX = 1024  # columns, past which a band of histograms stays in the cache only with fewer bins
     WIDE_MATRIX_BINS = 64
     BIN_RANGE = 1024  # the largest ratio between the keys of the last bin and the first
+    TARGET_BIN_RANGE = 4  # a sample's first bin ends at the target's key over this
     TRIAL_CANDIDATES = 15  # whose balls choose the bins
     TRIAL_POINTS = 8192  # about how many stand for all in such a guess
+    PROMOTED_BINS = 2  # how far ahead of the search a candidate's sample must clear it
     REMOVAL_BATCHES = 32  # about how many it takes to remove every point
     OUTLYING_NORM = 4  # times the upper quartile of the norms
     CHUNK = 256  # points that are added to the histograms together

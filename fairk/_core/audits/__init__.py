@@ -3,6 +3,7 @@
     capture            Greedy Capture and the JR audit, which both ask for the smallest violation
     violations         finds it, by best-first search over boxes of candidates
     radius             for that search: one candidate's smallest violation, bounded and then exact
+    intervals          for that search: how far a sample clears a batch of candidates
     histogram_bounds   for that search: lower bounds that survive new centres, where distances are slow
     histograms         their storage: a histogram of keys for each candidate
     factors            the core factor and the individual factor, by branch and bound

@@ -14,7 +14,7 @@ from fairk._core.geometry.metrics cimport (
     EUCLIDEAN, greatest_length, has_coordinates, is_sparse, is_squared, least_length, length_above, length_below,
     matrix_space
 )
-from fairk._core.geometry.rows cimport Rows, dense_rows, load_row
+from fairk._core.geometry.rows cimport Rows, dense_rows, load_row, prefetch_row
 from fairk._core.geometry.sparse cimport length_of_line, value_at
 from fairk._core.geometry.tables cimport tabulate
 from fairk._core.geometry.tree cimport Node, box_of
@@ -183,6 +183,8 @@ cdef void add_points(Classes* classes, const Node* node, int64_t in_doubt, bint 
         rows, lanes = index.points.order + start, min(STRIP, node.stop - start)
         if needs_strips:
             load_strip(&index.space.points, rows, lanes, classes.strip)
+            for j in range(start + lanes, min(start + lanes + STRIP, index.points.rows.count)):
+                prefetch_row(&index.space.points, index.points.order[j])
         if is_inside:
             inside = <uint32_t>((<uint64_t>1 << lanes) - 1)
         elif classes.region.candidate >= 0:

@@ -2,17 +2,43 @@
 the histograms through the cache."""
 
 from libc.float cimport FLT_MAX
+from libc.string cimport memcpy
 
-from fairk._core.counting.float_filter cimport BLOCK, finite_key, screen_tiles, store_site
-from fairk._core.geometry.metrics cimport candidates_are_points, has_coordinates
+from fairk._core.counting.float_filter cimport (
+    BLOCK, FloatFilter, finite_key, key_above, length_of_key, offset_of, screen_tiles, store_site
+)
+from fairk._core.geometry.metrics cimport candidates_are_points, distance_of_raw, has_coordinates, length_above, raw_of
 from fairk._core.geometry.rows cimport Rows, __builtin_prefetch, entry, has_dense_rows
 from fairk._core.geometry.tree cimport LEAF
 from fairk._core.runtime.arena cimport take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, instruction_set, parallel
-from fairk._core.settings cimport CHUNK, MATRIX_CHUNK
+from fairk._core.settings cimport CHUNK, KEY_ROUNDING, MATRIX_CHUNK
 
 cdef enum:
     STRIDE = CHUNK + BLOCK  # between rows of keys, so that they do not collide in the cache
+
+
+cdef Binning binning_for(double first, double last, int32_t size) noexcept nogil:
+    """The finest bins that span the keys from `first` to `last` in a histogram of this size."""
+    cdef int32_t origin = key_bits(<float>min(first, last)), span = key_bits(<float>last) - origin, shift = 0
+    while span >> shift >= size - 1:
+        shift += 1
+    return Binning(origin=origin, shift=shift, last=(span >> shift) + 1, size=size)
+
+
+cdef double radius_under(const Index* index, int64_t bits, double norm) noexcept nogil:
+    """A radius within which a site of this norm has only keys whose bits are under these; or -1.
+
+    What `key_above` adds to a plain key grows with the length. So it is enough to take off what it adds at the edge.
+    """
+    cdef const FloatFilter* filter = &index.filter
+    cdef double edge = key_of_bits(<int32_t>min(bits, key_bits(FLT_MAX))) * (1 - KEY_ROUNDING)
+    cdef double key = 2 * edge - key_above(filter, length_of_key(filter, edge), norm)
+    if key < 0:
+        return -1
+    cdef double radius = distance_of_raw(index.space.metric, index.space.radius,
+                                         raw_of(index.space.metric, length_of_key(filter, key)))
+    return radius if key_bits(key_above(filter, length_above(&index.space, radius), norm)) < bits else -1
 
 
 cdef int sites_task(void* context, int64_t item, int worker) noexcept nogil:
@@ -30,6 +56,7 @@ cdef int start_histograms(Histograms* histograms, const Index* index, Arena* are
     cdef int64_t j, room = 2 * (index.points.rows.count + BLOCK), m = index.candidates.rows.count
     cdef int64_t width = index.points.rows.width, row = index.filter.row
     histograms.index, histograms.count = index, 0
+    histograms.members = <int64_t*>take(arena, m, sizeof(int64_t))
     histograms.norms = <double*>take(arena, m, sizeof(double))
     histograms.bins = <int32_t*>take(arena, (m + 1) * histograms.binning.size, sizeof(int32_t))
     histograms.positions = <int64_t*>take(arena, room, sizeof(int64_t))
@@ -41,6 +68,7 @@ cdef int start_histograms(Histograms* histograms, const Index* index, Arena* are
         limits=<float*>take(arena, CHUNK, sizeof(float)))
     histograms.sites = <float*>take(arena, (m + LEAF) * row, sizeof(float))
     histograms.keys = <float*>take(arena, control.workers * LEAF * STRIDE, sizeof(float))
+    histograms.gathered = <float*>take(arena, control.workers * LEAF * row, sizeof(float))
     histograms.transposed = <int32_t*>take(arena, control.workers * CHUNK * histograms.binning.size, sizeof(int32_t))
     if arena.failed:
         return NO_MEMORY
@@ -63,30 +91,44 @@ cdef inline void apply_keys(const Histograms* histograms, int64_t candidate, con
 cdef void pack_chunk(Histograms* histograms) noexcept nogil:
     """Gather the chunk's points into blocks of their own. A pair gets the same key in any lane of any tile, so a
     point is taken off the very bin that it was added to."""
-    cdef int64_t j, f, point, row = histograms.chunk.row
-    cdef float* packed = <float*>histograms.chunk.points
-    cdef const float* blocks = histograms.index.filter.blocks
+    cdef const FloatFilter* filter = &histograms.source.filter
+    cdef int64_t j, f
+    cdef const float* point
+    cdef float* packed
     histograms.chunk.count = (histograms.stop - histograms.start) // BLOCK
     for j in range(histograms.stop - histograms.start):
-        point = histograms.positions[histograms.start + j]
-        for f in range(row):
-            packed[(j // BLOCK * row + f) * BLOCK + j % BLOCK] = (
-                blocks[(point // BLOCK * row + f) * BLOCK + point % BLOCK])
+        point = filter.blocks + offset_of(filter, histograms.positions[histograms.start + j])
+        packed = <float*>histograms.chunk.points + offset_of(filter, j)
+        for f in range(filter.row):
+            packed[f * BLOCK] = point[f * BLOCK]
+
+
+cdef const float* sites_of(const Histograms* histograms, const int64_t* members, int64_t count,
+                           int worker) noexcept nogil:
+    """These candidates' sites, one after another."""
+    cdef int64_t j, row = histograms.chunk.row
+    cdef float* gathered = histograms.gathered + worker * LEAF * row
+    if members[count - 1] - members[0] < count:
+        return histograms.sites + members[0] * row
+    for j in range(count):
+        memcpy(gathered + j * row, histograms.sites + members[j] * row, row * sizeof(float))
+    return gathered
 
 
 cdef int chunk_task(void* context, int64_t item, int worker) noexcept nogil:
-    """Apply the chunk to LEAF candidates. If the queue is symmetric, candidates before the chunk are skipped, and
+    """Apply the chunk to LEAF members. If the queue is symmetric, candidates before the chunk are skipped, and
     those after it are also added to the chunk's own histograms, as points."""
     cdef const Histograms* histograms = <Histograms*>context
-    cdef int64_t j, first = item * LEAF, count = min(LEAF, histograms.index.candidates.rows.count - first)
+    cdef int64_t j, first = item * LEAF, count = min(LEAF, histograms.member_count - first)
     cdef int64_t size = histograms.stop - histograms.start
     cdef float* keys = histograms.keys + worker * LEAF * STRIDE
     if histograms.symmetric and first < histograms.start:
         return OK
-    screen_tiles(instruction_set()).keys(&histograms.chunk, histograms.sites + first * histograms.chunk.row, count,
-                                         keys, STRIDE)
+    cdef const int64_t* members = histograms.members + first
+    screen_tiles(instruction_set()).keys(&histograms.chunk, sites_of(histograms, members, count, worker), count, keys,
+                                         STRIDE)
     for j in range(count):
-        apply_keys(histograms, first + j, keys + j * STRIDE, histograms.start, size)
+        apply_keys(histograms, members[j], keys + j * STRIDE, histograms.start, size)
     if histograms.symmetric and first >= histograms.stop:
         for j in range(count):
             bin_tiles(instruction_set()).add_entries(
@@ -107,9 +149,12 @@ cdef void add_transposed(Histograms* histograms, int workers) noexcept nogil:
 
 
 cdef bint is_every_candidate(const Histograms* histograms) noexcept nogil:
-    """Whether the queue lists the candidates, in order. A key is the same both ways, so half of them will do."""
+    """Whether the queue lists the candidates, in order, and is for all of them. A key is the same both ways, so half
+    of them will do."""
+    cdef const Index* index = histograms.index
     cdef int64_t j
-    if not candidates_are_points(&histograms.index.space) or histograms.count != histograms.index.points.rows.count:
+    if not (candidates_are_points(&index.space) and histograms.source == index
+            and histograms.count == histograms.member_count == index.points.rows.count):
         return False
     for j in range(histograms.count):
         if histograms.positions[j] != j:
@@ -157,9 +202,9 @@ cdef int band_task(void* context, int64_t item, int worker) noexcept nogil:
 
 
 cdef int apply_updates(Histograms* histograms, Control* control) noexcept nogil:
-    """Apply the queue to every histogram, and empty it."""
+    """Apply the queue to its members' histograms, and empty it."""
     cdef bint tiled = has_coordinates(histograms.index.space.metric)
-    cdef int64_t m = histograms.index.candidates.rows.count
+    cdef int64_t m = histograms.member_count
     cdef double effort
     cdef int status = OK
     control.histogram_updates += 1
@@ -167,7 +212,7 @@ cdef int apply_updates(Histograms* histograms, Control* control) noexcept nogil:
     while histograms.count % (2 * BLOCK):  # the tiles take two blocks at a time
         queue_update(histograms, histograms.positions[0], 0, histograms.binning.last)
     histograms.stop = 0
-    while histograms.stop < histograms.count and status == OK:
+    while m and histograms.stop < histograms.count and status == OK:
         histograms.start = histograms.stop
         histograms.stop = min(histograms.count, histograms.start + (CHUNK if tiled else MATRIX_CHUNK))
         effort = m * (histograms.stop - histograms.start) * (0.5 + 0.01 * histograms.chunk.width)

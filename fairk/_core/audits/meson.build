@@ -7,6 +7,7 @@ kernels += {'audits': [
   'flow',
   'histogram_bounds',
   'histograms',
+  'intervals',
   'radius',
   'shortfall',
   'unrouted',

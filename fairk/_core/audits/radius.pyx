@@ -15,7 +15,7 @@ from fairk._core.runtime.control cimport instruction_set
 from fairk._core.runtime.selection cimport Keyed, Weighted, sort_weighted, weighted_least
 from fairk._core.settings cimport (
     FEW_POINTS, FLAT, GUESS_PASSES, GUESS_POINTS, GUESSED_SHARE, KEY_RESOLUTION, LEAST_GUESS_STRIDE, MOST_GUESS_STRIDE,
-    MOST_PASSES, NARROW_BRACKET, NARROWEST_STEP, SAMPLE_RESOLUTION, SELECTIONS_BEFORE_SORTING, TINY
+    MOST_PASSES, NARROW_BRACKET, NARROWEST_STEP, SELECTIONS_BEFORE_SORTING, TINY
 )
 
 cdef enum:
@@ -54,8 +54,6 @@ cdef inline bint is_narrow(const Counter* counter, double low, double width, dou
     """Whether narrowing a window that is not clear would teach no more. Its count is `rise` over the one before."""
     if width <= low * KEY_RESOLUTION:
         return True
-    if counter.is_sampled:
-        return rise <= SAMPLE_RESOLUTION * weight_needed(counter) or width <= NARROW_BRACKET * low
     return rise <= FEW_POINTS * mean_weight(counter.reaches.index) and width <= NARROW_BRACKET * low
 
 

@@ -24,7 +24,7 @@ from fairk._core.audits.cells cimport (
 )
 from fairk._core.audits.unrouted cimport (
     FlowBounds, Cell, Window, allocate_bounds, bound_each, clear_by_one_flow, count_comparisons, exact_unrouted,
-    free_bounds, open_window, ran_out_of_memory, set_needed, switch_to_keys
+    free_bounds, may_reach_needed, open_window, ran_out_of_memory, set_needed, switch_to_keys
 )
 from fairk._core.counting.counter cimport THROUGHOUT, Counter, list_within
 from fairk._core.counting.index cimport Indexed, distance_from, quota_for, to_candidates
@@ -62,10 +62,13 @@ cdef struct ShortfallSearch:
 
 
 cdef void try_candidate(ShortfallSearch* search, Cell cell, double radius) noexcept nogil:
-    """Make the exact shortfall at a cell's representative and this radius the incumbent, if it is better."""
+    """Make the exact shortfall at a cell's representative the incumbent, if it is better. The radius is the lower end
+    of the open window."""
     cdef Shortfall* best = &search.best
     cdef int64_t row = search.bounds.index.candidates.order[cell.position]
     if search.seeks_witness and (radius > best.radius or (radius == best.radius and row >= best.candidate)):
+        return
+    if not may_reach_needed(&search.bounds, &cell, radius):
         return
     cdef int64_t unrouted = exact_unrouted(&search.bounds, row, radius, NULL)
     if unrouted >= search.bounds.needed:

@@ -56,6 +56,7 @@ cdef int64_t count_comparisons(const FlowBounds* bounds) noexcept nogil
 cdef bint ran_out_of_memory(const FlowBounds* bounds) noexcept nogil
 cdef void set_needed(FlowBounds* bounds, int64_t needed) noexcept nogil
 cdef bint open_window(FlowBounds* bounds, Window window) noexcept nogil
+cdef bint may_reach_needed(FlowBounds* bounds, const Cell* cell, double radius) noexcept nogil
 cdef int bound_each(FlowBounds* bounds, Cell* cells, int64_t count, Window window, bint by_keys) noexcept nogil
 cdef int clear_by_one_flow(FlowBounds* bounds, Cell* cells, int64_t count, Window window) noexcept nogil
 cdef int64_t exact_unrouted(FlowBounds* bounds, int64_t row, double radius, int64_t* class_of_point) noexcept nogil

@@ -220,6 +220,11 @@ cdef int64_t bound_by_keys(FlowBounds* bounds, const Cell* cell, Window window, 
     return unrouted_of(bounds, workspace, &bounds.shared, workspace.supplies)
 
 
+cdef bint may_reach_needed(FlowBounds* bounds, const Cell* cell, double radius) noexcept nogil:
+    """A quick test before `exact_unrouted`, at the lower end of the open window."""
+    return bounds.uses_boxes or bound_by_keys(bounds, cell, Window(low=radius, high=radius), 0) >= bounds.needed
+
+
 cdef int bound_task(void* context, int64_t item, int worker) noexcept nogil:
     cdef BoundJob* job = <BoundJob*>context
     cdef Cell* cell = &job.cells[item]

@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
 
 from fairk._core.audits.histogram_bounds cimport HistogramBounds
 from fairk._core.counting.counter cimport Counter
@@ -32,6 +32,7 @@ cdef struct ViolationSearch:
     Counter* counters  # for each worker
     Samples samples
     Estimates* estimates  # for each worker
+    int32_t* bins  # scratch for the samples: LEAF histograms for each worker
     Control* control
     Heap heap  # of boxes, by lower bound
     Entry* round  # the boxes that are being refined

@@ -6,7 +6,8 @@ free of violations is *clear*, and raises the bound. Otherwise the window is nar
 
 In a leaf each candidate has its own bound, which goes through three stages:
 
-    raised      by the float32 tiles, until it passes the *target*, a guess at the smallest violation
+    raised      by the float32 tiles, on samples first, until it passes the *target*, a guess at the smallest
+                violation
     bracketed   the tiles cannot clear a narrow window at the bound, so a violation probably lies in it
     exact       float64 distances confirm one at the bound. If they find none, that was a false alarm
 
@@ -19,12 +20,11 @@ The search ends when the top of the heap is exact. Opening a centre only raises 
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, nextafter
 
-from fairk._core.audits.histogram_bounds cimport cleared_radius, leave_unused, start_bounds, update_bounds
+from fairk._core.audits.histogram_bounds cimport cleared_radius, last_radius, leave_unused, start_bounds, update_bounds
+from fairk._core.audits.intervals cimport Stretch, clear_by_intervals
 from fairk._core.audits.radius cimport Bracket, clear_by_count, exact_radius, raise_bound
-from fairk._core.counting.counter cimport (
-    THROUGHOUT, allocate_counters, box_weight, compute_keys, effort_of_tiles, find_undecided
-)
-from fairk._core.counting.float_filter cimport BLOCK, TILE
+from fairk._core.counting.counter cimport THROUGHOUT, allocate_counters, box_weight, compute_keys, find_undecided
+from fairk._core.counting.float_filter cimport TILE
 from fairk._core.counting.index cimport distance_from, distance_under, to_candidates
 from fairk._core.counting.reaches cimport allocate_reaches, final_radius, load_distances, summarise_reaches
 from fairk._core.counting.samples cimport counter_for_boxes, draw_samples, follow_reaches, sampling_effort
@@ -35,8 +35,8 @@ from fairk._core.runtime.control cimport NO_MEMORY, OK, parallel
 from fairk._core.runtime.heap cimport pop, push
 from fairk._core.runtime.selection cimport Keyed, sort_keyed
 from fairk._core.settings cimport (
-    BOXES_PER_THREAD, HISTOGRAM_SAMPLE, LAST_RADIUS_NANOSECONDS, MOST_FALSE_ALARMS, NARROWEST_BOX_WINDOW,
-    NARROWINGS, SHARED_BOX_NANOSECONDS, TINY, WINDOWS_PER_BOX
+    BINS, BOXES_PER_THREAD, LAST_RADIUS_NANOSECONDS, LOOK_AHEAD, MOST_FALSE_ALARMS, NARROWEST_BOX_WINDOW, NARROWINGS,
+    SHARED_BOX_NANOSECONDS, TINY, WINDOWS_PER_BOX
 )
 
 # A listed leaf's rank in the heap is the row of its best candidate, which breaks ties. Other boxes rank before all.
@@ -57,6 +57,7 @@ cdef int start_search(ViolationSearch* search, const Index* index, double k, con
     search.counters = allocate_counters(&search.reaches, tree, control.workers, arena)
     search.estimates = <Estimates*>take(arena, control.workers, sizeof(Estimates))
     search.heap = Heap(entries=<Entry*>take(arena, tree.count, sizeof(Entry)), count=0)
+    search.bins = <int32_t*>take(arena, control.workers * LEAF * BINS, sizeof(int32_t))
     search.round = <Entry*>take(arena, control.workers * BOXES_PER_THREAD, sizeof(Entry))
     search.boxes = <BoxState*>take(arena, tree.count, sizeof(BoxState))
     search.candidates = <CandidateBound*>take(arena, tree.rows.count, sizeof(CandidateBound))
@@ -77,12 +78,9 @@ cdef int start_search(ViolationSearch* search, const Index* index, double k, con
 
 cdef int use_histograms(ViolationSearch* search, double k) noexcept nogil:
     """Add the histogram bounds to a search that has just begun, if they are likely to pay."""
-    cdef Counter* counter = search.counters
     if is_sparse(&search.reaches.index.space):
         return OK
-    if search.samples.count > HISTOGRAM_SAMPLE:
-        counter = search.samples.items[HISTOGRAM_SAMPLE].counters
-    return start_bounds(&search.bounds, counter, k, &search.arena, search.control)
+    return start_bounds(&search.bounds, search.counters, &search.samples, k, &search.arena, search.control)
 
 
 cdef void reaches_changed(ViolationSearch* search) noexcept nogil:
@@ -138,10 +136,10 @@ cdef int64_t best_candidate(const ViolationSearch* search, int64_t leaf) noexcep
 
 
 cdef int64_t choose_batch(const ViolationSearch* search, int64_t leaf, int64_t best, double high,
-                          int64_t* positions) noexcept nogil:
+                          double enough, int64_t* positions) noexcept nogil:
     """List the positions of the candidates in a leaf that the tiles should raise next, and return how many.
 
-    They are those with the least bounds, up to `high`: all that tie with the best, and enough more to fill a tile.
+    They are those with the least bounds, up to `high`: all up to `enough`, and a few more to fill a tile.
     But if the best was bracketed in an earlier epoch, it is listed alone. It probably still has its violation, and
     where a whole leaf truly ties, the others would be screened again after every centre for nothing.
     """
@@ -156,7 +154,7 @@ cdef int64_t choose_batch(const ViolationSearch* search, int64_t leaf, int64_t b
             due[waiting] = Keyed(search.candidates[j].bound, j)
             waiting += 1
     sort_keyed(due, waiting)
-    while count < waiting and (count % TILE or due[count].value == search.candidates[best].bound):
+    while count < waiting and (count % TILE or due[count].value <= enough):
         due[count].value = due[count].index
         count += 1
     sort_keyed(due, count)  # by position, since a matrix's columns are read fastest in order
@@ -180,17 +178,13 @@ cdef int64_t raise_by_count(ViolationSearch* search, Counter* counter, int64_t* 
     return kept
 
 
-cdef bint raise_by_keys(ViolationSearch* search, Counter* counter, CandidateBound* candidate, int64_t row, double low,
+cdef void raise_by_keys(ViolationSearch* search, Counter* counter, CandidateBound* candidate, int64_t row, double low,
                         double high, int worker) noexcept nogil:
-    """Raise a bound from its row of the counter's keys, until it is bracketed, or past the target or `high`. A sample
-    brackets nothing: where it can go no further, this returns True, and the next larger one must go on."""
+    """Raise a bound from its row of the counter's keys, until it is bracketed, or past the target or `high`."""
     cdef Estimates* estimates = &search.estimates[worker]
     cdef double step = candidate.step or estimates.step or (high - low if high < DBL_MAX else 1)
     cdef Bracket bracket = Bracket(low=candidate.bound, step=step, closed=False)
     raise_bound(counter, row, &bracket, high, estimates.target)
-    if bracket.closed and counter.is_sampled:
-        candidate.bound, candidate.bracketed_in = distance_from(search.reaches.index, bracket.low), 0
-        return True
     if not candidate.step and bracket.low > candidate.bound:
         estimates.step = (bracket.low - (estimates.target if estimates.target < bracket.low else candidate.bound)) / 2
     candidate.bound, candidate.step = distance_from(search.reaches.index, bracket.low), bracket.step
@@ -200,23 +194,55 @@ cdef bint raise_by_keys(ViolationSearch* search, Counter* counter, CandidateBoun
         estimates.least_bracketed = min(estimates.least_bracketed, candidate.bound)
     elif bracket.low >= high:
         candidate.bound = beyond(search, high)
-    return False
 
 
-cdef int64_t raise_batch(ViolationSearch* search, Counter* counter, int64_t* positions, int64_t count, double low,
-                         double high, int worker) noexcept nogil:
-    """Raise these candidates' bounds from `low` towards `high` with one counter's tiles, by the cheapest means that
-    works for each. Keeps the positions of those that need a larger sample, and returns how many."""
+cdef int64_t raise_on_samples(ViolationSearch* search, int64_t* positions, int64_t count, double high,
+                              int worker) noexcept nogil:
+    """Raise these candidates' bounds towards `high` until they are past the target: on each sample in turn, and then in
+    the same way on all the points. Keeps the positions of those that do not get so far, and returns how many."""
+    cdef double target = search.estimates[worker].target
+    cdef Stretch[LEAF] stretches
+    cdef double[LEAF] cleared
+    cdef CandidateBound* candidate
+    cdef Counter* counters
+    cdef int64_t j, kept
+    cdef int sample
+    for j in range(count):
+        stretches[j] = Stretch(low=search.candidates[positions[j]].bound, high=high)
+    for sample in range(search.samples.count + 1):
+        if not count:
+            break
+        counters = search.samples.items[sample].counters if sample < search.samples.count else search.counters
+        clear_by_intervals(&counters[worker], positions, count, stretches, target, search.bins + worker * LEAF * BINS,
+                           cleared)
+        kept = 0
+        for j in range(count):
+            candidate = &search.candidates[positions[j]]
+            if cleared[j] >= candidate.bound:
+                clear_to(search, candidate, cleared[j])
+            if candidate.bound > stretches[j].high:  # it was cut short by mistake, as where the keys are blind
+                stretches[j].high = high
+            positions[kept], stretches[kept] = positions[j], Stretch(low=candidate.bound, high=stretches[j].high)
+            kept += candidate.bound <= min(target, high)
+        count = kept
+    return count
+
+
+cdef void raise_on_all(ViolationSearch* search, int64_t* positions, int64_t count, double high,
+                       int worker) noexcept nogil:
+    """Raise these candidates' bounds towards `high` on all the points, by the cheapest means that works for each."""
     cdef const Index* index = search.reaches.index
     cdef const Estimates* estimates = &search.estimates[worker]
-    cdef int64_t j, kept = 0
-    if not count:
-        return 0
+    cdef Counter* counter = &search.counters[worker]
+    cdef double low = INFINITY
+    cdef int64_t j
+    for j in range(count):
+        low = min(low, search.candidates[positions[j]].bound)
     find_undecided(counter, positions, count, low, high, THROUGHOUT)
     if counter.possible < counter.reaches.quota:
         for j in range(count):
             clear_to(search, &search.candidates[positions[j]], high)
-        return 0
+        return
     count = raise_by_count(search, counter, positions, count, high, estimates.target)
     if index.whole and low < estimates.least_bracketed <= high:  # those that tie with it need only reach it
         count = raise_by_count(search, counter, positions, count, high,
@@ -224,20 +250,23 @@ cdef int64_t raise_batch(ViolationSearch* search, Counter* counter, int64_t* pos
     for j in range(count):
         if j % counter.batch == 0:
             compute_keys(counter, &counter.undecided, positions + j, min(count - j, counter.batch))
-        positions[kept] = positions[j]
-        kept += raise_by_keys(search, counter, &search.candidates[positions[j]], j % counter.batch, low, high, worker)
-    return kept
+        raise_by_keys(search, counter, &search.candidates[positions[j]], j % counter.batch, low, high, worker)
 
 
 cdef void screen_leaf(ViolationSearch* search, int64_t leaf, int64_t best, double high, int worker) noexcept nogil:
-    """Raise the least bounds in a leaf towards `high`: on each sample in turn, and what is left on all the points."""
+    """Raise the least bounds in a leaf towards `high`: on the samples, and what is left on all the points."""
     cdef int64_t[LEAF] positions
-    cdef int64_t count = choose_batch(search, leaf, best, high, positions)
-    cdef double low = search.candidates[best].bound
-    cdef int j
-    for j in range(search.samples.count):
-        count = raise_batch(search, &search.samples.items[j].counters[worker], positions, count, low, high, worker)
-    raise_batch(search, &search.counters[worker], positions, count, low, high, worker)
+    cdef double enough = search.candidates[best].bound
+    cdef int64_t count
+    if search.samples.count and enough > last_radius(&search.bounds):  # within the bins, the samples have had their say
+        enough = max(enough, search.estimates[worker].target)
+        high = min(high, LOOK_AHEAD * enough)
+        count = raise_on_samples(search, positions, choose_batch(search, leaf, best, high, enough, positions), high,
+                                 worker)
+    else:
+        count = choose_batch(search, leaf, best, high, enough, positions)
+    if count:
+        raise_on_all(search, positions, count, high, worker)
 
 
 cdef void make_exact(ViolationSearch* search, int64_t position, double wider, int worker) noexcept nogil:
@@ -322,7 +351,7 @@ cdef void advance_best(ViolationSearch* search, const Entry* entry, int worker) 
     if is_sparse(&search.reaches.index.space):
         read_exact(search, best, worker)
         return
-    if not was_bracketed and entry.rank != DOUBTFUL:
+    if not was_bracketed and entry.rank != DOUBTFUL and not search.samples.count:  # a sample's batch tests its own box
         cleared = clear_window(search, entry, worker)
         if cleared >= 0:
             raise_leaf(search, leaf, cleared)
@@ -418,28 +447,6 @@ cdef void update_last_radius(ViolationSearch* search) noexcept nogil:
         search.effort_at_last = effort
 
 
-cdef int give_up_slow_samples(ViolationSearch* search) noexcept nogil:
-    """Go on without samples, and with histograms of all the points, once those of a sample have let the
-    search cost half a pass over all pairs.
-
-    Where all candidates' radii lie within a sample's margin, its histograms clear none of them, and each new centre
-    would send them all through the tiles again.
-    """
-    cdef const Index* index = search.reaches.index
-    cdef int64_t node
-    if not search.samples.count or not search.bounds.version or not search.bounds.counter.is_sampled:
-        return OK
-    cdef double one_pass = effort_of_tiles(index.candidates.rows.count, index.points.rows.count // BLOCK,
-                                           index.points.rows.width)
-    if total_effort(search) < one_pass / 2:
-        return OK
-    search.samples.count, search.effort_at_last = 0, 0
-    leave_unused(&search.bounds)
-    for node in range(index.candidates.count):
-        search.boxes[node].histogram_version = 0
-    return use_histograms(search, search.bounds.k)
-
-
 cdef inline bint is_exact(const ViolationSearch* search, Entry entry) noexcept nogil:
     """Whether a box's bound is the radius of a violation at the candidate that its rank names."""
     if entry.rank < 0:
@@ -462,8 +469,7 @@ cdef int next_violation(ViolationSearch* search, double horizon, Violation* foun
         if is_exact(search, top):
             found[0] = Violation(candidate=top.rank, radius=top.bound)
             break
-        status = (give_up_slow_samples(search) or update_bounds(&search.bounds, top.bound, search.control)
-                  or refine_top(search))
+        status = update_bounds(&search.bounds, top.bound, search.control) or refine_top(search)
         update_last_radius(search)
     return status
 

@@ -15,6 +15,7 @@ cdef struct Counter:  # one thread's working memory
     const Reaches* reaches
     const Tree* tree  # of the candidates asked about
     bint is_sampled  # whether its points are a random sample
+    int64_t plainly_large  # in a sample, a weight that a ball which is not large is unlikely to have
     int tree_skips  # how many more queries will not walk the points' tree
     double effort  # nanoseconds of work so far, roughly
 
@@ -46,6 +47,8 @@ cdef void find_undecided(Counter* counter, const int64_t* positions, int64_t cou
                          Bulk bulk) noexcept nogil
 cdef int64_t weight_needed(const Counter* counter) noexcept nogil
 cdef void sample_undecided(Counter* counter, int64_t stride) noexcept nogil
+cdef void store_sites(Counter* counter, const BlockList* points, const int64_t* positions,
+                      int64_t count) noexcept nogil
 cdef void compute_keys(Counter* counter, const BlockList* points, const int64_t* positions,
                        int64_t count) noexcept nogil
 cdef void count_within(Counter* counter, const int64_t* positions, int64_t count, const double* radii,

@@ -22,7 +22,8 @@ from fairk._core.geometry.tree cimport LEAF, Node, box_of
 from fairk._core.runtime.arena cimport take
 from fairk._core.runtime.control cimport instruction_set
 from fairk._core.settings cimport (
-    FEATURES_PER_TILE, FEW, MOST_KEYS, MOST_TILES, NODE_COST, SMALL_BOX, TREE_SKIPS, UNPRUNED_LEAVES, UNPRUNED_SHARE
+    FEATURES_PER_TILE, FEW, MOST_KEYS, MOST_TILES, NODE_COST, PRUNED_BATCH, SAMPLE_GRAIN, SMALL_BOX, TREE_SKIPS,
+    UNPRUNED_LEAVES, UNPRUNED_SHARE
 )
 
 
@@ -153,13 +154,17 @@ cdef inline bint is_small(const Counter* counter, int64_t box) noexcept nogil:
 
 cdef int64_t box_weight(Counter* counter, int64_t box, double low, double high, bint tight) noexcept nogil:
     """An upper bound on the weight that counts, in the window [low, high], for any one candidate in a box (a node of
-    the counter's tree). Unless `tight`, it stops refining once it knows which side of the quota it will end on."""
+    the counter's tree). Unless `tight`, it stops refining once it knows which side of the quota it will end on.
+
+    A sample's leaves are too wide to decide much, so the tiles weigh a box against its points one by one.
+    """
     cdef const Index* index = counter.reaches.index
     cdef int64_t width = index.points.rows.width
     cdef int64_t size = counter.tree.nodes[box].stop - counter.tree.nodes[box].start
-    if counter.tree_skips and size <= LEAF:
+    if counter.tree_skips and (size <= LEAF or counter.is_sampled):
+        counter.tree_skips -= counter.is_sampled
         return index.node_weights[0]
-    if is_small(counter, box):
+    if is_small(counter, box) or counter.is_sampled:
         find_undecided_for_box(counter, box_of(counter.tree, box), 0, low, high, SOMEWHERE)
         return counter.possible
     low, high = length_below(&index.space, low), length_above(&index.space, high)
@@ -191,6 +196,17 @@ cdef void weigh_parts(Counter* counter, int64_t box, int64_t* weights) noexcept 
         weights[part] = weigh_undecided(counter, box_of(counter.tree, part), INFINITY)
         if weights[part] >= counter.reaches.quota:
             weigh_parts(counter, part, weights)
+
+
+cdef void prune_undecided(Counter* counter, Box box, double length) noexcept nogil:
+    """Set `possible` to what `weigh_undecided` gives, and drop the blocks of points that add nothing to it."""
+    cdef const FloatFilter* filter = &counter.reaches.index.filter
+    cdef float* upper = counter.sites + filter.row
+    cdef double norm = store_box(filter, box, counter.sites, upper)
+    counter.effort += effort_of_tiles(TILE // 2, counter.undecided.count, filter.width)
+    counter.possible = counter.sure + (<int64_t>screen_tiles(instruction_set()).prune_by_box(
+        &counter.undecided, counter.sites, upper, key_above(filter, length, norm)) << COARSE_SHIFT)
+    pad_to_even(&counter.undecided)
 
 
 # The undecided points
@@ -236,30 +252,33 @@ cdef void find_undecided_for_box(Counter* counter, Box ours, int64_t count, doub
     """`find_undecided` for `count` candidates in a box; a count of 0 says that only `possible` is wanted."""
     cdef const Index* index = counter.reaches.index
     cdef int64_t j, leaves = 1, quota = counter.reaches.quota, width = index.points.rows.width
+    cdef int64_t grain = SAMPLE_GRAIN if counter.is_sampled else NODE_COST // (2 + count * width // 4)
+    cdef bint has_box = has_coordinates(index.space.metric) and not counter.tree_skips
+    # One count for the box may rule out all its candidates. In few dimensions it costs as much as counting two.
+    cdef bint tests_points = has_box and (count == 0 or count > (2 if width <= FEW else PRUNED_BATCH))
     counter.low, counter.sure, counter.undecided.count = low, 0, 0
     if is_sparse(&index.space):  # each column lists its own points
         counter.possible = index.node_weights[0]
         return
     low, high = length_below(&index.space, low), length_above(&index.space, high)
-    if counter.tree_skips or not has_coordinates(index.space.metric):
-        counter.queue[0] = 0  # the root: every point is undecided
+    if has_box:
+        leaves = list_leaves(counter, ours, low, high, bulk, grain)
     else:
-        leaves = list_leaves(counter, ours, low, high, bulk, NODE_COST // (2 + count * width // 4))
+        counter.queue[0] = 0  # the root: every point is undecided
     counter.possible = counter.sure
     for j in range(leaves):
         counter.possible += index.node_weights[counter.queue[j]]
     if counter.possible >= quota:
         append_leaves(counter, leaves, key_plain(&index.filter, low))
-    if counter.tree_skips:
-        counter.tree_skips -= 1
-    elif (width > FEW and leaves > UNPRUNED_LEAVES
-          and counter.undecided.count * BLOCK > UNPRUNED_SHARE * index.points.rows.count):
-        counter.tree_skips = TREE_SKIPS
-    # In few dimensions one count for the box may rule out all its candidates. It costs as much as counting two.
-    if (count == 0 or count > 2) and 0 < width <= FEW and counter.undecided.count:
-        counter.possible = weigh_undecided(counter, ours, high)
+    if tests_points and counter.undecided.count:
+        prune_undecided(counter, ours, high)
         if counter.possible < quota:
             counter.undecided.count = 0
+    if counter.tree_skips:
+        counter.tree_skips -= 1
+    elif (width > FEW and (tests_points or leaves > UNPRUNED_LEAVES)
+          and counter.undecided.count * BLOCK > UNPRUNED_SHARE * index.points.rows.count):
+        counter.tree_skips = TREE_SKIPS
 
 
 cdef void find_undecided(Counter* counter, const int64_t* positions, int64_t count, double low, double high,

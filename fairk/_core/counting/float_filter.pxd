@@ -24,6 +24,7 @@
 # The three spare roundings in gamma cover the bound's own, to float32. A matrix entry's key is the entry
 # rounded to float32, and rounding is monotone, so it needs no margin.
 from libc.float cimport FLT_MAX
+from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t
 
 from fairk._core.geometry.metrics cimport DOTS, SQUARES
@@ -51,6 +52,7 @@ cdef extern from "screen.h" nogil:
         void (*append)(BlockList*, const int32_t*, const float*, int64_t, int64_t, float) noexcept nogil
         void (*count)(const BlockList*, const float*, int64_t, const float*, int32_t*) noexcept nogil
         int32_t (*count_box)(const BlockList*, const float*, const float*, float) noexcept nogil
+        int32_t (*prune_by_box)(BlockList*, const float*, const float*, float) noexcept nogil
         void (*keys)(const BlockList*, const float*, int64_t, float*, int64_t) noexcept nogil
         void (*count_windows)(const BlockList*, const float*, const float*, const float*, int32_t*) noexcept nogil
     const ScreenTiles* screen_tiles(int)
@@ -67,11 +69,21 @@ cdef struct FloatFilter:
     double gamma  # of step 3
     float* blocks  # the points in tree order
     float* norms  # of the stored points, in tree order
+    # The same for all the points, of which this filter may hold a subset. Sites in their tree are copied from there.
+    const int64_t* all_order
+    const float* all_blocks
+    const float* all_norms
 
 cdef int build_filter(FloatFilter* filter, int metric, const Tree* points, const Tree* candidates, Arena* arena,
                       Control* control) noexcept nogil
+cdef void narrow_filter(FloatFilter* filter, const int64_t* sources, int64_t count, Arena* arena) noexcept nogil
 cdef double store_box(const FloatFilter* filter, Box box, float* lower, float* upper) noexcept nogil
 cdef double store_site(const FloatFilter* filter, const Tree* tree, int64_t position, float* out) noexcept nogil
+
+
+cdef inline int64_t offset_of(const FloatFilter* filter, size_t position) noexcept nogil:
+    """Where a point begins in `blocks`. Its floats lie BLOCK apart."""
+    return position // BLOCK * BLOCK * filter.row + position % BLOCK
 
 
 cdef inline float finite_key(double value) noexcept nogil:
@@ -91,3 +103,8 @@ cdef inline float key_plain(const FloatFilter* filter, double length) noexcept n
     """The length as a key, with no margin. It is at most `key_above` of this length or any greater."""
     length *= filter.scale
     return finite_key(length * length if filter.form == SQUARES or filter.form == DOTS else length)
+
+
+cdef inline double length_of_key(const FloatFilter* filter, double key) noexcept nogil:
+    """The inverse of `key_plain`, but for rounding."""
+    return (sqrt(key) if filter.form == SQUARES or filter.form == DOTS else key) / filter.scale

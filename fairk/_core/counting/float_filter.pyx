@@ -39,7 +39,16 @@ cdef inline double store(const FloatFilter* filter, const Rows* rows, int64_t ro
 
 cdef double store_site(const FloatFilter* filter, const Tree* tree, int64_t position, float* out) noexcept nogil:
     """Write the row at a position of the tree as one of the tiles' `sites`, and return its norm."""
-    return store(filter, &tree.rows, tree.order[position], out, 1, -2 if filter.form == DOTS else 1)
+    cdef float factor = -2 if filter.form == DOTS else 1
+    if tree.order != filter.all_order:
+        return store(filter, &tree.rows, tree.order[position], out, 1, factor)
+    cdef const float* stored = filter.all_blocks + offset_of(filter, position)
+    cdef int64_t f
+    for f in range(filter.width):
+        out[f] = factor * stored[f * BLOCK]
+    for f in range(filter.width, filter.row):
+        out[f] = stored[f * BLOCK]
+    return filter.all_norms[position]
 
 
 cdef double store_box(const FloatFilter* filter, Box box, float* lower, float* upper) noexcept nogil:
@@ -115,9 +124,8 @@ cdef int pack_task(void* context, int64_t item, int worker) noexcept nogil:
     cdef int64_t position
     for position in range(item * POINTS_PER_PACKING, min((item + 1) * POINTS_PER_PACKING, points.rows.count)):
         prefetch_row(&points.rows, points.order[min(position + PREFETCH_ROWS, points.rows.count - 1)])
-        filter.norms[position] = <float>store(
-            &filter, &points.rows, points.order[position],
-            filter.blocks + position // BLOCK * BLOCK * filter.row + position % BLOCK, BLOCK, 1)
+        filter.norms[position] = <float>store(&filter, &points.rows, points.order[position],
+                                              filter.blocks + offset_of(&filter, position), BLOCK, 1)
     return OK
 
 
@@ -127,7 +135,8 @@ cdef int build_filter(FloatFilter* filter, int metric, const Tree* points, const
     cdef int64_t n = points.rows.count, width = points.rows.width
     cdef Packing packing = Packing(filter=filter, points=points)
     filter[0] = FloatFilter(metric=metric, form=key_form(metric), width=width, row=1, origin=NULL, scale=1, floor=0,
-                            storing=0, gamma=0, blocks=NULL, norms=NULL)
+                            storing=0, gamma=0, blocks=NULL, norms=NULL, all_order=points.order, all_blocks=NULL,
+                            all_norms=NULL)
     filter.origin = <double*>take(arena, width, sizeof(double))
     filter.norms = <float*>take(arena, n, sizeof(float))
     if arena.failed:
@@ -139,4 +148,22 @@ cdef int build_filter(FloatFilter* filter, int metric, const Tree* points, const
     filter.blocks = <float*>take(arena, (n + BLOCK) * filter.row, sizeof(float))
     if arena.failed:
         return NO_MEMORY
+    filter.all_blocks, filter.all_norms = filter.blocks, filter.norms
     return parallel(control, pack_task, &packing, (n + POINTS_PER_PACKING - 1) // POINTS_PER_PACKING, 2.0 * n * width)
+
+
+cdef void narrow_filter(FloatFilter* filter, const int64_t* sources, int64_t count, Arena* arena) noexcept nogil:
+    """Turn a copy of a filter into that of its points at these positions. The caller checks `arena.failed`."""
+    cdef FloatFilter whole = filter[0]
+    cdef int64_t position, f
+    cdef const float* source
+    cdef float* out
+    filter.norms = <float*>take(arena, count, sizeof(float))
+    filter.blocks = <float*>take(arena, (count + BLOCK) * whole.row, sizeof(float))
+    if arena.failed:
+        return
+    for position in range(count):
+        filter.norms[position] = whole.norms[sources[position]]
+        source, out = whole.blocks + offset_of(&whole, sources[position]), filter.blocks + offset_of(&whole, position)
+        for f in range(whole.row):
+            out[f * BLOCK] = source[f * BLOCK]

@@ -32,8 +32,8 @@ cdef class Indexed:
     cdef Geometry geometry
 
 cdef int build_index(Index* index, const Space* space, const double* weights, Control* control) noexcept nogil
-cdef int index_sample(Index* index, const Index* whole, Rows points, const double* weights, const Tree* sites,
-                      Arena* arena, Control* control) noexcept nogil
+cdef int index_subset(Index* index, const Index* whole, const int64_t* sources, const int64_t* weights, int64_t count,
+                      const Tree* sites, Arena* arena) noexcept nogil
 cdef int64_t quota_for(const Index* index, double k) noexcept nogil
 cdef int assign(const Index* index, const Sites* sites, int64_t* labels, double* distances,
                 Control* control) noexcept nogil

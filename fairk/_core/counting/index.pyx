@@ -5,14 +5,14 @@ from libc.math cimport INFINITY, ceil, frexp, ldexp
 from libc.stdlib cimport free, malloc
 
 from fairk._core.counting.fairness cimport least_large
-from fairk._core.counting.float_filter cimport BLOCK, build_filter
+from fairk._core.counting.float_filter cimport BLOCK, build_filter, narrow_filter
 from fairk._core.geometry.distances cimport STRIP, nearest, nearest_among
 from fairk._core.geometry.metrics cimport (
     candidates_are_points, greatest_length, has_coordinates, is_straight, least_length, matrix_space
 )
 from fairk._core.geometry.rows cimport Box, dense_rows, entry
 from fairk._core.geometry.tables cimport tabulate
-from fairk._core.geometry.tree cimport LEAF, Node, box_of, build_tree
+from fairk._core.geometry.tree cimport LEAF, Node, box_of, build_tree, narrow_tree
 from fairk._core.runtime.arena cimport release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, Run, parallel
 from fairk._core.settings cimport (
@@ -106,17 +106,10 @@ cdef bint all_whole(const Rows* rows) noexcept nogil:
     return True
 
 
-cdef int weigh_and_filter(Index* index, const double* weights, Arena* arena, Control* control) noexcept nogil:
-    """Add the weights and the filter to an index that has its trees."""
-    cdef int64_t n = index.points.rows.count
-    index.weights = <int64_t*>take(arena, n, sizeof(int64_t))
-    index.coarse = <int32_t*>take(arena, n + BLOCK, sizeof(int32_t))
+cdef void allocate_weights(Index* index, Arena* arena) noexcept nogil:
+    index.weights = <int64_t*>take(arena, index.points.rows.count, sizeof(int64_t))
+    index.coarse = <int32_t*>take(arena, index.points.rows.count + BLOCK, sizeof(int32_t))
     index.node_weights = <int64_t*>take(arena, index.points.count, sizeof(int64_t))
-    if arena.failed:
-        return NO_MEMORY
-    set_weights(index, weights)
-    weigh_nodes(index)
-    return build_filter(&index.filter, index.space.metric, &index.points, &index.candidates, arena, control)
 
 
 cdef int fill_index(Index* index, const Space* space, const double* weights, Arena* arena,
@@ -125,16 +118,33 @@ cdef int fill_index(Index* index, const Space* space, const double* weights, Are
     index.space = space[0]
     index.whole = (is_straight(space.metric) and all_whole(&space.points)
                    and (candidates_are_points(space) or all_whole(&space.candidates)))
-    return build_trees(index, arena, control) or weigh_and_filter(index, weights, arena, control)
+    cdef int status = build_trees(index, arena, control)
+    if status:
+        return status
+    allocate_weights(index, arena)
+    if arena.failed:
+        return NO_MEMORY
+    set_weights(index, weights)
+    weigh_nodes(index)
+    return build_filter(&index.filter, index.space.metric, &index.points, &index.candidates, arena, control)
 
 
-cdef int index_sample(Index* index, const Index* whole, Rows points, const double* weights, const Tree* sites,
-                      Arena* arena, Control* control) noexcept nogil:
-    """Index a copy of some of an index's points, with one of its trees as the candidates. The arena owns the rest."""
+cdef int index_subset(Index* index, const Index* whole, const int64_t* sources, const int64_t* weights, int64_t count,
+                      const Tree* sites, Arena* arena) noexcept nogil:
+    """Index the points at some ascending positions of an index, with new fixed-point weights, and with one of its
+    trees as the candidates. It shares the whole's coordinates and boxes, and the arena owns the rest."""
+    cdef int64_t position
     index[0] = whole[0]
-    index.space.points, index.space.candidates, index.candidates = points, sites.rows, sites[0]
-    return (build_tree(&index.points, &points, whole.space.metric, LEAF, arena, control)
-            or weigh_and_filter(index, weights, arena, control))
+    index.space.candidates, index.candidates, index.space.points.count = sites.rows, sites[0], count
+    narrow_tree(&index.points, sources, count, arena)
+    narrow_filter(&index.filter, sources, count, arena)
+    allocate_weights(index, arena)
+    if arena.failed:
+        return NO_MEMORY
+    for position in range(count):
+        index.weights[position], index.coarse[position] = weights[position], <int32_t>coarsen(weights[position])
+    weigh_nodes(index)
+    return OK
 
 
 cdef bint is_worth_tabulating(const Space* space) noexcept nogil:

@@ -24,6 +24,7 @@ from fairk._core.counting.reaches cimport Reaches
 from fairk._core.geometry.tree cimport Tree
 from fairk._core.runtime.arena cimport Arena
 from fairk._core.runtime.control cimport Control
+from fairk._core.settings cimport BOX_SAMPLE
 
 cdef struct Sample:  # a small instance with the same candidates, whose weights are how often each point was drawn
     Index index
@@ -48,6 +49,6 @@ cdef double sampling_effort(const Samples* samples, int worker) noexcept nogil
 
 
 cdef inline Counter* counter_for_boxes(const Samples* samples, Counter* counters, int worker) noexcept nogil:
-    """The worker's counter to ask about boxes of candidates: the first sample's if there is one, since in many
-    dimensions a walk over all the points' boxes would cost more than the sampled search itself."""
-    return &samples.items[0].counters[worker] if samples.count else &counters[worker]
+    """The worker's counter to ask about boxes of candidates. It is a sample's if there is one: one test stands for
+    many candidates, so it can afford a larger sample than theirs, but not all the points."""
+    return &samples.items[min(BOX_SAMPLE, samples.count - 1)].counters[worker] if samples.count else &counters[worker]

@@ -1,17 +1,18 @@
 """Draw the samples that samples.pxd describes, and screen candidates on them. The rest of the engine works on a sample
 as it does on all the points."""
 
-from libc.math cimport ceil, log, log1p
+from libc.math cimport ceil, log, log1p, sqrt
 
 from fairk._core.counting.counter cimport allocate_counters, keep_possible
-from fairk._core.counting.index cimport index_sample
+from fairk._core.counting.index cimport WEIGHT_BITS, index_subset
 from fairk._core.counting.reaches cimport allocate_reaches, summarise_reaches
-from fairk._core.geometry.rows cimport Rows, dense_rows, load_row
+from fairk._core.geometry.rows cimport Rows
 from fairk._core.runtime.arena cimport take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, check
 from fairk._core.runtime.random cimport Random, next_below
 from fairk._core.settings cimport (
-    BOUND_SLACK, FEW, FEWEST_DRAWS, FEWEST_SAMPLED_SITES, FIRST_SAMPLE, LARGEST_SAMPLE, MOST_SAMPLES, SAMPLE_GROWTH
+    BOUND_SLACK, FEW, FEWEST_DRAWS, FEWEST_SAMPLED_SITES, FIRST_SAMPLE, LARGEST_SAMPLE, MOST_SAMPLES, PLAINLY_LARGE,
+    SAMPLE_GROWTH
 )
 
 
@@ -66,32 +67,26 @@ cdef void draw(Random* random, const int64_t* ends, int64_t n, int64_t draws, in
 
 cdef int gather(Sample* sample, const Index* whole, const Tree* sites, const int64_t* amounts, int64_t quota,
                 Arena* arena, Control* control) noexcept nogil:
-    """Make an instance of the points that have a positive amount, by position, with those amounts as their weights.
-    Its quota is the given amount, a hair low. The caller fills in its reaches."""
-    cdef Rows rows = whole.points.rows
-    cdef int64_t position, j, count = 0, total = 0
-    for position in range(rows.count):
+    """Make an instance of the points that have a positive amount, by position. Its weights are those amounts, and its
+    quota the given one, all scaled by a power of two. The caller fills in its reaches."""
+    cdef int64_t position, count = 0, total = 0, scale = 1, n = whole.points.rows.count
+    for position in range(n):
         count, total = count + (amounts[position] > 0), total + amounts[position]
-    cdef int64_t* chosen = <int64_t*>take(arena, count, sizeof(int64_t))
-    cdef double* weights = <double*>take(arena, count, sizeof(double))
-    cdef double* copy = <double*>take(arena, count * rows.width, sizeof(double))
-    sample.sources = <int64_t*>take(arena, count, sizeof(int64_t))
+    while total * scale < <int64_t>1 << (WEIGHT_BITS - 1):
+        scale *= 2
+    cdef int64_t* weights = <int64_t*>take(arena, count + 1, sizeof(int64_t))
+    sample.sources = <int64_t*>take(arena, count + 1, sizeof(int64_t))
     if arena.failed:
         return NO_MEMORY
-    j = 0
-    for position in range(rows.count):
-        if amounts[position]:
-            chosen[j], weights[j] = position, amounts[position]
-            load_row(&rows, whole.points.order[position], copy + j * rows.width)
-            j += 1
-    cdef int status = index_sample(&sample.index, whole, dense_rows(copy, count, rows.width), weights, sites, arena,
-                                   control)
+    count = 0
+    for position in range(n):
+        sample.sources[count], weights[count] = position, amounts[position] * scale
+        count += amounts[position] > 0
+    cdef int status = index_subset(&sample.index, whole, sample.sources, weights, count, sites, arena)
     if status:
         return status
-    for j in range(count):
-        sample.sources[j] = chosen[sample.index.points.order[j]]
     allocate_reaches(&sample.reaches, &sample.index, 1, arena)
-    sample.reaches.quota = <int64_t>(sample.index.node_weights[0] * (<double>quota / total) * (1 - BOUND_SLACK))
+    sample.reaches.quota = quota * scale
     sample.counters = allocate_counters(&sample.reaches, sites, control.workers, arena)
     return NO_MEMORY if arena.failed else OK
 
@@ -130,7 +125,7 @@ cdef int draw_samples(Samples* samples, const Reaches* reaches, const Tree* site
         return OK
     cdef const Index* whole = reaches.index
     cdef int64_t position, drawn = 0, total = 0, n = whole.points.rows.count
-    cdef double exponent = exponent_for(control, witnesses)
+    cdef double share = share_of(reaches), exponent = exponent_for(control, witnesses)
     cdef int64_t draws = <int64_t>first_size(reaches, exponent)
     cdef int64_t* ends = <int64_t*>take(arena, n, sizeof(int64_t))
     cdef int64_t* times = <int64_t*>take(arena, n, sizeof(int64_t))
@@ -141,14 +136,18 @@ cdef int draw_samples(Samples* samples, const Reaches* reaches, const Tree* site
         total += whole.weights[position]
         ends[position] = total
     cdef int status, worker
+    cdef Counter* counter
     while samples.count < MOST_SAMPLES and draws <= LARGEST_SAMPLE * n:
         draw(&control.random, ends, n, draws - drawn, times)
         status = check(control) or gather(&samples.items[samples.count], whole, sites, times,
-                                          fewest_for_large(draws, share_of(reaches), exponent), arena, control)
+                                          fewest_for_large(draws, share, exponent), arena, control)
         if status:
             return status
         for worker in range(control.workers):
-            samples.items[samples.count].counters[worker].is_sampled = True
+            counter = &samples.items[samples.count].counters[worker]
+            counter.is_sampled = True
+            counter.plainly_large = <int64_t>(counter.reaches.index.node_weights[0]
+                                              * min(share + PLAINLY_LARGE * sqrt(share / draws), 1))
         samples.count, drawn, draws = samples.count + 1, draws, SAMPLE_GROWTH * draws
     control.sample_sets += samples.count > 0
     return OK

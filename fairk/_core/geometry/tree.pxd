@@ -23,6 +23,7 @@ cdef struct Tree:
 
 cdef int build_tree(Tree* tree, const Rows* rows, int metric, int64_t capacity, Arena* arena,
                     Control* control) noexcept nogil
+cdef void narrow_tree(Tree* tree, const int64_t* sources, int64_t count, Arena* arena) noexcept nogil
 cdef int64_t distinct_rows(const Tree* tree, int64_t leaf, int64_t* positions) noexcept nogil
 
 

@@ -4,8 +4,9 @@ The rows and columns of a matrix have no coordinates: their tree has width 0 and
 """
 
 from libc.math cimport INFINITY
+from libc.stdint cimport uint8_t, uint64_t
 from libc.stdlib cimport free, malloc, realloc
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from fairk._core.geometry.metrics cimport greatest_length, has_coordinates
 from fairk._core.geometry.rows cimport enclose, entry
@@ -13,6 +14,9 @@ from fairk._core.geometry.splits cimport skew_position, split_by_value
 from fairk._core.runtime.arena cimport take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, check
 from fairk._core.settings cimport FEATURE_DEPTH, NODES_PER_POLL, ROWS_PER_POLL, VALUE_DEPTH
+
+cdef enum:
+    HASH_BITS = 10  # a leaf's rows fill an eighth of such a table
 
 cdef struct Builder:
     Rows rows
@@ -111,6 +115,31 @@ cdef int build_tree(Tree* tree, const Rows* rows, int metric, int64_t capacity, 
     return status
 
 
+cdef int64_t narrow_node(Tree* tree, const Tree* whole, int64_t node, const int64_t* sources,
+                         int64_t start) noexcept nogil:
+    """Give a node and those under it their positions in a narrowed tree, from `start` on. Returns where they stop."""
+    cdef const Node* here = &whole.nodes[node]
+    cdef int64_t stop = start
+    if here.left:
+        stop = narrow_node(tree, whole, here.left + 1, sources, narrow_node(tree, whole, here.left, sources, start))
+    while stop < tree.rows.count and sources[stop] < here.stop:
+        tree.order[stop] = whole.order[sources[stop]]
+        stop += 1
+    tree.nodes[node] = Node(start=start, stop=stop, left=here.left, first=here.first, size=here.size)
+    return stop
+
+
+cdef void narrow_tree(Tree* tree, const int64_t* sources, int64_t count, Arena* arena) noexcept nogil:
+    """Turn a copy of a tree into that of its rows at these ascending positions. Rows keep their numbers and nodes
+    their boxes, so some nodes may be empty. The caller checks `arena.failed`."""
+    cdef Tree whole = tree[0]
+    tree.rows.count = count
+    tree.order = <int64_t*>take(arena, count, sizeof(int64_t))
+    tree.nodes = <Node*>take(arena, tree.count, sizeof(Node))
+    if not arena.failed:
+        narrow_node(tree, &whole, 0, sources, 0)
+
+
 cdef inline bint are_equal(const Rows* rows, int64_t a, int64_t b) noexcept nogil:
     cdef int64_t f
     for f in range(rows.width):
@@ -119,22 +148,31 @@ cdef inline bint are_equal(const Rows* rows, int64_t a, int64_t b) noexcept nogi
     return True
 
 
+cdef inline size_t hash_of(const Rows* rows, int64_t row) noexcept nogil:
+    """A slot in a table of 2^HASH_BITS, the same for equal rows."""
+    cdef double position = skew_position(rows, row) + 0.0  # which makes -0 into 0
+    cdef uint64_t bits
+    memcpy(&bits, &position, sizeof(double))
+    return ((bits ^ (bits >> 32)) * 11400714819323198485ULL) >> (64 - HASH_BITS)
+
+
 cdef int64_t distinct_rows(const Tree* tree, int64_t leaf, int64_t* positions) noexcept nogil:
     """List the positions of a leaf's rows, without later copies of any. Returns how many, at most LEAF.
     The columns of a matrix all count as distinct."""
     cdef const Node* node = &tree.nodes[leaf]
-    cdef double[LEAF] hashes
-    cdef int64_t position, row, j, count = 0
-    cdef bint is_copy
+    cdef uint8_t[1 << HASH_BITS] slots  # 1 + a place in `positions`, or 0
+    cdef int64_t position, row, count = 0
+    cdef size_t slot
+    memset(slots, 0, sizeof(slots))
     for position in range(node.start, distinct_stop(node)):
-        row, is_copy = tree.order[position], False
         if tree.rows.width:
-            hashes[count] = skew_position(&tree.rows, row)
-            for j in range(count):
-                if hashes[j] == hashes[count] and are_equal(&tree.rows, row, tree.order[positions[j]]):
-                    is_copy = True
-                    break
-        if not is_copy:
-            positions[count] = position
-            count += 1
+            row = tree.order[position]
+            slot = hash_of(&tree.rows, row)
+            while slots[slot] and not are_equal(&tree.rows, row, tree.order[positions[slots[slot] - 1]]):
+                slot = (slot + 1) % sizeof(slots)
+            if slots[slot]:
+                continue
+            slots[slot] = count + 1
+        positions[count] = position
+        count += 1
     return count

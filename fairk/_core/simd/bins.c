@@ -25,6 +25,25 @@ INLINE int keep(ints bins, Binning binning, ints values, int32_t *out) {
 #endif
 }
 
+/* Write start + lane, for each lane whose bit is set, to the head of `out`, which has room for all. Returns how many. */
+INLINE int list_lanes(uint64_t bits, int32_t start, int32_t *out) {
+#if VECTOR_BYTES == 64
+    _mm512_storeu_si512(out, _mm512_maskz_compress_epi32(bits, (__m512i)(*(const ints *)COUNTING + start)));
+    return __builtin_popcount(bits);
+#else
+    typedef int32_t four __attribute__((vector_size(16), aligned(4), may_alias));
+    static const four LISTS[16] = {{0},    {0},       {1},       {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
+                                   {3},    {0, 3},    {1, 3},    {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
+    static const int8_t LENGTHS[16] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
+    int kept = 0;
+    UNROLLED for (int lane = 0; lane < LANES; lane += 4) {
+        *(four *)(out + kept) = LISTS[bits >> lane & 15] + (start + lane);
+        kept += LENGTHS[bits >> lane & 15];
+    }
+    return kept;
+#endif
+}
+
 static void add_keys(const float *row, const int32_t *weights, const int32_t *earliest, int64_t count, Binning binning,
                      int32_t *bins) {
     int32_t cells[MOST_ADDED], amounts[MOST_ADDED];
@@ -60,6 +79,28 @@ static void add_entries(const void *entries, int single, const void *next, int64
     UNROLLED for (int j = 0; j < kept; j++) bins[cells[j]] += weight;
 }
 
+static void add_intervals(const float *keys, const int32_t *weights, const int32_t *ends, int64_t count, float cap,
+                          Binning binning, int32_t *bins) {
+    int32_t points[MOST_ADDED], starts[MOST_ADDED];
+    int kept = 0;
+    for (int at = 0; at < count; at += LANES) {
+        floats key = *(const floats *)(keys + at);
+        *(ints *)(starts + at) = bins_of(key, binning, (ints){0});
+        kept += list_lanes(bits_at_most(key, spread(cap)), at, points + kept);
+    }
+    UNROLLED for (int j = 0; j < kept; j++) {
+        bins[starts[points[j]]] += weights[points[j]];
+        bins[ends[points[j]]] -= weights[points[j]];
+    }
+}
+
+static void find_ends(const float *limits, float margin, int64_t count, Binning binning, int32_t *ends) {
+    for (int at = 0; at < count; at += LANES) {
+        ints bins = bins_of(*(const floats *)(limits + at) + margin, binning, (ints){0}) + 1;
+        *(ints *)(ends + at) = (ints)choose(bins < binning.last, (floats)bins, (floats)(binning.last + (ints){0}));
+    }
+}
+
 static int32_t first_reaching(const int32_t *bins, int32_t start, int32_t stop, int32_t needed) {
     int32_t total = 0, bin = 0;
     for (; bin < stop; bin += BLOCK) {
@@ -75,4 +116,4 @@ static int32_t first_reaching(const int32_t *bins, int32_t start, int32_t stop, 
     return stop;
 }
 
-const BinTiles VARIANT(bin_tiles) = {add_keys, add_entries, first_reaching};
+const BinTiles VARIANT(bin_tiles) = {add_keys, add_entries, add_intervals, find_ends, first_reaching};

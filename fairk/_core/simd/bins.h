@@ -21,6 +21,11 @@ static inline int32_t key_bits(float key) {
     return both.bits;
 }
 
+static inline float key_of_bits(int32_t bits) {
+    union { int32_t bits; float key; } both = {bits};
+    return both.key;
+}
+
 typedef struct {
     /* bins[max(the key's bin, earliest)] += weight, for a multiple of BLOCK points up to MOST_ADDED. */
     void (*add_keys)(const float *keys, const int32_t *weights, const int32_t *earliest, int64_t count, Binning,
@@ -29,6 +34,12 @@ typedef struct {
        entries at `next`. */
     void (*add_entries)(const void *entries, int single, const void *next, int64_t count, int32_t weight,
                         int32_t earliest, Binning, int32_t *bins);
+    /* For each of as many points whose key is at most the cap, add its weight to the key's bin and take it off
+       bin ends[point]. The cap's bin must be in the histogram. */
+    void (*add_intervals)(const float *keys, const int32_t *weights, const int32_t *ends, int64_t count, float cap,
+                          Binning, int32_t *bins);
+    /* ends[point] = the bin after that of limits[point] + margin, but at most `last`. */
+    void (*find_ends)(const float *limits, float margin, int64_t count, Binning, int32_t *ends);
     /* The first bin in [start, stop) at which the running sum reaches what is needed, or `stop`. */
     int32_t (*first_reaching)(const int32_t *bins, int32_t start, int32_t stop, int32_t needed);
 } BinTiles;

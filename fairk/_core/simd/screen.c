@@ -95,21 +95,51 @@ static void count(const BlockList *list, const float *sites, int64_t sites_count
     ALL_TILES(1, list, sites, sites_count, caps, totals, NULL, 0)
 }
 
+/* The weights of a vector of the list's points, or 0 for those that count for no site in the box. */
+INLINE ints near_box(int form, int split, int64_t width, const BlockList *list, size_t at, const float *lower,
+                     const float *upper, float cap) {
+    const float *points = list->points + list->blocks[at / BLOCK] * list->row * BLOCK + at % BLOCK;
+    floats key = {0};
+    for (int64_t feature = 0; feature < width; feature++) {
+        floats past_lower = difference(split, width, points + feature * BLOCK, lower + feature);
+        floats past_upper = difference(split, width, points + feature * BLOCK, upper + feature);
+        key = extend(form, key, larger(larger(-past_lower, past_upper), spread(0)));
+    }
+    return add_if_both((ints){0}, *(const ints *)(list->weights + at), key, *(const floats *)(list->limits + at), key,
+                       spread(cap));
+}
+
 INLINE int32_t count_box_as(int form, int split, int64_t width, const BlockList *list, const float *lower,
                             const float *upper, float cap) {
     ints total = {0};
-    for (size_t at = 0; at < (size_t)list->count * BLOCK; at += LANES) {
-        const float *points = list->points + list->blocks[at / BLOCK] * list->row * BLOCK + at % BLOCK;
-        floats key = {0};
-        for (int64_t feature = 0; feature < width; feature++) {
-            floats past_lower = difference(split, width, points + feature * BLOCK, lower + feature);
-            floats past_upper = difference(split, width, points + feature * BLOCK, upper + feature);
-            key = extend(form, key, larger(larger(-past_lower, past_upper), spread(0)));
-        }
-        total = add_if_both(total, *(const ints *)(list->weights + at), key,
-                            *(const floats *)(list->limits + at), key, spread(cap));
-    }
+    for (size_t at = 0; at < (size_t)list->count * BLOCK; at += LANES)
+        total += near_box(form, split, width, list, at, lower, upper, cap);
     return sum_lanes(total);
+}
+
+INLINE int32_t prune_by_box_as(int form, int split, BlockList *list, const float *lower, const float *upper,
+                               float cap) {
+    const BlockList source = *list;
+    ints total = {0};
+    int64_t kept = 0;
+    for (int64_t slot = 0; slot < source.count; slot++) {
+        ints found = {0};
+        for (int lane = 0; lane < BLOCK; lane += LANES) {
+            ints weight = near_box(form, split, source.width, &source, slot * BLOCK + lane, lower, upper, cap);
+            *(ints *)(source.weights + kept * BLOCK + lane) = weight;
+            *(floats *)(source.limits + kept * BLOCK + lane) = *(const floats *)(source.limits + slot * BLOCK + lane);
+            found += weight;
+        }
+        source.blocks[kept] = source.blocks[slot];
+        kept += bits_at_most(spread(1), __builtin_convertvector(found, floats)) != 0;
+        total += found;
+    }
+    list->count = kept;
+    return sum_lanes(total);
+}
+
+static int32_t prune_by_box(BlockList *list, const float *lower, const float *upper, float cap) {
+    return FOR_DIFFERENCES(prune_by_box_as, list, lower, upper, cap);
 }
 
 static int32_t count_box(const BlockList *list, const float *lower, const float *upper, float cap) {
@@ -148,7 +178,7 @@ INLINE void append_block(const BlockList *list, int64_t slot, const int32_t *wei
         if (first > 0 || last < BLOCK) weight &= (lanes >= first) & (lanes < last);
         if (shared) weight |= *out;
         *out = weight;
-        *(floats *)(list->limits + slot * BLOCK + lane) = limit;
+        *(floats *)(list->limits + slot * BLOCK + lane) = choose(limit >= floor, limit, spread(-INFINITY));
     }
 }
 
@@ -166,4 +196,4 @@ static void append(BlockList *list, const int32_t *weights, const float *limits,
     list->count = slot;
 }
 
-const ScreenTiles VARIANT(screen_tiles) = {append, count, count_box, keys, count_windows};
+const ScreenTiles VARIANT(screen_tiles) = {append, count, count_box, prune_by_box, keys, count_windows};

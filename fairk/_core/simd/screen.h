@@ -28,13 +28,15 @@ typedef struct {
 /* Every array indexed by site has room for a multiple of TILE. */
 typedef struct {
     /* Add positions [start, stop), which follow all that it has. A block's other points, and those with a
-       limit under the floor, get no weight. */
+       limit under the floor, get no weight. The latter get a limit of -infinity too. */
     void (*append)(BlockList *, const int32_t *weights, const float *limits, int64_t start, int64_t stop,
                    float floor);
     /* totals[site] = the weight of the points with key <= min(limit, caps[site]). */
     void (*count)(const BlockList *, const float *sites, int64_t count, const float *caps, int32_t *totals);
     /* The same for one box, from its nearest point to each; keys are summed from differences. */
     int32_t (*count_box)(const BlockList *, const float *lower, const float *upper, float cap);
+    /* As count_box, and it drops the blocks in which nothing counts, which may leave an odd number. */
+    int32_t (*prune_by_box)(BlockList *, const float *lower, const float *upper, float cap);
     /* out[site * stride + point] = the key, or infinity where it is over the point's limit. */
     void (*keys)(const BlockList *, const float *sites, int64_t count, float *out, int64_t stride);
     /* totals[window] = the weight of the points with key <= caps[window] and limit >= floors[window]. */

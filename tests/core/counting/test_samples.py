@@ -57,8 +57,11 @@ def test_a_coalition_of_exactly_one_quota_is_found(weighted):
     assert fairk.greedy_capture(instance, 10, fixed=centers).center_indices[-1] == 600
 
 
-def test_greedy_capture_gives_up_samples_where_all_radii_nearly_tie():
-    X = np.random.default_rng(0).normal(size=(9000, 64))
+@pytest.mark.parametrize("spread", [0, 0.5])
+def test_histograms_that_move_from_sample_to_sample(spread):
+    """With no spread all radii nearly tie, and every candidate comes to need all the points."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(9000, 64)) + spread * rng.normal(size=(14, 64))[rng.integers(14, size=9000)]
     X /= np.linalg.norm(X, axis=1, keepdims=True)
     sampled, exact = (fairk.greedy_capture(X, 10, risk=risk, workers=2) for risk in (1e-15, 0))
     assert sampled.risk and list(sampled.center_indices) == list(exact.center_indices)
@@ -83,3 +86,10 @@ def test_few_dimensions_and_matrices_are_never_sampled(width, metric):
 def test_a_risk_is_a_chance(risk):
     with pytest.raises((ValueError, TypeError), match="risk must be a number"):
         fairk.audit([[0]], [[0]], 1, risk=risk)
+
+
+def test_towns_too_small_for_the_keys_to_resolve():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6, 70))[rng.integers(6, size=6000)] + 1e-6 * rng.normal(size=(6000, 70))
+    sampled, exact = (fairk.greedy_capture(X, 3, metric="angular", risk=risk) for risk in (1e-15, 0))
+    assert sampled.risk and list(sampled.center_indices) == list(exact.center_indices)
