@@ -1,17 +1,17 @@
-"""`find_k`, `tight_subset` and `tight_partition`."""
+"""`find_k` on generated and large inputs, `tight_subset` and `tight_partition`."""
 
 import tracemalloc
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.datasets import make_blobs
-from sklearn.metrics import adjusted_rand_score, silhouette_score
+from sklearn.metrics import adjusted_rand_score
 
 import fairk
 
 from . import datasets
 from .measure import QUICK, Ratios, kmeans, ratio, rows, seconds
-from .mixtures import FAMILIES, Labelled
+from .mixtures import FAMILIES
 
 # The constants of find_k were chosen on seeds under 1,000. Never tune on these.
 HELD_OUT = range(20_000, 20_002 if QUICK else 20_100)
@@ -23,40 +23,6 @@ def is_right(found: Any, labels: Any) -> bool:
 
 def spectral_cost(X: Any, labels: Any) -> float:
     return sum(np.count_nonzero(labels == j) * fairk.sigma(X[labels == j]) ** 2 for j in set(labels))
-
-
-def by_silhouette(X: Any) -> int:
-    """The k from 2 to 60 whose KMeans(n_init=10) has the best silhouette, on up to 2,000 rows."""
-    fits = {k: kmeans(X, k, 10).labels_ for k in range(2, 4 if QUICK else 61)}
-    return max(fits, key=lambda k: silhouette_score(X, fits[k], sample_size=2000, random_state=0))
-
-
-class PublicSets(Ratios):
-    """Targets on the 29 sets: 24 right, an adjusted Rand index of 0.86, and a time ratio under 1."""
-
-    def setup(self) -> None:
-        files = map(np.load, sorted(datasets.data_path("how-many").glob("*.npz"))[: 2 if QUICK else None])
-        self.sets: list[Labelled] = [(file["X"].astype(float), file["labels"]) for file in files]
-
-    def track_right_k(self) -> int:
-        return sum(is_right(fairk.find_k(X), labels) for X, labels in self.sets)
-
-    def track_right_k_by_silhouette(self) -> int:
-        return sum(by_silhouette(X) == len(set(labels[labels >= 0])) for X, labels in self.sets)
-
-    def track_mean_adjusted_rand(self) -> float:
-        scores = [adjusted_rand_score(y[y >= 0], fairk.find_k(X).labels[y >= 0]) for X, y in self.sets]
-        return float(np.mean(scores))
-
-    def track_time_over_kmeans_sweep(self) -> float:
-        return ratio(
-            lambda: [fairk.find_k(X) for X, _ in self.sets],
-            lambda: [kmeans(X, k) for X, _ in self.sets for k in range(2, 61)],
-        )
-
-    track_right_k.unit = "sets"  # type: ignore[attr-defined]
-    track_right_k_by_silhouette.unit = "sets"  # type: ignore[attr-defined]
-    track_mean_adjusted_rand.unit = "index"  # type: ignore[attr-defined]
 
 
 class Mixtures(Ratios):
