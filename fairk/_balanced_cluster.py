@@ -149,7 +149,7 @@ def balanced_cluster(
     ----------
     X : array-like of shape (n, d), or Instance
     k : int or "auto"
-        "auto" takes k from `find_k`, for evenly weighted Euclidean points.
+        "auto" takes k from `find_k`, for evenly weighted Euclidean or angular points.
     groups : array-like of shape (n,), a table with a column per attribute, or HeadCounts, optional
         Hashable labels. Each attribute is bounded by itself. By default everyone is in one group.
     bounds : Parity, Shares, Counts, Balance or Load, or a list of them, optional
@@ -199,7 +199,7 @@ def balanced_cluster(
     )
     data, run, generator = request.data, Run(thread_count(workers)), checks.generator(rng)
     given = read_centers(data, fixed, "fixed")
-    k, pinned = read_k(k, data, generator, workers), indices_of(data, given)
+    k, pinned = read_k(k, data, generator, workers)[0], indices_of(data, given)
     holders = _ids_of_candidates(data, given, pinned)
     if k <= data.n_points or k < len(pinned):
         check_room(data, k, len(pinned))

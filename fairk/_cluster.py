@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import count
 from typing import Literal
 
@@ -23,13 +24,22 @@ from fairk._spectral import count_clusters
 from fairk._types import ArrayLike, Seed
 
 
-def read_k(k: int | str, data: Data, rng: np.random.Generator, workers: int) -> int:
-    """The user's k, or for "auto" the one that `find_k` finds."""
+def read_k(k: int | str, data: Data, rng: np.random.Generator, workers: int) -> tuple[int, tuple[str, ...]]:
+    """The user's k, or for "auto" the one that `find_k` finds; and what a report should say of it."""
     if not (isinstance(k, str) and k == "auto"):
-        return checks.whole_number(k, "k")
-    if not data.metric.is_euclidean or np.ptp(data.weights) > 0:
-        raise ValueError('k="auto" is for evenly weighted Euclidean points; pass k, the number of centres')
-    return count_clusters(data.points, rng, Run(workers)).k
+        return checks.whole_number(k, "k"), ()
+    if not data.metric.can_find_k or np.ptp(data.weights) > 0:
+        raise ValueError(
+            'k="auto" is for evenly weighted Euclidean or angular points; pass k, the number of centres'
+        )
+    found = count_clusters(data.vectors, rng, Run(workers))
+    if found.convex.all():
+        return found.k, ()
+    note = (
+        "The clusters that set k are not convex, so the nearest centres do not follow them. "
+        "fairk.find_k(X).labels do."
+    )
+    return found.k, (note,)
 
 
 def check_room(data: Data, k: int, pinned: int = 0) -> None:
@@ -89,7 +99,8 @@ def cluster(
     X : array-like of shape (n, d), or Instance
         The points, or with ``metric="precomputed"`` the (n, m) distances from points to candidates.
     k : int or "auto", default "auto"
-        How many centres, `fixed` ones included. "auto" asks `find_k`, for evenly weighted Euclidean points.
+        How many centres, `fixed` ones included. "auto" asks `find_k`, for evenly weighted Euclidean or
+        angular points.
     objective : {"means", "median", "center"}, optional
         Minimise the weighted sum of squared distances, the weighted sum of distances, or the largest
         distance. By default "means" for Euclidean data and "median" for the rest.
@@ -179,7 +190,7 @@ def cluster(
         checks.generator(rng),
         local_threads(workers),
     )
-    k = read_k(k, data, generator, threads)
+    k, notes = read_k(k, data, generator, threads)
     check_room(data, k, len(given.values))
     for constraint in request.constraints:
         constraint.check_size(k)
@@ -189,4 +200,4 @@ def cluster(
             refuse_if_large(problem)
         result = solve(problem, request, given, _stepper(report))
     warn_if_fewer(len(result.centers), k)
-    return result
+    return replace(result, _notes=result._notes + notes) if notes else result

@@ -60,6 +60,17 @@ def test_evidence_marks_k(ax, method):
     assert plot.evidence(result, ax=ax).lines[-1].get_xdata()[0] == result.k
 
 
+@pytest.mark.parametrize("groups", [1, 4])
+def test_each_level_crosses_as_many_branches(ax, groups):
+    means = np.array([[0, 0], [0, 12], [500, 0], [500, 12]])[:groups]
+    result = fairk.find_k(np.random.default_rng(0).normal(np.repeat(means, 60, axis=0)))
+    plot.levels(result, ax=ax)
+    assert sorted(line.get_ydata()[0] for line in ax.lines) == list(result.levels)
+    heights = [path[:, 1] for path in ax.collections[0].get_segments()]
+    for k in range(1, groups + 1):
+        assert sum(np.count_nonzero(np.diff(y > k)) for y in heights) == k
+
+
 def test_mismatched_arguments_are_named(ax):
     frame = pd.DataFrame(X[:20, :2], columns=["a", "b"])
     result = fairk.greedy_capture(frame, 3)

@@ -21,6 +21,10 @@ class Metric(NamedTuple):
         return self.kind == "euclidean"
 
     @property
+    def can_find_k(self) -> bool:
+        return self.name in ("euclidean", "angular")
+
+    @property
     def is_matrix(self) -> bool:
         return self.kind == "matrix"
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fairk._input import arrays, frames, geometry
+from fairk._input.data import Data
 from fairk._input.instance import Instance, read_data
 from fairk._types import Array, ArrayLike
 
@@ -25,9 +26,23 @@ def read_euclidean(X: ArrayLike | Instance, **by_row: Any) -> Array:
     frames.matched_rows(data.row_labels, **by_row)
     if not data.metric.is_euclidean:
         raise ValueError(f"X must hold Euclidean points, but this Instance has metric {X.metric!r}")
+    return _unweighted(data).points
+
+
+def read_vectors(X: ArrayLike | Instance, metric: str | None) -> Array:
+    """As `read_euclidean`, but under the angular metric each row is scaled to length 1."""
+    if metric is None and not isinstance(X, Instance):
+        return read_euclidean(X)
+    data = read_data(X, metric)
+    if not data.metric.can_find_k:
+        raise ValueError(f'metric must be "euclidean" or "angular" to find k, not {data.metric.name!r}')
+    return _unweighted(data).vectors
+
+
+def _unweighted(data: Data) -> Data:
     if np.ptp(data.weights) > 0:
         raise ValueError("X must hold unweighted points, but this Instance has a sample_weight")
-    return data.points
+    return data
 
 
 def feature_names(X: ArrayLike | Instance) -> tuple[Any, ...] | None:

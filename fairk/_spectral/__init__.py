@@ -15,7 +15,7 @@ from fairk._spectral.conditions.boundaries import Boundary
 from fairk._spectral.conditions.nice import Niceness, check_nice
 from fairk._spectral.conditions.nlsc import NLSC, check_nlsc
 from fairk._spectral.conditions.sigma import sigma
-from fairk._spectral.find_k import ClusterCount, count_clusters
+from fairk._spectral.find_k import ClusterCount, ClusterTree, count_clusters
 from fairk._spectral.subsets.tight_partition import TightPartition, tight_partition
 from fairk._spectral.subsets.tight_subset import TightSubset, tight_subset
 
@@ -23,6 +23,7 @@ __all__ = [
     "NLSC",
     "Boundary",
     "ClusterCount",
+    "ClusterTree",
     "Niceness",
     "TightPartition",
     "TightSubset",

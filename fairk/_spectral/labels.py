@@ -17,6 +17,14 @@ def rows_by_label(labels: Indices, k: int) -> list[Indices]:
     return [order[start:stop] for start, stop in pairwise(stops.tolist())]
 
 
+def labels_of(clusters: list[Indices]) -> Indices:
+    """Each row's cluster, for clusters that share out the rows from 0 up."""
+    labels = np.empty(sum(map(len, clusters)), np.int64)
+    for label, rows in enumerate(clusters):
+        labels[rows] = label
+    return labels
+
+
 def spanning_forest(pairs: Iterable[tuple[int, int]], k: int) -> tuple[list[tuple[int, int]], Indices]:
     """Kruskal's forest on k nodes from edges in order of preference: its edges, and each node's root."""
     root, forest = np.arange(k), []

@@ -161,12 +161,12 @@ def spread(X: Array, rows: Indices | None = None) -> float:
     return unit * math.sqrt(spectrum(points)[0].max(initial=0))
 
 
-def principal_axes(points: Floats, count: int, rng: np.random.Generator) -> Floats:
+def principal_axes(points: Floats, count: int) -> Floats:
     """Up to `count` leading axes of centred points, as orthonormal columns. Approximate on large tables."""
     width = count + settings.SPARE_AXES
     if min(points.shape) <= 8 * width:
         return spectrum(points)[1][:, :count]
-    basis = rng.normal(size=(points.shape[1], width))
+    basis = points[smallest(-squared_norms(points), width)].T  # a start that turns with the points
     for _ in range(settings.POWER_STEPS):
         basis = np.linalg.qr(points.T @ (points @ basis))[0]
     return basis @ spectrum(points @ basis)[1][:, :count]

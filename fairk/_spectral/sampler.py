@@ -59,5 +59,5 @@ class Sampler:
         center = points[0] + (points - points[0]).mean(axis=0)  # exact for equal points
         points = points - center
         count = min(most_axes, max(2, len(points) // settings.POINTS_PER_AXIS))
-        axes = principal_axes(points, count, self.rng)
+        axes = principal_axes(points, count)
         return Projection(center, axes / (points @ axes[:, 0]).std() if axes.size else axes)

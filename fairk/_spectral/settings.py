@@ -60,8 +60,15 @@ PARTITION_LEAST_SAVING = 1e-4  # a step that saves less than this share of the c
 
 # find_k
 CLUSTER_SAMPLE = 1000  # the rows that stand for one cluster
-COLUMN_SAMPLE = 2000  # the rows in which grids and column variances are measured
+COLUMN_SAMPLE = 2000  # the rows in which copies and column variances are measured
 SPACING_SAMPLE = 20
+TIE_SAMPLE = 200
+SHAPE_SAMPLE = 4000  # the search for valleys measures every pair of these
+MIDPOINTS = 128  # on which convexity is judged
+CELL_TOLERANCE = (
+    2e-3  # a step of Lloyd that saves less than this share of the cost ends the cutting into nuclei
+)
+MOST_RESTARTS = 8  # for newly found discrete steps
 GROWING_SAMPLE = 5000  # the rows on which peeled nuclei are grown
 EFFORTS = ((2000, 10), (10_000, 150), (40_000, 500))  # the sample size and most nuclei of each level
 COMPARED_NEIGHBORS = 4  # each cluster is tested against this many others
@@ -108,21 +115,19 @@ FIRM_EVIDENCE = 4.0  # what a lone boundary needs, and touching boundaries betwe
 MULTIPLE_TESTING = 2.5  # added to that, times the logarithm of the number of sets tested
 SAFE_EVIDENCE = 12.0  # under this, a boundary is checked against the likelihood of the whole mixture
 
+SEPARATED = 4.0  # means this many σ apart are separated, whatever the shapes of their clusters
+
 # Ties
 FEW_PLACES = 20  # up to this many distinct rows off a grid are places in their own right
-ARITHMETIC_NOISE = 1e-11  # a gap under this share of a column's wide ones is a tie, as in 0.1 + 0.2
-TIED_COLUMN = 0.5  # a column with under this share of distinct values may have been rounded
+ARITHMETIC_NOISE = 1e-13  # rows within this share of the typical offset are copies, as 0.3 and 0.1 + 0.2 are
+FLAT_VARIANCE = 1e-9  # an axis with under this share of a cluster's largest variance is flat, even in float32
+TIE_TOLERANCE = 1e-4  # in steps: values this close are tied
+STEP_BLUR = 0.5  # in steps: the least standard deviation at which two equal Gaussians have one peak
+STEP_SHARE = 0.5  # of the distance between two means: a shorter step is not what parts them
+LEAST_NEW_STEP = 0.3  # a step whose blur lacks less than this share of its variance is known already
 DISTINCT_ROWS = 0.9  # with over this share of distinct rows, copies are left alone
-STEP_TOLERANCE = 0.05  # in steps: how near a whole multiple a gap on an even grid is
-WHOLE_GAPS = 0.9  # the share of gaps that must be so near
-LONGEST_JUMP = 4  # in steps. A longer gap may be the one between two clusters
-FLAG_VARIANCE = 4.4  # a 0/1 column's squared step over the others' variance: 4 for two coins, and a tenth
-FLAG_SEPARATION = 12.0  # in standard deviations: a 0/1 step that always separates
-UNEVEN_TOLERANCE = 1e-3  # the share by which equal steps of an uneven grid may differ
-COMMON_VALUE = 3  # the copies that make a value part of an uneven grid
-LEAST_STEP_CHANGE = 1.5  # between an uneven grid's smallest and largest step
-MOST_STEP_CHANGE = 10.5  # from one step to the next: a decimal digit
 COPY_SPREAD = 0.7  # extra copies of a row are spread by this share of the rows' spacing
+MOST_STEP_CHANGE = 10  # between the steps of one grid: a decimal digit
 HISTOGRAM_PLACES = 4  # for each dimension: fewer places are no histogram
 HISTOGRAM_CONTRAST = 10  # nor are those whose counts differ by less than this factor
 
@@ -132,12 +137,13 @@ TAIL_RADIUS = 6.0  # times the median distance from the middle: a log-concave cl
 REMOTE_QUANTILE = 0.99
 REMOTE_RADIUS = 1.5  # times the radius that holds that share of a cluster
 REMOTE_GAP = 10.0  # what a group of remote points needs to be a cluster
-REMOTE_SEPARATION = 3.0  # the same, in its own σ. Scattered outliers can show a wide gap, but not this
+SMALL_SEPARATION = (
+    3.0  # what any small group needs, in its own σ. Scattered outliers can show a wide gap, but not this
+)
 
 # Nuclei
 SEARCH_AXES = 10
-FEW_AXES = 2  # tried next, since noise may hide a faint gap
-MANY_AXES = 32  # and then, since many clusters need more room
+MANY_AXES = 32  # tried next, since many clusters need more room
 SMALLEST_NUCLEUS = 8
 NUCLEI_PER_ROOT = 2.5  # times the root of the sample's size
 SATURATED = 0.4  # a search that keeps this share of its nuclei had too few, and is repeated with more effort
@@ -153,6 +159,29 @@ FAINT_BOUNDARIES = 4  # among this many, the median's evidence speaks for all
 BACKGROUND_DENSITY = math.log(8)  # a component this much less dense than the typical one may be background
 COMPONENT_PENALTY = 7.0  # the log-likelihood that a component must add
 PARAMETER_PENALTY = 0.6
+
+# Shapes
+MOST_LOST = 0.1  # shapes are sought only if the leading axes miss no more of the variance
+DENSITY_NEIGHBORS = 12  # a point's radius is its mean distance to this many others
+UPHILL_NEIGHBORS = 5  # it follows the nearest of this many that has a smaller radius
+VALLEY_DEPTH = 2.0  # a valley is this many times less dense than both sides
+VALLEY_EVIDENCE = 7.0  # the log-likelihood ratio that keeps two regions apart
+HOLLOW_RADIUS = 1.5  # a midpoint is outside a set if its radius is this many times that of both ends
+CURVED_SHARE = 0.1  # a set with more of its midpoints outside is not convex
+MARGIN_QUANTILES = (0.15, 0.6)  # their ratio is the evenness of borders: 4 if even, and 2 at a neck
+LONG_PIECE = 3.3  # in widths: a longer piece says no more
+SHAPE_SCORE = 3.3  # pieces are one shape if their evenness and elongation add up to this,
+TAPER_WEIGHT = 2.0  # with this many times their taper taken off
+MOST_EVENNESS = 4.5  # chance alone gives more, so pieces that would need it stay apart
+BROKEN_SHARE = 0.15  # a piece lies across a valley if this share of it is outside its main region
+
+# Levels
+FAMILY_WEIGHT = (
+    0.05  # with this share of the points in clusters of under √n, those may be families of near-copies,
+)
+CROWDED_SHARE = 0.2  # if this share of the clusters are not separated
+UNLIKE_VARIANCE = 2.0  # a small cluster whose variance is within this factor of its neighbour's always stands
+RIVAL_SCORE = 0.9  # a level is supported if its score peaks at over this share of the highest
 
 # Post-processing
 SCATTERED = 4.0  # a scatter is over this many times as wide as a cluster, with under as many times its points
@@ -172,7 +201,8 @@ CLEAR_ELBOW = 0.9  # past SWEEP, an elbow must cut the cost to this share; chanc
 ZERO_COST = 1e-20  # under this share of the cost at k = 1, every point is on a centre
 
 # The wording of reports
-WEAK_EVIDENCE = 10.0  # a boundary with less is called weak
+WEAK_EVIDENCE = 5.0  # a boundary with less is called weak,
+WEAK_SPLIT = 1.0  # and so is a lone cluster with more for a split
 FEW_POINTS = 30  # with fewer, finding one cluster says little
 WELL_SEPARATED_GAP = 6.0
 OVERLAPPING_GAP = 4.0

@@ -7,5 +7,6 @@ from fairk.plot._balance import balance
 from fairk.plot._clustering import clustering
 from fairk.plot._evidence import evidence
 from fairk.plot._individual import individual
+from fairk.plot._levels import levels
 
-__all__ = ["balance", "clustering", "evidence", "individual"]
+__all__ = ["balance", "clustering", "evidence", "individual", "levels"]

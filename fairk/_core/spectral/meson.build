@@ -1,7 +1,9 @@
 kernels += {'spectral': [
+  'bisection',
   'centering',
   'fisher',
   'mixture',
   'unimodality',
+  'valleys',
   'windows',
 ]}

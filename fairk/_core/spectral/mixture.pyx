@@ -151,6 +151,36 @@ cdef class Mixture:
             self.maximise()
         return likelihood
 
+    def best_two(self, const int64_t[:, ::1] chosen):
+        """Each point's likeliest and next likeliest of the components `chosen` for it, and if it is background.
+
+        With one choice, that is both.
+        """
+        if chosen.shape[0] != self.points.shape[0] or chosen.shape[1] == 0:
+            raise ValueError("not the choices of these points")
+        cdef int64_t n = chosen.shape[0], i, j
+        result = np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n, bool)
+        cdef int64_t[::1] first = result[0], second = result[1]
+        cdef unsigned char[::1] in_background = result[2].view(np.uint8)
+        cdef double[MOST_DIMENSIONS] offset
+        cdef double score, best, runner_up
+        cdef int a, c
+        with nogil:
+            for i in range(n):
+                best, runner_up, first[i], second[i] = INFINITY, INFINITY, chosen[i, 0], chosen[i, 0]
+                for c in range(chosen.shape[1]):
+                    j = chosen[i, c]
+                    for a in range(self.d):
+                        offset[a] = self.points[i, a] - self._means[j, a]
+                    score = FREEDOM + whitened_square(&self._whiteners[j, 0, 0], offset, self.d)
+                    score *= self._multipliers[j]
+                    if score < best:
+                        best, runner_up, first[i], second[i] = score, best, j, first[i]
+                    elif score < runner_up:
+                        runner_up, second[i] = score, j
+                in_background[i] = best > min(self.background_score, REMOTE * self._multipliers[first[i]])
+        return result
+
     cdef inline void add(self, int64_t j, const double* offset, double weight, int d) noexcept nogil:
         """Add a point, given as its offset from the mean, to component j's sums."""
         cdef int a
@@ -268,19 +298,15 @@ cdef class Mixture:
         return factors.base, multipliers.base
 
     def likeliest(self, const double[:, ::1] points, int choices, Run run):
-        """Each point's likeliest components, best first and at most `choices`, and whether it is background.
-
-        Returns arrays of shape (n, choices) and (n,).
-        """
+        """Each point's likeliest components, best first and at most `choices`, in shape (n, choices)."""
         choices = min(choices, self.k)
         if not 0 < choices <= MOST_CHOICES or points.shape[1] != self.d:
             raise ValueError("too many choices, or points of another dimension")
         cdef const double[:, :, ::1] factors
         cdef const double[:, ::1] multipliers
         factors, multipliers = self.in_lanes()
-        result = np.zeros((points.shape[0], choices), np.int64), np.zeros(points.shape[0], bool)
-        cdef int64_t[:, ::1] chosen = result[0]
-        cdef unsigned char[::1] in_background = result[1].view(np.uint8)
+        result = np.zeros((points.shape[0], choices), np.int64)
+        cdef int64_t[:, ::1] chosen = result
         cdef double[MOST_CHOICES] scores
         cdef double[LANES] squares
         cdef double score
@@ -306,6 +332,5 @@ cdef class Mixture:
                                 scores[c], chosen[i, c] = scores[c - 1], chosen[i, c - 1]
                                 c -= 1
                             scores[c], chosen[i, c] = score, j * LANES + lane
-                in_background[i] = scores[0] > min(self.background_score, REMOTE * self._multipliers[chosen[i, 0]])
         run.finish(status)
         return result

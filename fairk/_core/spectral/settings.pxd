@@ -10,6 +10,9 @@ cdef enum:
 
 # Work budgets.
 cdef enum:
+    AXIS_STEPS = 12  # of power iteration, for the axis across which a cell is cut
+    BAND_STEPS = 4  # the widths tried for a valley, for each factor of 3
+    BANDS = 16  # and in all
     TWO_GAUSSIANS_STEPS = 60
     KNOT_STEPS = 50  # in the log-concave fit,
     KNOT_STEPS_PER_BIN = 10  # and this many more for each bin

@@ -120,6 +120,23 @@ cdef double log_concave(const double* counts, int bins) noexcept nogil:
     return fit + total - total * log(total)
 
 
+cdef double bell(double mean, double variance, int bins, double* heights) noexcept nogil:
+    """Write exp(−(b − mean)² / 2·variance) for each bin b, and return their sum.
+
+    Outwards from the peak, the ratio of one height to the last shrinks by a constant factor, which saves `exp`.
+    """
+    cdef int peak = min(max(<int>(mean + 0.5), 0), bins - 1), b, _side, way = 1
+    cdef double shrink = exp(-1 / variance), height, ratio, total
+    total = heights[peak] = exp(-0.5 * (peak - mean) * (peak - mean) / variance)
+    for _side in range(2):
+        height, ratio, b = heights[peak], exp((way * (mean - peak) - 0.5) / variance), peak + way
+        while 0 <= b < bins:
+            height = height * ratio if height > 1e-100 else 0  # subnormal numbers are slow
+            heights[b], total, ratio, b = height, total + height, ratio * shrink, b + way
+        way = -1
+    return total
+
+
 cdef double two_gaussians(const double* counts, int bins, double cut, double* gap) noexcept nogil:
     """The log-likelihood of two Gaussians and a flat background, by EM from a cut at `cut`.
 
@@ -143,17 +160,15 @@ cdef double two_gaussians(const double* counts, int bins, double cut, double* ga
                 mass, first, second = mass + share, first + share * b, second + share * b * b
             mean[side], background = first / mass, background - mass / total
             variance[side] = max(second / mass - mean[side] * mean[side], LEAST_BIN_VARIANCE)
-            scale = 0
+            scale = mass / (total * bell(mean[side], variance[side], bins, density[side]))
             for b in range(bins):
-                density[side][b] = exp(-0.5 * (b - mean[side]) * (b - mean[side]) / variance[side])
-                scale += density[side][b]
-            for b in range(bins):
-                density[side][b] *= mass / (total * scale)
+                density[side][b] *= scale
         background = min(max(background, 0.01 / total), MOST_HISTOGRAM_BACKGROUND)
         before, fit = fit, 0
         for b in range(bins):
             both[b] = density[0][b] + density[1][b] + background / bins
-            fit += counts[b] * log(both[b])
+            if counts[b] > 0:
+                fit += counts[b] * log(both[b])
         if fabs(fit - before) < TWO_GAUSSIANS_TOLERANCE:
             break
     gap[0] = 2 * fabs(mean[1] - mean[0]) / (sqrt(variance[0]) + sqrt(variance[1]))

@@ -59,7 +59,7 @@ def compare_samples(sampler: Sampler, first: Floats, second: Floats) -> Comparis
 
 
 class ClusterSample(NamedTuple):
-    key: tuple[int, int]  # the cluster's first row and its size, which name it as long as clusters only grow
+    key: int  # a hash of the cluster's rows
     points: Floats
     mean: Floats
     variance: float  # summed over the columns
@@ -68,21 +68,21 @@ class ClusterSample(NamedTuple):
 class BoundaryFinder:
     """Tests neighbouring clusters against each other.
 
-    Between calls, clusters may be merged or gain rows. Samples and tests of the unchanged ones are reused.
+    Between calls, clusters may change. Samples and tests of the unchanged ones are reused.
     """
 
     def __init__(self, sampler: Sampler) -> None:
-        self._sampler = sampler
-        self._samples: dict[tuple[int, int], ClusterSample] = {}
-        self._tests: dict[tuple[tuple[int, int], tuple[int, int]], Comparison] = {}
+        self.sampler = sampler
+        self._samples: dict[int, ClusterSample] = {}
+        self._tests: dict[tuple[int, int], Comparison] = {}
 
     def samples(self, clusters: list[Indices]) -> list[ClusterSample]:
         """A sample of each cluster."""
         known, self._samples = self._samples, {}
         for rows in clusters:
-            key = (int(rows[0]), len(rows))
+            key = hash(rows.tobytes())
             if key not in known:
-                points = self._sampler.cluster_sample(rows)
+                points = self.sampler.cluster_sample(rows)
                 known[key] = ClusterSample(key, points, points.mean(axis=0), points.var(axis=0).sum())
             self._samples[key] = known[key]
         return list(self._samples.values())
@@ -93,7 +93,7 @@ class BoundaryFinder:
             return {}
         samples = self.samples(clusters)
         return {
-            (a, b): gap_between(*_projected(self._sampler, samples[a].points, samples[b].points))
+            (a, b): gap_between(*_projected(self.sampler, samples[a].points, samples[b].points))
             for a, b in _neighboring_pairs(samples)
         }
 
@@ -105,7 +105,7 @@ class BoundaryFinder:
         for a, b in _neighboring_pairs(samples):
             keys = (samples[a].key, samples[b].key)
             if keys not in self._tests:
-                self._tests[keys] = compare_samples(self._sampler, samples[a].points, samples[b].points)
+                self._tests[keys] = compare_samples(self.sampler, samples[a].points, samples[b].points)
             test = self._tests[keys]
             found.append(
                 Boundary((a, b), gap=test.gap, evidence=test.evidence, counts=test.counts, edges=test.edges)

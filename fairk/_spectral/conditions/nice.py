@@ -117,8 +117,8 @@ def _nearest_other(means: Floats, j: int) -> float:
         return unit * math.sqrt(squared_norms(offsets / unit).min())
 
 
-def _nearest_others(means: Floats) -> Floats:
-    """`_nearest_other` for every mean. One unit serves all but those whose squares it would lose."""
+def nearest_others(means: Floats) -> Floats:
+    """Each mean's distance to the next. One unit serves all but those whose squares it would lose."""
     unit, nearest = unit_of(means), np.empty(len(means))
     scaled = Data.euclidean(means / unit)
     for block in blocks(len(means), len(means)):
@@ -153,7 +153,7 @@ def measure_clusters(
             points, (variances, axes), settings.NLSC_CONSTANT, default_size(len(rows)), resolution / unit, rng
         )
         verdicts.append(verdict if verdict.witness is None else NLSC("violated", rows[verdict.witness]))
-    nearest, gaps = _nearest_others(means), np.full(k, np.inf)
+    nearest, gaps = nearest_others(means), np.full(k, np.inf)
     with np.errstate(over="ignore"):
         separations = np.divide(nearest, sigmas, out=np.where(nearest > 0, np.inf, 0.0), where=sigmas > 0)
     for (a, b), gap in pair_gaps.items():

@@ -1,64 +1,103 @@
-"""Samples without what would pass for clusters: grids of rounded values, repeated rows and lone outliers."""
+"""Samples without what would pass for clusters: discrete steps, repeated rows and lone outliers."""
 
 from __future__ import annotations
+
+import math
 
 import numpy as np
 
 from fairk._spectral import settings
-from fairk._spectral.find_k.ties import grids_in, repeats_in
-from fairk._spectral.linear import middle_of, squared_norms
+from fairk._spectral.find_k.ties import discrete_step, distinct_rows, repeats_in
+from fairk._spectral.linear import middle_of, spread, squared_norms
 from fairk._spectral.sampler import Sampler
 from fairk._types import Array, Floats, Indices
 
 
+def _without_tail(points: Floats) -> Floats:
+    squares = squared_norms(points - middle_of(points))
+    return points[squares <= settings.TAIL_RADIUS**2 * np.median(squares)]
+
+
 class CleaningSampler(Sampler):
-    """A Sampler whose draws have rounded values spread over their cells, copies thinned and no lone outlier.
+    """A Sampler whose draws have discrete steps blurred, copies thinned and no lone outlier.
 
     So the points of a draw do not match rows one for one; those of `read` do. `min_size` is the fewest points
-    that make a cluster, and `steps` each column's grid step, or 0.
+    that make a cluster. `steps` has a row for each step that `learn_steps` has met.
     """
 
     def __init__(self, X: Array, min_size: int, rng: np.random.Generator) -> None:
         super().__init__(X, rng)
-        points = super().draw(self.rows, settings.COLUMN_SAMPLE)
         self.min_size = min_size
-        self.steps, self._uneven_grids = grids_in(points)
-        self._few_places = settings.FEW_PLACES  # a draw with no more distinct rows keeps its copies
-        repeats = repeats_in(points, rng)
-        if repeats and (len(repeats.places) > settings.FEW_PLACES or repeats.form_a_histogram(min_size)):
-            if repeats.spacing(rng) > 2 * np.linalg.norm(self.steps):
-                self.steps[:] = 0  # a grid much finer than the spacing of the rows does not explain them
-            if np.median(repeats.counts) > 1:
-                self._few_places = 0  # copies are the rule here, so a small cluster of them is thinned too
+        self.steps: Floats = np.empty((0, X.shape[1]))
+        self._restarts = 0
+        repeats = repeats_in(super().draw(self.rows, settings.COLUMN_SAMPLE), rng)
+        # Where copies are the rule, even a draw of a few distinct rows is thinned.
+        self._thins_all = bool(
+            repeats and np.median(repeats.counts) > 1 and not repeats.could_be_clusters(min_size)
+        )
 
     def draw(self, rows: Indices, size: int) -> Floats:
         points = super().draw(rows, size)
         middle = middle_of(points)
-        jitter = self._jitter(points) if self.steps.any() else 0
-        points -= middle  # first, or a large offset would round the jitter away
-        points += jitter
+        points -= middle  # first, or a large offset would round the blur away
+        points = self.blurred(points)
         repeats = repeats_in(points, self.rng)
-        if repeats and len(repeats.places) > self._few_places:
+        if repeats and (self._thins_all or not repeats.could_be_clusters(self.min_size)):
             points = repeats.thinned(self.rng)
-        return middle + self._without_outliers(points)
+        return middle + points[self._are_near(points)]
 
     def cluster_sample(self, rows: Indices) -> Floats:
         """Points of the cluster without its far tail, whose spread would hide the gap to the next one."""
-        points = super().cluster_sample(rows)
-        squares = squared_norms(points - middle_of(points))
-        return points[squares <= settings.TAIL_RADIUS**2 * np.median(squares)]
+        return _without_tail(super().cluster_sample(rows))
 
-    def _jitter(self, points: Floats) -> Floats:
-        """The offset from each value to a random place in its grid cell."""
-        shares = self.rng.random((len(points), len(self.steps)))
-        offsets: Floats = self.steps * (shares - 0.5)
-        for column, grid in self._uneven_grids.items():
-            offsets[:, column] = grid.offsets(points[:, column], shares[:, column])
-        return offsets
+    def blurred(self, points: Floats) -> Floats:
+        """The points with enough Gaussian noise along each known step to leave no valley there."""
+        if not len(self.steps):
+            return points
+        return points + self.rng.normal(0, settings.STEP_BLUR, (len(points), len(self.steps))) @ self.steps
 
-    def _without_outliers(self, points: Floats) -> Floats:
-        """Points about their middle, less any that lie far beyond the rest and are too few for a cluster."""
+    def learn_steps(self, clusters: list[Indices]) -> bool:
+        """Blur from now on each discrete step that parts clusters whose means are not separated. True if any.
+
+        This is the one rule for discrete values: a cluster that is flat in some direction has an infinite gap
+        to its neighbour there, so the two are judged by the distance between their means, in σ.
+        """
+        if self._restarts == settings.MOST_RESTARTS or len(clusters) < 2:
+            return False
+        size = max(settings.TIE_SAMPLE, 8 * self.X.shape[1])
+        samples = [_without_tail(Sampler.draw(self, rows, size)) for rows in clusters]
+        means = np.array([sample.mean(axis=0) for sample in samples])
+        sigmas = [spread(sample) for sample in samples]
+        everyone, known = (
+            Sampler.draw(self, np.concatenate(clusters), settings.CLUSTER_SAMPLE),
+            len(self.steps),
+        )
+        for j, sample in enumerate(samples):
+            squares = squared_norms(means - means[j])
+            squares[j] = np.inf
+            other = int(squares.argmin())
+            if math.sqrt(squares[other]) >= settings.SEPARATED * max(sigmas[j], sigmas[other]):
+                continue
+            step = discrete_step(sample, means[other], everyone)
+            if step is None:
+                continue
+            missing = 1 - np.square(self.steps @ step / (step @ step)).sum()  # of the variance that it needs
+            if missing > settings.LEAST_NEW_STEP:
+                self.steps = np.vstack([self.steps, math.sqrt(missing) * step])
+        self._restarts += len(self.steps) > known
+        return len(self.steps) > known
+
+    def ordinary(self, points: Floats) -> Indices:
+        """The positions of the distinct points that are no lone outliers, from the middle outwards."""
+        points = points - middle_of(points)
+        rows = distinct_rows(points, self.rng)
+        rows = rows[self._are_near(points[rows])]
+        return rows[np.argsort(squared_norms(points[rows] - points[rows].mean(axis=0)), kind="stable")]
+
+    def _are_near(self, points: Floats) -> Array:
+        """For points about their middle, false of any that lie far beyond the rest, too few for a cluster."""
         squares = squared_norms(points)
         farthest = np.sort(squares)[-min(self.min_size, (len(points) + 1) // 2) :]
         jumps = np.flatnonzero(farthest[1:] > settings.OUTLIER_FACTOR**2 * farthest[:-1])
-        return points[squares <= farthest[jumps[0]]] if len(jumps) else points
+        near: Array = squares <= farthest[jumps[0] if len(jumps) else -1]
+        return near

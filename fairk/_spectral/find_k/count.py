@@ -9,17 +9,20 @@ import numpy as np
 from fairk._core.runtime.control import Run
 from fairk._input import checks
 from fairk._input.instance import Instance
-from fairk._input.points import feature_names, read_euclidean
+from fairk._input.points import feature_names, read_vectors
 from fairk._running import Report, ignore, progress_bar, thread_count
 from fairk._spectral import settings
 from fairk._spectral.conditions.boundaries import BoundaryFinder, split_evidence
 from fairk._spectral.conditions.nice import measure_clusters
 from fairk._spectral.find_k.baselines import elbow_clusters, gap_clusters
 from fairk._spectral.find_k.cleaning import CleaningSampler
+from fairk._spectral.find_k.levels import Level, chosen_level, tree_through
 from fairk._spectral.find_k.nuclei import nuclei_clusters
 from fairk._spectral.find_k.peeling import peeled_clusters
-from fairk._spectral.find_k.postprocessing import dissolve_small, merge_down_to
+from fairk._spectral.find_k.postprocessing import dissolve_small, merge_unsupported, move_far_points
 from fairk._spectral.find_k.result import ClusterCount, column_note, doubts_about, evidence_curve
+from fairk._spectral.find_k.ties import recorded_step
+from fairk._spectral.labels import rows_by_label
 from fairk._spectral.linear import smallest
 from fairk._types import Array, ArrayLike, Indices, Seed
 
@@ -59,13 +62,15 @@ def find_k(
     min_weight: float | None = None,
     max_k: int | None = None,
     method: str = "nuclei",
+    metric: str | None = None,
     rng: Seed = 0,
     workers: int = 1,
     progress: bool = False,
 ) -> ClusterCount:
-    """Find the number of clusters in unweighted Euclidean points, which may be 1.
+    """Find the number of clusters in unweighted points, which may be 1.
 
-    A cluster is a convex, single-peaked cloud of any size and stretch; a ring or a spiral counts as several.
+    A cluster is a single-peaked cloud of any size and stretch, or one connected shape such as a ring. Where
+    clusters lie within clusters, the result has the other `levels` too.
     Every method is a heuristic. The default searches samples, so that it takes O(n·d² + n·d·log n + n·k)
     time in all, and at most about two float64 copies of X.
 
@@ -79,10 +84,13 @@ def find_k(
         If more clusters are found, the closest are merged. "elbow" and "gap" try k up to 60, or up to
         `max_k` if it is larger, and refuse one over 200.
     method : {"nuclei", "sdp", "elbow", "gap"}
-        "nuclei" grows many small nuclei, and merges neighbours that no line tells apart.
+        "nuclei" grows many small nuclei, merges neighbours that no line tells apart, and
+        chooses a level of the tree above those pieces.
         "sdp" peels nuclei off with a semidefinite relaxation. It is slow, and needs well-separated clusters
         that each hold 4% of the points or more.
         "elbow" and "gap" are the usual rules on the k-means cost, for comparison.
+    metric : {"euclidean", "angular"}, optional
+        "angular" scales each row to length 1 first, and `centers` are then the means of those unit vectors.
     rng : int or Generator, default 0
     workers : int, default 1
     progress : bool, default False
@@ -102,9 +110,14 @@ def find_k(
     >>> X = np.random.default_rng(0).normal(size=(300, 2)) + np.repeat([[0, 0], [8, 0], [0, 8]], 100, axis=0)
     >>> fairk.find_k(X).k
     3
+    >>> found = fairk.find_k(np.vstack([X, X + 500]))
+    >>> found.k, found.levels
+    (6, (2, 6))
+    >>> np.bincount(found.at(2)).tolist()
+    [300, 300]
     """
     names = feature_names(X)
-    points = read_euclidean(X)
+    points = read_vectors(X, metric)
     method = checks.one_of(method, "method", METHODS)
     min_weight = _read_weight(min_weight, method)
     max_k = _read_max_k(max_k, method)
@@ -141,6 +154,7 @@ def count_clusters(
         required = math.ceil(min_weight * n * (1 - settings.WEIGHT_TOLERANCE))
     sampler = CleaningSampler(points, max(2, min(default_size, required)), rng)
 
+    finder = BoundaryFinder(sampler)
     peeled: list[Indices] = []
     scores: dict[int, float] = {}
     doubts = []
@@ -148,6 +162,9 @@ def count_clusters(
         clusters = [sampler.rows]
     elif method == "nuclei":
         clusters = nuclei_clusters(sampler, required, run, report)
+        # An early division may have gone through a cluster that its projection did not show.
+        clusters = merge_unsupported(finder, clusters, settings.CLEARLY_ONE, run)
+        clusters = move_far_points(sampler, clusters, run)
     elif method == "sdp":
         clusters, peeled, passed = peeled_clusters(sampler, min_weight, run, report)
         if not passed:
@@ -155,29 +172,40 @@ def count_clusters(
     else:
         clusters, scores = BASELINES[method](sampler, max_k, run, report)
 
-    clusters = dissolve_small(sampler, clusters, max(2, required), run)
-    if max_k is not None and len(clusters) > max_k:
-        doubts.append(f"{len(clusters):,} clusters were found, and merged to meet max_k")
-        clusters = merge_down_to(sampler, clusters, max_k)
-    clusters.sort(key=lambda rows: rows[0])
-    k, labels = len(clusters), np.empty(n, np.int64)
-    for label, rows in enumerate(clusters):
-        labels[rows] = label
+    pieces = dissolve_small(sampler, clusters, sampler.min_size, run)
+    level = Level(pieces, np.zeros(n, bool))
+    if method == "nuclei":
+        level = chosen_level(sampler, finder, pieces, run)
+    level = level._replace(clusters=dissolve_small(sampler, level.clusters, max(2, required), run))
+    tree, levels = tree_through(finder, pieces, level, max(2, required))
+    k = len(level.clusters)
+    if max_k is not None and k > max_k:
+        doubts.append(f"{k:,} clusters were found, and merged to meet max_k")
+        k = max_k
+    labels = tree.labels(k)
+    clusters = rows_by_label(labels, k)
+    convex = np.array([level.curved[rows].mean() < 0.5 for rows in clusters])
 
-    boundaries = BoundaryFinder(sampler).boundaries(clusters)
+    boundaries = finder.boundaries(clusters)
     splits = np.array([split_evidence(sampler, rows, sampler.min_size) for rows in clusters])
     report(0.9)
-    resolution = float(sampler.steps.max()) * sampler.unit
+    columns = sampler.read(sampler.choose(sampler.rows, settings.COLUMN_SAMPLE))
     gaps = {boundary.clusters: boundary.gap for boundary in boundaries}
+    resolution = recorded_step(columns) * sampler.unit
     niceness, centers = measure_clusters(points, clusters, tuple(range(k)), gaps, resolution, rng)
-    nuclei = _nuclei(sampler, clusters, labels, peeled)
-    doubts += doubts_about(boundaries, splits, n)
+    if level.is_above_families:
+        doubts.append("the points form groups within groups, and no one level stands out")
+    else:
+        doubts += doubts_about(boundaries, splits, convex, n)
     notes = [f"This answer is weakly supported: {'; '.join(doubts)}."] if doubts else []
     return ClusterCount(
         k=k,
         labels=labels,
         centers=centers,
-        nuclei=nuclei,
+        levels=tuple(sorted({k, *levels})),
+        tree=tree,
+        convex=convex,
+        nuclei=_nuclei(sampler, clusters, labels, peeled),
         niceness=niceness,
         boundaries=tuple(boundaries),
         splits=splits,

@@ -32,14 +32,14 @@ class MixtureFit(NamedTuple):
 def _fit(points: Floats, labels: Indices, steps: int, run: Run) -> MixtureFit:
     """The mixture after `steps` of EM from a component for each label."""
     model = Mixture(points, labels)
-    choices = model.likeliest(points, settings.EM_CHOICES, run)[0]
+    choices = model.likeliest(points, settings.EM_CHOICES, run)
     for step in range(steps):
         likelihood = model.em_step(choices, score=step == steps - 1)
-    choices, in_background = model.likeliest(points, 2, run)
+    first, second, in_background = model.best_two(choices)
     return MixtureFit(
         model=model,
-        labels=np.where(in_background, -1, choices[:, 0]),
-        second_choices=choices[:, -1],
+        labels=np.where(in_background, -1, first),
+        second_choices=second,
         likelihood=likelihood,
     )
 

@@ -11,18 +11,19 @@ from typing import NamedTuple
 import numpy as np
 
 from fairk._core.runtime.control import Run
+from fairk._core.spectral.bisection import cell_means
 from fairk._input.data import Data
-from fairk._objectives import kmeans
+from fairk._objectives import lloyd
+from fairk._objectives.solution import Solution
 from fairk._running import Report
 from fairk._spectral import settings
 from fairk._spectral.conditions.boundaries import best_cut, compare_samples
 from fairk._spectral.find_k.cleaning import CleaningSampler
 from fairk._spectral.find_k.merging import merge_groups
-from fairk._spectral.find_k.postprocessing import merge_unsupported, move_far_points, nearest_clusters
-from fairk._spectral.find_k.ties import has_tied_column
+from fairk._spectral.find_k.postprocessing import nearest_clusters
 from fairk._spectral.labels import rows_by_label
 from fairk._spectral.linear import blocks, middle_of, spread, squared_norms
-from fairk._types import Indices
+from fairk._types import Floats, Indices
 
 QUICK, THOROUGH = 0, 1  # the first two levels of settings.EFFORTS
 
@@ -33,6 +34,11 @@ class Task(NamedTuple):
     rows: Indices
     effort: int  # a level of settings.EFFORTS
     siblings: int  # how many clusters were already told apart from them
+
+
+def _cells(points: Floats, count: int, run: Run) -> Solution:
+    """Rough k-means from a start that draws nothing, so that the same points always give the same cells."""
+    return lloyd(Data.euclidean(points), cell_means(points, count), run, tolerance=settings.CELL_TOLERANCE)
 
 
 def _divide(sampler: CleaningSampler, task: Task, most_axes: int, run: Run) -> list[Indices]:
@@ -46,7 +52,7 @@ def _divide(sampler: CleaningSampler, task: Task, most_axes: int, run: Run) -> l
     points = projection.apply(sample)
     nucleus_size = min(max(settings.SMALLEST_NUCLEUS, 1.5 * min_size), 2 * min_size)
     wanted = max(2, int(min(len(points) / nucleus_size, settings.NUCLEI_PER_ROOT * math.sqrt(len(points)))))
-    nuclei = kmeans(Data.euclidean(points), min(wanted, most_nuclei), sampler.rng, run, starts=1).labels
+    nuclei = _cells(points, min(wanted, most_nuclei), run).labels
     mixture = merge_groups(points, nuclei, min_size, task.siblings, run)
     if mixture is None:
         # Merging may have passed over a sparse cluster, which a plain cut still shows.
@@ -60,7 +66,7 @@ def _divide(sampler: CleaningSampler, task: Task, most_axes: int, run: Run) -> l
         return _divide(sampler, task._replace(effort=task.effort + 1), most_axes, run)
     labels = np.empty(len(rows), np.int64)
     for block in blocks(len(rows), sampler.X.shape[1]):
-        labels[block] = mixture.likeliest(projection.apply(sampler.read(rows[block])), 1, run)[0][:, 0]
+        labels[block] = mixture.likeliest(projection.apply(sampler.read(rows[block])), 1, run)[:, 0]
     return [rows[part] for part in rows_by_label(labels, k) if len(part)]
 
 
@@ -79,7 +85,7 @@ def _divide_off_remote(sampler: CleaningSampler, rows: Indices, run: Run) -> lis
     found = []
     for part in _divide(sampler, Task(remote, effort=QUICK, siblings=0), settings.SEARCH_AXES, run):
         points = sampler.cluster_sample(part)
-        if np.linalg.norm(points.mean(axis=0) - middle) > settings.REMOTE_SEPARATION * spread(points):
+        if np.linalg.norm(points.mean(axis=0) - middle) > settings.SMALL_SEPARATION * spread(points):
             test = compare_samples(sampler, sample[squares <= limit], points)
             if test.gap > settings.REMOTE_GAP and test.evidence > settings.FIRM_EVIDENCE:
                 found.append(part)
@@ -96,15 +102,20 @@ def _divide_into_regions(sampler: CleaningSampler, task: Task, run: Run) -> list
     if count < 3:  # so few rows hold no more clusters than a quick search can see
         return [rows]
     sample = sampler.draw(rows, settings.CLUSTER_SAMPLE)
-    centers = kmeans(Data.euclidean(sample), count, sampler.rng, run, starts=1).centers
+    projection = sampler.projection(sample, settings.SEARCH_AXES)
+    if not projection.axes.size:
+        return [rows]
+    cells = rows_by_label(_cells(projection.apply(sample), count, run).labels, count)
+    centers = np.array([sample[cell].mean(axis=0) for cell in cells if len(cell)])
     regions = sorted(nearest_clusters(sampler, rows, centers, run), key=len)
 
     def shows_clusters(region: Indices) -> bool:
-        if len(region) == len(rows) or has_tied_column(sampler.draw(region, settings.CLUSTER_SAMPLE)):
-            return False  # a closer look would find the grid of the values
+        if len(region) == len(rows):
+            return False
         trial = Task(region, effort=QUICK, siblings=task.siblings)
-        if len(_divide(sampler, trial, settings.SEARCH_AXES, run)) >= settings.CLUSTERS_PER_REGION:
-            return True
+        parts = _divide(sampler, trial, settings.SEARCH_AXES, run)
+        if len(parts) >= settings.CLUSTERS_PER_REGION:
+            return not sampler.learn_steps(parts)  # a closer look may find only the grid of the values
         return len(_divide_into_regions(sampler, trial, run)) > 1
 
     median = len(regions) // 2
@@ -113,40 +124,36 @@ def _divide_into_regions(sampler: CleaningSampler, task: Task, run: Run) -> list
 
 def _first_division(sampler: CleaningSampler, task: Task, run: Run) -> list[Indices]:
     """The rows as divided by the first of the above ways that finds more than one cluster, or else whole."""
-    d = sampler.X.shape[1]
-    attempts = [(settings.SEARCH_AXES, task.effort)]
-    if task.effort == THOROUGH and d > settings.FEW_AXES:
-        attempts.append((settings.FEW_AXES, QUICK))
-    if task.effort == THOROUGH and d > settings.SEARCH_AXES:
-        attempts.append((settings.MANY_AXES, THOROUGH))
-    for most_axes, effort in attempts:
-        parts = _divide(sampler, task._replace(effort=effort), most_axes, run)
-        if len(parts) > 1:
-            return parts
-    parts = _divide_off_remote(sampler, task.rows, run)
+    parts = _divide(sampler, task, settings.SEARCH_AXES, run)
+    if len(parts) == 1 and task.effort == THOROUGH and sampler.X.shape[1] > settings.SEARCH_AXES:
+        parts = _divide(sampler, task, settings.MANY_AXES, run)
+    if len(parts) == 1:
+        parts = _divide_off_remote(sampler, task.rows, run)
     return parts if len(parts) > 1 else _divide_into_regions(sampler, task, run)
 
 
 def nuclei_clusters(sampler: CleaningSampler, required: int, run: Run, report: Report) -> list[Indices]:
-    """The rows of each cluster. Rows too few for two clusters of the `required` size are left whole."""
-    waiting = [Task(sampler.rows, effort=THOROUGH, siblings=0)]
+    """The rows of each piece. Rows too few for two of the `required` size are left whole.
+
+    The search starts again when a division proves to follow the steps of discrete values, which are then
+    blurred.
+    """
+    start = Task(sampler.rows, effort=THOROUGH, siblings=0)
+    waiting, done = [start], 0
     clusters: list[Indices] = []
-    divisions = done = 0
     while waiting:
         task = waiting.pop()
         divisible = len(task.rows) >= 2 * settings.SURE_SHARE * required
         parts = _first_division(sampler, task, run) if divisible else [task.rows]
-        if len(parts) > 1:
+        if len(parts) == 1:
+            clusters += parts
+            done += len(parts[0])
+        elif sampler.learn_steps(parts):
+            waiting, clusters, done = [start], [], 0
+        else:
             large = settings.OVERSIZED * sorted(map(len, parts))[(len(parts) - 1) // 2]
             siblings = task.siblings + len(parts) - 1
             for part in parts:
                 waiting.append(Task(part, effort=THOROUGH if len(part) > large else QUICK, siblings=siblings))
-            divisions += 1
-        else:
-            clusters += parts
-            done += len(parts[0])
         report(0.4 + 0.4 * done / len(sampler.rows))
-    if divisions < 2:
-        return clusters
-    # An early division may have gone through a cluster that its projection did not show.
-    return move_far_points(sampler, merge_unsupported(sampler, clusters, settings.CLEARLY_ONE, run), run)
+    return clusters

@@ -15,7 +15,7 @@ from fairk._input.data import Data
 from fairk._objectives import lloyd
 from fairk._running import Report
 from fairk._spectral import settings
-from fairk._spectral.conditions.boundaries import split_evidence
+from fairk._spectral.conditions.boundaries import BoundaryFinder, split_evidence
 from fairk._spectral.conditions.nlsc import nlsc_on_line
 from fairk._spectral.find_k.cleaning import CleaningSampler
 from fairk._spectral.find_k.postprocessing import merge_unsupported, nearest_clusters
@@ -77,8 +77,10 @@ def _at_weight(sampler: CleaningSampler, weight: float, run: Run) -> Peeled:
     nuclei = _peel(projection.apply(sample), size, sampler.rng)
     means = np.array([sample[part].mean(axis=0) for part in nuclei])
     grown = nearest_clusters(sampler, sampler.rows, lloyd(Data.euclidean(cleaned), means, run).centers, run)
+    if sampler.learn_steps(grown):
+        return _at_weight(sampler, weight, run)
     # Two nuclei from one cluster may both have been kept; once they are grown, nothing separates them.
-    clusters = merge_unsupported(sampler, grown, settings.FIRM_EVIDENCE, run)
+    clusters = merge_unsupported(BoundaryFinder(sampler), grown, settings.FIRM_EVIDENCE, run)
     return Peeled(
         clusters=clusters,
         nuclei=[rows[part] for part in nuclei],

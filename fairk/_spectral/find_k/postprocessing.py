@@ -1,4 +1,4 @@
-"""Corrections to found clusters: unsupported boundaries, misplaced points, `min_weight` and `max_k`.
+"""Corrections to found clusters: unsupported boundaries, misplaced points and `min_weight`.
 
 Means are in the sampler's coordinates. While clusters are being removed, `kept` maps the index of each that
 is left to its rows.
@@ -47,13 +47,14 @@ def nearest_clusters(sampler: Sampler, rows: Indices, means: Floats, run: Run) -
     return [rows[part] for part in parts if len(part)]
 
 
-def merge_unsupported(sampler: Sampler, clusters: list[Indices], needed: float, run: Run) -> list[Indices]:
+def merge_unsupported(
+    finder: BoundaryFinder, clusters: list[Indices], needed: float, run: Run
+) -> list[Indices]:
     """Merge neighbours, weakest boundary first, until every boundary has the `needed` evidence.
 
     A thin scatter of leftover points has a weak boundary with everything, and would absorb one cluster after
     another. Its points go to their nearest clusters instead.
     """
-    finder = BoundaryFinder(sampler)
     while True:
         weak = [
             boundary.clusters
@@ -76,7 +77,7 @@ def merge_unsupported(sampler: Sampler, clusters: list[Indices], needed: float, 
                 kept[wide] = _union(kept[wide], kept.pop(narrow))
         if leftovers:
             means = np.array([sample.mean for sample in samples])
-            _distribute(sampler, np.concatenate(leftovers), kept, means, run)
+            _distribute(finder.sampler, np.concatenate(leftovers), kept, means, run)
         clusters = list(kept.values())
 
 
@@ -125,24 +126,4 @@ def dissolve_small(sampler: Sampler, clusters: list[Indices], required: int, run
             continue
         if size < settings.SURE_SHARE * required or size + points_in_doubt(j) < required:
             _distribute(sampler, kept.pop(j), kept, means, run)
-    return list(kept.values())
-
-
-def merge_down_to(sampler: Sampler, clusters: list[Indices], k: int) -> list[Indices]:
-    """Ward's method: merge the pair that adds least to the k-means cost, until k clusters are left."""
-    means, kept = _means(sampler, clusters), dict(enumerate(clusters))
-    sizes = np.array([len(rows) for rows in clusters])
-    # A merged cluster is no closer to a third than its nearer part was, so few partners change each time.
-    partners, cheapest, stale = np.empty(len(sizes), np.int64), np.empty(len(sizes)), list(kept)
-    while len(kept) > k:
-        for j in stale:
-            costs = squared_norms(means - means[j]) * sizes * sizes[j] / (sizes + sizes[j])
-            costs[sizes == 0] = costs[j] = np.inf
-            partners[j], cheapest[j] = costs.argmin(), costs.min()
-        a = int(cheapest.argmin())
-        b = int(partners[a])
-        kept[a] = _union(kept[a], kept.pop(b))
-        means[a] = np.average(means[[a, b]], axis=0, weights=sizes[[a, b]])
-        sizes[a], sizes[b], cheapest[b] = len(kept[a]), 0, np.inf
-        stale = np.flatnonzero(((partners == a) | (partners == b)) & (sizes > 0)).tolist()
     return list(kept.values())

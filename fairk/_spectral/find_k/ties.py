@@ -1,4 +1,4 @@
-"""Ties that would pass for clusters: values rounded to a grid, and repeated rows."""
+"""Ties that would pass for clusters: repeated rows, and discrete directions. No rotation changes either."""
 
 from __future__ import annotations
 
@@ -7,94 +7,48 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairk._core.runtime.control import Run
+from fairk._input.data import Data
 from fairk._spectral import settings
-from fairk._spectral.linear import centered, spectrum, squared_norms
+from fairk._spectral.linear import blocks, centered, smallest, spectrum, squared_norms
 from fairk._types import Array, Floats, Indices
 
 
-def _gaps(points: Floats) -> tuple[Floats, Array]:
-    """The gaps between each column's sorted values, and which columns vary but are mostly ties."""
+def _spanned_axes(points: Floats) -> tuple[Floats, Floats]:
+    """The `spectrum` of any points, without the axes along which they differ only by rounding."""
+    variances, axes = spectrum(points - points[0] - (points - points[0]).mean(axis=0))
+    real = variances > settings.FLAT_VARIANCE * variances.max(initial=0)
+    return variances[real], axes[:, real]
+
+
+def discrete_step(cluster: Floats, toward: Floats, everyone: Floats) -> Floats | None:
+    """The step from a flat cluster to the mean `toward`, if that lies mostly in a discrete direction.
+
+    A direction is discrete if the cluster has no spread along it, and most of the sample `everyone` are tied
+    with others. The cluster is judged by its inner half, since stray points would hide that it is flat.
+    """
+    variances, axes = _spanned_axes(cluster)
+    if 4 * len(variances) >= len(cluster):  # few points are flat in many dimensions, whatever they are
+        return None
+    leverages = squared_norms((cluster - cluster.mean(axis=0)) @ (axes / np.sqrt(variances)))
+    inner = cluster[smallest(leverages, len(cluster) // 2 + 1)]
+    axes, offset = _spanned_axes(inner)[1], toward - inner.mean(axis=0)
+    step: Floats = offset - axes @ (offset @ axes)
+    if step @ step <= settings.STEP_SHARE**2 * (offset @ offset):
+        return None
+    tied = np.diff(np.sort(everyone @ step)) < settings.TIE_TOLERANCE * (step @ step)
+    return step if tied.mean() > 0.5 else None
+
+
+def recorded_step(points: Floats) -> float:
+    """The widest step in which a column was recorded, or 0: the `resolution` of the result's `niceness`.
+
+    It is the least gap in a column that is mostly ties. The search itself does not read columns.
+    """
     gaps = np.diff(np.sort(points, axis=0), axis=0)
-    if len(gaps) > 3:  # the two widest gaps may lead to outliers
-        gaps[gaps < settings.ARITHMETIC_NOISE * np.partition(gaps, -3, axis=0)[-3]] = 0
     distinct = np.count_nonzero(gaps, axis=0)
-    return gaps, (distinct > 0) & (distinct < settings.TIED_COLUMN * len(gaps))
-
-
-def has_tied_column(points: Floats) -> bool:
-    return bool(_gaps(points)[1].any())
-
-
-def _even_steps(points: Floats, gaps: Floats, tied: Array) -> Floats:
-    """The step that each column was rounded to, or 0. `gaps` and `tied` are from `_gaps`."""
-    distinct = np.count_nonzero(gaps, axis=0)
-    steps = _two_valued_steps(points, tied & (distinct == 1))
-    for column in np.flatnonzero(tied & (distinct > 1)):
-        jumps = np.sort(gaps[gaps[:, column] > 0, column])
-        step = jumps[(len(jumps) - 1) // 2]
-        multiples = np.minimum(jumps / step, settings.LONGEST_JUMP)
-        whole = np.abs(multiples - np.maximum(1, multiples.round())) <= settings.STEP_TOLERANCE
-        if whole.mean() >= settings.WHOLE_GAPS and np.count_nonzero(whole & (multiples < 1.5)) >= 2:
-            steps[column] = step
-    return steps
-
-
-def _two_valued_steps(points: Floats, two_valued: Array) -> Floats:
-    """The step of each column marked in `two_valued` that counts as a grid, and 0 for the rest.
-
-    Two values are a grid if the other columns vary on a like scale. Otherwise they separate clusters.
-    """
-    steps, variances = np.where(two_valued, np.ptp(points, axis=0), 0), points.var(axis=0)
-    steps[steps**2 > settings.FLAG_VARIANCE * (variances.sum() - variances)] = 0
-    # Neither many narrow columns nor a few more like itself bridge a step that dwarfs all others' spread.
-    widest = variances[~two_valued].max(initial=0)
-    far = steps**2 > settings.FLAG_SEPARATION**2 * widest
-    return np.where(far, 0, steps) if widest and 2 ** int(far.sum()) <= settings.FEW_PLACES else steps
-
-
-class UnevenGrid(NamedTuple):
-    """A column whose step changes along it, as in float16 or in values kept to a few significant digits."""
-
-    values: Floats  # ascending
-    steps: Floats  # before each value, and after the last
-
-    def offsets(self, values: Floats, shares: Floats) -> Floats:
-        """The offset from each value to the place that lies a share of the way across its cell."""
-        slack = settings.UNEVEN_TOLERANCE * self.steps.min()
-        below, above = self.steps[np.searchsorted(self.values, [values - slack, values + slack])]
-        offsets: Floats = (shares * (below + above) - below) / 2
-        return offsets
-
-
-def _uneven_grid(column: Floats, gaps: Floats) -> UnevenGrid | None:
-    """The grid of a column whose step changes, or None. `gaps` lie between its sorted values.
-
-    Three common values that are evenly spaced show the step there; other values take the nearest such step.
-    """
-    starts = np.r_[0, 1 + np.flatnonzero(gaps)]
-    values, counts = np.sort(column)[starts], np.diff(starts, append=len(column))
-    gaps, common = np.diff(values), np.minimum(counts[:-1], counts[1:]) >= settings.COMMON_VALUE
-    even = np.flatnonzero(
-        (np.abs(np.diff(gaps)) < settings.UNEVEN_TOLERANCE * gaps[1:]) & common[:-1] & common[1:]
-    )
-    shown = np.union1d(even, even + 1)
-    sizes = np.sort(gaps[shown])
-    if not len(shown) or sizes[-1] < settings.LEAST_STEP_CHANGE * sizes[0]:
-        return None
-    if (sizes[1:] > settings.MOST_STEP_CHANGE * sizes[:-1]).any():
-        return None
-    nearest = np.searchsorted((shown[:-1] + shown[1:]) / 2, np.arange(-1, len(values)))
-    return UnevenGrid(values, gaps[shown[nearest]])
-
-
-def grids_in(points: Floats) -> tuple[Floats, dict[int, UnevenGrid]]:
-    """Each column's widest step or 0, and by column the grids whose step changes."""
-    gaps, tied = _gaps(points)
-    steps, uneven = _even_steps(points, gaps, tied), {}
-    for column in np.flatnonzero(tied).tolist():
-        if (grid := _uneven_grid(points[:, column], gaps[:, column])) is not None:
-            steps[column], uneven[column] = grid.steps.max(), grid
-    return steps, uneven
+    tied = gaps[:, (distinct > 1) & (2 * distinct < len(gaps))]
+    return float(tied.min(axis=0, where=tied > 0, initial=np.inf).max(initial=0))
 
 
 class Repeats(NamedTuple):
@@ -103,27 +57,50 @@ class Repeats(NamedTuple):
     places: Floats
     counts: Indices
 
-    def spacing(self, rng: np.random.Generator) -> float:
-        """The typical distance from a place to the next."""
-        probes = self.places[
-            rng.choice(len(self.places), min(settings.SPACING_SAMPLE, len(self.places)), replace=False)
-        ]
-        return math.sqrt(np.median([np.partition(squared_norms(self.places - at), 1)[1] for at in probes]))
+    def _spacings(self, chosen: Indices) -> Floats:
+        """The distance from each chosen place to the next."""
+        places, nearest = Data.euclidean(self.places), np.empty(len(chosen))
+        for block in blocks(len(chosen), len(self.places)):
+            nearest[block] = np.partition(places.table(self.places[chosen[block]], Run()), 1)[:, 1]
+        return nearest
 
     def thinned(self, rng: np.random.Generator) -> Floats:
         """Points without copies, which add no evidence but would pass for clusters.
 
         Each place stands once. One that is several times as common as the median gets that many points,
-        scattered towards its neighbours.
+        scattered towards the next place, unless that is far beyond the usual step.
         """
         further = np.maximum(np.round(self.counts / np.median(self.counts)).astype(int) - 1, 0)
-        deviation = settings.COPY_SPREAD * self.spacing(rng) / math.sqrt(self.places.shape[1])
-        return np.vstack([self.places, rng.normal(np.repeat(self.places, further, axis=0), deviation)])
+        common, probes = (
+            np.flatnonzero(further),
+            np.arange(0, len(further), 1 + len(further) // settings.SPACING_SAMPLE),
+        )
+        usual = np.median(self._spacings(probes))
+        steps = np.clip(self._spacings(common), usual, settings.MOST_STEP_CHANGE * usual)
+        deviations = (
+            np.repeat(steps, further[common]) * settings.COPY_SPREAD / math.sqrt(self.places.shape[1])
+        )
+        return np.vstack(
+            [self.places, rng.normal(np.repeat(self.places, further, axis=0), deviations[:, None])]
+        )
 
-    def form_a_histogram(self, min_size: int) -> bool:
+    def could_be_clusters(self, min_size: int) -> bool:
+        """Whether the places are few, and no pattern says that they are one cloud's discrete values."""
+        few = len(self.places) <= settings.FEW_PLACES
+        return few and not self._form_a_grid() and not self._form_a_histogram(min_size)
+
+    def _form_a_grid(self) -> bool:
+        """Whether a few places repeat one step, as three in a row or the corners of a parallelogram do."""
+        first, second = np.triu_indices(len(self.places), 1)
+        steps = self.places[first] - self.places[second]
+        squares = squared_norms(steps)
+        alike = np.abs(steps @ steps.T) > (0.5 - settings.TIE_TOLERANCE**2) * (squares[:, None] + squares)
+        return bool(alike[squares.argmin()].sum() > 1)
+
+    def _form_a_histogram(self, min_size: int) -> bool:
         """Whether a few places fill their span, and their counts tail off from one peak.
 
-        So they do in one cloud on a grid that is turned or uneven, such as the logarithms of counts. A place
+        So they do in one cloud on an uneven grid, such as the logarithms of counts. A place
         with fewer than `min_size` copies could be no cluster, so it need not follow the pattern.
         """
         dimensions = len(spectrum(centered(self.places)[0])[0])
@@ -141,10 +118,30 @@ class Repeats(NamedTuple):
         return True
 
 
+def _sorted_keys(points: Floats, rng: np.random.Generator) -> tuple[Floats, Array]:
+    """Each row's place on a random line; and in ascending order of those, whether a row is a new one."""
+    keys = np.einsum("ij,j->i", points, rng.normal(size=points.shape[1]))  # BLAS may round equal rows apart
+    ascending, is_new = np.sort(keys), np.ones(len(keys), bool)
+    typical = max(-ascending[len(keys) // 4], ascending[3 * len(keys) // 4])
+    is_new[1:] = ascending[1:] - ascending[:-1] > settings.ARITHMETIC_NOISE * typical
+    return keys, is_new
+
+
+def _distinct(keys: Floats, is_new: Array) -> tuple[Indices, Indices]:
+    starts = np.flatnonzero(is_new)
+    firsts, counts = np.minimum.reduceat(np.argsort(keys), starts), np.diff(starts, append=len(keys))
+    return np.sort(firsts), counts[np.argsort(firsts)]
+
+
+def distinct_rows(points: Floats, rng: np.random.Generator) -> Indices:
+    """The first position of each distinct row, ascending."""
+    return _distinct(*_sorted_keys(points, rng))[0]
+
+
 def repeats_in(points: Floats, rng: np.random.Generator) -> Repeats | None:
     """The distinct rows and their counts. None if few rows are copies, or if all are equal."""
-    keys = (points * rng.normal(size=points.shape[1])).sum(axis=1)  # BLAS might round equal rows differently
-    _, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
-    return (
-        Repeats(points[firsts], counts) if 1 < len(firsts) <= settings.DISTINCT_ROWS * len(points) else None
-    )
+    keys, is_new = _sorted_keys(points, rng)
+    if not 1 < np.count_nonzero(is_new) <= settings.DISTINCT_ROWS * len(points):
+        return None
+    firsts, counts = _distinct(keys, is_new)
+    return Repeats(points[firsts], counts)

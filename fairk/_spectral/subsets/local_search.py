@@ -66,7 +66,9 @@ def tighten(
             break
         # Narrowing one axis widens another, so scores are averaged over the steps.
         scores += (latest - scores) * 2 / (step + 4)
-        rows = smallest(scores, size)
+        previous, rows = rows, smallest(scores, size)
+        if np.array_equal(rows, previous) and np.array_equal(rows, smallest(latest, size)):
+            break  # every average of the two would choose these rows too
     return best_variance, best_rows
 
 

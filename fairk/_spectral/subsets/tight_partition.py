@@ -143,7 +143,7 @@ def _starts(points: Floats, k: int, rng: np.random.Generator, run: Run) -> list[
     data = Data.euclidean(points)
     fits = [kmeans(data, k, rng, run)]
     if k < points.shape[1] and points.any():
-        projected = points @ principal_axes(centered(points)[0], k, rng)
+        projected = points @ principal_axes(centered(points)[0], k)
         fits.append(kmeans(Data.euclidean(projected), k, rng, run))
     fits += [kmeans(data, k, rng, run, starts=1) for _ in range(settings.PARTITION_EXTRA_STARTS)]
     return [_filled(fit.labels, k) for fit in fits]

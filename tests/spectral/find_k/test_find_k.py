@@ -164,10 +164,27 @@ def test_a_fine_grid_makes_no_clusters_at_close_range():
 @pytest.mark.parametrize("d", [1, 2])
 @pytest.mark.parametrize("clusters", [1, 2])
 def test_a_grid_whose_step_changes_makes_no_clusters(d, clusters):
-    X = 3 * normal(3000, d) + 40 * (np.arange(3000) % clusters)[:, None]
+    X = 3 * normal(3000, d, seed=1) + 40 * (np.arange(3000) % clusters)[:, None]
     assert fairk.find_k((1024 + X).astype(np.float16)).k == clusters
     three_digits = np.where(X < 0, X.round(1), X.round())
     assert fairk.find_k(0.37 * (100 + three_digits)).k == clusters
+
+
+THREE = blobs(3, 300)[0]
+DRAWS = np.random.default_rng(2)
+DISCRETE = {
+    "far values": (3, np.c_[np.repeat([0, 100, 200], 300), normal(900)]),
+    "one-hot": (3, np.c_[THREE, np.eye(4)[DRAWS.integers(4, size=900)]]),
+    "flags": (3, np.c_[THREE, DRAWS.integers(2, size=(900, 3))]),
+    "logarithms of counts": (1, np.c_[np.log1p(DRAWS.poisson(3, 900)), normal(900)]),
+    "many values": (1, np.c_[(10 * normal(3000, seed=10)).round(), 10 * normal(3000, seed=1)]),
+}
+
+
+@pytest.mark.parametrize("name", DISCRETE)
+def test_discrete_columns_count_only_where_means_are_separated(name):
+    k, X = DISCRETE[name]
+    assert fairk.find_k(X).k == fairk.find_k(X @ rotation(X.shape[1])).k == k
 
 
 def test_small_clusters_of_repeated_rows_stay_whole():
@@ -267,7 +284,7 @@ def test_the_relaxation_samples_a_large_input():
 def test_the_report():
     assert "well separated" in str(fairk.find_k(blobs(3)[0]))
     assert "max_k" in str(fairk.find_k(blobs(3)[0], max_k=2))
-    faint = fairk.find_k(normal(40, 1) + np.repeat([[0], [4.2]], 20, axis=0))
+    faint = fairk.find_k(normal(40, 1) + np.repeat([[0], [3.7]], 20, axis=0))
     assert (faint.k, faint.weak) == (2, True)
     assert "weakly supported" in str(faint)
     assert "Column 'income' holds" in str(
@@ -304,6 +321,17 @@ def test_cluster_finds_k_by_itself():
     assert same_partition(found.labels, labels)
 
 
+def test_angular_clusters_ignore_the_rows_lengths():
+    labels = np.repeat(np.arange(4), 80)
+    X = (np.eye(4, 6)[labels] + 0.05 * normal(320, 6)) * np.exp(3 * normal(320, 1, seed=1))
+    found = fairk.find_k(X, metric="angular")
+    assert same_partition(found.labels, labels)
+    assert np.array_equal(fairk.find_k(fairk.Instance(X, metric="angular")).labels, found.labels)
+    assert same_partition(fairk.cluster(X, metric="angular").labels, labels)
+    with pytest.raises(ValueError, match="row 0"):
+        fairk.find_k(np.vstack([np.zeros(6), X]), metric="angular")
+
+
 def test_progress(capsys):
     fairk.find_k(blobs(2)[0], progress=True)
     assert "100%" in capsys.readouterr().err
@@ -318,6 +346,7 @@ def test_progress(capsys):
         {"max_k": 10**9, "method": "elbow"},
         {"max_k": 201, "method": "gap"},
         {"method": "bic"},
+        {"metric": "manhattan"},
         {"min_weight": 0.01, "method": "sdp"},
     ],
 )

@@ -36,8 +36,9 @@ def test_a_step_matches_student_densities(d):
     shares = np.sqrt(model.sizes) / np.sqrt(model.sizes).sum() * (1 - 0.5 / len(X))
     parts = [multivariate_t(*part, FREEDOM) for part in zip(model.means, shapes_of(model), strict=True)]
     densities = np.transpose([part.pdf(X) for part in parts]) * shares
-    chosen = model.likeliest(X, 4, Run())[0]
+    chosen = model.likeliest(X, 4, Run())
     assert np.array_equal(chosen, np.argsort(-densities, axis=1))
+    assert np.array_equal(np.transpose(model.best_two(chosen[:, ::-1].copy())[:2]), chosen[:, :2])
     background = 0.5 / len(X) / np.ptp(X, axis=0).prod()
     model.em_step(chosen, score=False)
     expected = (densities / (densities.sum(axis=1, keepdims=True) + background)).sum(axis=0)

@@ -1,0 +1,3 @@
+from fairk._types import Floats
+
+def cell_means(points: Floats, count: int) -> Floats: ...

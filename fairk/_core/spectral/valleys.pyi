@@ -1,0 +1,6 @@
+from fairk._core.runtime.control import Run
+from fairk._types import Floats, Indices
+
+def joined_groups(
+    points: Floats, labels: Indices, radii: Floats, depth: float, needed: float, run: Run
+) -> Indices: ...

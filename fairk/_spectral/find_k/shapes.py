@@ -1,0 +1,163 @@
+"""Clusters that are not convex: rings, moons and spirals, which the search cuts into convex pieces.
+
+A sample is divided into *regions*, which only deep valleys of the density separate. Overlapping convex
+clusters share a region, so a region replaces its pieces only where they do not fit it: where they lie across
+a valley, where they are cuts of one band, or where one piece is bent round a hollow.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fairk._core.runtime.control import Run
+from fairk._core.spectral.valleys import joined_groups
+from fairk._spectral import settings
+from fairk._spectral.find_k.cleaning import CleaningSampler
+from fairk._spectral.labels import labels_of, rows_by_label
+from fairk._spectral.linear import blocks, squared_norms
+from fairk._spectral.sampler import Projection
+from fairk._types import Array, Floats, Indices
+
+GOLDEN_RATIO = (1 + 5**0.5) / 2  # its multiples spread evenly modulo 1
+
+
+def _kd_tree(points: Floats) -> Any:
+    from scipy.spatial import cKDTree
+
+    return cKDTree(points, balanced_tree=False)
+
+
+class Neighbors:
+    """Points with their nearest few. A point's radius, its mean distance to those, stands for density."""
+
+    def __init__(self, points: Floats) -> None:
+        self.points, self.tree = points, _kd_tree(points)
+        distances, nearest = self.tree.query(points, settings.DENSITY_NEIGHBORS + 1)
+        self.distances, self.nearest = np.asarray(distances)[:, 1:], np.asarray(nearest)[:, 1:]
+        self.radii: Floats = self.distances.mean(axis=1)
+
+    def basins(self) -> Indices:
+        """A label for each point, from 0 up: the peak of density that steps to denser neighbours lead to."""
+        everyone, nearest = np.arange(len(self.points)), self.nearest[:, : settings.UPHILL_NEIGHBORS]
+        ranks = np.argsort(np.argsort(self.radii, kind="stable"))
+        denser = ranks[nearest] < ranks[:, None]
+        peaks = np.where(denser.any(axis=1), nearest[everyone, denser.argmax(axis=1)], everyone)
+        while (peaks != peaks[peaks]).any():
+            peaks = peaks[peaks]
+        return np.unique(peaks, return_inverse=True)[1]
+
+    def regions(self, basins: Indices, run: Run) -> Indices:
+        """A label for each point, from 0 up: the basins, joined unless a deep valley lies between them."""
+        depth, needed = settings.VALLEY_DEPTH, settings.VALLEY_EVIDENCE
+        groups = joined_groups(self.points, basins, self.radii, depth, needed, run)
+        return np.unique(groups, return_inverse=True)[1]
+
+    def hollowness(self, sets: list[Indices]) -> Floats:
+        """For each set of the points, the share of midpoints between two that are far sparser than both.
+
+        In a log-concave cluster, none is sparser than both.
+        """
+        steps = np.arange(settings.MIDPOINTS)
+        starts = np.array([rows[steps * len(rows) // len(steps)] for rows in sets])
+        ends = np.array([rows[((steps + 1) * GOLDEN_RATIO % 1 * len(rows)).astype(int)] for rows in sets])
+        midpoints = (self.points[starts] + self.points[ends]) / 2
+        radii = self.tree.query(midpoints, settings.DENSITY_NEIGHBORS)[0].mean(axis=2)
+        outside = radii > settings.HOLLOW_RADIUS * np.maximum(self.radii[starts], self.radii[ends])
+        shares: Floats = outside.mean(axis=1)
+        return shares
+
+
+def _evenness(neighbors: Neighbors, parts: list[Indices]) -> float:
+    """How far the nearest 60% of the parts' points reach from the other parts, over the nearest 15%.
+
+    It is about 4 where the parts run into each other, and 2 where they thin out or only touch.
+    """
+    margins = []
+    for j, rows in enumerate(parts):
+        others = _kd_tree(neighbors.points[np.concatenate(parts[:j] + parts[j + 1 :])])
+        margins.append(others.query(neighbors.points[rows])[0] - neighbors.distances[rows, 0] / 2)
+    near, far = np.quantile(np.concatenate(margins), settings.MARGIN_QUANTILES)
+    return float(far / near) if near > 0 else 0.0
+
+
+def _outline(points: Floats) -> tuple[float, float]:
+    """The logarithm of the points' length over their width, up to a limit, and their kurtosis lengthwise."""
+    offsets = points - points.mean(axis=0)
+    variances, axes = np.linalg.eigh(offsets.T @ offsets / len(points))
+    width = max(variances[-2], variances[-1] / settings.LONG_PIECE**2)
+    return math.log(variances[-1] / width) / 2, np.mean((offsets @ axes[:, -1] / variances[-1] ** 0.5) ** 4)
+
+
+def _are_one_shape(neighbors: Neighbors, parts: list[Indices]) -> bool:
+    """Whether the parts are like cuts of one band: long, blunt at the ends, and running into each other."""
+    outlines = [_outline(neighbors.points[rows]) for rows in parts]
+    elongation, kurtosis = np.average(outlines, axis=0, weights=[len(rows) for rows in parts])
+    taper = np.clip(kurtosis - 2, 0, 1)  # 0 for a band or a disc, and 1 for a Gaussian
+    needed = settings.SHAPE_SCORE - elongation + settings.TAPER_WEIGHT * taper
+    return bool(needed < settings.MOST_EVENNESS and _evenness(neighbors, parts) > needed)
+
+
+def _misfits(neighbors: Neighbors, pieces: Indices, regions: Indices, min_size: int) -> tuple[Array, Array]:
+    """For each region, whether its pieces do not fit it, and whether it is curved.
+
+    `pieces` and `regions` label the sampled points.
+    """
+    count, k = regions.max() + 1, pieces.max() + 1
+    shared = np.bincount(regions * k + pieces, minlength=count * k).reshape(count, k)
+    least = np.maximum(min_size, settings.BROKEN_SHARE * shared.sum(axis=0))  # a smaller part is a sliver
+    broken = shared.sum(axis=0) - shared.max(axis=0) >= least
+    members = rows_by_label(regions, count)
+    curved = neighbors.hollowness(members) > settings.CURVED_SHARE
+    misfits = shared @ broken > shared.sum(axis=1) / 2
+    for j in np.flatnonzero(~misfits):
+        parts = [members[j][pieces[members[j]] == piece] for piece in np.flatnonzero(shared[j] >= least)]
+        if len(parts) > 1:
+            curved[j] = _are_one_shape(neighbors, parts)
+    return misfits | curved, curved
+
+
+def _lost_share(points: Floats, projection: Projection) -> float:
+    """The share of the points' variance that lies off the projection's axes."""
+    kept = projection.apply(points).var(axis=0) / squared_norms(projection.axes.T)
+    return float(1 - kept.sum() / points.var(axis=0).sum())
+
+
+def with_shapes(sampler: CleaningSampler, pieces: list[Indices], run: Run) -> tuple[list[Indices], Array]:
+    """The pieces, with each region that they do not fit as one cluster in their place.
+
+    Also returns, for each row, whether its cluster is such a region and not convex.
+    """
+    unchanged = pieces, np.zeros(len(sampler.rows), bool)
+    rows = sampler.choose(sampler.rows, settings.SHAPE_SAMPLE)
+    sample = sampler.blurred(sampler.read(rows))
+    kept = sampler.ordinary(sample)
+    projection = sampler.projection(sample[kept], settings.SEARCH_AXES)
+    if len(kept) <= 2 * settings.DENSITY_NEIGHBORS or projection.axes.shape[1] < 2:
+        return unchanged
+    if _lost_share(sample[kept], projection) > settings.MOST_LOST:
+        return unchanged  # clusters that are far apart could overlap in the projection
+    k, labels = len(pieces), labels_of(pieces)
+    neighbors, sampled = Neighbors(projection.apply(sample[kept])), labels[rows[kept]]
+    basins = neighbors.basins()
+    regions = neighbors.regions(basins, run)
+    is_shape, curved = _misfits(neighbors, sampled, regions, sampler.min_size)
+    if not is_shape.any():
+        return unchanged
+    for groups in (regions, basins):
+        if sampler.learn_steps([rows[kept[part]] for part in rows_by_label(groups, groups.max() + 1)]):
+            return with_shapes(sampler, pieces, run)  # the valleys may have lain between discrete values
+
+    # The rows of each piece that a shape enters follow the nearest sampled point, unless that is
+    # in what little is left of such a piece.
+    in_shape = is_shape[regions]
+    left, sizes = np.bincount(sampled[~in_shape], minlength=k), np.bincount(sampled, minlength=k)
+    guides = in_shape | (2 * left > sizes)[sampled]
+    tree, targets = _kd_tree(neighbors.points[guides]), np.where(in_shape, k + regions, sampled)[guides]
+    moving = np.flatnonzero((left < sizes)[labels])
+    for block in blocks(len(moving), sampler.X.shape[1]):
+        labels[moving[block]] = targets[tree.query(projection.apply(sampler.read(moving[block])))[1]]
+    clusters = [part for part in rows_by_label(labels, k + len(is_shape)) if len(part)]
+    return clusters, np.r_[np.zeros(k, bool), curved][labels]

@@ -1,0 +1,85 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from reference.clouds import blobs, same_partition
+from scipy.cluster.hierarchy import fcluster, ward
+from scipy.spatial.distance import cdist
+
+import fairk
+from fairk._spectral.find_k.tree import Moments, cut, cut_scores, ward_merges
+
+
+def topics(seed=0):
+    """Four topics of 15 families each, with 15 near-copies in a family, and the topics' labels."""
+    rng = np.random.default_rng(seed)
+    families = rng.normal(np.repeat(12 * np.eye(4, 5), 15, axis=0))
+    spreads = np.repeat(rng.uniform(0.05, 0.5, (60, 1)), 15, axis=0)
+    return rng.normal(np.repeat(families, 15, axis=0), spreads), np.repeat(np.arange(4), 225)
+
+
+def test_separated_clusters_within_clusters_count():
+    X, labels = blobs(3, 80)
+    found = fairk.find_k(np.vstack([X, X + 500]))
+    assert (found.k, found.levels, found.weak) == (6, (2, 6), False)
+    assert same_partition(found.at(2), np.repeat([0, 1], len(labels)))
+    assert "Other supported levels: k = 2;" in str(found)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_families_of_near_copies_do_not(seed):
+    X, labels = topics(seed)
+    found = fairk.find_k(X)
+    assert same_partition(found.labels, labels)
+    assert found.levels[-1] > 12
+
+
+def test_a_family_inside_a_cluster_is_none():
+    rng = np.random.default_rng(0)
+    X = blobs(2, 1000, 5)[0]
+    assert fairk.find_k(np.vstack([X, rng.normal(X[0], 0.01, (30, 5))])).k == 2
+
+
+@pytest.mark.parametrize("options", [{}, {"max_k": 2}, {"min_weight": 0.1}, {"method": "elbow"}])
+def test_the_levels_nest(options):
+    found = fairk.find_k(topics()[0], **options)
+    cuts = [found.at(k) for k in range(1, found.levels[-1] + 1)]
+    assert found.k in found.levels
+    assert np.array_equal(cuts[found.k - 1], found.labels)
+    for k, (coarse, fine) in enumerate(pairwise(cuts), 2):
+        assert list(dict.fromkeys(fine.tolist())) == list(range(k))
+        assert len(set(zip(coarse, fine, strict=True))) == k
+
+
+@pytest.mark.parametrize(("k", "message"), [(0, "k must be"), (4, "at most 3, the finest level")])
+def test_no_level_lies_outside_the_tree(k, message):
+    with pytest.raises(ValueError, match=message):
+        fairk.find_k(blobs(3)[0]).at(k)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_single_points_merge_as_in_scipy(seed):
+    X = np.random.default_rng(seed).normal(size=(25, 3))
+    merges = ward_merges(Moments(np.ones(25), X, np.zeros(25)))
+    for k in range(1, 25):
+        assert same_partition(cut(merges, k), fcluster(ward(X), k, "maxclust"))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_silhouettes_match_their_definition(seed):
+    rng = np.random.default_rng(seed)
+    parts = [rng.normal(3 * rng.normal(size=2), size=(rng.integers(2, 20), 2)) for _ in range(9)]
+    sizes = np.array([len(part) for part in parts], float)
+    means, variances = [part.mean(axis=0) for part in parts], [part.var(axis=0).sum() for part in parts]
+    leaves, groups = Moments(sizes, np.array(means), np.array(variances)), np.arange(9) % 3
+    merges = ward_merges(leaves, groups)
+    assert same_partition(cut(merges, 3), groups)
+    silhouettes = cut_scores(leaves, merges)[0]
+    for k in range(2, 10):
+        labels, terms = cut(merges, k), []
+        clusters = [np.vstack([parts[i] for i in np.flatnonzero(labels == j)]) for j in range(k)]
+        for part, label in zip(parts, labels, strict=True):
+            distances = [cdist(part, cluster, "sqeuclidean").mean() ** 0.5 for cluster in clusters]
+            near = distances.pop(label)
+            terms.append((min(distances) - near) / max(min(distances), near))
+        assert silhouettes[k] == pytest.approx(np.average(terms, weights=sizes))
