@@ -77,6 +77,13 @@ class Georgia(Ratios):
         result = self.own_capacities()
         return result.cost.median / result.assignment_bound
 
+    def track_mean_distance_with_scarce_capacities(self) -> float:
+        """Each candidate holds from 0.3 to 1.6 times the mean load, so the choice of sizes matters."""
+        bounds = fairk.Load(upper=np.random.default_rng(0).uniform(0.3, 1.6, len(self.sites)), relative=True)
+        return fairk.balanced_cluster(self.instance, 40, bounds=bounds).cost.median / self.people.sum()
+
+    track_mean_distance_with_scarce_capacities.unit = "km"
+
 
 class Schools(Ratios):
     """Twelve schools for a state, with 10% of spare seats and the largest three times the smallest.
@@ -136,25 +143,35 @@ class EqualAdult(Ratios):
         return self.ours() / self.peer()
 
 
+def gaussians_16d(count: int) -> Any:
+    """100,000 points from unit Gaussians whose means have deviation 2."""
+    rng, n = np.random.default_rng(0), rows(100_000)
+    return 2 * rng.normal(size=(count, 16))[rng.integers(count, size=n)] + rng.normal(size=(n, 16))
+
+
 class EqualBatches(Ratios):
-    """Equal sizes for 100,000 points in 16 dimensions: one unit Gaussian, or 30 with means of deviation 2."""
+    """400 clusters of equal size, against one KMeans fit. The more Gaussians, the sooner that converges."""
 
-    params = ([30], [20]) if QUICK else ([1, 30], [400, 2000])
-    param_names = ("gaussians", "k")
+    params = [30] if QUICK else [1, 30, 400]
+    param_names = ("gaussians",)
+    k = 20 if QUICK else 400
 
-    def setup(self, gaussians: int, k: int) -> None:
-        rng, n = np.random.default_rng(0), rows(100_000)
-        self.X = 2 * rng.normal(size=(gaussians, 16))[rng.integers(gaussians, size=n)] + rng.normal(
-            size=(n, 16)
-        )
+    def setup(self, gaussians: int) -> None:
+        self.X = gaussians_16d(gaussians)
 
-    def track_time(self, gaussians: int, k: int) -> float:
-        return ratio(lambda: fairk.balanced_cluster(self.X, k), lambda: kmeans(self.X, k))
+    def track_time(self, gaussians: int) -> float:
+        return ratio(lambda: fairk.balanced_cluster(self.X, self.k), lambda: kmeans(self.X, self.k))
 
-    def track_cost(self, gaussians: int, k: int) -> float:
-        return fairk.balanced_cluster(self.X, k).cost.means / kmeans(self.X, k).inertia_
+    def track_cost(self, gaussians: int) -> float:
+        return fairk.balanced_cluster(self.X, self.k).cost.means / kmeans(self.X, self.k).inertia_
 
-    def track_memory(self, gaussians: int, k: int) -> float:
-        return peak_megabytes(fairk.balanced_cluster, self.X, k)
 
-    track_memory.unit = "MB"
+class ManyBatches:
+    """Equal sizes for the 30 Gaussians. Memory should not grow with k."""
+
+    unit, timeout = "MB", 600
+    params = [20] if QUICK else [400, 2000]
+    param_names = ("k",)
+
+    def track_memory(self, k: int) -> float:
+        return peak_megabytes(fairk.balanced_cluster, gaussians_16d(30), k)

@@ -9,7 +9,7 @@ import numpy as np
 from fairk._balance.assignment.final import best_assignment
 from fairk._balance.bounds.groups import read_groups
 from fairk._balance.bounds.load import Holders
-from fairk._balance.bounds.terms import Bounds, has_loads_by_center, read_bounds
+from fairk._balance.bounds.terms import Bounds, has_loads_by_center, not_fixed, read_bounds
 from fairk._balance.reach import ChosenReach, GivenReach
 from fairk._balance.request import BalanceRequest
 from fairk._balance.search.centers import balanced_centers
@@ -274,7 +274,7 @@ def _ids_of_candidates(data: Data, given: Centers, pinned: Indices) -> Ids:
 
 def _check_free(data: Data, k: int, pinned: Indices, anywhere: bool) -> None:
     """Refuse a k that the candidates on which no fixed centre stands cannot fill."""
-    left = data.n_candidates - len(np.unique(pinned[pinned < data.n_candidates]))
+    left = len(not_fixed(data.n_candidates, pinned))
     if k - len(pinned) > left and not anywhere:
         raise ValueError(
             f"k = {k:,} asks for more new centres than the {left:,} candidates that are not fixed"

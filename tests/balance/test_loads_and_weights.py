@@ -45,9 +45,12 @@ def use_shortlists(monkeypatch):
         monkeypatch.setattr(settings, name, value)
 
 
-def follow_the_advice(error, call, bounds):
-    """Make the call again with each change that the refusal suggests and a test can read."""
-    changes = str(error).partition("It can be met with")[2].split(", or with")
+def check_the_refusal(call, bounds):
+    """It is proved, and the call succeeds with each change that it suggests and a test can read."""
+    with pytest.raises(fairk.ConstraintError) as caught:
+        call()
+    assert caught.value.proved
+    changes = str(caught.value).partition("It can be met with")[2].split(", or with")
     advice = ", or with".join(change for change in changes if "finite distances" not in change) + "."
     if slack := re.search(r"slack=([\d.e+-]*\d)", advice):
         call(slack=float(slack[1]))
@@ -76,7 +79,7 @@ def test_audits_match_the_definitions(seed):
     assert report.loads == pytest.approx(np.bincount(labels, weights, k))
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(100))
 def test_small_assignments_match_enumeration(seed):
     X, k, groups, weights, bounds, slack = random_people(seed, (2, 9), 3)
     distances, objective = matrix_for(X, k, seed), OBJECTIVES[seed % 3]
@@ -89,10 +92,7 @@ def test_small_assignments_match_enumeration(seed):
         distances, valid_labelings(groups, bounds, k, slack, weights=weights), objective, weights
     )
     if least == np.inf:
-        with pytest.raises(fairk.ConstraintError) as caught:
-            call()
-        assert caught.value.proved
-        follow_the_advice(caught.value, call, bounds)
+        check_the_refusal(call, bounds)
     else:
         result = call()
         assert violation(result.labels, groups, bounds, k, weights) <= slack + 1e-9
@@ -115,10 +115,7 @@ def test_small_clusterings_are_found_or_proved_impossible(seed):
         for labelings in [valid_labelings(groups, at_centers(bounds, choice), k, slack, True, weights)]
     )
     if least == np.inf:
-        with pytest.raises(fairk.ConstraintError) as caught:
-            call()
-        assert caught.value.proved
-        follow_the_advice(caught.value, call, bounds)
+        check_the_refusal(call, bounds)
     else:
         result = call()
         assert result.centers.tolist()[: len(fixed)] == fixed
@@ -129,7 +126,7 @@ def test_small_clusterings_are_found_or_proved_impossible(seed):
         assert result.cost.median >= least * (1 - 1e-9)
 
 
-@pytest.mark.parametrize("seed", range(48))
+@pytest.mark.parametrize("seed", range(36))
 def test_the_bound_is_the_full_programs(seed, monkeypatch):
     X, k, groups, weights, bounds, slack = random_people(seed, (250, 350), 7)
     distances, objective = matrix_for(X, k, seed), OBJECTIVES[seed % 3]

@@ -17,7 +17,7 @@ from fairk._balance.bounds.limits import Limits
 from fairk._balance.feasibility.packing import Exchange, best_packing
 from fairk._core.balance.shortlists import cheapest_routes
 from fairk._core.runtime.control import Run
-from fairk._types import Indices
+from fairk._types import Floats, Indices
 
 
 def rounded(
@@ -28,7 +28,7 @@ def rounded(
         return found
     for count in settings.EXCHANGE_ROUTES:
         exchange = _exchange(costs, limits, relaxed, labels, count, run)
-        exchange.search.repair(settings.EXCHANGE_PATIENCE, settings.EXCHANGE_EFFORT.of(k))
+        exchange.repair(settings.EXCHANGE_PATIENCE)
         if rule.accepts(labels := exchange.labels, k):
             return _assignment(costs, relaxed, labels)
     if incumbent is None or (regret := costs.regret(incumbent.labels)) == np.inf:
@@ -49,9 +49,16 @@ def refined(costs: Costs, limits: Limits, relaxed: Relaxed, found: Assignment, r
     if costs.table.size > settings.EXACT_TABLE or _is_close(costs, relaxed, found):
         return found
     paid = costs.table * costs.people.weights[:, None]
-    paid[paid > found.regret * (1 + settings.FINE_GAP)] = (
-        np.inf
-    )  # of no use, and they would swamp the tolerances
+    # No cheaper assignment has a route whose reduced cost is over the gap. Those would slow the program.
+    points, slots = np.indices(paid.shape).reshape(2, -1)
+    reduced = (
+        _reduced(costs, limits, relaxed, points, slots).reshape(paid.shape) * costs.people.weights[:, None]
+    )
+    most = found.regret * (1 + settings.FINE_GAP)
+    paid[(paid > most) | (reduced > most - relaxed.bound)] = np.inf
+    choices = np.isfinite(paid).sum(axis=1)
+    if choices[choices > 1].sum() > settings.EXACT_ROUTES:
+        return found
     unit = found.regret / len(paid)
     labels = best_packing(limits, paid / unit, costs.ends, settings.ROUNDING_NODES, paid.size).labels
     return found if labels is None else _cheaper(found, _assignment(costs, relaxed, labels))
@@ -105,13 +112,20 @@ def _exchange(
     points, slots = np.divmod(np.union1d(places, movable * width + costs.slots(labels)[movable]), width)
     ends = slots if costs.ends is None else costs.ends[points, slots].astype(np.int64)
     masses, regrets = people.weights[points], costs.table[points, slots].astype(np.float64)
-    if people.shares is None:
-        reduced = regrets + prices[people.strata[points], ends]
-    else:
-        reduced = regrets + (people.shares[points] * prices.T[ends]).sum(axis=1)
-    least = np.full(len(people), np.inf)
-    np.minimum.at(least, points, reduced)
-    reduced -= least[points]
+    reduced = _reduced(costs, limits, relaxed, points, slots)
     weight = settings.FIRST_WEIGHT * (typical_positive(reduced) or 1)
     routes = points, ends, masses * regrets, masses * reduced
     return Exchange(limits, labels, routes, relaxed.multipliers, weight, run)
+
+
+def _reduced(costs: Costs, limits: Limits, relaxed: Relaxed, points: Indices, slots: Indices) -> Floats:
+    """What a person pays on each of these routes under the relaxation's prices, over the point's least."""
+    people, prices = costs.people, limits.priced(relaxed.multipliers)[0]
+    ends = slots if costs.ends is None else costs.ends[points, slots]
+    if people.shares is None:
+        paid = costs.table[points, slots] + prices[people.strata[points], ends]
+    else:
+        paid = costs.table[points, slots] + (people.shares[points] * prices.T[ends]).sum(axis=1)
+    least = np.full(len(people), np.inf)
+    np.minimum.at(least, points, paid)
+    return np.asarray(paid - least[points])

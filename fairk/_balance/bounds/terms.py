@@ -59,6 +59,11 @@ def rule_of(bounds: tuple[Bound, ...], groups: Groups, holders: Holders, slack: 
     return rule.with_slack(checks.real_number(slack, "slack", 0))
 
 
+def not_fixed(m: int, fixed: Indices) -> Indices:
+    """Those of m candidates on which no fixed centre stands."""
+    return np.delete(np.arange(m), fixed[fixed < m])
+
+
 @dataclass(frozen=True)
 class Terms:
     """What a solver is asked to meet, in the user's own words, so that a refusal can try changes to it."""
@@ -88,7 +93,7 @@ class Terms:
     def others(self) -> Indices:
         """The candidates on which a new centre may open."""
         assert self.fixed is not None
-        return np.setdiff1d(np.arange(self.holders.ids.count - self.own_holders), self.fixed)
+        return not_fixed(self.holders.ids.count - self.own_holders, self.fixed)
 
     def with_k(self, k: int) -> Terms:
         return replace(self, holders=self.holders._replace(k=k))

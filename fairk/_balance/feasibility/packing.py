@@ -66,6 +66,7 @@ class Exchange:
         (points, ends, costs, reduced), people, members = routes, limits.rule.people, limits.rows.members
         taken = np.flatnonzero(ends == labels[points])
         self.start, self.movable = labels, points[taken]
+        self.effort = min(settings.EXCHANGE_EFFORT.of(limits.k), settings.EFFORT_PER_ROUTE * len(ends))
         some = people.subset(self.movable)
         adding = members.toarray().T
         adds = (
@@ -84,6 +85,10 @@ class Exchange:
             weight,
             run,
         )
+
+    def repair(self, patience: int) -> None:
+        """Try to meet the rows, with an effort that suits the number of clusters and of routes."""
+        self.search.repair(patience, self.effort)
 
     @property
     def labels(self) -> Indices:
@@ -197,7 +202,7 @@ def find_packing(rule: Rule, k: int, run: Run, thorough: bool) -> Verdict:
         points, ends = _some_routes(rule, labels, k, count * k, rng)
         free = np.zeros(len(points))
         exchange = Exchange(limits, labels, (points, ends, free, free), np.zeros(len(limits.limits)), 1, run)
-        exchange.search.repair(settings.PATIENCE, settings.EXCHANGE_EFFORT.of(k))
+        exchange.repair(settings.PATIENCE)
         labels = exchange.labels
         if (verdict := _verdict(rule, labels, k)).counts is not None:
             return verdict

@@ -10,6 +10,7 @@ import numpy as np
 from fairk._balance import settings
 from fairk._balance.assignment.costs import Assignment
 from fairk._balance.assignment.final import Outcome, best_assignment, fractional_bound
+from fairk._balance.bounds.terms import not_fixed
 from fairk._balance.search.alternation import Alternation
 from fairk._balance.search.openings import Openings
 from fairk._objectives.problem import Problem
@@ -64,7 +65,7 @@ def _final_assignment(
 
 def _by_enumeration(problem: Problem, openings: Openings, free: Array | None) -> tuple[Array | None, Outcome]:
     """The first candidates that have any assignment, if there are few ways to choose. `free` has none."""
-    others, proved = np.setdiff1d(np.arange(problem.data.n_candidates), openings.fixed), True
+    others, proved = not_fixed(problem.data.n_candidates, openings.fixed), True
     if math.comb(len(others), problem.k - problem.pinned) > settings.MOST_SUBSETS:
         return free, Outcome(None)
     for subset in itertools.combinations(others, problem.k - problem.pinned):

@@ -9,6 +9,7 @@ import numpy as np
 from fairk._balance import settings
 from fairk._balance.assignment.costs import Costs
 from fairk._balance.assignment.distances import Distances
+from fairk._balance.bounds.terms import not_fixed
 from fairk._balance.search.openings import Openings
 from fairk._balance.search.swaps import most_savings
 from fairk._core.balance import pricing
@@ -65,11 +66,11 @@ class Moves:
             return self._distinct(recentered(problem, points, labels, free), free)
         loads = np.bincount(labels, points.given_weights, problem.k)[problem.pinned :]
         loads = loads * (self.openings.common.rule.total / points.weights.sum())
+        others = not_fixed(problem.data.n_candidates, self.openings.fixed)
 
         def fitting(slot: int) -> Indices:
             misfit = self.openings.misfit(loads[slot])
-            pool = np.setdiff1d(np.flatnonzero(misfit <= misfit[free[slot]]), self.openings.fixed)
-            pool = pool[pool < problem.data.n_candidates]
+            pool: Indices = others[misfit[others] <= misfit[free[slot]]]
             rows = np.flatnonzero(labels == problem.pinned + slot)
             return (
                 pool[smallest(self._costs(points, rows, pool), settings.SHORTLISTED_SITES)]
