@@ -40,6 +40,7 @@ nav:
       - performance.md
       - performance/cluster.md
       - performance/wide.md
+      - performance/travel-times.md
       - performance/spectral.md
       - performance/balance.md
   - limits.md

@@ -1,4 +1,4 @@
-"""Sparse travel times, and the people whom a cut-off strands."""
+"""Sparse travel times, and the people whom a cut-off strands. See docs/performance/travel-times.md."""
 
 from functools import partial
 from typing import Any, ClassVar
@@ -147,23 +147,28 @@ class WholeCountry(Ratios):
 class Stranding(Ratios):
     """The most that five seeds strand, over the least that is possible. Target: 1.01."""
 
-    cases: ClassVar = {  # the state's code, the number of sites, and k
-        "Minnesota": ("27", 100, 20),
+    cases: ClassVar = {  # the state's code, the number of sites, k, and whether JR is required
+        "Nevada": ("32", None, 20, False),
+        "Nebraska": ("31", None, 25, False),
+        "Colorado": ("08", 600, 30, False),
+        "Minnesota": ("27", 400, 30, False),
+        "Texas": ("48", 400, 60, False),
+        "California": ("06", 400, 40, False),
+        "Montana, JR": ("30", 300, 20, True),
+        "New Mexico, JR": ("35", 400, 20, True),
+        "Kansas, JR": ("20", 250, 25, True),
+        "Iowa, JR": ("19", 200, 20, True),
+        "Minnesota, JR": ("27", 100, 20, True),
     }
-    params = (list(cases)[:1] if QUICK else list(cases), (False, True))
-    param_names = ("state", "jr")
+    params = list(cases)[-1:] if QUICK else list(cases)
+    param_names = ("state",)
 
-    def track_worst_over_least(self, state: str, jr: bool) -> float:
-        """Under the default objective and "center" alike."""
-        results = (
-            fairk.cluster(self.instance, self.k, objective=objective, jr=jr, rng=seed)
-            for objective in (None, "center")
-            for seed in range(1 if QUICK else SEEDS)
-        )
-        return max(result.unreached for result in results) / self.least
-
-    def setup(self, state: str, jr: bool) -> None:
-        code, sites, self.k = ("32", 20, 4) if QUICK else self.cases[state]
+    def setup(self, state: str) -> None:
+        code, sites, self.k, self.jr = ("32", 20, 4, True) if QUICK else self.cases[state]
         X, people = within_an_hour(code, sites)
         self.instance = fairk.Instance(X, metric="precomputed", sample_weight=people)
-        self.least = fewest_stranded(X, self.k, people, jr)
+        self.least = fewest_stranded(X, self.k, people, self.jr)
+
+    def track_worst_over_least(self, state: str) -> float:
+        results = (fairk.cluster(self.instance, self.k, jr=self.jr, rng=seed) for seed in range(SEEDS))
+        return max(result.unreached for result in results) / self.least

@@ -50,15 +50,16 @@ class Covering:
     def improved(self, free: Indices) -> Indices:
         """Free centres that strand as little as was found: these, if none strand less."""
         pool = Pool(self, free, self.sites)
-        best = pool.start
+        best, failures = pool.start, 0
         for _ in range(settings.COVERING_ROUNDS):
             before, ends = best, pool.runs(best)
             best = min(before, *ends, key=lambda end: end.stranded)
             if best.stranded == 0 or not any(best.beats(end) for end in ends):
                 break
-            if pool.k <= settings.MOST_RECOMBINED:
-                best = min(best, pool.recombined([before, *ends]), key=lambda end: end.stranded)
-            if not best.beats(before):
+            recombined = pool.recombined([before, *ends[: settings.RECOMBINED_RUNS]])
+            best = min(best, recombined, key=lambda end: end.stranded)
+            failures = 0 if best.beats(before) else failures + 1
+            if failures == settings.COVERING_PATIENCE:
                 break
         return pool.free_at(best)
 
@@ -94,6 +95,9 @@ class Pool:
         self.k = problem.pinned + len(free)
         reaches, self.weights = _merged(covering.matrix.take_columns(self.sites), covering.weights)
         self.matrix = SparseMatrix(reaches)
+        self.step_effort = (self.matrix.entries / len(self.sites) + self.k) * settings.ANNEALING_PAIR_EFFORT
+        most = int(settings.MOST_RUN_EFFORT / self.step_effort)
+        self.steps = max(min(settings.ANNEALING_SWEEPS * len(self.sites), most), 1)  # of a run
         self.start = self._choice(np.arange(self.k))
 
     def _choice(self, centers: Indices) -> Choice:
@@ -113,26 +117,35 @@ class Pool:
         )
         losses = search.losses[search.losses > 0]
         unit = float(np.quantile(losses, settings.LEAST_USEFUL) if len(losses) else self.weights.mean())
-        step_effort = self.matrix.entries / len(self.sites) + self.k
-        steps = min(settings.ANNEALING_SWEEPS * len(self.sites), settings.MOST_RUN_EFFORT / step_effort)
-        hottest, coldest = settings.HOTTEST * unit, settings.COLDEST * unit
-        return Choice(*search.cool(hottest, coldest, settings.CUT_PRICE * unit, int(steps)))
+        hottest, coldest = (
+            np.exp(problem.rng.uniform(*np.log(settings.HOTTEST))) * unit,
+            settings.COLDEST * unit,
+        )
+        return Choice(*search.cool(hottest, coldest, settings.CUT_PRICE * unit, self.steps))
 
     def runs(self, best: Choice) -> list[Choice]:
-        """The ends of several runs, each from the best so far."""
+        """The ends of several runs, best first; of a few, if those tie. Each starts from the best so far."""
         ends: list[Choice] = []
-        while len(ends) < settings.ANNEALING_RUNS and best.stranded > 0:
+        count = min(settings.ANNEALING_RUNS, settings.MOST_RUNS_EFFORT / (self.steps * self.step_effort))
+        while not ends or (len(ends) < count and best.stranded > 0):
             ends.append(self.run(best))
             best = min(best, ends[-1], key=lambda end: end.stranded)
-        return ends
+            if len(ends) == settings.RECOMBINED_RUNS and not any(best.beats(end) for end in ends):
+                break
+        return sorted(ends, key=lambda end: end.stranded)
 
     def recombined(self, ends: list[Choice]) -> Choice:
-        """The best centres that HiGHS finds among those of several runs; the first run's if it finds none."""
+        """The best centres that HiGHS finds among those of several runs; the first run's if it finds none.
+
+        The last runs are left out if the program would be too large.
+        """
         from scipy import sparse
 
         pinned = self.problem.pinned
         among = np.unique([end.centers[pinned:] for end in ends])
         reaches, weights = _merged(self.matrix.take_columns(among), self.weights)
+        if len(weights) > settings.RECOMBINED_POINTS:
+            return self.recombined(ends[:-1]) if len(ends) > 2 else ends[0]
         is_site = np.arange(len(among) + len(weights)) < len(among)
         solved = _highs.solve_integer(
             np.append(np.zeros(len(among)), weights / np.median(weights)),

@@ -39,18 +39,15 @@ def _reaching(problem: Problem, free: Indices, starts: int) -> Indices:
     """These centres, or if they strand anyone, cheap ones that strand less."""
     if not problem.data.is_matrix or not problem.strands(distances := problem.solution(free).distances):
         return free
-    reaching = Covering(problem).improved(free)
-    if np.array_equal(reaching, free):
+    covering = Covering(problem).improved(free)
+    if np.array_equal(covering, free):
         return free
-    search = SwapSearch(Sample.of_all(problem), reaching, problem.some_candidates(problem.data.n_candidates))
+    search = SwapSearch(Sample.of_all(problem), covering, problem.some_candidates(problem.data.n_candidates))
     search.descend()
     search.shake((starts - 1) * settings.SHAKING_EFFORT, 4 * starts)
     descend_at_every_scale(search)
-    return (
-        search.free
-        if problem.rank(problem.solution(search.free).distances) < problem.rank(distances)
-        else free
-    )
+    is_better = problem.rank(problem.solution(search.free).distances) < problem.rank(distances)
+    return search.free if is_better else free
 
 
 def _first_centers(problem: Problem) -> Indices:

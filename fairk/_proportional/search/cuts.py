@@ -195,6 +195,13 @@ class CutSet:
         rows = np.unique(self.rows[np.repeat([cut.is_new for cut in self.cuts], self.sizes)])
         return self.problem.rng.choice(rows, min(count, len(rows)), replace=False)
 
+    def are_served_by(self, columns: Indices) -> Array:
+        """Whether each of these candidates of a matrix is within reach of some member."""
+        reaches = np.full(self.problem.data.n_points, -np.inf)
+        np.maximum.at(reaches, self.rows, np.minimum(self.reaches, LARGEST))
+        entries = map(self.problem.data.column, columns)
+        return np.array([(distances <= reaches[rows]).any() for rows, distances in entries], bool)
+
     def tightest(self, found: Solution, count: int) -> list[Cut]:
         """`count` cuts: the newest, and those that these centres come closest to breaking."""
         missed = np.add.reduceat(self.weights * (found.distances[self.rows] > self.reaches), self.starts[:-1])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import count
 
@@ -130,24 +131,36 @@ class Repair:
     def _strand_fewer(self, bounds: Bounds) -> None:
         """While the bounds strand more than `plain` does, anneal under the cuts, and repair what that finds.
 
-        A repair that fails still leaves cuts, which the next run must meet.
+        A run is of use if it strands less, or leaves more centres that no cut needs. A repair that fails
+        still leaves cuts, which the next run must meet.
         """
         verifier, failures = self.verifier, 0
         for _ in range(settings.REACHING_ROUNDS):
             best = verifier.cheapest(bounds)
             if best is None or best.rank.unreached <= self.starts.plain.rank.unreached:
                 return
-            if (
-                failures == settings.REACHING_PATIENCE
-                or (cuts := self._active_cuts(best.free, bounds)) is None
-            ):
+            cuts = self._active_cuts(best.free, bounds)
+            if cuts is None or failures == settings.REACHING_PATIENCE:
                 return
             free = self._covering.improved_under(best.free, cut_sites(cuts, False), partial(cuts.cover, 0))
+            is_leaner = cuts.are_served_by(free).sum() < cuts.are_served_by(best.free).sum()
+            if is_leaner or verifier.rank(free).unreached < best.rank.unreached:
+                free = self._covering_the_rest(free, cuts)
+            elif failures == 0:
+                free = self._covering_the_rest(best.free, cuts)
             if verifier.rank(free).unreached >= best.rank.unreached:
                 failures += 1
                 continue
             free, failures = self._move(free, bounds, 0, Mode.LOCAL)[0], 0
             self._meet(free, bounds, local=settings.REACHING_MOVES, minimal=0, incumbent=best)
+
+    def _covering_the_rest(self, free: Array, cuts: CutSet) -> Array:
+        """Hold the centres that serve the cuts, and place the others by the stronger search that has none."""
+        is_held = cuts.are_served_by(free)
+        around = replace(self.problem, fixed=self.problem.centers(free[is_held]))
+        if is_held.all() or not around.strands(self.verifier.solution(free).distances):
+            return free
+        return np.concatenate([free[is_held], Covering(around).improved(free[~is_held])])
 
     @cached_property
     def _covering(self) -> Covering:
