@@ -135,7 +135,9 @@ class Alternation:
                 trials.append(self._descend(trial, whole, settings.ROUGH_SAVING, best))
             report(0.8 * (start + 1) / starts)
         if self._needs_swaps(best := min(trials, key=_by_score)):
-            trials.append(self._descend(self._swapped(best, whole), whole, settings.ROUGH_SAVING))
+            swapped = self._swapped(best)
+            if trial := self._step(swapped.free, swapped.assignment, whole):
+                trials.append(self._descend(trial, whole, settings.ROUGH_SAVING))
         return trials
 
     def _needs_swaps(self, trial: Trial) -> bool:
@@ -147,8 +149,13 @@ class Alternation:
         is_wanted = self.openings.loads is not None or paid.max() == np.inf
         return is_wanted and problem.k > 1 and len(trial.free) > 0 and self.moves.table is not None
 
-    def _swapped(self, trial: Trial, whole: bool) -> Trial:
-        """Try the most promising swaps, a round at a time, and keep those that lower the cost."""
+    def _swapped(self, trial: Trial) -> Trial:
+        """Try the most promising swaps, a round at a time, and keep those that lower the cost.
+
+        They are compared in fractions, as packing whole points is slow, unless a remote cost would hide them.
+        """
+        whole = trial.score.has_remote
+        trial = self._step(trial.free, trial.assignment, whole) or trial
         affordable = settings.SWAPS_WORK / self.common.step_work(self.problem.data.n_points)
         most, tried = min(affordable, settings.SWAPS_PER_CLUSTER * self.problem.k), set[tuple[int, int]]()
         while len(tried) < most and (
