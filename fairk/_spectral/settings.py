@@ -34,6 +34,7 @@ DENSE_LIMIT = 1000  # the widest matrix that is decomposed whole: LAPACK cannot 
 SPARE_AXES = 8  # iterative methods carry this many axes beyond those wanted
 POWER_STEPS = 6
 BOUNDING_LINES = 8  # the axes or columns on which lower bounds are sought
+BALL_BOUND_ROWS = 500  # up to this many, NLSC also tries the bound from balls, which measures every pair
 AXES_AT_ONCE = 4  # projections that are held in memory together
 
 # The local search for a tight subset
@@ -180,8 +181,9 @@ FAMILY_WEIGHT = (
     0.05  # with this share of the points in clusters of under √n, those may be families of near-copies,
 )
 CROWDED_SHARE = 0.2  # if this share of the clusters are not separated
-UNLIKE_VARIANCE = 2.0  # a small cluster whose variance is within this factor of its neighbour's always stands
+UNLIKE_VARIANCE = 2.0  # a small cluster whose variance is within this factor of its neighbour's is like it
 RIVAL_SCORE = 0.9  # a level is supported if its score peaks at over this share of the highest
+MOST_RIVALS = 4  # a flat curve has many such peaks, and only the highest are listed
 
 # Post-processing
 SCATTERED = 4.0  # a scatter is over this many times as wide as a cluster, with under as many times its points

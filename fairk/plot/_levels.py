@@ -30,8 +30,9 @@ def levels(result: ClusterCount, *, ax: Axes | None = None) -> Axes:
     Parameters
     ----------
     result : ClusterCount
-        From `fairk.find_k`.
+        Its `tree` and `levels` are drawn.
     ax : matplotlib Axes, optional
+        By default, new ones.
     """
     expect(result, "result", ClusterCount, "fairk.find_k")
     finest, merges = result.levels[-1], result.tree.merges

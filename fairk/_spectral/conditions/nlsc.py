@@ -19,6 +19,7 @@ from fairk._results import Result, counted
 from fairk._running import Report, ignore, progress_bar
 from fairk._spectral import settings
 from fairk._spectral.linear import centered, projection_error, spectrum, spread, unit_of
+from fairk._spectral.subsets.balls import best_ball
 from fairk._spectral.subsets.local_search import tight_rows, tightest_on_line
 from fairk._types import Array, ArrayLike, Floats, Indices, Seed
 
@@ -134,7 +135,9 @@ def nlsc_of(
         for axis in range(min(settings.BOUNDING_LINES, len(variances))):
             best = max(best, tightest_window(line(axis), size)[2] - error)
             if best >= slope * size:
-                break
+                return best
+        if size > 1 and len(points) <= settings.BALL_BOUND_ROWS:
+            best = max(best, best_ball(points, size)[1] - error)  # the stronger bound in many dimensions
         return best
 
     def refute(size: int) -> Indices | None:

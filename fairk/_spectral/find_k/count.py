@@ -194,7 +194,7 @@ def count_clusters(
     resolution = recorded_step(columns) * sampler.unit
     niceness, centers = measure_clusters(points, clusters, tuple(range(k)), gaps, resolution, rng)
     if level.is_above_families:
-        doubts.append("the points form groups within groups, and no one level stands out")
+        doubts.append("the points form groups within groups, so k is a choice among levels")
     else:
         doubts += doubts_about(boundaries, splits, convex, n)
     notes = [f"This answer is weakly supported: {'; '.join(doubts)}."] if doubts else []

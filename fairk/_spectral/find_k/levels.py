@@ -7,13 +7,14 @@ Like the condition of no large sub-cluster, this overlooks what has under √n p
 from __future__ import annotations
 
 import math
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from fairk._core.runtime.control import Run
 from fairk._spectral import settings
-from fairk._spectral.conditions.boundaries import BoundaryFinder
+from fairk._spectral.conditions.boundaries import BoundaryFinder, ClusterSample
 from fairk._spectral.conditions.nice import nearest_others
 from fairk._spectral.find_k.cleaning import CleaningSampler
 from fairk._spectral.find_k.shapes import with_shapes
@@ -46,58 +47,60 @@ def _joined(clusters: list[Indices], labels: Indices) -> list[Indices]:
     return [np.sort(np.concatenate([clusters[j] for j in group])) for group in groups if len(group)]
 
 
-def _are_families(finder: BoundaryFinder, clusters: list[Indices], small: Array, convex: Array) -> bool:
-    """Whether small clusters hold many of the points, and many convex clusters are not separated."""
-    sizes = np.array([len(rows) for rows in clusters])
-    if min(small.sum(), convex.sum()) < 2 or sizes[small].sum() < settings.FAMILY_WEIGHT * sizes.sum():
+def _are_crowded(samples: list[ClusterSample]) -> bool:
+    """Whether many of the clusters are not separated from the nearest other."""
+    if len(samples) < 2:
         return False
-    samples = [sample for sample, kept in zip(finder.samples(clusters), convex, strict=True) if kept]
     sigmas = np.array([spread(sample.points) for sample in samples])
     crowded = nearest_others(np.array([sample.mean for sample in samples])) < settings.SEPARATED * sigmas
     return bool(crowded.mean() >= settings.CROWDED_SHARE)
 
 
-def _hosts(finder: BoundaryFinder, clusters: list[Indices], small: Array, convex: Array) -> Indices:
-    """Each cluster's own index, or for a small one that is no cluster, that of the nearest large convex one.
+def _reach(small: ClusterSample, host: ClusterSample, are_common: bool) -> float:
+    """The distance between their means under which a small cluster is part of a larger one."""
+    if settings.UNLIKE_VARIANCE * small.variance < host.variance:
+        # Near-copies. In any dimension, most of a cloud lies within 2σ of its root-mean-square radius.
+        return math.sqrt(host.variance) + 2 * spread(host.points)
+    if small.variance > settings.UNLIKE_VARIANCE * host.variance:  # a patch of noise
+        return settings.SMALL_SEPARATION * spread(small.points)
+    return 0 if are_common else settings.SEPARATED * spread(host.points)
 
-    Near-copies are tight and lie inside the large one. Noise is wide, and not separated in its own σ.
+
+def _hosts(
+    samples: list[ClusterSample], sizes: Indices, small: Array, convex: Array, are_common: bool
+) -> Indices:
+    """Each cluster's own index, or that of the larger convex cluster which a small one is part of.
+
+    Where small clusters `are_common`, they are not taken for parts of each other.
     """
-    samples, labels = finder.samples(clusters), np.arange(len(clusters))
-    large = np.flatnonzero(convex & ~small)
-    if not len(large):
-        return labels
-    means = np.array([samples[j].mean for j in large])
-    for j in np.flatnonzero(small & convex):
-        squares = squared_norms(means - samples[j].mean)
-        host = large[squares.argmin()]
-        small_one, large_one = samples[j], samples[host]
-        if settings.UNLIKE_VARIANCE * small_one.variance < large_one.variance:
-            # In any dimension, most of a cloud lies within 2σ of its root-mean-square radius.
-            reach = math.sqrt(large_one.variance) + 2 * spread(large_one.points)
-        elif small_one.variance > settings.UNLIKE_VARIANCE * large_one.variance:
-            reach = settings.SMALL_SEPARATION * spread(small_one.points)
-        else:
-            continue
-        if squares.min() < reach**2:
-            labels[j] = host
+    labels, means = np.arange(len(samples)), np.array([sample.mean for sample in samples])
+    for j in sorted(np.flatnonzero(small & convex), key=lambda j: -sizes[j]):
+        larger = np.flatnonzero(convex & (~small if are_common else sizes > sizes[j]))
+        if len(larger):
+            squares = squared_norms(means[larger] - means[j])
+            host = larger[squares.argmin()]
+            if squares.min() < _reach(samples[j], samples[host], are_common) ** 2:
+                labels[j] = labels[host]
     return labels
 
 
 def chosen_level(sampler: CleaningSampler, finder: BoundaryFinder, pieces: list[Indices], run: Run) -> Level:
     """The best cut of Ward's tree if the pieces are families of near-copies; else pieces and whole shapes."""
     clusters, curved = with_shapes(sampler, pieces, run)
-    small = np.array([len(rows) ** 2 < len(curved) for rows in clusters])
+    sizes, n = np.array([len(rows) for rows in clusters]), len(sampler.rows)
+    small = sizes < math.sqrt(n)
     if not small.any():
         return Level(clusters, curved)
-    convex = ~curved[[rows[0] for rows in clusters]]
-    if _are_families(finder, clusters, small, convex):
+    samples, convex = finder.samples(clusters), ~curved[[rows[0] for rows in clusters]]
+    are_common = small.sum() > 1 and sizes[small].sum() >= settings.FAMILY_WEIGHT * n
+    if are_common and _are_crowded(list(compress(samples, convex))):
         moments = _moments(finder, pieces)
         merges = ward_merges(moments)
         silhouettes, scores = cut_scores(moments, merges)
         if silhouettes.argmax() < len(pieces) and scores.max() > 0:
             best = _joined(pieces, cut(merges, int(scores.argmax())))
             return Level(best, np.zeros_like(curved), is_above_families=True)
-    return Level(_joined(clusters, _hosts(finder, clusters, small, convex)), curved)
+    return Level(_joined(clusters, _hosts(samples, sizes, small, convex, are_common)), curved)
 
 
 def _leaves(pieces: Indices, cluster: Indices, min_size: int) -> list[Indices]:
@@ -111,11 +114,11 @@ def _leaves(pieces: Indices, cluster: Indices, min_size: int) -> list[Indices]:
 
 
 def _peaks(curve: Floats) -> list[int]:
-    """The positions of a curve's positive peaks that are nearly as high as its highest."""
+    """The positions of a curve's few highest peaks, if they are positive and nearly as high as the first."""
     padded = np.r_[-np.inf, curve, -np.inf]
     high = curve > settings.RIVAL_SCORE * curve.max()
-    peaks: list[int] = np.flatnonzero(high & (curve > padded[:-2]) & (curve >= padded[2:])).tolist()
-    return peaks
+    peaks = np.flatnonzero(high & (curve > padded[:-2]) & (curve >= padded[2:])).tolist()
+    return sorted(peaks, key=lambda k: -curve[k])[: settings.MOST_RIVALS]
 
 
 def tree_through(

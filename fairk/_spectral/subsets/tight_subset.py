@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from fairk._core.runtime.control import Run
 from fairk._core.spectral.windows import tightest_window
 from fairk._input import checks
-from fairk._input.data import Data
 from fairk._input.instance import Instance
 from fairk._input.points import read_euclidean
 from fairk._results import Result, counted, number
 from fairk._running import Report, progress_bar
 from fairk._spectral import settings
-from fairk._spectral.linear import blocks, origin_and_unit, projection_error, smallest, spectrum, spread
+from fairk._spectral.linear import origin_and_unit, projection_error, spectrum, spread
+from fairk._spectral.subsets.balls import best_ball
 from fairk._spectral.subsets.local_search import tight_rows
 from fairk._spectral.subsets.relaxation import relax
 from fairk._spectral.subsets.rounding import rounded
@@ -49,23 +47,6 @@ class TightSubset(Result):
         )
 
 
-def _best_ball(points: Floats, size: int, report: Report) -> tuple[Indices, float]:
-    """The "frobenius" method: the rows of the best ball of `size` points, and a lower bound on any σ.
-
-    Each point is tried as the centre, and the best has the least sum of squared distances.
-    """
-    n, d = points.shape
-    data, sums = Data.euclidean(points), np.empty(n)
-    for block in blocks(n, n):
-        squares = np.square(data.table(points[block], Run()))
-        nearest = np.partition(squares, size - 1, axis=1)[:, :size]
-        sums[block] = np.sort(nearest, axis=1).sum(axis=1)  # sorted, to round alike on every processor
-        report(block.start / n)
-    # Some member is at most twice as costly a centre as the mean, and σ² is at least the average variance.
-    bound = math.sqrt(sums.min() / (2 * size * min(d, size - 1))) * (1 - settings.BALL_BOUND_TOLERANCE)
-    return smallest(data.table(points[[sums.argmin()]], Run())[0], size), bound
-
-
 def _window_bound(lines: Iterable[Floats], size: int) -> float:
     """A lower bound on the σ of any `size` points: on each line, that of the tightest window."""
     return max((tightest_window(np.sort(line), size)[2] for line in lines), default=0.0)
@@ -81,7 +62,7 @@ def _search(
     bound = _window_bound((points @ axis for axis in axes[: settings.BOUNDING_LINES]), size)
     report(0.1)
     if method == "frobenius":
-        rows, by_balls = _best_ball(points, size, report)
+        rows, by_balls = best_ball(points, size, report)
         return rows, max(bound, by_balls) - projection_error(points)
     bound -= projection_error(points)
     rows = tight_rows(points, axes[0], size, rng)
