@@ -127,6 +127,8 @@ def indices_of(data: Data, centers: Centers) -> Indices:
     sites, vectors = data.sites(centers.values), data.candidate_vectors
     alike = np.flatnonzero(np.isin(vectors[:, 0], sites[:, 0]))
     for column in range(1, sites.shape[1]):
+        if len(alike) <= len(sites):  # few enough to compare whole
+            break
         alike = alike[np.isin(vectors[alike, column], sites[:, column])]
     first_at = {tuple(vectors[row].tolist()): row for row in alike[::-1]}
     rows = np.array([first_at.get(tuple(site), len(vectors) + j) for j, site in enumerate(sites.tolist())])

@@ -27,7 +27,8 @@ def expanding_approvals(
     first, and among equally near ones the lowest row. It pays no heed to cost: ``cluster(X, k, shortfall=0)``
     gives cheaper centres with the same guarantee.
 
-    Memory is linear in the input. Time is that of a few runs of `greedy_capture`.
+    Memory is linear in the input. It samples nothing, so its time is that of a few runs of
+    ``greedy_capture(risk=0)``: in many dimensions, in proportion to points × candidates.
 
     Parameters
     ----------
