@@ -27,6 +27,11 @@ KS = {
 }
 
 
+def resampled(X: Any, n: int, rng: np.random.Generator) -> Any:
+    """Rows drawn with replacement, with noise of 0.02 in each column."""
+    return X[rng.integers(len(X), size=n)] + 0.02 * rng.standard_normal((n, X.shape[1]), X.dtype)
+
+
 def load(name: str) -> Any:
     rng = np.random.default_rng(0)
     if name in ("adult", "diabetes"):
@@ -38,10 +43,17 @@ def load(name: str) -> Any:
     if name in ("plane", "normal"):
         return rng.normal(size=(1000, 2) if name == "plane" else (rows(100_000), 32))
     X = debian()[0].astype(np.float32)
-    if name == "embeddings":
-        return X
-    n = rows(100_000)
-    return X[rng.integers(len(X), size=n)] + 0.02 * rng.standard_normal((n, X.shape[1]), np.float32)
+    return X if name == "embeddings" else resampled(X, rows(100_000), rng)
+
+
+def tenfold(name: str) -> Any:
+    """Ten times the rows of an input: generated in the same way, or resampled from a real one."""
+    rng = np.random.default_rng(0)
+    if name == "blobs":
+        return make_blobs(rows(2_000_000), 16, centers=30, random_state=0)[0]
+    if name == "normal":
+        return rng.normal(size=(rows(1_000_000), 32))
+    return resampled(load("embeddings" if name == "resampled" else name), rows(10 * len(load(name))), rng)
 
 
 class Cluster(Ratios):
@@ -63,6 +75,21 @@ class Cluster(Ratios):
 
     def track_cost_over_kmeans(self, name: str) -> float:
         return float(self.ours().cost.means / self.peer().inertia_)
+
+
+class Growth(Ratios):
+    """Time on ten times the rows ÷ time on the input. Target: 14."""
+
+    params: ClassVar = [list(KS)[2:3] if QUICK else list(KS)[2:], ["cluster", "audit", "greedy_capture"]]
+    param_names: ClassVar = ["input", "call"]
+
+    def setup(self, name: str, call: str) -> None:
+        self.inputs = tenfold(name), load(name)
+
+    def track_time_of_tenfold(self, name: str, call: str) -> float:
+        k = KS[name]
+        arguments = (kmeans(self.inputs[1], k).cluster_centers_, k) if call == "audit" else (k,)
+        return ratio(*(partial(getattr(fairk, call), X, *arguments) for X in self.inputs))
 
 
 class Methods(Ratios):
