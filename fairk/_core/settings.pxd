@@ -74,6 +74,7 @@ cdef extern from *:
 
     const double LIGHT_LEAF "0.03"  # of the quota: the shortfall is less careful with leaves that weigh less
     const double WIDE_WINDOW "0.0625"  # of the typical distance: the shortfall halves such a window more readily
+    const double COUNTING_NANOSECONDS "400.0"  # for each point, a few flows' worth: the most spent on one sample
     const double LOOK_AHEAD "1.5"  # times the target: a sample does not try to raise a bound further
     const double PLAINLY_LARGE "2.0"  # standard deviations over a quota's mean draws: no larger sample is asked
     const double FIRST_SAMPLE "1.3"  # times the fewest draws that could rule anything out

@@ -19,17 +19,16 @@ from fairk._core.counting.counter cimport (
     NONE, allocate_counters, compute_keys, find_undecided, keep_possible, list_within
 )
 from fairk._core.counting.float_filter cimport BLOCK, finite_key, key_above
+from fairk._core.counting.index cimport COARSE_SHIFT
 from fairk._core.counting.reaches cimport allocate_reaches, load_distances, summarise_reaches
-from fairk._core.counting.samples cimport (
-    Sample, Samples, can_sample, draw_samples, follow_reaches, gather_reaching, screen_on_samples
-)
+from fairk._core.counting.samples cimport Sample, Samples, can_sample, draw_samples, follow_reaches, gather_reaching
 from fairk._core.geometry.distances cimport Sites, site_distance
 from fairk._core.geometry.metrics cimport has_coordinates, is_sparse, length_above
 from fairk._core.geometry.rows cimport Box, enclose, load_row
 from fairk._core.geometry.tree cimport LEAF, Tree, box_of
 from fairk._core.runtime.arena cimport release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, parallel
-from fairk._core.settings cimport GRAINS_PER_BOX, OUTLYING_SCALES, SAMPLED_BALLS
+from fairk._core.settings cimport COUNTING_NANOSECONDS, GRAINS_PER_BOX, OUTLYING_SCALES, SAMPLE_GROWTH, SAMPLED_BALLS
 
 cdef enum:
     IN_NO_BALL = 255  # in `balls`: an outlier that is in none of a run's balls, sampled or not
@@ -41,12 +40,11 @@ cdef struct BoundJob:
     bint by_keys
 
 cdef struct CountJob:
-    Cell* cells
+    Cell** doubtful
     int64_t count
     double radius
-    const Reaches* reaches  # of the unrouted points
+    const Reaches* reaches  # of the unrouted points, or of a sample of them
     Counter* counters  # for those
-    Samples samples  # of those
 
 
 cdef void allocate_bounds(FlowBounds* bounds, const Index* index, const Centers* centers, double k, Control* control,
@@ -298,48 +296,88 @@ cdef void route_in_turn(FlowBounds* bounds, const int64_t* points, int64_t count
 
 
 cdef int count_task(void* context, int64_t item, int worker) noexcept nogil:
-    """Clear those of a leaf's worth of candidates whose balls hold too little of the unrouted weight."""
+    """Clear those of a leaf's worth of the doubtful cells whose balls hold too little of the counters' points. They
+    become NULL in the list, as do those that are plainly large, since more points would not clear them."""
     cdef CountJob* job = <CountJob*>context
-    cdef Cell* cells = job.cells + item * LEAF
-    cdef int64_t[LEAF] positions
+    cdef Counter* counter = &job.counters[worker]
+    cdef Cell** cells = job.doubtful + item * LEAF
+    cdef int64_t[LEAF] positions, surpluses
     cdef double[LEAF] radii
-    cdef int64_t j, kept, found = 0, count = min(LEAF, job.count - item * LEAF)
+    cdef int64_t j, found = 0, count = min(LEAF, job.count - item * LEAF)
     for j in range(count):
         positions[j], radii[j] = cells[j].position, job.radius
-    kept = screen_on_samples(&job.samples, worker, positions, radii, count)
-    job.counters[worker].reaches = job.reaches
-    kept = keep_possible(&job.counters[worker], positions, radii, kept, NULL)
+    counter.reaches = job.reaches
+    cdef int64_t possible = keep_possible(counter, positions, radii, count, surpluses)
     for j in range(count):
-        if found < kept and positions[found] == cells[j].position:
-            found += 1
-        else:
-            cells[j].bound = 0
+        if found == possible or positions[found] != cells[j].position:
+            cells[j].bound, cells[j] = 0, NULL
+            continue
+        if surpluses[found] >= (counter.plainly_large - counter.reaches.quota) >> COARSE_SHIFT:
+            cells[j] = NULL
+        found += 1
     return OK
 
 
-cdef int count_unrouted(FlowBounds* bounds, CountJob* job, Arena* arena) noexcept nogil:
-    """Run a job on the points that `bounds.unrouted` gives a reach: on a copy of them if they are few, and on samples
-    that are drawn afresh, since this flow depends on what earlier samples left."""
-    cdef const Index* index = bounds.index
-    cdef Sample* subset = <Sample*>take(arena, 1, sizeof(Sample))
-    cdef int64_t position, points = 0, weight = 0, n = index.points.rows.count
-    cdef int status = OK
-    if subset == NULL:
-        return NO_MEMORY
-    for position in range(n):
-        if bounds.unrouted.reach[position] > 0:
-            points, weight = points + 1, weight + index.weights[position]
-    if weight >= bounds.needed and 2 * points < n and job.count >= 2 * LEAF and has_coordinates(index.space.metric):
-        status = gather_reaching(subset, &bounds.unrouted, &index.candidates, arena, bounds.control)
-        job.reaches, job.counters = &subset.reaches, subset.counters
-    else:
-        summarise_reaches(&bounds.unrouted)
-    if status == OK and can_sample(job.reaches, job.count, bounds.control):
-        status = draw_samples(&job.samples, job.reaches, &index.candidates, 1, arena, bounds.control)
+cdef int count_on(CountJob* job, const Reaches* reaches, Counter* counters, Control* control) noexcept nogil:
+    """Run a job on these points, and keep the cells that are still doubtful."""
+    cdef int64_t j, kept = 0
+    job.reaches, job.counters = reaches, counters
+    cdef int status = parallel(control, count_task, job, (job.count + LEAF - 1) // LEAF,
+                               0.1 * job.count * reaches.index.points.rows.count)
+    for j in range(job.count):
+        job.doubtful[kept] = job.doubtful[j]
+        kept += job.doubtful[j] != NULL
+    job.count = kept
+    return status
+
+
+cdef int count_on_samples(FlowBounds* bounds, CountJob* job, const Reaches* reaches, Counter* counters,
+                          Arena* arena) noexcept nogil:
+    """Run a job on growing samples of the unrouted points, and then on all of them. The samples are drawn afresh, since
+    this flow depends on what earlier ones left.
+
+    It stops once the next step would cost much more than a flow: a narrower window, or a flow for fewer candidates,
+    would then clear the rest on a smaller sample.
+    """
+    cdef Samples samples = Samples(reaches=NULL, items=NULL, count=0)
+    cdef double affordable = COUNTING_NANOSECONDS * bounds.index.points.rows.count
+    cdef double effort, counted
+    cdef int j, worker, status = OK
+    if can_sample(reaches, job.count, bounds.control):
+        status = draw_samples(&samples, reaches, &bounds.index.candidates, 1, arena, bounds.control)
     if status:
         return status
-    follow_reaches(&job.samples)
-    return parallel(bounds.control, count_task, job, (job.count + LEAF - 1) // LEAF, 0.1 * job.count * points)
+    follow_reaches(&samples)
+    for j in range(samples.count):
+        counted, effort = job.count, 0
+        status = count_on(job, &samples.items[j].reaches, samples.items[j].counters, bounds.control)
+        for worker in range(bounds.workers):
+            effort += samples.items[j].counters[worker].effort
+        if status or SAMPLE_GROWTH * effort * job.count > affordable * counted:
+            return status
+    return count_on(job, reaches, counters, bounds.control)
+
+
+cdef int count_unrouted(FlowBounds* bounds, Cell* cells, int64_t count, double radius, Arena* arena) noexcept nogil:
+    """Clear the cells whose balls hold too little of the points that `bounds.unrouted` gives a reach. If those are few,
+    they are copied."""
+    cdef const Index* index = bounds.index
+    cdef Sample* subset = <Sample*>take(arena, 1, sizeof(Sample))
+    cdef CountJob job = CountJob(doubtful=<Cell**>take(arena, count, sizeof(Cell*)), count=count, radius=radius,
+                                 reaches=NULL, counters=NULL)
+    cdef int64_t j, points = 0, weight = 0, n = index.points.rows.count
+    if arena.failed:
+        return NO_MEMORY
+    for j in range(count):
+        job.doubtful[j] = &cells[j]
+    for j in range(n):
+        if bounds.unrouted.reach[j] > 0:
+            points, weight = points + 1, weight + index.weights[j]
+    if weight >= bounds.needed and 2 * points < n and count >= 2 * LEAF and has_coordinates(index.space.metric):
+        return (gather_reaching(subset, &bounds.unrouted, &index.candidates, arena, bounds.control)
+                or count_on_samples(bounds, &job, &subset.reaches, subset.counters, arena))
+    summarise_reaches(&bounds.unrouted)
+    return count_on_samples(bounds, &job, &bounds.unrouted, bounds.counters, arena)
 
 
 cdef int clear_by_one_flow(FlowBounds* bounds, Cell* cells, int64_t count, Window window) noexcept nogil:
@@ -353,8 +391,6 @@ cdef int clear_by_one_flow(FlowBounds* bounds, Cell* cells, int64_t count, Windo
         route_in_turn(bounds, bounds.by_priority + start, stops[missed] - start)
         start = stops[missed]
     cdef Arena arena = Arena(newest=NULL, failed=False)
-    cdef CountJob job = CountJob(cells=cells, count=count, radius=window.high, reaches=&bounds.unrouted,
-                                 counters=bounds.counters, samples=Samples(reaches=NULL, items=NULL, count=0))
-    cdef int status = count_unrouted(bounds, &job, &arena)
+    cdef int status = count_unrouted(bounds, cells, count, window.high, &arena)
     release(&arena)
     return status
