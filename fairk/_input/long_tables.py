@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fairk._input import arrays, frames
+from fairk._input.sparse import SparseMatrix
 from fairk._types import Indices
 
 ORIGIN_WORDS, DESTINATION_WORDS = "from|origin|orig|source|src", "to|destination|dest|target|dst"
@@ -19,7 +20,7 @@ FIRST_ROWS = 1024  # which show most matrices to be none
 
 def refuse_long_table(X: Any) -> None:
     """Refuse what was passed as a matrix, if its columns' names or values show it to be a table of pairs."""
-    if arrays.is_sparse(X):
+    if arrays.is_sparse(X) or isinstance(X, SparseMatrix):
         return
     names = frames.column_names(X) or ()
     origin, destination = _id_column(names, ORIGIN_WORDS), _id_column(names, DESTINATION_WORDS)

@@ -6,6 +6,7 @@ decide the radius matter, so large inputs are searched on an active set that gro
 
 from __future__ import annotations
 
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -23,13 +24,14 @@ from fairk._types import Indices
 def k_center(problem: Problem, starts: int) -> Indices:
     """Free centres of a short radius, never worse than farthest-first's. The effort grows with `starts`."""
     served, size = problem.served, settings.ACTIVE_SET.at(problem.k)
+    first_rng = deepcopy(problem.rng)  # with it, k-median's search below ends as it would by itself
     best = Sample(problem, served, problem.weights[served]).seeds(farthest=True)
     if not len(best):
         return best
     found = problem.solution(best)
     if problem.strands(found.distances):  # k-median's search is the one that weighs who is reached
         medians = replace(problem.objective, name="median", is_sum=True, solver=k_medoids)
-        reaching = k_medoids(replace(problem, objective=medians), starts)
+        reaching = k_medoids(replace(problem, objective=medians, rng=first_rng), starts)
         reached = problem.solution(reaching)
         if problem.rank(reached.distances) < problem.rank(found.distances):
             best, found = reaching, reached

@@ -162,3 +162,10 @@ def test_estimators(estimator):
     assert model.score(X.tocsr()[2:]) == dense.score(MATRIX[2:])
     with pytest.raises(ValueError, match="3 features"):
         model.predict(X.tocsr()[:, :3])
+
+
+@pytest.mark.parametrize("estimator", [FairKMedoids, GreedyCapture])
+def test_three_sparse_columns_are_no_long_table(estimator):
+    three = MATRIX[:, :3]
+    model, dense = (estimator(2, metric="precomputed").fit(form) for form in (stored(three), three))
+    assert np.array_equal(model.labels_, dense.labels_)

@@ -14,6 +14,7 @@ import fairk
 from fairk._core.geometry.strips import Strips
 from fairk._core.repair.separation import coalition_weights
 from fairk._core.runtime.control import Run
+from fairk._objectives.sample import Sample
 from fairk.estimators import FairKMedoids
 
 FAR = np.inf
@@ -61,6 +62,23 @@ def test_center_strands_no_more_than_the_default():
     assert plain.unreached < default.unreached
     assert fairk.cluster(instance, 14, objective="center").unreached <= default.unreached
     assert f"a weight of {default.unreached - plain.unreached:,.0f} more unreached" in str(default)
+
+
+def test_center_starts_from_the_default_whatever_its_seeding_draws(monkeypatch):
+    seeding, states = Sample.seeds, []
+
+    def drawing(sample, farthest=False):
+        if farthest:
+            sample.problem.rng.random()
+        else:
+            states.append(sample.problem.rng.bit_generator.state)
+        return seeding(sample, farthest)
+
+    monkeypatch.setattr(Sample, "seeds", drawing)
+    for objective in ("median", "center"):
+        fairk.cluster(TWO_TOWNS, 1, metric="precomputed", objective=objective, jr=False)
+    default, center = states
+    assert center == default
 
 
 @pytest.mark.parametrize(
