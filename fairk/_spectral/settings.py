@@ -125,6 +125,7 @@ FLAT_VARIANCE = 1e-9  # an axis with under this share of a cluster's largest var
 TIE_TOLERANCE = 1e-4  # in steps: values this close are tied
 STEP_BLUR = 0.5  # in steps: the least standard deviation at which two equal Gaussians have one peak
 STEP_SHARE = 0.5  # of the distance between two means: a shorter step is not what parts them
+MOST_LAYERS = 8  # a cluster that spans more steps than this is not searched for a flat side
 LEAST_NEW_STEP = 0.3  # a step whose blur lacks less than this share of its variance is known already
 DISTINCT_ROWS = 0.9  # with over this share of distinct rows, copies are left alone
 COPY_SPREAD = 0.7  # extra copies of a row are spread by this share of the rows' spacing
@@ -163,6 +164,7 @@ PARAMETER_PENALTY = 0.6
 
 # Shapes
 MOST_LOST = 0.1  # shapes are sought only if the leading axes miss no more of the variance
+SHARED_STRETCH = 2.0  # pieces that are all this much longer in one direction are measured without that
 DENSITY_NEIGHBORS = 12  # a point's radius is its mean distance to this many others
 UPHILL_NEIGHBORS = 5  # it follows the nearest of this many that has a smaller radius
 VALLEY_DEPTH = 2.0  # a valley is this many times less dense than both sides

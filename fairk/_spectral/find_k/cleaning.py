@@ -78,7 +78,7 @@ class CleaningSampler(Sampler):
             other = int(squares.argmin())
             if math.sqrt(squares[other]) >= settings.SEPARATED * max(sigmas[j], sigmas[other]):
                 continue
-            step = discrete_step(sample, means[other], everyone)
+            step = discrete_step(sample, samples[other], everyone)
             if step is None:
                 continue
             missing = 1 - np.square(self.steps @ step / (step @ step)).sum()  # of the variance that it needs

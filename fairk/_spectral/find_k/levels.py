@@ -14,13 +14,14 @@ import numpy as np
 
 from fairk._core.runtime.control import Run
 from fairk._spectral import settings
-from fairk._spectral.conditions.boundaries import BoundaryFinder, ClusterSample
+from fairk._spectral.conditions.boundaries import BoundaryFinder, ClusterSample, compare_samples
 from fairk._spectral.conditions.nice import nearest_others
 from fairk._spectral.find_k.cleaning import CleaningSampler
-from fairk._spectral.find_k.shapes import with_shapes
+from fairk._spectral.find_k.shapes import unstretched, with_shapes
 from fairk._spectral.find_k.tree import ClusterTree, Moments, cut, cut_scores, ward_merges
 from fairk._spectral.labels import labels_of, rows_by_label
 from fairk._spectral.linear import spread, squared_norms
+from fairk._spectral.sampler import Sampler
 from fairk._types import Array, Floats, Indices
 
 
@@ -51,23 +52,37 @@ def _are_crowded(samples: list[ClusterSample]) -> bool:
     """Whether many of the clusters are not separated from the nearest other."""
     if len(samples) < 2:
         return False
-    sigmas = np.array([spread(sample.points) for sample in samples])
-    crowded = nearest_others(np.array([sample.mean for sample in samples])) < settings.SEPARATED * sigmas
+    clouds = [sample.points for sample in samples]
+    ends = np.cumsum([len(cloud) for cloud in clouds])
+    clouds = np.split(unstretched(np.concatenate(clouds), clouds), ends[:-1])
+    sigmas = np.array([spread(cloud) for cloud in clouds])
+    crowded = nearest_others(np.array([cloud.mean(axis=0) for cloud in clouds])) < settings.SEPARATED * sigmas
     return bool(crowded.mean() >= settings.CROWDED_SHARE)
 
 
-def _reach(small: ClusterSample, host: ClusterSample, are_common: bool) -> float:
-    """The distance between their means under which a small cluster is part of a larger one."""
+def _is_part_of(sampler: Sampler, small: ClusterSample, host: ClusterSample, are_common: bool) -> bool:
+    """Whether a small cluster belongs to a larger one, by the distance between their means and by the gap."""
     if settings.UNLIKE_VARIANCE * small.variance < host.variance:
-        # Near-copies. In any dimension, most of a cloud lies within 2σ of its root-mean-square radius.
-        return math.sqrt(host.variance) + 2 * spread(host.points)
-    if small.variance > settings.UNLIKE_VARIANCE * host.variance:  # a patch of noise
-        return settings.SMALL_SEPARATION * spread(small.points)
-    return 0 if are_common else settings.SEPARATED * spread(host.points)
+        # Near-copies of one of the host's points. In any dimension, most lie within 2σ of this radius.
+        reach = math.sqrt(host.variance - small.variance) + 2 * spread(host.points)
+    elif small.variance > settings.UNLIKE_VARIANCE * host.variance:  # a patch of noise
+        reach = settings.SMALL_SEPARATION * spread(small.points)
+    else:
+        reach = 0 if are_common else settings.SEPARATED * spread(host.points)
+    if np.linalg.norm(small.mean - host.mean) >= reach:
+        return False
+    # A long host reaches far to its sides too. Copies of a typical point in it would have a gap of √(2d).
+    gap = compare_samples(sampler, small.points, host.points).gap
+    return gap < math.sqrt(2 * len(host.mean)) + settings.SMALL_SEPARATION
 
 
 def _hosts(
-    samples: list[ClusterSample], sizes: Indices, small: Array, convex: Array, are_common: bool
+    sampler: Sampler,
+    samples: list[ClusterSample],
+    sizes: Indices,
+    small: Array,
+    convex: Array,
+    are_common: bool,
 ) -> Indices:
     """Each cluster's own index, or that of the larger convex cluster which a small one is part of.
 
@@ -77,9 +92,8 @@ def _hosts(
     for j in sorted(np.flatnonzero(small & convex), key=lambda j: -sizes[j]):
         larger = np.flatnonzero(convex & (~small if are_common else sizes > sizes[j]))
         if len(larger):
-            squares = squared_norms(means[larger] - means[j])
-            host = larger[squares.argmin()]
-            if squares.min() < _reach(samples[j], samples[host], are_common) ** 2:
+            host = larger[squared_norms(means[larger] - means[j]).argmin()]
+            if _is_part_of(sampler, samples[j], samples[host], are_common):
                 labels[j] = labels[host]
     return labels
 
@@ -100,7 +114,7 @@ def chosen_level(sampler: CleaningSampler, finder: BoundaryFinder, pieces: list[
         if silhouettes.argmax() < len(pieces) and scores.max() > 0:
             best = _joined(pieces, cut(merges, int(scores.argmax())))
             return Level(best, np.zeros_like(curved), is_above_families=True)
-    return Level(_joined(clusters, _hosts(samples, sizes, small, convex, are_common)), curved)
+    return Level(_joined(clusters, _hosts(sampler, samples, sizes, small, convex, are_common)), curved)
 
 
 def _leaves(pieces: Indices, cluster: Indices, min_size: int) -> list[Indices]:

@@ -17,7 +17,7 @@ from fairk._core.spectral.valleys import joined_groups
 from fairk._spectral import settings
 from fairk._spectral.find_k.cleaning import CleaningSampler
 from fairk._spectral.labels import labels_of, rows_by_label
-from fairk._spectral.linear import blocks, squared_norms
+from fairk._spectral.linear import blocks, principal_axes, squared_norms
 from fairk._spectral.sampler import Projection
 from fairk._types import Array, Floats, Indices
 
@@ -125,6 +125,22 @@ def _lost_share(points: Floats, projection: Projection) -> float:
     return float(1 - kept.sum() / points.var(axis=0).sum())
 
 
+def unstretched(vectors: Floats, pieces: list[Floats]) -> Floats:
+    """The vectors, shrunk along one direction if all the pieces are long in it, until one of those is not.
+
+    Cuts of a curved shape point every way, and so do families of near-copies. A stretch that pieces share,
+    as parallel cigars do, only makes them seem close.
+    """
+    axes = principal_axes(np.concatenate([piece - piece.mean(axis=0) for piece in pieces]), 2)
+    if len(pieces) < 2 or axes.shape[1] < 2:
+        return vectors
+    lengths, widths = np.transpose([(piece @ axes).std(axis=0) for piece in pieces])
+    if (lengths <= settings.SHARED_STRETCH * widths).any():
+        return vectors
+    shrunk: Floats = vectors - (1 - (widths / lengths).max()) * np.outer(vectors @ axes[:, 0], axes[:, 0])
+    return shrunk
+
+
 def with_shapes(sampler: CleaningSampler, pieces: list[Indices], run: Run) -> tuple[list[Indices], Array]:
     """The pieces, with each region that they do not fit as one cluster in their place.
 
@@ -140,7 +156,10 @@ def with_shapes(sampler: CleaningSampler, pieces: list[Indices], run: Run) -> tu
     if _lost_share(sample[kept], projection) > settings.MOST_LOST:
         return unchanged  # clusters that are far apart could overlap in the projection
     k, labels = len(pieces), labels_of(pieces)
-    neighbors, sampled = Neighbors(projection.apply(sample[kept])), labels[rows[kept]]
+    sampled = labels[rows[kept]]
+    points = [projection.apply(sample[kept[part]]) for part in rows_by_label(sampled, k) if len(part)]
+    projection = Projection(projection.center, unstretched(projection.axes, points))
+    neighbors = Neighbors(projection.apply(sample[kept]))
     basins = neighbors.basins()
     regions = neighbors.regions(basins, run)
     is_shape, curved = _misfits(neighbors, sampled, regions, sampler.min_size)

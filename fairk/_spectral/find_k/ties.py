@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -21,23 +22,39 @@ def _spanned_axes(points: Floats) -> tuple[Floats, Floats]:
     return variances[real], axes[:, real]
 
 
-def discrete_step(cluster: Floats, toward: Floats, everyone: Floats) -> Floats | None:
-    """The step from a flat cluster to the mean `toward`, if that lies mostly in a discrete direction.
-
-    A direction is discrete if the cluster has no spread along it, and most of the sample `everyone` are tied
-    with others. The cluster is judged by its inner half, since stray points would hide that it is flat.
-    """
+def _layers(cluster: Floats, other: Floats) -> Iterator[tuple[Floats, Floats]]:
+    """Parts of a cluster that may be flat, each with the points of the other that would lie one step away."""
     variances, axes = _spanned_axes(cluster)
     if 4 * len(variances) >= len(cluster):  # few points are flat in many dimensions, whatever they are
-        return None
-    leverages = squared_norms((cluster - cluster.mean(axis=0)) @ (axes / np.sqrt(variances)))
-    inner = cluster[smallest(leverages, len(cluster) // 2 + 1)]
-    axes, offset = _spanned_axes(inner)[1], toward - inner.mean(axis=0)
-    step: Floats = offset - axes @ (offset @ axes)
-    if step @ step <= settings.STEP_SHARE**2 * (offset @ offset):
-        return None
-    tied = np.diff(np.sort(everyone @ step)) < settings.TIE_TOLERANCE * (step @ step)
-    return step if tied.mean() > 0.5 else None
+        return
+    mean, whitening = cluster.mean(axis=0), axes / np.sqrt(variances)
+    # Its inner half, since stray points would hide that it is flat.
+    yield cluster[smallest(squared_norms((cluster - mean) @ whitening), len(cluster) // 2 + 1)], other
+    # The side that faces the other, since it may span several steps.
+    across = whitening @ ((other.mean(axis=0) - mean) @ whitening)
+    count = max(len(cluster) // settings.MOST_LAYERS, 2 * len(variances), 1)
+    yield cluster[smallest(-cluster @ across, count)], other[smallest(other @ across, min(count, len(other)))]
+
+
+def discrete_step(cluster: Floats, other: Floats, everyone: Floats) -> Floats | None:
+    """The step from a cluster to another, if it is mostly a discrete direction that parts them.
+
+    A direction is discrete if a layer of the cluster has no spread along it, and most of the sample
+    `everyone` are tied with others.
+    """
+    apart = other.mean(axis=0) - cluster.mean(axis=0)
+    for layer, beyond in _layers(cluster, other):
+        variances, axes = _spanned_axes(layer)
+        offset, largest = beyond.mean(axis=0) - layer.mean(axis=0), variances.max(initial=0)
+        step: Floats = offset - axes @ (offset @ axes)
+        square = step @ step
+        # An offset of σ along the layer is not what parts the two.
+        is_main = (apart @ step) ** 2 > settings.STEP_SHARE**2 * square * (apart @ apart - largest)
+        if is_main and square > settings.FLAT_VARIANCE * largest:
+            tied = np.diff(np.sort(everyone @ step)) < settings.TIE_TOLERANCE * square
+            if tied.mean() > 0.5:
+                return step
+    return None
 
 
 def recorded_step(points: Floats) -> float:

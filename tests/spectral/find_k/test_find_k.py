@@ -164,7 +164,7 @@ def test_a_fine_grid_makes_no_clusters_at_close_range():
 @pytest.mark.parametrize("d", [1, 2])
 @pytest.mark.parametrize("clusters", [1, 2])
 def test_a_grid_whose_step_changes_makes_no_clusters(d, clusters):
-    X = 3 * normal(3000, d, seed=1) + 40 * (np.arange(3000) % clusters)[:, None]
+    X = 3 * normal(3000, d) + 40 * (np.arange(3000) % clusters)[:, None]
     assert fairk.find_k((1024 + X).astype(np.float16)).k == clusters
     three_digits = np.where(X < 0, X.round(1), X.round())
     assert fairk.find_k(0.37 * (100 + three_digits)).k == clusters
@@ -185,6 +185,17 @@ DISCRETE = {
 def test_discrete_columns_count_only_where_means_are_separated(name):
     k, X = DISCRETE[name]
     assert fairk.find_k(X).k == fairk.find_k(X @ rotation(X.shape[1])).k == k
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_valley_between_two_of_several_values_makes_no_clusters(seed):
+    assert fairk.find_k(np.random.default_rng(seed).integers(1, 6, (3000, 8))).k == 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_flag_beside_a_much_wider_column_makes_no_clusters(seed):
+    rng = np.random.default_rng(seed)
+    assert fairk.find_k(np.c_[rng.integers(18, 80, 2000), rng.integers(2, size=2000)]).k == 1
 
 
 def test_small_clusters_of_repeated_rows_stay_whole():

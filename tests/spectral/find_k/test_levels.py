@@ -83,3 +83,21 @@ def test_silhouettes_match_their_definition(seed):
             near = distances.pop(label)
             terms.append((min(distances) - near) / max(min(distances), near))
         assert silhouettes[k] == pytest.approx(np.average(terms, weights=sizes))
+
+
+@pytest.mark.parametrize("spread", [[1, 1], [10, 0.2]])
+def test_a_small_cluster_far_to_the_side_of_a_long_one_counts(spread):
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.normal(0, [10, 1], (3000, 2)), rng.normal([0, 15], spread, (45, 2))])
+    assert np.bincount(fairk.find_k(X).labels).tolist() == [3000, 45]
+
+
+def test_a_small_cluster_beyond_the_shell_of_a_wide_one_counts():
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.normal(size=(1700, 100)), rng.normal(12 * np.eye(100)[0], 0.5, (40, 100))])
+    assert np.bincount(fairk.find_k(X).labels).tolist() == [1700, 40]
+
+
+def test_small_parallel_cigars_are_no_families():
+    means = np.repeat(np.indices((6, 6)).reshape(2, -1).T * [30, 6], 30, axis=0)
+    assert fairk.find_k(np.random.default_rng(0).normal(means, [4, 0.3])).k == 36

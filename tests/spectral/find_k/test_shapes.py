@@ -72,3 +72,18 @@ def test_bisection_cuts_the_widest_cell_across_its_axis(seed):
     expected = np.sort([cell.mean(axis=0) for cell in cells], axis=0)
     assert np.sort(cell_means(points, 4), axis=0) == pytest.approx(expected)
     assert len(cell_means(np.ones((5, 2)), 3)) == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_chance_valleys_along_thin_cigars_do_not_cut_them(seed):
+    labels = np.repeat(np.arange(3), 150)
+    X = np.random.default_rng(seed).normal(np.outer(labels, [0, 10]), [100, 1])
+    assert same_partition(fairk.find_k(X).labels, labels)
+
+
+@pytest.mark.parametrize("step", [(0, 2.1), (6.1, 0)])
+def test_ellipses_that_nearly_touch_are_no_band(step):
+    rng = np.random.default_rng(0)
+    angles, radii = rng.uniform(0, 2 * np.pi, 1200), np.sqrt(rng.random((1200, 1)))
+    X = radii * np.c_[3 * np.cos(angles), np.sin(angles)] + np.outer(np.arange(1200) // 400, step)
+    assert fairk.find_k(X).convex.tolist() == [True] * 3
