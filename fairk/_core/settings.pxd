@@ -75,6 +75,7 @@ cdef extern from *:
     const double LIGHT_LEAF "0.03"  # of the quota: the shortfall is less careful with leaves that weigh less
     const double WIDE_WINDOW "0.0625"  # of the typical distance: the shortfall halves such a window more readily
     const double COUNTING_NANOSECONDS "400.0"  # for each point, a few flows' worth: the most spent on one sample
+    const double BIG_BOX "0.125"  # of 1/k of the candidates: the JR search weighs such a box on all the points
     const double LOOK_AHEAD "1.5"  # times the target: a sample does not try to raise a bound further
     const double PLAINLY_LARGE "2.0"  # standard deviations over a quota's mean draws: no larger sample is asked
     const double FIRST_SAMPLE "1.3"  # times the fewest draws that could rule anything out
@@ -142,7 +143,7 @@ cdef enum:
     FEWEST_SAMPLED_SITES = 512  # fewer do not repay drawing and indexing the samples
     BOX_SAMPLE = 3  # the sample, counted from 0, on which boxes of candidates are weighed
     SAMPLE_GRAIN = 512  # points: a walk of a sample's tree does not divide a smaller node
-    INTERVAL_CHUNK = 1024  # points whose keys are binned together, while they are in the cache
+    INTERVAL_CHUNK = 1024  # points whose keys are binned together, while in the cache; at most bins.h's MOST_ADDED
 
     # The shortfall
     BOX_COMPARISONS = 12  # for each point and centre: about what a search without boxes costs, so boxes get no more

@@ -35,8 +35,8 @@ from fairk._core.runtime.control cimport NO_MEMORY, OK, parallel
 from fairk._core.runtime.heap cimport pop, push
 from fairk._core.runtime.selection cimport Keyed, sort_keyed
 from fairk._core.settings cimport (
-    BINS, BOXES_PER_THREAD, LAST_RADIUS_NANOSECONDS, LOOK_AHEAD, MOST_FALSE_ALARMS, NARROWEST_BOX_WINDOW, NARROWINGS,
-    SHARED_BOX_NANOSECONDS, TINY, WINDOWS_PER_BOX
+    BIG_BOX, BINS, BOXES_PER_THREAD, LAST_RADIUS_NANOSECONDS, LOOK_AHEAD, MOST_FALSE_ALARMS, NARROWEST_BOX_WINDOW,
+    NARROWINGS, SHARED_BOX_NANOSECONDS, TINY, WINDOWS_PER_BOX
 )
 
 # A listed leaf's rank in the heap is the row of its best candidate, which breaks ties. Other boxes rank before all.
@@ -220,7 +220,7 @@ cdef int64_t raise_on_samples(ViolationSearch* search, int64_t* positions, int64
             candidate = &search.candidates[positions[j]]
             if cleared[j] >= candidate.bound:
                 clear_to(search, candidate, cleared[j])
-            if candidate.bound > stretches[j].high:  # it was cut short by mistake, as where the keys are blind
+            if candidate.bound > stretches[j].high:  # the ball that cut the stretch short was not large after all
                 stretches[j].high = high
             positions[kept], stretches[kept] = positions[j], Stretch(low=candidate.bound, high=stretches[j].high)
             kept += candidate.bound <= min(target, high)
@@ -254,11 +254,12 @@ cdef void raise_on_all(ViolationSearch* search, int64_t* positions, int64_t coun
 
 
 cdef void screen_leaf(ViolationSearch* search, int64_t leaf, int64_t best, double high, int worker) noexcept nogil:
-    """Raise the least bounds in a leaf towards `high`: on the samples, and what is left on all the points."""
+    """Raise the least bounds in a leaf towards `high`: on the samples, and what is left on all the points. At the radii
+    that the histogram bounds cover, those have tried the samples already."""
     cdef int64_t[LEAF] positions
     cdef double enough = search.candidates[best].bound
     cdef int64_t count
-    if search.samples.count and enough > last_radius(&search.bounds):  # within the bins, the samples have had their say
+    if search.samples.count and enough > last_radius(&search.bounds):
         enough = max(enough, search.estimates[worker].target)
         high = min(high, LOOK_AHEAD * enough)
         count = raise_on_samples(search, positions, choose_batch(search, leaf, best, high, enough, positions), high,
@@ -322,11 +323,21 @@ cdef inline double box_size(const ViolationSearch* search, const Entry* entry) n
                NARROWEST_BOX_WINDOW * entry.bound, search.boxes[entry.node].tile_width)
 
 
+cdef inline Counter* counter_for_box(const ViolationSearch* search, int64_t box, int worker) noexcept nogil:
+    """The counter on which to weigh a box. A big one gets all the points, whose boxes can show that a cluster is just
+    short of a quota, as no sample can. There are only some multiple of k such boxes, so time stays linear in n."""
+    cdef const Index* index = search.reaches.index
+    cdef double share = <double>(node_at(search, box).stop - node_at(search, box).start) / index.candidates.rows.count
+    if share * index.node_weights[0] >= BIG_BOX * search.reaches.quota:
+        return &search.counters[worker]
+    return counter_for_boxes(&search.samples, search.counters, worker)
+
+
 cdef double clear_window(ViolationSearch* search, const Entry* entry, int worker) noexcept nogil:
     """The radius up to which boxes alone clear this one, narrowing its window as needed; -1 if they cannot."""
     cdef BoxState* box = &search.boxes[entry.node]
     cdef double high, narrowest = box_size(search, entry) / WINDOWS_PER_BOX
-    cdef Counter* counter = counter_for_boxes(&search.samples, search.counters, worker)
+    cdef Counter* counter = counter_for_box(search, entry.node, worker)
     cdef int narrowed = 0
     box.width = max(box.width, narrowest)
     while True:
@@ -351,7 +362,8 @@ cdef void advance_best(ViolationSearch* search, const Entry* entry, int worker) 
     if is_sparse(&search.reaches.index.space):
         read_exact(search, best, worker)
         return
-    if not was_bracketed and entry.rank != DOUBTFUL and not search.samples.count:  # a sample's batch tests its own box
+    # With samples, `screen_leaf` begins by testing the box round its batch, so a test of the leaf's would add little.
+    if not was_bracketed and entry.rank != DOUBTFUL and not search.samples.count:
         cleared = clear_window(search, entry, worker)
         if cleared >= 0:
             raise_leaf(search, leaf, cleared)

@@ -3,9 +3,13 @@
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from reference import definitions
 from reference.instances import SHAPES, random_weights, seeds
 
 import fairk
+from fairk._core.runtime.control import Run
+from fairk._input.instance import read_data
+from fairk._proportional.audits.kernels import opened_by_approvals
 
 
 def figures(report):
@@ -65,6 +69,38 @@ def test_histograms_that_move_from_sample_to_sample(spread):
     X /= np.linalg.norm(X, axis=1, keepdims=True)
     sampled, exact = (fairk.greedy_capture(X, 10, risk=risk, workers=2) for risk in (1e-15, 0))
     assert sampled.risk and list(sampled.center_indices) == list(exact.center_indices)
+
+
+def in_towns(n, width, count, apart):
+    rng = np.random.default_rng(0)
+    return apart * rng.normal(size=(count, width))[np.arange(n) % count] + rng.normal(size=(n, width))
+
+
+@pytest.mark.parametrize("width", [6, 50])
+def test_every_instruction_set_opens_what_the_definition_does(instruction_set, width):
+    """Whole numbers, so that radii tie, and an outlier, whose keys are blurred."""
+    X = np.round(in_towns(1500, width, 4, 2))
+    X[0] = 1e12
+    result = fairk.greedy_capture(X, 3, candidates=X[:520], risk=1e-9)
+    matrix = definitions.distances(X, X[:520], "euclidean")
+    assert result.risk and list(result.center_indices) == definitions.greedy_capture(
+        matrix, np.full(len(X), np.inf), np.ones(len(X)), 3
+    )
+
+
+@pytest.mark.parametrize(("k", "count"), [(5, 6), (36, 36)])
+def test_distant_towns_of_a_quota_or_just_under(k, count):
+    """Big boxes decide the first. The second opens more centres than shorten every reach."""
+    X = in_towns(7200, 6, count, 30)
+    sampled, exact = (fairk.greedy_capture(X, k, risk=risk) for risk in (1e-15, 0))
+    assert sampled.risk and list(sampled.center_indices) == list(exact.center_indices)
+
+
+@pytest.mark.parametrize("width", [6, 50])
+def test_expanding_approvals_may_sample_for_cluster(width):
+    data, run = read_data(in_towns(3000, width, 3, 2)), Run(risk=1e-15)
+    assert list(opened_by_approvals(data, 5, run)) == list(opened_by_approvals(data, 5, Run()))
+    assert run.sample_sets == 1
 
 
 @pytest.mark.parametrize("audit", [fairk.audit_jr, fairk.audit_core, fairk.audit_proportional])
