@@ -24,6 +24,20 @@ def ignore(done: float) -> None:
     """The Report that shows nothing."""
 
 
+class Stages:
+    """A Report for a job of several equal stages, each of which reports from 0 to 1."""
+
+    def __init__(self, report: Report, count: int) -> None:
+        self.report, self.count, self.finished = report, count, 0
+
+    def __call__(self, done: float) -> None:
+        self.report((self.finished + done) / self.count)
+
+    def finish_one(self) -> None:
+        self.finished += 1
+        self(0)
+
+
 class ClientRun(Run):
     """A Run whose audits search on a Dask cluster. The rest of its work takes one local thread."""
 

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ from scipy.spatial.distance import cdist
 from sklearn.base import clone
 
 import fairk
-from fairk._proportional.audits import shares
+from fairk._proportional.audits import calls, shares
 from fairk.estimators import FairKMeans, GreedyCapture
 
 
@@ -112,6 +113,17 @@ def test_single_audits_with_no_centre_all_centres_and_one_candidate(client, call
         )
 
 
+def test_a_kept_sparse_instance_with_ids(client):
+    rng = np.random.default_rng(0)
+    origins, destinations = np.nonzero(rng.random((40, 9)) < 0.6)
+    minutes = rng.integers(0, 6, len(origins))
+    instance = fairk.Instance.from_pairs(origins, [f"site {j}" for j in destinations], minutes)
+    for centers in [["site 3"], ["site 8", "site 0"]]:
+        report, expected = (fairk.audit(instance, centers, 5, workers=each) for each in (client, 1))
+        assert str(report) == str(expected)
+        assert report.core.member_ids.tolist() == expected.core.member_ids.tolist() != []
+
+
 def test_in_core_at_and_just_under_the_factor(client):
     X = np.random.default_rng(0).normal(size=(200, 2))
     alpha = fairk.audit_core(X, X[:2], 5).alpha
@@ -177,6 +189,14 @@ def test_a_closed_client_is_refused(client):
 def test_progress(client, capsys):
     fairk.audit_core([[0], [1], [5]], [[0]], 2, workers=client, progress=True)
     assert "100%" in capsys.readouterr().err
+
+
+def test_the_bar_is_full_only_after_the_last_of_four_audits(client, monkeypatch):
+    shown = []
+    monkeypatch.setattr(calls, "progress_bar", lambda *_: nullcontext(shown.append))
+    fairk.audit([[0], [1], [5]], [[0]], 2, workers=client, progress=True)
+    assert sorted(set(shown) - {0}) == [eighths / 8 for eighths in range(1, 9)]
+    assert shown.index(1) > shown.index(7 / 8)
 
 
 def test_dask_is_not_imported_without_a_client():

@@ -7,7 +7,7 @@ from fairk._input.instance import Instance, read_data
 from fairk._proportional.audits.kernels import core_factor
 from fairk._proportional.audits.reports import Audit, CoreAudit, IndividualAudit, JRAudit, ProportionalAudit
 from fairk._proportional.audits.witnesses import Auditor
-from fairk._running import DEFAULT_RISK, Client, auditing
+from fairk._running import DEFAULT_RISK, Client, Stages, auditing, progress_bar, read_risk, run_on
 from fairk._types import ArrayLike
 
 
@@ -64,8 +64,10 @@ def audit(
     >>> report.proportional.shortfall, report.core.alpha, report.jr.satisfied, report.individual.alpha
     (1, 100.0, False, 100.0)
     """
-    with auditing(workers, progress, "Audit", risk) as run:
-        return Auditor(read_data(X, metric, candidates, sample_weight), centers, k, labels, run).everything()
+    risk = read_risk(risk)
+    with progress_bar(progress, "Audit") as report, run_on(workers, stages := Stages(report, 4), risk) as run:
+        auditor = Auditor(read_data(X, metric, candidates, sample_weight), centers, k, labels, run)
+        return auditor.everything(stages.finish_one)
 
 
 def audit_proportional(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -116,9 +117,14 @@ class Auditor:
         point_id = self.data.point_ids.at(point)
         return IndividualAudit(alpha, point, radius, distance, point_id, **self._context(passed=False))
 
-    def everything(self) -> Audit:
+    def everything(self, advance: Callable[[], None]) -> Audit:
+        """All four audits. `advance` is called between one and the next."""
         proportional = self.proportional() if max(self.k, len(self.centers.values)) <= MOST_IN_AUDIT else None
-        core, jr = self.core(), self.jr()
+        advance()
+        core = self.core()
+        advance()
+        jr = self.jr()
+        advance()
         individual = self.individual() if self.data.has_point_distances else None
         cost, self._reported_sets = cost_of(self.data, self.distances), 0
         data, centers = self.data, self.centers
