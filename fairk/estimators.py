@@ -90,11 +90,13 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
             dtype=[np.float64, np.float32],
             ensure_all_finite=is_checked,
         )
-        if reset:
-            self._dtype = np.int64 if self._precomputed else rows.dtype  # of cluster_centers_
+        has_names = frames.column_names(X) or frames.field_names(X)
+        if reset and self._precomputed:
+            self._dtype = np.dtype(np.int64)  # of cluster_centers_
+        elif reset:  # scikit-learn widens a float32 polars frame, which `transform` does not
+            self._dtype = (arrays.real_array(X, "X") if has_names else rows).dtype
         if shapes is not None:
             return shapes
-        has_names = frames.column_names(X) or frames.field_names(X)
         return X if np.ma.is_masked(X) or has_names else rows
 
     def _as_table(self, X: Any) -> Any:

@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import sklearn
 from scipy.spatial.distance import cdist
@@ -95,3 +96,10 @@ def test_centers_and_distances_have_the_precision_of_the_input(estimator, dtype)
     assert model.cluster_centers_.dtype == model.transform(rows).dtype == dtype
     assert np.array_equal(model.cluster_centers_, model.result_.centers.astype(dtype))
     assert np.allclose(model.transform(rows), cdist(rows, model.result_.centers), rtol=1e-7, atol=0)
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_float32_frame_gives_float32(library):
+    frame = library.DataFrame(dict(zip("ab", X.T.astype(np.float32), strict=True)))
+    model = FairKMeans(3).fit(frame)
+    assert model.cluster_centers_.dtype == model.transform(frame).dtype == np.float32
