@@ -49,19 +49,42 @@ cdef inline int32_t bin_of(float key, Binning binning) noexcept nogil:
     return max(key_bits(key) - binning.origin, 0) >> binning.shift
 
 
+cdef inline double radius_before(const Index* index, Binning binning, int32_t bin, double norm) noexcept nogil:
+    """A radius within which a site of this norm has keys only in earlier bins; or -1."""
+    return radius_under(index, binning.origin + (bin << binning.shift), norm)
+
+
+cdef double read_histogram(const Counter* counter, const int32_t* bins, Binning binning, float cap, double norm,
+                           Stretch* stretch) noexcept nogil:
+    """The radius up to which one candidate's histogram clears its stretch, or -1. The stretch is cut short where the
+    ball is plainly large, since no larger sample could clear it there."""
+    cdef const Index* index = counter.reaches.index
+    cdef const BinTiles* tiles = bin_tiles(instruction_set())
+    cdef int32_t start = bin_of(plain_key(index, stretch.low), binning), stop = bin_of(cap, binning) + 1
+    cdef int32_t maybe_large = tiles.first_reaching(bins, start, stop, weight_needed(counter))
+    cdef double cleared = -1
+    if maybe_large == stop:
+        return stretch.high
+    if maybe_large > start:
+        cleared = min(radius_before(index, binning, maybe_large, norm), stretch.high)
+    cdef int64_t ample = (max(counter.plainly_large, counter.reaches.quota) - counter.sure) >> COARSE_SHIFT
+    cdef int32_t plainly_large = tiles.first_reaching(bins, maybe_large, stop, ample)
+    if plainly_large + 1 < stop:
+        stretch.high = max(stretch.low, cleared, radius_before(index, binning, plainly_large + 1, norm))
+    return cleared
+
+
 cdef void clear_by_intervals(Counter* counter, const int64_t* positions, int64_t count, Stretch* stretches,
                              double target, int32_t* bins, double* cleared) noexcept nogil:
-    """Set cleared[j] to a radius up to which the sample clears a candidate's stretch, or to -1. Where the sample shows
-    a ball to be plainly large, the stretch is cut short, since no larger sample could clear it.
+    """Set cleared[j] to a radius up to which the counter's points clear a candidate's stretch, or to -1. It may cut
+    the stretches short.
 
     The bins are finest round `target`. `bins` is scratch for LEAF histograms.
     """
     cdef const Index* index = counter.reaches.index
-    cdef const BinTiles* tiles = bin_tiles(instruction_set())
     cdef float[LEAF] caps
     cdef double low = INFINITY, high = 0, norm = 0
     cdef int64_t j
-    cdef int32_t start, stop, heavy
     for j in range(count):
         low, high, cleared[j] = min(low, stretches[j].low), max(high, stretches[j].high), stretches[j].high
     find_undecided(counter, positions, count, low, high, THROUGHOUT)
@@ -80,19 +103,5 @@ cdef void clear_by_intervals(Counter* counter, const int64_t* positions, int64_t
         first = min(last, plain_key(index, target)) / TARGET_BIN_RANGE
     cdef Binning binning = binning_for(max(first, plain_key(index, low)), last, BINS)
     add_intervals(counter, count, caps, margin, binning, bins)
-    cdef int64_t needed = weight_needed(counter)
-    cdef int64_t plainly = (max(counter.plainly_large, counter.reaches.quota) - counter.sure) >> COARSE_SHIFT
     for j in range(count):
-        start = bin_of(plain_key(index, stretches[j].low), binning)
-        stop = bin_of(caps[j], binning) + 1
-        heavy = tiles.first_reaching(bins + j * BINS, start, stop, needed)
-        if heavy == stop:
-            continue
-        cleared[j] = -1
-        if heavy > start:
-            cleared[j] = min(radius_under(index, binning.origin + (heavy << binning.shift), counter.norms[j]),
-                             stretches[j].high)
-        heavy = tiles.first_reaching(bins + j * BINS, heavy, stop, plainly) + 1
-        if heavy < stop:
-            stretches[j].high = max(stretches[j].low, cleared[j],
-                                    radius_under(index, binning.origin + (heavy << binning.shift), counter.norms[j]))
+        cleared[j] = read_histogram(counter, bins + j * BINS, binning, caps[j], counter.norms[j], &stretches[j])

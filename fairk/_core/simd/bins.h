@@ -34,8 +34,8 @@ typedef struct {
        entries at `next`. */
     void (*add_entries)(const void *entries, int single, const void *next, int64_t count, int32_t weight,
                         int32_t earliest, Binning, int32_t *bins);
-    /* For each of as many points whose key is at most the cap, add its weight to the key's bin and take it off
-       bin ends[point]. The cap's bin must be in the histogram. */
+    /* For a multiple of BLOCK points up to MOST_ADDED: where the key is at most the cap, add the weight to the key's
+       bin and take it off bin ends[point]. The cap's bin must be in the histogram. */
     void (*add_intervals)(const float *keys, const int32_t *weights, const int32_t *ends, int64_t count, float cap,
                           Binning, int32_t *bins);
     /* ends[point] = the bin after that of limits[point] + margin, but at most `last`. */

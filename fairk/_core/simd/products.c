@@ -8,16 +8,10 @@
 
 #if VECTOR_BYTES == 64
 INLINE floats smaller(floats a, floats b) { return _mm512_min_ps(a, b); }
-INLINE uint32_t bits_up_to(floats a, floats b) { return _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ); }
 #elif VECTOR_BYTES == 32
 INLINE floats smaller(floats a, floats b) { return _mm256_min_ps(a, b); }
-INLINE uint32_t bits_up_to(floats a, floats b) { return _mm256_movemask_ps((__m256)(a <= b)); }
 #else
 INLINE floats smaller(floats a, floats b) { return choose(a < b, a, b); }
-INLINE uint32_t bits_up_to(floats a, floats b) {
-    ints bits = (a <= b) & (ints){1, 2, 4, 8};
-    return bits[0] | bits[1] | bits[2] | bits[3];
-}
 #endif
 
 static void load(const char *const *rows, int64_t count, int single, int64_t width, const float *restrict origin,
@@ -94,7 +88,7 @@ static int64_t list(const float *keys, int64_t count, const float *limits, int64
     for (int64_t site = 0; site < count && found <= most; site++) {
         uint32_t bits = 0;
         for (int start = 0; start < STRIP; start += LANES)
-            bits |= bits_up_to(*(const floats *)(keys + site * STRIP + start), *(const floats *)(limits + start)) << start;
+            bits |= bits_at_most(*(const floats *)(keys + site * STRIP + start), *(const floats *)(limits + start)) << start;
         for (; bits; bits &= bits - 1) pairs[found++] = site * STRIP + __builtin_ctz(bits);
     }
     return found;
