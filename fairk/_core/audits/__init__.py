@@ -1,4 +1,4 @@
-"""The exact searches behind Greedy Capture and the audits, built on the counting engine.
+"""The searches behind Greedy Capture and the audits, built on the counting engine.
 
     capture            Greedy Capture and the JR audit, which both ask for the smallest violation
     violations         finds it, by best-first search over boxes of candidates
@@ -14,5 +14,6 @@
     classes            sorts points by the centres that they have within a radius
     flow               a maximum flow from those classes to the centres
 
-Guesses and thread counts change the work that these do, and never the result.
+Guesses and thread counts change the work that these do, and never the result. It is the exact one, but for
+the risk that a caller allows: see `counting/samples.pxd`.
 """

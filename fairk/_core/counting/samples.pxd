@@ -12,10 +12,13 @@
 # 3. A sample rules a set out only if it holds at most c draws, for the largest c whose bound is at most a given d.
 #    Boxes and float32 keys count too many draws, if anything. So one sample passes over one witness with a chance of
 #    at most d, however many candidates and radii it is asked about.
-# 4. A search with w witnesses (1, or for Greedy Capture one for each centre) takes at most MOST_SAMPLES samples, and
+# 4. A search with w witnesses (1, or one for each centre that it opens) takes at most MOST_SAMPLES samples, and
 #    errs with a chance of at most w MOST_SAMPLES d. That the samples share their first draws does not matter to a sum.
 # 5. The j-th set of samples that one call draws is given risk / (j (j + 1)) of this, and those add up to under `risk`.
 #    Each set is drawn afresh, so the bound holds for it even if its S depends on the sets before.
+#
+# Expanding approvals, which samples only within `cluster`, lowers the weights after the samples are drawn. A set that
+# is large by what is left was large when they were drawn, so step 1 holds there too.
 from libc.stdint cimport int64_t
 
 from fairk._core.counting.counter cimport Counter

@@ -1,4 +1,4 @@
-"""The exact searches on checked input. `distances` is each point's D, as C-contiguous float64."""
+"""The searches on checked input. `distances` is each point's D, as C-contiguous float64."""
 
 from __future__ import annotations
 

@@ -24,7 +24,7 @@ BEST: Final = "best"
 
 
 class Finding(NamedTuple):
-    """What an exact audit found."""
+    """What an audit found."""
 
     value: float  # the figure that the constraint bounds: smaller is fairer
     witness: Any  # where that is reached, in whatever form the constraint's own cuts need
@@ -80,7 +80,7 @@ class Constraint(ABC):
 
     @abstractmethod
     def audit(self, problem: Problem, found: Solution) -> Finding:
-        """Run the exact audit."""
+        """Run the audit on all the points and candidates."""
 
     @abstractmethod
     def separate(self, separator: Separator, bound: float, found: Solution, known: Indices) -> list[Cut]:

@@ -74,7 +74,7 @@ def refuse_if_large(problem: Problem) -> None:
         raise ValueError(
             f"exact=True takes up to {settings.EXACT_CANDIDATES} candidates and {settings.EXACT_PAIRS:,} "
             f"pairs of a point and a candidate, not {len(problem.served):,} × {problem.data.n_candidates:,}; "
-            "pass fewer candidates, or leave it off: the constraints are verified exactly either way"
+            "pass fewer candidates, or leave it off: the constraints are audited either way"
         )
 
 
