@@ -92,6 +92,44 @@ class Growth(Ratios):
         return ratio(*(partial(getattr(fairk, call), X, *arguments) for X in self.inputs))
 
 
+def faiss_kmeans(X: Any, k: int) -> Any:
+    """Faiss' defaults, which train on 256 points for each centre, and then a label for every point."""
+    import faiss
+
+    model = faiss.Kmeans(X.shape[1], k)
+    model.train(X)
+    return model.assign(X)
+
+
+def audit_of_first_rows(X: Any, k: int) -> Any:
+    """An audit of KMeans' centres for the first 10,000 rows."""
+    return fairk.audit(X, kmeans(X[:10_000], k).cluster_centers_, k)
+
+
+class MillionEmbeddings(Ratios):
+    """1,000,000 x 384 in float32, with k = 100. No targets."""
+
+    calls: ClassVar = {
+        "cluster": fairk.cluster,
+        "audit": audit_of_first_rows,
+        "greedy_capture": fairk.greedy_capture,
+        "scikit-learn": kmeans,
+        "faiss": faiss_kmeans,
+    }
+    params: ClassVar = [list(calls)]
+    param_names: ClassVar = ["call"]
+    unit = "seconds or MB"
+
+    def setup(self, call: str) -> None:
+        self.X = tenfold("resampled")
+
+    def track_seconds(self, call: str) -> float:
+        return seconds(partial(self.calls[call], self.X, 100))
+
+    def track_megabytes(self, call: str) -> float:
+        return peak_megabytes(self.calls[call], self.X, 100)
+
+
 class Methods(Ratios):
     """`FairKMeans` on 384 columns, with the check of its input. Target: 1.1 for `predict`."""
 
