@@ -100,11 +100,12 @@ def balanced_assign(
     if not len(given.values):
         raise ValueError("centers is empty; give at least one centre")
     run, k = Run(thread_count(workers)), len(given.values)
-    closed = data.candidate_ids if data.is_matrix and not data.candidate_ids.are_positions else None
-    terms = request.terms(Holders(_ids_of_given(data, given), "centre", k, closed=closed))
+    has_candidates = data.is_matrix or data.given_candidates is not None
+    closed = data.candidate_ids if has_candidates and not data.candidate_ids.are_positions else None
+    terms = request.terms(Holders(_ids_of_given(data, given, has_candidates), "centre", k, closed=closed))
     reach = GivenReach(request, terms, given.values, run)
     assigner, rule = request.assigner(terms, run, reach.advice), terms.rule()
-    opened = np.empty(0, np.int64) if data.is_matrix or data.given_candidates is not None else None
+    opened = np.empty(0, np.int64) if has_candidates else None
     with progress_bar(progress, "balanced_assign") as report:
         distances = assigner.distances(served, given.values)
         reach.require_a_center(distances)
@@ -253,10 +254,12 @@ def _read(
     )
 
 
-def _ids_of_given(data: Data, given: Centers) -> Ids:
-    """The ids of `balanced_assign`'s centres: those of their columns or rows, or else their positions."""
-    if data.is_matrix and not data.candidate_ids.are_positions:
-        return Ids(len(given.values), data.candidate_ids.values[given.values])
+def _ids_of_given(data: Data, given: Centers, has_candidates: bool) -> Ids:
+    """The ids of `balanced_assign`'s centres: their own, or the candidates', or else their positions."""
+    if given.ids is None and (has_candidates or not data.candidate_ids.are_positions):
+        rows = indices_of(data, given)
+        if (rows < data.n_candidates).all():
+            return Ids(len(rows), data.candidate_ids.take(rows))
     return Ids(len(given.values), given.ids)
 
 

@@ -11,6 +11,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 import fairk
+from fairk._balance.bounds.head_counts import HeadCounts
 from fairk._balance.bounds.terms import Bounds
 from fairk._core.runtime.control import Run
 from fairk._input import arrays, checks, frames, geometry, long_tables, matrices
@@ -364,12 +365,13 @@ class BalancedKMeans(_Centers):
         `sensitive_features` is a label for each row, a table with a column for each attribute, or
         `HeadCounts`. A row counts as `sample_weight` people.
         """
+        rows, groups = self._read(X, reset=True), sensitive_features
         result = fairk.balanced_cluster(
-            frames.by_position(self._read(X, reset=True)),
+            rows,
             self.n_clusters,
-            frames.by_position(sensitive_features),
+            groups._by_position() if isinstance(groups, HeadCounts) else frames.by_position(groups, rows),
             bounds=self.bounds,
-            sample_weight=frames.by_position(sample_weight),
+            sample_weight=frames.by_position(sample_weight, rows),
             slack=self.slack,
             rng=_seed(self.random_state),
             workers=self.workers,

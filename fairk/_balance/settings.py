@@ -132,7 +132,7 @@ MOST_SITES = 24  # kept from earlier audits
 # Calibrated by measurement. They change speed and cost, and never whether a result is valid.
 
 FEW_LABELS = 4  # a table of numbers with no more values in any column is not taken for head counts
-MANY_LABELS, CODE_GAPS = 30, 10  # numbers with this many values, and this many unused under them, are counts
+MANY_LABELS, CODE_GAPS = 20, 10  # numbers with this many values, and this many unused under them, are counts
 STRATA, SAME_SHARE = 12, 1e-9  # of head counts; shares this close are not split
 FEW_TO_LIST, LARGE_TO_LIST = 48, 500_000  # past these many clusters and pairs, loads alone get shortlists
 COARSENING = 4  # times fewer points in the sample that finds the first prices of loads

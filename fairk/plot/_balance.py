@@ -75,7 +75,7 @@ def balance(audit: BalanceAudit, attribute: Any = None, *, ax: Axes | None = Non
                 "load"
             )
     handles, labels = _draw(ax, bars)
-    ticks = np.arange(len(counts))[:: 1 + len(counts) // 25]
+    ticks = np.arange(len(counts))[:: 1 + len(counts) // (25 if len(counts) < 25 else 12)]
     ax.set_xticks(ticks, [plain(audit.clusters[row]) for row in ticks])
     is_missed = any(each.outside.any() for each in bars)
     ax.set(

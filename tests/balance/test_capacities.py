@@ -15,6 +15,7 @@ import fairk
 from fairk import HeadCounts, Load
 from fairk._balance.bounds.rule import Range
 from fairk._balance.search.swaps import most_savings
+from fairk.estimators import BalancedKMeans
 
 INF = np.inf
 TRIPS = fairk.Instance(
@@ -97,6 +98,67 @@ def test_a_column_of_loads_with_some_other_ids_is_not_matched_by_position():
         fairk.balanced_cluster(TRIPS, 2, bounds=Load(upper=pd.Series({"S": 20, "N": 180, "Q": 80})))
 
 
+SITES = pd.DataFrame({"x": [0.0, 10, 20]})
+HOMES = pd.DataFrame({"x": np.arange(6.0)})
+
+
+@pytest.mark.parametrize("sorted_one", ["seats", "sites"])
+def test_loads_with_row_numbers_in_another_order_are_refused(sorted_one):
+    seats = pd.Series([1, 2, 3])
+    seats, sites = (seats[::-1], SITES) if sorted_one == "seats" else (seats, SITES[::-1])
+    for call in (
+        lambda bounds: fairk.balanced_assign(HOMES, sites, bounds=bounds),
+        lambda bounds: fairk.balanced_cluster(HOMES, 3, candidates=sites, bounds=bounds),
+    ):
+        with pytest.raises(ValueError, match=r"pass upper\.to_dict\(\)"):
+            call(Load(upper=seats))
+        result = call(Load(upper=seats.to_dict()))
+        assert result.centers[result.labels, 0].tolist() == [0, 10, 10, 20, 20, 20]
+
+
+@pytest.mark.parametrize("ids", [[0, 1, 2], list("NMS")])
+@pytest.mark.parametrize("is_matrix", [False, True])
+def test_given_centres_have_the_ids_of_their_candidates(ids, is_matrix):
+    sites = SITES if ids[0] == 0 else SITES.set_axis(ids)
+    instance = fairk.Instance(HOMES, candidates=sites)
+    if is_matrix:
+        instance = fairk.Instance(
+            pd.DataFrame(cdist(HOMES, sites), columns=sites.index), metric="precomputed"
+        )
+    seats, centers = pd.Series([2, 4, 9], sites.index), instance.locate(ids[1::-1])
+    with pytest.raises(ValueError, match=r"pass upper\.to_dict\(\)"):
+        fairk.balanced_assign(instance, centers, bounds=Load(upper=seats[:2]))
+    result = fairk.balanced_assign(instance, centers, bounds=Load(upper=seats.to_dict()))
+    assert result.center_ids[result.labels].tolist() == [ids[0]] * 2 + [ids[1]] * 4
+
+
+@pytest.mark.parametrize("form", [dict, pd.Series])
+def test_an_audit_by_id_takes_the_loads_of_sites_that_did_not_open(form):
+    seats = Load(upper=form({"S": 1, "M": 5, "N": 2}))
+    assert fairk.audit_balance(list("NSN"), bounds=seats).upper_loads.tolist() == [2, 1]
+    with pytest.raises(ValueError, match="'n', which is no label's id"):
+        fairk.audit_balance(list("NSN"), bounds=Load(upper={"S": 1, "n": 2}))
+
+
+def test_the_estimator_keeps_the_index_and_matches_head_counts_by_position():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(12, 2)), rng.permutation(12), ["u", "v"])
+    table = pd.DataFrame(rng.integers(1, 9, (12, 2)), X.index)
+    expected = fairk.balanced_cluster(X, 2, HeadCounts(table))
+    for labelled in (table, table.reset_index(drop=True)):
+        result = BalancedKMeans(2).fit(X, sensitive_features=HeadCounts(labelled)).result_
+        assert result.labels.tolist() == expected.labels.tolist()
+    with pytest.raises(ValueError, match="another order"):
+        result.table(by=pd.Series(np.arange(12) % 2))
+
+
+def test_small_head_counts_get_the_pointer_and_codes_of_categories_do_not():
+    rng, labels = np.random.default_rng(0), np.arange(400) % 2
+    with pytest.raises(ValueError, match=r"fairk\.HeadCounts\(groups\)"):
+        fairk.audit_balance(labels, rng.binomial(rng.integers(5, 40, (400, 2)), 0.6))
+    assert len(fairk.audit_balance(labels, rng.integers(25, size=(400, 2))).counts) == 2
+
+
 @pytest.mark.parametrize("metric", ["manhattan", "chebyshev", "angular", "great_circle", "haversine"])
 def test_every_metric_takes_weights_and_fixed_centres(metric):
     rng = np.random.default_rng(0)
@@ -168,6 +230,7 @@ def test_a_bare_table_of_head_counts_gets_a_pointer(form):
         (lambda: HeadCounts([[1, 2], [3, -1]]), "-1 in row 1"),
         (lambda: HeadCounts([[0, 0]]), "no people"),
         (lambda: fairk.audit_balance([0], HeadCounts([[1, 2]]), sample_weight=[5]), "add up to 3"),
+        (lambda: HeadCounts([[i, 9, i + 9] for i in range(9)]), "column 2 is the sum of the others"),
         (lambda: Load(5, 4), "lower, 5, is over upper, 4"),
         (lambda: Load(upper=[1, np.nan]), "nan in row 1"),
         (lambda: fairk.balanced_cluster(TRIPS, 2, bounds=Load(upper=[1, 2])), "one for each candidate"),

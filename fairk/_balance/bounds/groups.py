@@ -148,9 +148,7 @@ def read_groups(
         if len(codes) != n:
             raise ValueError(f"{name} has {len(codes):,} rows, but {like} has {n:,}")
     found = _combined(encoded, weights)
-    if found.could_be_counts and 2 * sum(
-        is_plainly_counts(labels, n) for labels, _ in encoded.values()
-    ) > len(encoded):
+    if found.could_be_counts and np.mean([is_plainly_counts(*each) for each in encoded.values()]) > 0.5:
         raise ValueError(
             "groups is a table of numbers with too many values for labels, each of which would be a group. "
             f"{HEAD_COUNTS_POINTER}; if the numbers are labels, pass them as text"

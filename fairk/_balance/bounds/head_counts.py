@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from fairk._balance import settings
 from fairk._input import arrays, frames
 from fairk._results import counted
-from fairk._types import Floats
+from fairk._types import Floats, Indices
 
 
 class HeadCounts:
@@ -53,7 +54,18 @@ class HeadCounts:
         self.counts, self.groups = np.column_stack(read), tuple(columns)
         if not self.counts.any():
             raise ValueError("table holds no people; at least one count must be positive")
+        if (total := _column_of_totals(self.counts)) is not None:
+            raise ValueError(
+                f"table's column {self.groups[total]!r} is the sum of the others in every row, so everyone "
+                "would be counted twice; leave that column out"
+            )
         self.counts.flags.writeable = False
+
+    def _by_position(self) -> HeadCounts:
+        """The same counts, without the row labels that they came with."""
+        unlabelled = copy.copy(self)
+        unlabelled._labelled = None
+        return unlabelled
 
     def __repr__(self) -> str:
         return f"HeadCounts({counted(len(self.counts), 'point')}, groups={self.groups!r:.200})"
@@ -70,6 +82,15 @@ def _column(column: Any, name: str) -> Floats:
             "and at least 0, with 0 where a group has nobody"
         )
     return counts
+
+
+def _column_of_totals(counts: Floats) -> int | None:
+    """The column that is the sum of the others, in too many rows of different make-up to be so by chance."""
+    column, sums = int(counts.sum(axis=0).argmax()), counts.sum(axis=1)
+    if not np.allclose(2 * counts[:, column], sums, settings.SAME_WEIGHT, 0):
+        return None
+    make_ups = np.unique((counts[sums > 0] / sums[sums > 0, None]).round(3), axis=0)
+    return column if len(make_ups) > settings.FEW_LABELS else None
 
 
 def table_columns(table: Any, name: str, rows: tuple[type, ...]) -> dict[Hashable, Any] | None:
@@ -101,7 +122,12 @@ def could_be_counts(labels: tuple[Hashable, ...]) -> bool:
     return all(type(label) in (int, float) and label >= 0 for label in labels)  # type: ignore[operator]
 
 
-def is_plainly_counts(labels: tuple[Any, ...], n: int) -> bool:
-    """Whether such a column of n rows has too many values for categories, and is no codes 0, 1, 2..."""
-    many = len(labels) >= max(3, min(settings.MANY_LABELS, n / 2))
+def is_plainly_counts(labels: tuple[Any, ...], codes: Indices) -> bool:
+    """Whether such a column has too many values for categories. `codes` are its rows' places among them.
+
+    Codes for categories leave few numbers unused, and seldom have a category of one row.
+    """
+    if len(labels) >= settings.MANY_LABELS and np.bincount(codes).min() == 1:
+        return True
+    many = len(labels) >= max(3, min(settings.MANY_LABELS, len(codes) / 2))
     return many and max(labels) > len(labels) + settings.CODE_GAPS

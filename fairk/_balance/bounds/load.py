@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -15,7 +15,7 @@ from fairk._balance.bounds.rule import Range, Rule
 from fairk._input import arrays, checks, frames
 from fairk._input.ids import ABSENT, Ids
 from fairk._results import FrozenDict
-from fairk._types import Floats
+from fairk._types import Floats, Indices
 
 ByCenter: TypeAlias = "float | tuple[float, ...] | Mapping[Any, float] | None"
 
@@ -128,8 +128,8 @@ def _checked(value: Any, name: str) -> ByCenter:
             f"{name} has {array[row]:g} in {frames.row_name(value, row)}; a load must be at least 0, and no "
             f"bound is written {'inf' if name == 'upper' else '0'}"
         )
-    column, index = _Column(array.tolist()), frames.row_ids(value)
-    column.labels = None if index is None else frames.cells(index)
+    column = _Column(array.tolist())
+    column.labels = frames.cells(value.index) if frames.is_pandas(value) else None
     return column
 
 
@@ -138,17 +138,19 @@ def _for_each(value: ByCenter, name: str, default: float, holders: Holders) -> F
     ids, noun = holders.ids, holders.noun
     if isinstance(value, _Column) and value.labels is not None:
         rows = ids.find(value.labels)
-        if (rows >= 0).all() and not holders.is_ordered:
+        if not holders.is_ordered and ((rows >= 0).all() or _names_each(value.labels, ids)):
             value = dict(zip(value.labels, value, strict=True))
-        elif (rows >= 0).any() and not np.array_equal(rows, np.arange(ids.count)) and not ids.are_positions:
+        elif _disagree(value.labels, rows, ids):
             raise ValueError(
                 f"{name} is labelled with the ids of {noun}s, but not of each in their order. To match "
                 f"them by id, pass {name}.to_dict(); to match them by position, pass {name}.to_numpy()"
             )
     if isinstance(value, Mapping):
-        if holders.closed is not None:
-            is_closed = (ids.find(value) == ABSENT) & (holders.closed.find(value) != ABSENT)
-            value = dict(itertools.compress(value.items(), ~is_closed))
+        # A key that is no holder's may be a typing error, unless it is known or leaves no holder unbounded.
+        is_spare = ids.find(value) == ABSENT
+        if not _names_each(value, ids):
+            is_spare &= holders.closed is not None and holders.closed.find(value) != ABSENT
+        value = dict(itertools.compress(value.items(), ~is_spare))
         each = np.full(ids.count, default, float)
         each[ids.locate(list(value), name, noun)] = list(value.values())
         return each
@@ -158,3 +160,20 @@ def _for_each(value: ByCenter, name: str, default: float, holders: Holders) -> F
             f"of which there are {ids.count:,}"
         )
     return np.atleast_1d(np.array(default if value is None else value, float))
+
+
+def _names_each(keys: Iterable[Any], ids: Ids) -> bool:
+    """Whether the holders have ids of their own, and all are among the keys."""
+    return not ids.are_positions and set(ids.values.tolist()) <= set(keys)
+
+
+def _disagree(labels: list[Any], rows: Indices, ids: Ids) -> bool:
+    """Whether row labels, which name these `rows` of the holders, say other than their positions do.
+
+    The numbers 0, 1, 2... may be ids by chance, so they count only if the labels are all of the ids.
+    """
+    if labels == ids.values.tolist():
+        return False
+    if ids.are_positions or labels == list(range(len(labels))):
+        return np.array_equal(np.sort(rows), np.arange(ids.count))
+    return bool((rows != ABSENT).any())

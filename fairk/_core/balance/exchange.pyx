@@ -160,10 +160,17 @@ cdef class Exchanger:
         """The rise in its point's reduced cost."""
         return self.reduced[route] - self.reduced[self.taken[self.point[route]]]
 
+    cdef inline double relief(self, int64_t cluster) noexcept nogil:
+        """What a move saves by ending a cluster's present charge, less an allowance for rounding.
+
+        Weights grow without limit, and the last bits of a huge charge would let a move and its reverse both gain.
+        """
+        return self.charge[cluster] - LEAST_SAVING * fabs(self.charge[cluster])
+
     cdef Move best_move(self, int64_t cluster) noexcept nogil:
         """The best move through a cluster, or one with no routes if none lowers the Lagrangian."""
-        cdef double own = self.charge[cluster], change
-        cdef Move best = Move(arriving=NONE, leaving=NONE, change=-LEAST_SAVING * (fabs(own) + self.first_weight))
+        cdef double own = self.relief(cluster), change
+        cdef Move best = Move(arriving=NONE, leaving=NONE, change=-LEAST_SAVING * self.first_weight)
         cdef int64_t place, route, point, other, arriving = 0, leaving = 0, one, two, source
         # Each route by itself, noting what it changes outside this cluster.
         for place in range(self.end_starts[cluster], self.end_starts[cluster + 1]):
@@ -173,7 +180,7 @@ cdef class Exchanger:
                 continue
             if self.taken[point] != route:
                 other = self.end[self.taken[point]]
-                change = self.loss(route) + self.charge_with(other, NONE, point) - self.charge[other]
+                change = self.loss(route) + self.charge_with(other, NONE, point) - self.relief(other)
                 self.arrivals[arriving], self.arrival_changes[arriving] = route, change
                 arriving += 1
                 self.consider(&best, route, NONE, change - own, cluster)
@@ -181,7 +188,7 @@ cdef class Exchanger:
             for route in range(self.point_starts[point], self.point_starts[point + 1]):
                 other = self.end[route]
                 if other != cluster:
-                    change = self.loss(route) + self.charge_with(other, point, NONE) - self.charge[other]
+                    change = self.loss(route) + self.charge_with(other, point, NONE) - self.relief(other)
                     self.departures[leaving], self.departure_changes[leaving] = route, change
                     leaving += 1
                     self.consider(&best, NONE, route, change - own, cluster)
@@ -192,7 +199,7 @@ cdef class Exchanger:
                 route = self.departures[two]
                 change = self.arrival_changes[one] + self.departure_changes[two] - own
                 if self.end[route] == source:  # a swap
-                    change = self.loss(self.arrivals[one]) + self.loss(route) - self.charge[source] - own
+                    change = self.loss(self.arrivals[one]) + self.loss(route) - self.relief(source) - own
                     if change < best.change:
                         change += self.charge_with(source, self.point[route], point)
                 if change < best.change:
