@@ -82,6 +82,13 @@ class Assigner:
         """Whether a linear program is too slow for every step of a search, and counts can be varied."""
         return self.cells > settings.MANY_CELLS and self.rule.is_by_count
 
+    @property
+    def few_points(self) -> bool:
+        """Whether clusters have so few that fractions say little about whole points."""
+        is_weighted = self.rule.people.masses is not None
+        per_cell = settings.FEW_WEIGHTED_PER_CELL if is_weighted else settings.FEW_PER_CELL
+        return self.rule.n <= settings.FEW_POINTS or self.rule.n < per_cell * self.cells
+
     def is_listed(self, n: int) -> bool:
         """Whether n points get shortlists, in place of a table of all pairs."""
         is_large = self.k > settings.FEW_TO_LIST and n * self.k > settings.LARGE_TO_LIST
@@ -206,7 +213,8 @@ class Assigner:
     ) -> Assignment | None:
         """A whole assignment, no costlier than that `kept`. With a `feasible` one, it needs only reach.
 
-        `local` changes `warm`'s counts one point at a time, in place of solving a linear program.
+        `local` changes counts one point at a time, and solves a linear program only if that finds no way. It
+        is for a rule that `is_by_count`.
         `listings` is as for `begin`.
         """
         limits, incumbent = self.whole_limits, self.incumbent(warm)
@@ -214,9 +222,23 @@ class Assigner:
             distances, unit, objective, limits, warm, kept=incumbent, listings=listings
         )
         kept = self.kept(costs, transport, warm)
-        if kept is not None and local:
-            Rebalancer(limits.rule, transport.counts, transport, self.run).descend()
-            return Assignment.of(transport)
+        if local and (found := self._searched(costs, transport, kept)):
+            return found
         relaxed = relax(costs, limits, transport, gap=settings.STEP_GAP, rounds=self.quick_rounds + 1)
         found = make_whole(costs, limits, relaxed, incumbent, self.run)
         return kept if found is None or (kept is not None and kept.regret <= found.regret) else found
+
+    def _searched(self, costs: Costs, transport: Transport, kept: Assignment | None) -> Assignment | None:
+        """`quick`'s local search, from the transport's counts if they are `kept`, or else the nearest."""
+        rule = self.whole_rule
+        if kept is None:
+            if self.many_cells:  # a repair from so far off would be slow
+                return None
+            transport = costs.transport(np.zeros_like(transport.prices), None, self.run)
+        search = Rebalancer(rule, transport.counts, transport, self.run)
+        if not search.repair(settings.PATIENCE):
+            return None
+        search.descend()
+        each = settings.STEP_TRIALS_PER_CELL if self.few_points else 1
+        search.perturb(min(each * self.cells, settings.STEP_PERTURBATION // (self.cells * self.k)))
+        return Assignment.of(transport) if rule.allows(transport.counts) else None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from fairk._balance import settings
@@ -9,18 +11,33 @@ from fairk._balance.assignment.aggregation import Aggregates, Flow
 from fairk._balance.bounds.limits import Limits
 from fairk._balance.feasibility.counts import Verdict
 from fairk._highs import Status, solve_integer, solve_linear
+from fairk._types import Floats, Indices
+
+
+class _Entries(NamedTuple):
+    """Those of a sparse matrix. SciPy takes longer to stack small matrices than HiGHS does to solve them."""
+
+    values: Floats
+    rows: Indices
+    columns: Indices
+
+    def joined(self, other: _Entries) -> _Entries:
+        return _Entries(*map(np.concatenate, zip(self, other, strict=True)))
+
+    def matrix(self, height: int, width: int) -> Any:
+        from scipy import sparse
+
+        return sparse.coo_array((self.values, (self.rows, self.columns)), (height, width))
 
 
 class _Network:
     """The variables are the z of `Limits`, and then the amount sent along each route. `costs` are in `unit`.
 
-    `matrix` @ x ≤ `limits` are the rule and the aggregates' sizes. `conservation` @ x = `before` says that
-    each count is what it was before, plus what arrives and less what leaves.
+    `inequalities` @ x ≤ `limits` are the rule and the aggregates' sizes. `conservation` @ x = `before` says
+    that each count is what it was before, plus what arrives and less what leaves.
     """
 
     def __init__(self, aggregates: Aggregates, limits: Limits, unit: float) -> None:
-        from scipy import sparse
-
         source, end = np.nonzero(aggregates.routes & np.isfinite(aggregates.costs))
         away = end != aggregates.homes[source]
         source, end = source[away], end[away]
@@ -41,14 +58,14 @@ class _Network:
         at = np.concatenate([np.arange(len(cells)), homes[source], ends], axis=None)
         signs = np.concatenate([np.ones(len(cells)), shares[source], -shares[source]], axis=None)
         columns = np.concatenate([cells, np.tile(moves.repeat(shares.shape[1]), 2)])
-        self.conservation = sparse.coo_array((signs, (at, columns)), (len(cells), len(self.costs)))
+        self.conservation = _Entries(signs, at, columns)
 
         # An aggregate with one route needs no row of its own: that route's upper bound does.
         several = np.bincount(source, minlength=len(aggregates.sizes)) > 1
-        shared, block = several[source], limits.matrix.tocoo()
-        at = np.append(block.row, rows + (several.cumsum() - 1)[source[shared]])
-        entries = np.append(block.data, np.ones(shared.sum())), (at, np.append(block.col, moves[shared]))
-        self.matrix = sparse.coo_array(entries, (rows + several.sum(), len(self.costs)))
+        shared, rule = several[source], limits.matrix
+        sizes = _Entries(np.ones(shared.sum()), rows + (several.cumsum() - 1)[source[shared]], moves[shared])
+        of_rule = _Entries(rule.data, np.arange(rows).repeat(np.diff(rule.indptr)), rule.indices)
+        self.inequalities = of_rule.joined(sizes)
         self.limits = np.append(limits.limits, aggregates.sizes[several])
 
 
@@ -57,21 +74,16 @@ def best_flow(aggregates: Aggregates, limits: Limits, unit: float, penalty: floa
 
     HiGHS sees costs in multiples of `unit`, which should be about what a point pays.
     """
-    from scipy import sparse
-
     network = _Network(aggregates, limits, unit)
     rows, width = limits.matrix.shape
     lowest = np.zeros(len(network.costs) + rows)
     # The routes keep counts at 0 or more, and a second bound would take a share of the rows' multipliers.
     lowest[limits.cells] = -np.inf
-    excesses = -sparse.eye_array(len(network.limits), rows, format="coo")
+    excesses = _Entries(-np.ones(rows), np.arange(rows), len(network.costs) + np.arange(rows))
     solved = solve_linear(
         np.append(network.costs, np.full(rows, penalty / unit)),
-        (sparse.hstack([network.matrix, excesses]), network.limits),
-        (
-            sparse.hstack([network.conservation, sparse.coo_array((len(network.before), rows))]),
-            network.before,
-        ),
+        (network.inequalities.joined(excesses).matrix(len(network.limits), len(lowest)), network.limits),
+        (network.conservation.matrix(len(network.before), len(lowest)), network.before),
         (lowest, np.append(network.highest, np.full(rows, np.inf))),
         iterations=settings.SOLVER_ITERATIONS + settings.ITERATIONS_PER_VARIABLE * len(lowest),
         simplex=len(network.limits) <= settings.SIMPLEX_ROWS,
@@ -97,11 +109,15 @@ def best_whole_counts(aggregates: Aggregates, limits: Limits, unit: float, nodes
     An infinite `unit` asks for any such counts. They meet the limits only to HiGHS's tolerance.
     """
     network = _Network(aggregates, limits, unit)
+    width = len(network.costs)
     solved = solve_integer(
         network.costs,
-        [(network.matrix, -np.inf, network.limits), (network.conservation, network.before, network.before)],
+        [
+            (network.inequalities.matrix(len(network.limits), width), -np.inf, network.limits),
+            (network.conservation.matrix(len(network.before), width), network.before, network.before),
+        ],
         (0, np.minimum(network.highest, limits.rule.n)),
-        np.arange(len(network.costs)) < limits.matrix.shape[1],
+        np.arange(width) < limits.matrix.shape[1],
         nodes=nodes,
         gap=settings.EXACT_GAP,
     )

@@ -233,10 +233,15 @@ class Rule:
 
     def allows(self, counts: Array) -> bool:
         """Whether (k, types) counts meet the rule. They may be fractions, whose sums are rounded."""
-        tally, loads = self.groups.tally(counts), counts.sum(axis=1)
-        short = max((self.least - tally).max(), self.least_size - loads.min())
-        is_met = max(short, self.misses(tally).max() - self.slack) <= self.tolerance
-        return bool(is_met and (loads.all() or not self.least_size))
+        loads, (lower, upper) = counts.sum(axis=1), self.loads
+        if not self.bounds_groups:
+            short, missed = 0, np.maximum(lower - loads, loads - upper).max()
+        else:
+            tally = self.groups.tally(counts)
+            short, missed = (self.least - tally).max(), self.misses(tally).max()
+        lightest = loads.min()
+        is_met = max(short, self.least_size - lightest, missed - self.slack) <= self.tolerance
+        return bool(is_met and (lightest > 0 or not self.least_size))
 
     def accepts(self, labels: Indices, k: int) -> bool:
         """Whether an assignment of all the points meets the rule."""
@@ -272,7 +277,7 @@ class Rule:
     def whole_limits(self, references: Array) -> tuple[Indices, Indices]:
         """The fewest and most members of each group at each value of the reference: (references, groups)."""
         column, allowance = references[:, None], self.slack + self.tolerance
-        lower, upper = np.broadcast_arrays(*self.counts, column)[:2]
+        lower, upper = (np.zeros(column.shape) + side for side in self.counts)
         if self.reference is Reference.SIZE:
             lower, upper = (
                 np.maximum(lower, self.shares.lower * column),

@@ -171,7 +171,7 @@ def _other_k(terms: Terms, most_k: int, fits: Callable[[Terms], bool]) -> list[C
     most = int(min([terms.k - 1, most_k, rule.n, *(wholes[needs > 0] // needs[needs > 0])]))
     fewest = max(first, math.ceil(min((wholes / takes).max(), most_k + 1))) if takes.all() else first
     if terms.is_by_center:
-        held = np.cumsum(terms.with_k(most_k).rule().loads.upper + terms.slack)
+        held = np.cumsum(terms.with_k(most_k).rule().loads.upper + rule.slack)
         fewest = max(fewest, int(np.searchsorted(held, rule.total - rule.tolerance)) + 1)
     if fewest > most:  # whole points may need a few more than their sum does
         more = max(fewest, terms.k + 1)

@@ -1,11 +1,13 @@
 """Centres for a balanced clustering: assign, re-centre and repeat, from several starts.
 
 Starts are compared with fractional counts, on a sample if the points are many: that is quicker, and a sample
-might have no whole counts that meet the bounds. The best start then descends again with whole points.
+might have no whole counts that meet the bounds. On small inputs a local search is quicker still. The best
+start then descends again with whole points.
 """
 
 from __future__ import annotations
 
+import enum
 import math
 from operator import attrgetter
 from typing import NamedTuple
@@ -49,14 +51,19 @@ class Subset(NamedTuple):
     multiplicity: Floats | None = None
 
 
+class Step(enum.Enum):
+    """How a step assigns points to some centres."""
+
+    FRACTIONAL = enum.auto()  # in fractions of those in the subset
+    WHOLE = enum.auto()  # all of them, by rounding such fractions
+    LOCAL = enum.auto()  # all of them, by a local search over counts
+
+
 _by_score = attrgetter("score.total")
 
 
 class Alternation:
-    """A *step* assigns points to some centres: whole points, or fractions of those in `subset`.
-
-    It gives no trial if it finds no way to meet those centres' loads.
-    """
+    """A step gives no trial if it finds no way to meet its centres' loads."""
 
     def __init__(self, problem: Problem, openings: Openings) -> None:
         self.problem, self.openings, self.objective = problem, openings, problem.objective
@@ -76,6 +83,8 @@ class Alternation:
             settings.UNREACHABLE * longest / max(lightest, 1 / settings.UNREACHABLE), settings.LONGEST
         )
         self.moves = Moves(problem, openings, self.unit, self.far)
+        is_local = self.common.rule.is_by_count and (self.common.few_points or self.common.many_cells)
+        self.whole = Step.LOCAL if is_local else Step.WHOLE  # the kind of step for whole points
         self.subset = self.everyone = Subset(data, people)
         self.sample_size = settings.SAMPLE_BASE + settings.SAMPLE_PER_CLUSTER * problem.k
         can_sample = not data.is_matrix and self.objective.is_sum and people.masses is None
@@ -94,36 +103,34 @@ class Alternation:
         is_huge = n > settings.ROUGH_FINISH * self.sample_size
         tolerance = settings.ROUGH_SAVING if is_huge else settings.FINE_SAVING
         start = self._whole_step(best.free, best.assignment) or self._start(
-            best.free, whole=True, surely=True
+            best.free, self.whole, surely=True
         )
         if start is None:
             return None
-        final = self._descend(start, whole=True, tolerance=tolerance)
+        final = self._descend(start, self.whole, tolerance)
         if self.subset.points.n_points < n and best.score.is_under(first.score, settings.ROUGH_SAVING):
             # The sample may have missed the outliers for which the unconstrained solution has centres.
             other = self._whole_step(first.free, first.assignment)
             if other and not final.score.is_under(other.score, settings.CATCH_UP_STEPS * tolerance):
-                other = self._descend(other, whole=True, tolerance=tolerance, rival=final)
+                other = self._descend(other, self.whole, tolerance, rival=final)
                 final = min(final, other, key=_by_score)
         return final
 
     def _local_optima(self, report: Report) -> list[Trial]:
         """The end of a descent from each start: the unconstrained optimum, random ones, and relocations."""
-        whole = self.subset is self.everyone and not self._suits_fractions()
-        first = self._start(self.first, whole, surely=True)
-        if (
-            first and first.score.has_remote and not whole
-        ):  # a fraction of a remote cost would hide all others
-            self.subset, whole = self.everyone, True
-            first = self._start(self.first, whole, surely=True)
+        kind = self._exploring_step()
+        first = self._start(self.first, kind, surely=True)
+        if first and first.score.has_remote and kind is not self.whole:
+            self.subset, kind = self.everyone, self.whole  # a fraction of that cost would hide all others
+            first = self._start(self.first, kind, surely=True)
         if first is None:
             return []
         points = self.subset.points
-        starts = self._start_count(whole)
+        starts = self._start_count(kind)
         fresh = max(settings.FEWEST_STARTS, min(starts, settings.MOST_STARTS) // 3)
-        trials = [self._descend(first, whole, settings.ROUGH_SAVING)]
+        trials = [self._descend(first, kind, settings.ROUGH_SAVING)]
+        best = trials[0]
         for start in range(1, starts if len(self.first) else 0):
-            best = min(trials, key=_by_score)
             if best.score.total == 0:
                 break
             if start < fresh:
@@ -131,14 +138,26 @@ class Alternation:
             else:
                 labels = best.assignment.labels
                 free = relocated(self.problem, points, best.free, labels, self.taken, self.far, start - fresh)
-            if trial := self._start(free, whole):
-                trials.append(self._descend(trial, whole, settings.ROUGH_SAVING, best))
+            if trial := self._start(free, kind):
+                trials.append(self._descend(trial, kind, settings.ROUGH_SAVING, best))
+                best = min(best, trials[-1], key=_by_score)
             report(0.8 * (start + 1) / starts)
-        if self._needs_swaps(best := min(trials, key=_by_score)):
+        if kind is Step.LOCAL and self.whole is not Step.LOCAL:
+            return self._finalists(trials)
+        if self._needs_swaps(best):
             swapped = self._swapped(best)
-            if trial := self._step(swapped.free, swapped.assignment, whole):
-                trials.append(self._descend(trial, whole, settings.ROUGH_SAVING))
+            if trial := self._step(swapped.free, swapped.assignment, kind):
+                trials.append(self._descend(trial, kind, settings.ROUGH_SAVING))
         return trials
+
+    def _finalists(self, trials: list[Trial]) -> list[Trial]:
+        """The best few after a descent in fractions, which goes on where a local search stalls."""
+        finalists: list[Trial] = []
+        for trial in sorted(trials, key=_by_score)[: settings.FINALISTS]:
+            if relaxed := self._step(trial.free, trial.assignment, Step.FRACTIONAL):
+                rival = min(finalists, key=_by_score, default=None)
+                finalists.append(self._descend(relaxed, Step.FRACTIONAL, settings.ROUGH_SAVING, rival))
+        return finalists
 
     def _needs_swaps(self, trial: Trial) -> bool:
         """Whether swaps can be ranked, and may do what re-centring cannot: resize sites, or reach a point."""
@@ -154,8 +173,8 @@ class Alternation:
 
         They are compared in fractions, as packing whole points is slow, unless a remote cost would hide them.
         """
-        whole = trial.score.has_remote
-        trial = self._step(trial.free, trial.assignment, whole) or trial
+        kind = self.whole if trial.score.has_remote else Step.FRACTIONAL
+        trial = self._step(trial.free, trial.assignment, kind) or trial
         affordable = settings.SWAPS_WORK / self.common.step_work(self.problem.data.n_points)
         most, tried = min(affordable, settings.SWAPS_PER_CLUSTER * self.problem.k), set[tuple[int, int]]()
         while len(tried) < most and (
@@ -166,7 +185,7 @@ class Alternation:
                     continue
                 tried.add((closed, opened))
                 free = np.where(trial.free == closed, opened, trial.free)
-                following = self._step(free, trial.assignment, whole, 1)
+                following = self._step(free, trial.assignment, kind, 1)
                 if following and following.score.is_under(trial.score, settings.FINE_SAVING):
                     trial = following
         return trial
@@ -176,39 +195,37 @@ class Alternation:
         steps = settings.SUM_STEPS if self.objective.is_sum else settings.RADIUS_STEPS
         return settings.STARTS_WORK / self.common.step_work(n) / steps
 
-    def _start_count(self, whole: bool) -> int:
-        affordable, fewest, most = (
-            self._affordable(self.subset.points.n_points),
-            settings.FEWEST_STARTS,
-            settings.MOST_STARTS,
-        )
-        if not self.common.rule.bounds_groups and whole and self.objective.is_sum:  # the costs are rugged
-            most = max(
-                most, min(settings.STARTS_PER_CLUSTER * self.problem.k, 2 * self.subset.points.n_points)
-            )
-        return int(np.clip(affordable, fewest, most))
+    def _start_count(self, kind: Step) -> int:
+        n, most = self.subset.points.n_points, settings.MOST_STARTS
+        if (
+            not self.common.rule.bounds_groups and kind is Step.WHOLE and self.objective.is_sum
+        ):  # rugged costs
+            each = settings.STARTS_PER_MEAN if self.objective.anywhere else settings.STARTS_PER_SITE
+            most = max(most, min(each * self.problem.k, 2 * n))
+        return int(np.clip(self._affordable(n), settings.FEWEST_STARTS, most))
 
-    def _start(self, free: Array, whole: bool, surely: bool = False) -> Trial | None:
+    def _start(self, free: Array, kind: Step, surely: bool = False) -> Trial | None:
         """The first step from these centres, once their loads hold everyone. `surely` tries roomier ones."""
         if self.openings.loads is None:
-            return self._step(free, None, whole)
+            return self._step(free, None, kind)
         for spare in settings.SPARE_ROOMS[: None if surely else 1]:
-            if trial := self._step(self.moves.fitted(self.subset.points, free, spare), None, whole):
+            if trial := self._step(self.moves.fitted(self.subset.points, free, spare), None, kind):
                 return trial
-        return self._step(self.openings.roomiest, None, whole) if surely else None
+        return self._step(self.openings.roomiest, None, kind) if surely else None
 
-    def _suits_fractions(self) -> bool:
-        """Whether a fractional assignment of all points is quick, and a good guide to a whole one."""
-        n, common = self.problem.data.n_points, self.common
-        per_cell = (
-            settings.FEW_PER_CELL if common.rule.people.masses is None else settings.FEW_WEIGHTED_PER_CELL
-        )
-        enough_points = n > settings.FEW_POINTS and n >= per_cell * common.cells
-        return self.objective.is_sum and enough_points and not common.many_cells
+    def _exploring_step(self) -> Step:
+        """The quickest kind of step by which starts can be compared well."""
+        common, n = self.common, self.problem.data.n_points
+        if self.subset is not self.everyone:
+            return Step.FRACTIONAL
+        if not self.objective.is_sum or common.few_points or common.many_cells:
+            return self.whole
+        is_small = common.cells <= settings.LOCAL_CELLS and n <= settings.LOCAL_POINTS
+        return Step.LOCAL if is_small and common.rule.is_by_count else Step.FRACTIONAL
 
-    def _descend(self, trial: Trial, whole: bool, tolerance: float, rival: Trial | None = None) -> Trial:
+    def _descend(self, trial: Trial, kind: Step, tolerance: float, rival: Trial | None = None) -> Trial:
         """Re-centre and re-assign until a step saves under the share `tolerance`, or cannot catch `rival`."""
-        points = self.problem.data if whole else self.subset.points
+        points = self.problem.data if kind is not Step.FRACTIONAL else self.subset.points
         work = self.common.step_work(points.n_points)
         if not self.objective.is_sum:
             work *= settings.RADIUS_STEP_WORK
@@ -216,7 +233,7 @@ class Alternation:
         for step in range(1, steps + 1):
             free = self.moves.recentered(points, trial.assignment.labels, trial.free)
             if np.array_equal(free, trial.free) or not (
-                following := self._step(free, trial.assignment, whole, int(step % settings.LIST_LIFE == 0))
+                following := self._step(free, trial.assignment, kind, int(step % settings.LIST_LIFE == 0))
             ):
                 break
             saved = following.score.saving_over(trial.score)
@@ -228,11 +245,11 @@ class Alternation:
                 break
         return trial
 
-    def _step(self, free: Array, warm: Assignment | None, whole: bool, listings: int = 2) -> Trial | None:
+    def _step(self, free: Array, warm: Assignment | None, kind: Step, listings: int = 2) -> Trial | None:
         """`listings` is as for `Assigner.begin`."""
-        if whole:
-            return self._whole_step(free, warm, listings, local=warm is not None and self.common.many_cells)
-        return self._fractional_step(free, warm, listings)
+        if kind is Step.FRACTIONAL:
+            return self._fractional_step(free, warm, listings)
+        return self._whole_step(free, warm, listings, local=kind is Step.LOCAL)
 
     def _fractional_step(self, free: Array, warm: Assignment | None, listings: int) -> Trial | None:
         """The fractional cost of these centres on `subset`, with rounded labels that may miss a bound."""
