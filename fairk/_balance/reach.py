@@ -171,6 +171,9 @@ class ChosenReach(Reach):
             return error
         rule, centers = terms.rule(np.append(self.fixed, free)), self.problem.centers(free)
         distances = self._distances(rule, centers)
+        if distances.nearest.max() == np.inf and (unbounded := self._unbounded_centers()):
+            rule, centers = unbounded  # k centres can reach everyone, so the bounds are the cause
+            distances = self._distances(rule, centers)
         if len(lost := np.flatnonzero(distances.nearest == np.inf)):
             whom = f"any of the best {counted(terms.k, 'centre')} found"
             cause, by_slack = _cannot_reach(terms.point_ids, lost, whom), []

@@ -94,9 +94,12 @@ class Alternation:
 
     def best_trial(self, report: Report) -> Trial | None:
         """The best clustering of whole points that is found. It may use unreachable pairs."""
-        trials, n = self._local_optima(report), self.problem.data.n_points
+        (trials, kind), n = self._local_optima(report), self.problem.data.n_points
         if not trials:
             return None
+        rivals = []
+        if kind is Step.LOCAL and self.whole is not Step.LOCAL:
+            rivals, trials = trials, self._finalists(trials) or trials
         first, best = trials[0], min(trials, key=_by_score)
         if not self.objective.is_sum:
             return best
@@ -114,17 +117,20 @@ class Alternation:
             if other and not final.score.is_under(other.score, settings.CATCH_UP_STEPS * tolerance):
                 other = self._descend(other, self.whole, tolerance, rival=final)
                 final = min(final, other, key=_by_score)
-        return final
+        return min([final, *rivals], key=_by_score)
 
-    def _local_optima(self, report: Report) -> list[Trial]:
-        """The end of a descent from each start: the unconstrained optimum, random ones, and relocations."""
+    def _local_optima(self, report: Report) -> tuple[list[Trial], Step]:
+        """The end of a descent from each start, and the kind of step that they took.
+
+        The starts are the unconstrained optimum, random ones, and relocations.
+        """
         kind = self._exploring_step()
         first = self._start(self.first, kind, surely=True)
         if first and first.score.has_remote and kind is not self.whole:
             self.subset, kind = self.everyone, self.whole  # a fraction of that cost would hide all others
             first = self._start(self.first, kind, surely=True)
         if first is None:
-            return []
+            return [], kind
         points = self.subset.points
         starts = self._start_count(kind)
         fresh = max(settings.FEWEST_STARTS, min(starts, settings.MOST_STARTS) // 3)
@@ -142,13 +148,11 @@ class Alternation:
                 trials.append(self._descend(trial, kind, settings.ROUGH_SAVING, best))
                 best = min(best, trials[-1], key=_by_score)
             report(0.8 * (start + 1) / starts)
-        if kind is Step.LOCAL and self.whole is not Step.LOCAL:
-            return self._finalists(trials)
         if self._needs_swaps(best):
             swapped = self._swapped(best)
             if trial := self._step(swapped.free, swapped.assignment, kind):
                 trials.append(self._descend(trial, kind, settings.ROUGH_SAVING))
-        return trials
+        return trials, kind
 
     def _finalists(self, trials: list[Trial]) -> list[Trial]:
         """The best few after a descent in fractions, which goes on where a local search stalls."""
@@ -171,10 +175,9 @@ class Alternation:
     def _swapped(self, trial: Trial) -> Trial:
         """Try the most promising swaps, a round at a time, and keep those that lower the cost.
 
-        They are compared in fractions, as packing whole points is slow, unless a remote cost would hide them.
+        They are compared in fractions, as packing whole points is slow.
         """
-        kind = self.whole if trial.score.has_remote else Step.FRACTIONAL
-        trial = self._step(trial.free, trial.assignment, kind) or trial
+        trial = self._step(trial.free, trial.assignment, Step.FRACTIONAL) or trial
         affordable = settings.SWAPS_WORK / self.common.step_work(self.problem.data.n_points)
         most, tried = min(affordable, settings.SWAPS_PER_CLUSTER * self.problem.k), set[tuple[int, int]]()
         while len(tried) < most and (
@@ -185,7 +188,7 @@ class Alternation:
                     continue
                 tried.add((closed, opened))
                 free = np.where(trial.free == closed, opened, trial.free)
-                following = self._step(free, trial.assignment, kind, 1)
+                following = self._step(free, trial.assignment, Step.FRACTIONAL, 1)
                 if following and following.score.is_under(trial.score, settings.FINE_SAVING):
                     trial = following
         return trial
@@ -206,6 +209,8 @@ class Alternation:
 
     def _start(self, free: Array, kind: Step, surely: bool = False) -> Trial | None:
         """The first step from these centres, once their loads hold everyone. `surely` tries roomier ones."""
+        if kind is Step.LOCAL and self.objective.anywhere:
+            free = free[np.lexsort(free.T)]  # its path depends on their order, which last bits may have set
         if self.openings.loads is None:
             return self._step(free, None, kind)
         for spare in settings.SPARE_ROOMS[: None if surely else 1]:
@@ -268,8 +273,8 @@ class Alternation:
         relaxed = relax(costs, limits, transport, gap=settings.ROUGH_GAP, rounds=assigner.quick_rounds)
         labels = relaxed.labels(costs)
         score = self._score(distances, people, labels)
-        if not score.has_remote and relaxed.value < np.inf:
-            score = Score.of_cost(relaxed.value + costs.offset)
+        if relaxed.value < np.inf:
+            score = score._replace(total=Score.of_cost(relaxed.value + costs.offset).total)
         return Trial(
             score,
             free,
