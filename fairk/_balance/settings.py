@@ -68,6 +68,7 @@ FINE_GAP = 1e-6  # for a fractional assignment that is rounded to an answer
 STEP_GAP = 1e-4  # for one that is a step of a search
 ROUGH_GAP = 1e-3  # for one that only breaks ties, or compares starts
 CLOSE_COST = 1e-3  # a rounding this near the fractional cost is not tried again
+CLOSE_FILLING = 0.02  # likewise for loads with no room, which cost more to meet
 ROUGH_SAVING, FINE_SAVING = 1e-3, 1e-4  # a step that saves less is a descent's last: from a start, at the end
 CLOSE_RADIUS, ROUGH_RADIUS = 1e-3, 1e-2  # for the largest distance: in an answer, in a step of a search
 
@@ -100,6 +101,9 @@ EXCHANGE_ROUTES = 24, 96, 384  # into each cluster, in one attempt after another
 EXCHANGE_PATIENCE = 100  # dead ends in one attempt, with no gain
 EXCHANGE_EFFORT, EFFORT_PER_ROUTE = Effort(10**8, 10**6), 10**5  # the lesser, in one `Exchanger.repair`
 PERTURBING_EFFORT, TRIALS_PER_ROUTE = Effort(5 * 10**7, 2 * 10**5), 10
+FILLING_TRADES, FILLING_SWING = 32, 4  # each way, in a knapsack; the heaviest points by which its sums stray
+FILLING_WORK, MOST_FILLING_WORK = 2e8, 2e9  # entries of its tables: in all attempts, or in the only one
+FILLING_DRAWS = 8  # of costs for it, where there are no distances
 MOST_DESCENTS = 20  # from an assignment that was found without distances
 MOST_ROUTES, ROUTE_NODES = 5000, 2000  # in the program that decides whether forbidden pairs leave any way
 MOST_JUMPS = 10  # radii refuted in a row, each where the last proof ended, before bisection takes over

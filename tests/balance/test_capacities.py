@@ -14,6 +14,7 @@ from scipy.spatial.distance import cdist
 import fairk
 from fairk import HeadCounts, Load
 from fairk._balance.bounds.rule import Range
+from fairk._balance.feasibility.filling import cheapest_subset
 from fairk._balance.search.swaps import most_savings
 from fairk.estimators import BalancedKMeans
 
@@ -185,6 +186,35 @@ def test_equal_sizes_from_a_samples_prices_are_the_cheapest(monkeypatch):
     assert assign_matrix(distances, None).cost.median == pytest.approx(
         seats[linear_sum_assignment(seats)].sum()
     )
+
+
+@pytest.mark.parametrize(("n", "k", "gap"), [(40, 8, 1), (100, 10, 0.1), (400, 8, 0.02)])
+def test_seats_that_add_up_to_the_people_are_filled_cheaply(n, k, gap):
+    rng = np.random.default_rng(1)
+    weights = rng.integers(1, 1000 if n < 400 else 3000, n)
+    seats, distances = np.bincount(np.arange(n) % k, weights), cdist(rng.random((n, 2)), rng.random((k, 2)))
+    result = assign_matrix(distances, None, bounds=Load(upper=seats), sample_weight=weights)
+    assert np.bincount(result.labels, weights).tolist() == seats.tolist()
+    assert result.cost.median <= (1 + gap) * result.assignment_bound
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_cheapest_subset_is_that_of_enumeration(seed):
+    rng = np.random.default_rng(seed)
+    sizes, costs, lowest = rng.integers(-9, 10, 4), rng.normal(size=4), rng.integers(-12, 12)
+    masks = np.array(list(np.ndindex(2, 2, 2, 2)))
+    fitting = masks[(masks @ sizes >= lowest) & (masks @ sizes <= lowest + 1)]
+    chosen = cheapest_subset(sizes, costs, lowest, lowest + 1)
+    assert chosen is None if not len(fitting) else (chosen == fitting[(fitting @ costs).argmin()]).all()
+
+
+def test_where_k_sites_reach_everyone_the_refusal_blames_the_loads():
+    line = np.append(np.arange(30.0) / 30, [100, 200])[:, None]
+    instance = fairk.Instance(cut_off(cdist(line, line), 5), metric="precomputed")
+    with pytest.raises(fairk.ConstraintError, match="can reach only") as caught:
+        fairk.balanced_cluster(instance, 4, bounds=Load(upper=10))
+    slack = float(re.search(r"with slack=([\d.]*\d)[,.]", str(caught.value))[1])
+    assert fairk.balanced_cluster(instance, 4, bounds=Load(upper=10), slack=slack).unreached == 0
 
 
 def test_loads_alone_hold_no_table_of_all_pairs():

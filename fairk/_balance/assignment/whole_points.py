@@ -2,7 +2,7 @@
 
 The fractional optimum splits few points: no more than there are tight rows. Each goes whole to one of its
 clusters, and then points are exchanged along the routes of least reduced cost, the only ones that a cheap
-assignment can use. If that finds no way to meet the rows, it is tried with more routes.
+assignment can use. If that finds no way to meet the rows, `filling` is tried, and then more routes.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from fairk._balance.assignment.costs import Assignment, Costs
 from fairk._balance.assignment.relaxation import Relaxed
 from fairk._balance.assignment.scaling import typical_positive
 from fairk._balance.bounds.limits import Limits
+from fairk._balance.feasibility.filling import filled
 from fairk._balance.feasibility.packing import Exchange, best_packing
 from fairk._core.balance.shortlists import cheapest_routes
 from fairk._core.runtime.control import Run
@@ -26,11 +27,19 @@ def rounded(
     rule, k, labels = limits.rule, limits.k, relaxed.labels(costs)
     if rule.accepts(labels, k) and _is_close(costs, relaxed, found := _assignment(costs, relaxed, labels)):
         return found
+    full = None
     for count in settings.EXCHANGE_ROUTES:
         exchange = _exchange(costs, limits, relaxed, labels, count, run)
         exchange.repair(settings.EXCHANGE_PATIENCE)
         if rule.accepts(labels := exchange.labels, k):
-            return _assignment(costs, relaxed, labels)
+            found = _assignment(costs, relaxed, labels)
+            return _cheaper(found, full or found)
+        if count == settings.EXCHANGE_ROUTES[0]:
+            full = _filled(costs, limits, relaxed)
+        if full and full.regret - relaxed.value <= settings.CLOSE_FILLING * costs.scale(full.regret):
+            break
+    if full:
+        return full
     if incumbent is None or (regret := costs.regret(incumbent.labels)) == np.inf:
         return None
     found = _assignment(costs, relaxed, incumbent.labels)
@@ -50,10 +59,7 @@ def refined(costs: Costs, limits: Limits, relaxed: Relaxed, found: Assignment, r
         return found
     paid = costs.table * costs.people.weights[:, None]
     # No cheaper assignment has a route whose reduced cost is over the gap. Those would slow the program.
-    points, slots = np.indices(paid.shape).reshape(2, -1)
-    reduced = (
-        _reduced(costs, limits, relaxed, points, slots).reshape(paid.shape) * costs.people.weights[:, None]
-    )
+    reduced = _reduced_table(costs, limits, relaxed)
     most = found.regret * (1 + settings.FINE_GAP)
     paid[(paid > most) | (reduced > most - relaxed.bound)] = np.inf
     choices = np.isfinite(paid).sum(axis=1)
@@ -84,6 +90,14 @@ def _assignment(costs: Costs, relaxed: Relaxed, labels: Indices) -> Assignment:
 
 def _cheaper(found: Assignment, other: Assignment) -> Assignment:
     return other if other.regret < found.regret else found
+
+
+def _filled(costs: Costs, limits: Limits, relaxed: Relaxed) -> Assignment | None:
+    if limits.rule.bounds_groups:
+        return None
+    table = _reduced_table(costs, limits, relaxed)
+    labels = filled(limits.rule, limits.k, relaxed.labels(costs), table, costs.ends)
+    return None if labels is None else _assignment(costs, relaxed, labels)
 
 
 def _perturbed(costs: Costs, limits: Limits, relaxed: Relaxed, found: Assignment, run: Run) -> Assignment:
@@ -129,3 +143,9 @@ def _reduced(costs: Costs, limits: Limits, relaxed: Relaxed, points: Indices, sl
     least = np.full(len(people), np.inf)
     np.minimum.at(least, points, paid)
     return np.asarray(paid - least[points])
+
+
+def _reduced_table(costs: Costs, limits: Limits, relaxed: Relaxed) -> Floats:
+    """The same for every entry of the table, and for all of a point's people."""
+    reduced = _reduced(costs, limits, relaxed, *np.indices(costs.table.shape).reshape(2, -1))
+    return reduced.reshape(costs.table.shape) * costs.people.weights[:, None]

@@ -1,0 +1,96 @@
+"""Whole points packed into loads with next to no room, such as seats that add up to the people.
+
+Exchanges of one or two points seldom hit a load to the last person. Here the clusters are filled one at a
+time, each by the cheapest set of trades with those that are left: a knapsack problem. Clusters on the edge
+go first, so that those left stay neighbours. It is a heuristic, for weights that share a step.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from fairk._balance import settings
+from fairk._balance.bounds.rule import Range, Rule
+from fairk._objectives.sampling import smallest
+from fairk._types import Array, Floats, Indices
+
+
+def filled(rule: Rule, k: int, labels: Indices, table: Array, ends: Array | None) -> Indices | None:
+    """Labels near these that meet a rule on loads alone, if any are found.
+
+    `table` holds what each point pays in each cluster, or in those of its row of `ends`; inf forbids a pair.
+    """
+    step = rule.people.step
+    if rule.bounds_groups or step <= rule.tolerance:
+        return None
+    weights, loads = np.rint(rule.people.weights / step), Range(*np.rint(rule.load_range(k).times(1 / step)))
+    work = k * (table.size + 4 * settings.FILLING_TRADES * settings.FILLING_SWING * weights.max())
+    ends = np.broadcast_to(np.arange(k), table.shape) if ends is None else ends
+    attempts = max(int(settings.FILLING_WORK // work), work <= settings.MOST_FILLING_WORK)
+    for last in range(min(k, attempts)):
+        order = _edge_first(labels, table, ends, k, last)
+        found = _filled_in_order(order, weights.astype(np.int64), loads, labels, table, ends)
+        if found is not None and rule.accepts(found, k):
+            return found
+    return None
+
+
+def _edge_first(labels: Indices, table: Array, ends: Array, k: int, last: int) -> Indices:
+    """The clusters, farthest from `last` first. Two are neighbours if a point of one has the other next."""
+    from scipy.sparse import coo_array, csgraph
+
+    next_best = ends[np.arange(len(labels)), np.where(ends == labels[:, None], np.inf, table).argmin(axis=1)]
+    graph = coo_array((np.ones(len(labels)), (labels, next_best)), (k, k)).tocsr()
+    hops = csgraph.dijkstra(graph, directed=False, indices=last, unweighted=True)
+    return np.argsort(-hops, kind="stable")
+
+
+def _filled_in_order(
+    order: Indices, weights: Indices, loads: Range, labels: Indices, table: Array, ends: Array
+) -> Indices | None:
+    labels, is_left = labels.copy(), np.ones(len(order), bool)
+    for cluster in order[:-1]:
+        points = np.flatnonzero(is_left[labels])
+        is_left[cluster], is_member = False, labels[points] == cluster
+        # A member's trade is to leave for its best cluster of those left, and any other point's is to join.
+        allowed = np.where(is_member[:, None], is_left[ends[points]], ends[points] == cluster)
+        paid = np.where(allowed, table[points], np.inf)
+        now = table[points, (ends[points] == labels[points, None]).argmax(axis=1)]
+        costs, gains = paid.min(axis=1) - now, np.where(is_member, -1, 1) * weights[points]
+        sides = (np.flatnonzero(side & (costs < np.inf)) for side in (is_member, ~is_member))
+        trades = np.concatenate([side[smallest(costs[side], settings.FILLING_TRADES)] for side in sides])
+        trades = trades[np.argsort(costs[trades], kind="stable")]
+
+        total, load = weights[points].sum(), weights[points[is_member]].sum()
+        lowest = max(loads.lower[cluster], total - loads.upper[is_left].sum()) - load
+        highest = min(loads.upper[cluster], total - loads.lower[is_left].sum()) - load
+        if (chosen := cheapest_subset(gains[trades], costs[trades], lowest, highest)) is None:
+            return None
+        made = trades[chosen]
+        labels[points[made]] = ends[points[made], paid[made].argmin(axis=1)]
+    return labels
+
+
+def cheapest_subset(sizes: Indices, costs: Floats, lowest: float, highest: float) -> Array | None:
+    """A mask of the cheapest items whose sizes add up to within a range, or None. Sizes may be negative.
+
+    Sums on the way are kept within `FILLING_SWING` items of 0, so some subsets are missed.
+    """
+    span = settings.FILLING_SWING * int(np.abs(sizes).max(initial=0))
+    least, is_taken = np.full(2 * span + 1, np.inf), np.zeros((len(sizes), 2 * span + 1), bool)
+    least[span] = 0
+    for item, size in enumerate(sizes.tolist()):
+        before, after = (slice(max(shift, 0), len(least) + min(shift, 0)) for shift in (-size, size))
+        taking = least[before] + costs[item]
+        is_taken[item, after] = taking < least[after]
+        np.minimum(least[after], taking, out=least[after])
+    sums = span + np.arange(math.ceil(max(lowest, -span)), math.floor(min(highest, span)) + 1)
+    if least[sums].min(initial=np.inf) == np.inf:
+        return None
+    place, chosen = sums[least[sums].argmin()], np.zeros(len(sizes), bool)
+    for item in reversed(range(len(sizes))):
+        chosen[item] = is_taken[item, place]
+        place -= sizes[item] * chosen[item]
+    return chosen
