@@ -22,7 +22,7 @@ class _Entries(NamedTuple):
     columns: Indices
 
     def joined(self, other: _Entries) -> _Entries:
-        return _Entries(*map(np.concatenate, zip(self, other, strict=True)))
+        return _Entries._make(map(np.concatenate, zip(self, other, strict=True)))
 
     def matrix(self, height: int, width: int) -> Any:
         from scipy import sparse

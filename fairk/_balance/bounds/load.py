@@ -136,11 +136,11 @@ def _checked(value: Any, name: str) -> ByCenter:
 def _for_each(value: ByCenter, name: str, default: float, holders: Holders) -> Floats:
     """One number for each of the holders, or a single one for them all."""
     ids, noun = holders.ids, holders.noun
-    if isinstance(value, _Column) and value.labels is not None:
-        rows = ids.find(value.labels)
-        if not holders.is_ordered and ((rows >= 0).all() or _names_each(value.labels, ids)):
-            value = dict(zip(value.labels, value, strict=True))
-        elif _disagree(value.labels, rows, ids):
+    if isinstance(value, _Column) and (labels := value.labels) is not None:
+        rows = ids.find(labels)
+        if not holders.is_ordered and ((rows >= 0).all() or _names_each(labels, ids)):
+            value = dict(zip(labels, value, strict=True))
+        elif _disagree(labels, rows, ids):
             raise ValueError(
                 f"{name} is labelled with the ids of {noun}s, but not of each in their order. To match "
                 f"them by id, pass {name}.to_dict(); to match them by position, pass {name}.to_numpy()"

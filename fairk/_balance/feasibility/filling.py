@@ -42,8 +42,9 @@ def _edge_first(labels: Indices, table: Array, ends: Array, k: int, last: int) -
     from scipy.sparse import coo_array, csgraph
 
     next_best = ends[np.arange(len(labels)), np.where(ends == labels[:, None], np.inf, table).argmin(axis=1)]
-    graph = coo_array((np.ones(len(labels)), (labels, next_best)), (k, k)).tocsr()
-    hops = csgraph.dijkstra(graph, directed=False, indices=last, unweighted=True)
+    arcs = labels.astype(np.int32), next_best.astype(np.int32)
+    graph = coo_array((np.ones(len(labels)), arcs), (k, k)).tocsr()
+    hops = csgraph.dijkstra(graph, directed=False, indices=[last], unweighted=True)[0]
     return np.argsort(-hops, kind="stable")
 
 

@@ -1,8 +1,8 @@
 """Whole points that differ in their people, packed into clusters so that a rule is met.
 
 Even one group and two clusters make this NP-hard. So points are dealt out greedily, a local search repairs
-what that misses, `filling` meets exact loads, and an integer program decides small cases. The last three take costs, and so also round
-assignments.
+what that misses, `filling` meets exact loads, and an integer program decides small cases. The last three take
+costs, and so also round assignments.
 """
 
 from __future__ import annotations
@@ -209,8 +209,9 @@ def find_packing(rule: Rule, k: int, run: Run, thorough: bool) -> Verdict:
             return verdict
     if not thorough or rule.n * k > settings.MOST_COMPARED:
         return Verdict(None)
-    for _ in range(settings.FILLING_DRAWS):  # with no distances, any costs will do
-        if (full := filled(rule, k, labels, rng.random((rule.n, k)) * (labels[:, None] != np.arange(k)), None)) is not None:
+    for _ in range(settings.FILLING_DRAWS):
+        costs = rng.random((rule.n, k)) * (labels[:, None] != np.arange(k))  # with no distances, any will do
+        if (full := filled(rule, k, labels, costs, None)) is not None:
             return _verdict(rule, full, k)
     return best_packing(limits, np.zeros((rule.n, k)), None, settings.PACKING_NODES, settings.MOST_INTEGERS)
 
