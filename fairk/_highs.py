@@ -72,6 +72,7 @@ def solve_integer(
     *,
     nodes: int,
     gap: float = 0,
+    presolve: bool = True,
 ) -> Solved:
     """Minimise costs @ x to within the relative `gap`, with x whole wherever the mask `whole` is true.
 
@@ -83,8 +84,8 @@ def solve_integer(
     rows = [LinearConstraint(*constraint) for constraint in constraints]
     solve = partial(milp, costs, integrality=whole, bounds=Bounds(*bounds), constraints=rows)
     options = {"mip_rel_gap": gap, "node_limit": nodes}
-    result = _in_own_thread(partial(solve, options={**options, "presolve": True}))
-    if _status_of(result) is Status.INFEASIBLE:
+    result = _in_own_thread(partial(solve, options={**options, "presolve": presolve}))
+    if presolve and _status_of(result) is Status.INFEASIBLE:
         # Presolve has called feasible models infeasible, so only a search without it counts as a proof.
         result = _in_own_thread(partial(solve, options={**options, "presolve": False}))
     return Solved(_status_of(result), result.x, result.message)

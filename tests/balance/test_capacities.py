@@ -1,6 +1,8 @@
 """Jobs with capacities as users bring them: ids, sparse matrices, every metric, and the refusals' words."""
 
+import ctypes
 import re
+import sys
 import tracemalloc
 
 import numpy as np
@@ -15,6 +17,7 @@ import fairk
 from fairk import HeadCounts, Load
 from fairk._balance.bounds.rule import Range
 from fairk._balance.feasibility.filling import cheapest_subset
+from fairk._balance.feasibility.packing import Exchange
 from fairk._balance.search.swaps import most_savings
 from fairk.estimators import BalancedKMeans
 
@@ -215,6 +218,33 @@ def test_where_k_sites_reach_everyone_the_refusal_blames_the_loads():
         fairk.balanced_cluster(instance, 4, bounds=Load(upper=10))
     slack = float(re.search(r"with slack=([\d.]*\d)[,.]", str(caught.value))[1])
     assert fairk.balanced_cluster(instance, 4, bounds=Load(upper=10), slack=slack).unreached == 0
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="flushes the C library's output")
+def test_packing_prints_nothing(capfd):
+    rng = np.random.default_rng(0)
+    X, sites = rng.normal(size=(120, 2)), rng.normal(size=(6, 2))
+    weights = rng.integers(0, 30, 120) + rng.integers(0, 60, 120)
+    seats = Load(upper=np.array([0.2, 0.25, 0.3, 0.35]) * weights.sum())
+    fairk.balanced_assign(X, sites[:1:-1], bounds=seats, sample_weight=weights)
+    ctypes.CDLL(None).fflush(None)
+    assert capfd.readouterr().out == ""
+
+
+@pytest.mark.parametrize("seed", [10, 13])
+def test_an_exchange_that_cannot_succeed_does_not_cycle(seed, monkeypatch):
+    rng, repair, left = np.random.default_rng(seed), Exchange.repair, []
+    n, k = rng.integers(4, 9), rng.integers(2, 5)
+    weights, groups = rng.integers(1, 9, n) * rng.choice([1, 0.1]), rng.integers(2, size=n)
+    monkeypatch.setattr(Exchange, "repair", lambda *args: (repair(*args), left.append(args[0].search.effort)))
+    with pytest.raises(fairk.ConstraintError):
+        assign_matrix(
+            rng.random((n, k)),
+            groups if seed % 2 else None,
+            bounds=[fairk.Parity(0.9), Load(0.9, 1.1, relative=True)],
+            sample_weight=weights,
+        )
+    assert min(left) > 0
 
 
 def test_loads_alone_hold_no_table_of_all_pairs():

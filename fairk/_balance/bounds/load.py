@@ -155,9 +155,11 @@ def _for_each(value: ByCenter, name: str, default: float, holders: Holders) -> F
         each[ids.locate(list(value), name, noun)] = list(value.values())
         return each
     if isinstance(value, tuple) and len(value) != ids.count:
+        is_by_cluster = noun == "candidate" and len(value) == holders.k
+        cure = ". For a size for each cluster, pass their centres to balanced_assign" if is_by_cluster else ""
         raise ValueError(
             f"{name} has {len(value):,} numbers, but Load takes one number, or one for each {noun}, "
-            f"of which there are {ids.count:,}"
+            f"of which there are {ids.count:,}{cure}"
         )
     return np.atleast_1d(np.array(default if value is None else value, float))
 

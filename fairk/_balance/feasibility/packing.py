@@ -67,7 +67,7 @@ class Exchange:
         (points, ends, costs, reduced), people, members = routes, limits.rule.people, limits.rows.members
         taken = np.flatnonzero(ends == labels[points])
         self.start, self.movable = labels, points[taken]
-        self.effort = min(settings.EXCHANGE_EFFORT.of(limits.k), settings.EFFORT_PER_ROUTE * len(ends))
+        self.effort = settings.EXCHANGE_EFFORT.of(limits.k)
         some = people.subset(self.movable)
         adding = members.toarray().T
         adds = (
@@ -88,7 +88,7 @@ class Exchange:
         )
 
     def repair(self, patience: int) -> None:
-        """Try to meet the rows, with an effort that suits the number of clusters and of routes."""
+        """Try to meet the rows, with an effort that suits the number of clusters."""
         self.search.repair(patience, self.effort)
 
     @property
@@ -160,6 +160,7 @@ def best_packing(limits: Limits, table: Array, ends: Array | None, nodes: int, m
         np.arange(shape) < len(each),
         nodes=nodes,
         gap=settings.EXACT_GAP,
+        presolve=False,  # undoing it on weighted rows makes HiGHS print a line of its own
     )
     if solved.values is None:
         return Verdict(None, refuted=solved.status is Status.INFEASIBLE)

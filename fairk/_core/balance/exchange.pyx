@@ -35,7 +35,8 @@ cdef class Exchanger:
 
     cdef Run run
     cdef uint64_t state
-    cdef int64_t k, frozen, recorded, queued, effort
+    cdef int64_t k, frozen, recorded, queued
+    cdef readonly int64_t effort  # what is left of it
     cdef bint recording
     cdef double first_weight, tolerance, total
     # The routes, by point and by end.
