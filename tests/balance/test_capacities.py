@@ -247,6 +247,12 @@ def test_an_exchange_that_cannot_succeed_does_not_cycle(seed, monkeypatch):
     assert min(left) > 0
 
 
+def test_too_few_points_in_a_cut_off_matrix_are_refused_without_a_warning():
+    distances, seats = [[1, INF, 2, 3], [INF, 1, 2, 3]], Load(upper=[0.5, 0.4, 0.9, 0.9])
+    with pytest.raises(fairk.ConstraintError, match="X has only 2 points"):
+        fairk.balanced_cluster(distances, 3, bounds=seats, metric="precomputed")
+
+
 def test_loads_alone_hold_no_table_of_all_pairs():
     rng, n, k = np.random.default_rng(0), 20_000, 2000
     centers = rng.normal(size=(k, 8))
