@@ -154,11 +154,15 @@ class Stranding(Ratios):
         "Minnesota": ("27", 400, 30, False),
         "Texas": ("48", 400, 60, False),
         "California": ("06", 400, 40, False),
+        "Oregon": ("41", 200, 25, False),
+        "Oklahoma": ("40", 150, 22, False),
         "Montana, JR": ("30", 300, 20, True),
         "New Mexico, JR": ("35", 400, 20, True),
         "Kansas, JR": ("20", 250, 25, True),
         "Iowa, JR": ("19", 200, 20, True),
         "Minnesota, JR": ("27", 100, 20, True),
+        "Utah, JR": ("49", 80, 12, True),
+        "Wisconsin, JR": ("55", 80, 15, True),
     }
     params = list(cases)[-1:] if QUICK else list(cases)
     param_names = ("state",)

@@ -4,6 +4,9 @@ Swaps are poor at it, since the last few places are reached only if several cent
 heuristic anneals, on a far smaller problem: one without distances, without the sites whose points another
 site reaches too, and with the points that have the same sites merged. Each run gets different regions right,
 and a small integer program picks the best among all the runs' centres (Rosing and ReVelle, 1997).
+
+Annealing on all the sites can take ten times as long, and without the integer program a large state ends up
+to 2% worse.
 """
 
 from __future__ import annotations
@@ -117,20 +120,18 @@ class Pool:
         )
         losses = search.losses[search.losses > 0]
         unit = float(np.quantile(losses, settings.LEAST_USEFUL) if len(losses) else self.weights.mean())
-        hottest, coldest = (
-            np.exp(problem.rng.uniform(*np.log(settings.HOTTEST))) * unit,
-            settings.COLDEST * unit,
-        )
-        return Choice(*search.cool(hottest, coldest, settings.CUT_PRICE * unit, self.steps))
+        temperatures = settings.HOTTEST if cover is None else settings.HOTTEST_UNDER_CUTS
+        hottest = np.exp(problem.rng.uniform(*np.log(temperatures))) * unit
+        return Choice(*search.cool(hottest, settings.COLDEST * unit, settings.CUT_PRICE * unit, self.steps))
 
     def runs(self, best: Choice) -> list[Choice]:
-        """The ends of several runs, best first; of a few, if those tie. Each starts from the best so far."""
+        """The ends of many runs, best first; of fewer, once enough tie. Each starts from the best so far."""
         ends: list[Choice] = []
         count = min(settings.ANNEALING_RUNS, settings.MOST_RUNS_EFFORT / (self.steps * self.step_effort))
         while not ends or (len(ends) < count and best.stranded > 0):
             ends.append(self.run(best))
             best = min(best, ends[-1], key=lambda end: end.stranded)
-            if len(ends) == settings.RECOMBINED_RUNS and not any(best.beats(end) for end in ends):
+            if sum(not best.beats(end) for end in ends) >= settings.RECOMBINED_RUNS:
                 break
         return sorted(ends, key=lambda end: end.stranded)
 

@@ -12,6 +12,7 @@ from fairk._core.objectives.dominance import undominated
 from fairk._core.runtime.control import Run
 from fairk._input.sparse import SparseMatrix
 from fairk._objectives import settings as budgets
+from fairk._objectives.covering import Pool
 
 
 def fewest_stranded(minutes, people, k, fixed=()):
@@ -72,3 +73,21 @@ def test_a_large_dense_matrix_is_judged_on_a_sample_of_its_rows(monkeypatch):
     monkeypatch.setattr(budgets, "COVERING_ENTRIES", np.isfinite(minutes).sum() // 2)
     result = fairk.cluster(minutes, 18, metric="precomputed", sample_weight=people, jr=False)
     assert result.unreached <= 1.3 * fewest_stranded(minutes, people, 18)
+
+
+def test_recombination_is_silent_and_repeats(capfd, monkeypatch):
+    minutes, people = country(0)
+    recombine, found = Pool.recombined, []
+
+    def recorded(pool, ends):
+        found.append(recombine(pool, ends))
+        return found[-1]
+
+    monkeypatch.setattr(Pool, "recombined", recorded)
+    monkeypatch.setattr(budgets, "ANNEALING_SWEEPS", 1)  # so that the runs differ
+    first, second = (
+        fairk.cluster(minutes, 18, metric="precomputed", sample_weight=people, jr=False, workers=workers)
+        for workers in (1, 2)
+    )
+    assert found and np.array_equal(first.centers, second.centers)
+    assert capfd.readouterr() == ("", "")

@@ -140,7 +140,7 @@ class Repair:
             if best is None or best.rank.unreached <= self.starts.plain.rank.unreached:
                 return
             cuts = self._active_cuts(best.free, bounds)
-            if cuts is None or failures == settings.REACHING_PATIENCE:
+            if cuts is None or failures == self._reaching_patience:
                 return
             free = self._covering.improved_under(best.free, cut_sites(cuts, False), partial(cuts.cover, 0))
             is_leaner = cuts.are_served_by(free).sum() < cuts.are_served_by(best.free).sum()
@@ -165,6 +165,12 @@ class Repair:
     @cached_property
     def _covering(self) -> Covering:
         return Covering(self.problem)
+
+    @property
+    def _reaching_patience(self) -> int:
+        """How many runs in a row may find nothing. A run's time grows with the reachable pairs."""
+        affordable = settings.REACHING_PAIRS // self.problem.reach_counts.sum()
+        return int(np.clip(affordable, *settings.REACHING_PATIENCE))
 
     def _cheapening_attempts(self, bounds: Bounds) -> int:
         """Under JR alone, the first search brings a sum close to its best, unless candidates are few."""

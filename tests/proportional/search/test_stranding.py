@@ -14,7 +14,9 @@ import fairk
 from fairk._core.geometry.strips import Strips
 from fairk._core.repair.separation import coalition_weights
 from fairk._core.runtime.control import Run
+from fairk._objectives.covering import Covering
 from fairk._objectives.sample import Sample
+from fairk._proportional.search import settings as budgets
 from fairk.estimators import FairKMedoids
 
 FAR = np.inf
@@ -62,6 +64,22 @@ def test_center_strands_no_more_than_the_default():
     assert plain.unreached < default.unreached
     assert fairk.cluster(instance, 14, objective="center").unreached <= default.unreached
     assert f"a weight of {default.unreached - plain.unreached:,.0f} more unreached" in str(default)
+
+
+def test_a_large_table_gets_few_fruitless_runs_under_the_cuts(monkeypatch):
+    minutes, people = country(3)
+
+    def fruitless_runs():
+        runs = []
+        monkeypatch.setattr(Covering, "improved_under", lambda _, free, *cuts: runs.append(free) or free)
+        monkeypatch.setattr(Covering, "improved", lambda _, free: free)
+        fairk.cluster(stored(minutes), 14, metric="precomputed", sample_weight=people)
+        return len(runs)
+
+    fewest, most = budgets.REACHING_PATIENCE
+    assert fruitless_runs() == most
+    monkeypatch.setattr(budgets, "REACHING_PAIRS", np.isfinite(minutes).sum())
+    assert fruitless_runs() == fewest
 
 
 def test_center_starts_from_the_default_whatever_its_seeding_draws(monkeypatch):
