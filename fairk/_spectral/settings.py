@@ -66,9 +66,7 @@ SPACING_SAMPLE = 20
 TIE_SAMPLE = 200
 SHAPE_SAMPLE = 4000  # the search for valleys measures every pair of these
 MIDPOINTS = 128  # on which convexity is judged
-CELL_TOLERANCE = (
-    2e-3  # a step of Lloyd that saves less than this share of the cost ends the cutting into nuclei
-)
+CELL_TOLERANCE = 2e-3  # a step of Lloyd that saves less than this share of the cost is the last for nuclei
 MOST_RESTARTS = 8  # for newly found discrete steps
 GROWING_SAMPLE = 5000  # the rows on which peeled nuclei are grown
 EFFORTS = ((2000, 10), (10_000, 150), (40_000, 500))  # the sample size and most nuclei of each level
@@ -125,7 +123,7 @@ FLAT_VARIANCE = 1e-9  # an axis with under this share of a cluster's largest var
 TIE_TOLERANCE = 1e-4  # in steps: values this close are tied
 STEP_BLUR = 0.5  # in steps: the least standard deviation at which two equal Gaussians have one peak
 STEP_SHARE = 0.5  # of the distance between two means: a shorter step is not what parts them
-MOST_LAYERS = 8  # a cluster that spans more steps than this is not searched for a flat side
+MOST_LAYERS = 8  # the side of a cluster that is tested for flatness is one part in this many
 LEAST_NEW_STEP = 0.3  # a step whose blur lacks less than this share of its variance is known already
 DISTINCT_ROWS = 0.9  # with over this share of distinct rows, copies are left alone
 COPY_SPREAD = 0.7  # extra copies of a row are spread by this share of the rows' spacing
@@ -139,9 +137,7 @@ TAIL_RADIUS = 6.0  # times the median distance from the middle: a log-concave cl
 REMOTE_QUANTILE = 0.99
 REMOTE_RADIUS = 1.5  # times the radius that holds that share of a cluster
 REMOTE_GAP = 10.0  # what a group of remote points needs to be a cluster
-SMALL_SEPARATION = (
-    3.0  # what any small group needs, in its own σ. Scattered outliers can show a wide gap, but not this
-)
+SMALL_SEPARATION = 3.0  # what a small group needs, in its own σ. Scattered outliers can show only a wide gap
 
 # Nuclei
 SEARCH_AXES = 10
@@ -179,9 +175,7 @@ MOST_EVENNESS = 4.5  # chance alone gives more, so pieces that would need it sta
 BROKEN_SHARE = 0.15  # a piece lies across a valley if this share of it is outside its main region
 
 # Levels
-FAMILY_WEIGHT = (
-    0.05  # with this share of the points in clusters of under √n, those may be families of near-copies,
-)
+FAMILY_WEIGHT = 0.05  # clusters of under √n points that hold this share may be families of near-copies,
 CROWDED_SHARE = 0.2  # if this share of the clusters are not separated
 UNLIKE_VARIANCE = 2.0  # a small cluster whose variance is within this factor of its neighbour's is like it
 RIVAL_SCORE = 0.9  # a level is supported if its score peaks at over this share of the highest

@@ -176,7 +176,8 @@ def count_clusters(
     level = Level(pieces, np.zeros(n, bool))
     if method == "nuclei":
         level = chosen_level(sampler, finder, pieces, run)
-    level = level._replace(clusters=dissolve_small(sampler, level.clusters, max(2, required), run))
+    large = dissolve_small(sampler, level.clusters, max(2, required), run, convex=not level.curved.any())
+    level = level._replace(clusters=large)
     tree, levels = tree_through(finder, pieces, level, max(2, required))
     k = len(level.clusters)
     if max_k is not None and k > max_k:

@@ -98,11 +98,13 @@ def move_far_points(sampler: Sampler, clusters: list[Indices], run: Run) -> list
     return rows_by_label(labels, len(clusters))
 
 
-def dissolve_small(sampler: Sampler, clusters: list[Indices], required: int, run: Run) -> list[Indices]:
+def dissolve_small(
+    sampler: Sampler, clusters: list[Indices], required: int, run: Run, *, convex: bool = True
+) -> list[Indices]:
     """Give the points of each cluster under the `required` size to the nearest others, smallest first.
 
-    Overlapping clusters have uncertain sizes, so one that is nearly large enough may also count those of its
-    neighbours' points that lie well towards it.
+    `convex` clusters that overlap have uncertain sizes, so one that is nearly large enough may also count
+    those of its neighbours' points that lie well towards it.
     """
     if min(map(len, clusters)) >= required:
         return clusters
@@ -124,6 +126,6 @@ def dissolve_small(sampler: Sampler, clusters: list[Indices], required: int, run
         size = len(kept[j])
         if size >= required or len(kept) == 1:
             continue
-        if size < settings.SURE_SHARE * required or size + points_in_doubt(j) < required:
+        if not convex or size < settings.SURE_SHARE * required or size + points_in_doubt(j) < required:
             _distribute(sampler, kept.pop(j), kept, means, run)
     return list(kept.values())

@@ -15,6 +15,7 @@ import numpy as np
 from fairk._core.runtime.control import Run
 from fairk._core.spectral.valleys import joined_groups
 from fairk._spectral import settings
+from fairk._spectral.conditions.evidence import compare
 from fairk._spectral.find_k.cleaning import CleaningSampler
 from fairk._spectral.labels import labels_of, rows_by_label
 from fairk._spectral.linear import blocks, principal_axes, squared_norms
@@ -100,6 +101,13 @@ def _are_one_shape(neighbors: Neighbors, parts: list[Indices]) -> bool:
     return bool(needed < settings.MOST_EVENNESS and _evenness(neighbors, parts) > needed)
 
 
+def _is_chance_cut(points: Floats, regions: Indices) -> bool:
+    """Whether a line parts a piece's two main regions, and the test on that line finds one cluster."""
+    first, second = np.argsort(-np.bincount(regions), kind="stable")[:2]
+    test = compare(points[regions == first], points[regions == second])
+    return test.gap > settings.LEAST_GAP and test.evidence < 0
+
+
 def _misfits(neighbors: Neighbors, pieces: Indices, regions: Indices, min_size: int) -> tuple[Array, Array]:
     """For each region, whether its pieces do not fit it, and whether it is curved.
 
@@ -109,6 +117,9 @@ def _misfits(neighbors: Neighbors, pieces: Indices, regions: Indices, min_size: 
     shared = np.bincount(regions * k + pieces, minlength=count * k).reshape(count, k)
     least = np.maximum(min_size, settings.BROKEN_SHARE * shared.sum(axis=0))  # a smaller part is a sliver
     broken = shared.sum(axis=0) - shared.max(axis=0) >= least
+    for piece in np.flatnonzero(broken):
+        rows = np.flatnonzero(pieces == piece)
+        broken[piece] = not _is_chance_cut(neighbors.points[rows], regions[rows])
     members = rows_by_label(regions, count)
     curved = neighbors.hollowness(members) > settings.CURVED_SHARE
     misfits = shared @ broken > shared.sum(axis=1) / 2

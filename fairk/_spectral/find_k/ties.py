@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -22,38 +21,44 @@ def _spanned_axes(points: Floats) -> tuple[Floats, Floats]:
     return variances[real], axes[:, real]
 
 
-def _layers(cluster: Floats, other: Floats) -> Iterator[tuple[Floats, Floats]]:
-    """Parts of a cluster that may be flat, each with the points of the other that would lie one step away."""
+def _layers(cluster: Floats, toward: Floats) -> list[Floats]:
+    """The parts of a cluster that may be flat in the direction of another's mean.
+
+    They are its inner half, since stray points would hide that it is flat, and its near and far sides,
+    since it may span several steps.
+    """
     variances, axes = _spanned_axes(cluster)
     if 4 * len(variances) >= len(cluster):  # few points are flat in many dimensions, whatever they are
-        return
+        return []
     mean, whitening = cluster.mean(axis=0), axes / np.sqrt(variances)
-    # Its inner half, since stray points would hide that it is flat.
-    yield cluster[smallest(squared_norms((cluster - mean) @ whitening), len(cluster) // 2 + 1)], other
-    # The side that faces the other, since it may span several steps.
-    across = whitening @ ((other.mean(axis=0) - mean) @ whitening)
+    whitened = (cluster - mean) @ whitening
+    inner = cluster[smallest(squared_norms(whitened), len(cluster) // 2 + 1)]
+    across = whitened @ ((toward - mean) @ whitening)
     count = max(len(cluster) // settings.MOST_LAYERS, 2 * len(variances), 1)
-    yield cluster[smallest(-cluster @ across, count)], other[smallest(other @ across, min(count, len(other)))]
+    return [inner, cluster[smallest(-across, count)], cluster[smallest(across, count)]]
 
 
 def discrete_step(cluster: Floats, other: Floats, everyone: Floats) -> Floats | None:
-    """The step from a cluster to another, if it is mostly a discrete direction that parts them.
+    """The step from a cluster towards another, if it is mostly a discrete direction that parts them.
 
     A direction is discrete if a layer of the cluster has no spread along it, and most of the sample
     `everyone` are tied with others.
     """
-    apart = other.mean(axis=0) - cluster.mean(axis=0)
-    for layer, beyond in _layers(cluster, other):
+    toward = other.mean(axis=0)
+    apart = toward - cluster.mean(axis=0)
+    for layer in _layers(cluster, toward):
         variances, axes = _spanned_axes(layer)
-        offset, largest = beyond.mean(axis=0) - layer.mean(axis=0), variances.max(initial=0)
-        step: Floats = offset - axes @ (offset @ axes)
-        square = step @ step
-        # An offset of σ along the layer is not what parts the two.
-        is_main = (apart @ step) ** 2 > settings.STEP_SHARE**2 * square * (apart @ apart - largest)
-        if is_main and square > settings.FLAT_VARIANCE * largest:
-            tied = np.diff(np.sort(everyone @ step)) < settings.TIE_TOLERANCE * square
-            if tied.mean() > 0.5:
-                return step
+        offset, largest = toward - layer.mean(axis=0), variances.max(initial=0)
+        direction: Floats = offset - axes @ (offset @ axes)
+        square = direction @ direction
+        beyond_spread = apart @ apart - largest  # an offset of σ along the layer is not what parts the two
+        is_main = (apart @ direction) ** 2 > settings.STEP_SHARE**2 * square * beyond_spread
+        if square <= settings.FLAT_VARIANCE * largest or not is_main:
+            continue
+        if np.mean(np.diff(np.sort(everyone @ direction)) < settings.TIE_TOLERANCE * square) > 0.5:
+            heights = (np.vstack([cluster, other]) - layer.mean(axis=0)) @ direction / square
+            above = heights[heights > settings.TIE_TOLERANCE]
+            return direction * float(np.quantile(above, 1 / settings.MOST_LAYERS))  # to the next layer
     return None
 
 

@@ -87,3 +87,11 @@ def test_ellipses_that_nearly_touch_are_no_band(step):
     angles, radii = rng.uniform(0, 2 * np.pi, 1200), np.sqrt(rng.random((1200, 1)))
     X = radii * np.c_[3 * np.cos(angles), np.sin(angles)] + np.outer(np.arange(1200) // 400, step)
     assert fairk.find_k(X).convex.tolist() == [True] * 3
+
+
+def test_a_chance_valley_does_not_cut_a_long_strip():
+    assert fairk.find_k(np.random.default_rng(2).random((4000, 2)) * [200, 1]).k == 1
+
+
+def test_min_weight_is_strict_on_shapes():
+    assert fairk.find_k(SHAPES["rings"][0], min_weight=0.6).k == 1
