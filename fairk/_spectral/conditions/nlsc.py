@@ -69,8 +69,9 @@ def _scan(
 ) -> NLSC:
     """Check that σ(T) ≥ slope·|T| for every subset T of n points that has at least `size` of them.
 
-    `bound(s)` is a lower bound on σ(T) for |T| = s, and `refute(s)` such a T that is too tight, or None.
-    The least σ grows with size (drop a window's farthest point), so one bound covers a range of sizes.
+    `refute(s)` is a T of s points that is too tight, or None. `bound(s)` is a lower bound on σ(T) for every
+    size from s to bound(s) / slope. On a line the least σ grows with size (drop a window's farthest point),
+    so any bound from a projection will do.
     """
     proved = True
     while size <= n:
@@ -137,7 +138,11 @@ def nlsc_of(
             if best >= slope * size:
                 return best
         if size > 1 and len(points) <= settings.BALL_BOUND_ROWS:
-            best = max(best, best_ball(points, size)[1] - error)  # the stronger bound in many dimensions
+            # The bound from balls is the stronger in many dimensions. It shares a total variance, which grows
+            # with size, among the axes of a subset, of which a larger one has more.
+            ball = best_ball(points, size)[1] - error
+            largest, d = max(size, min(ball / slope, len(points))), points.shape[1]
+            best = max(best, ball * math.sqrt(min(d, size - 1) / min(d, largest - 1)))
         return best
 
     def refute(size: int) -> Indices | None:

@@ -73,3 +73,10 @@ def test_refusals(bad):
 def test_progress(capsys, d):
     fairk.check_nlsc(blobs(1, 50, d)[0], progress=True)
     assert "100%" in capsys.readouterr().err
+
+
+def test_a_bound_for_small_subsets_does_not_cover_larger_and_tighter_ones():
+    # s corners of a simplex have σ = 1/√s.
+    X = np.c_[np.eye(300), np.repeat([0, 4.5], 150)]
+    assert fairk.sigma(X[:150]) < fairk.sigma(X) * 150 / (12 * 300)
+    assert fairk.check_nlsc(X).status != "holds"
