@@ -62,18 +62,19 @@ def _are_crowded(samples: list[ClusterSample]) -> bool:
 
 def _is_part_of(sampler: Sampler, small: ClusterSample, host: ClusterSample, are_common: bool) -> bool:
     """Whether a small cluster belongs to a larger one, by the distance between their means and by the gap."""
+    # A long cluster reaches far to its sides too. Copies of a typical point in it would have a gap of √(2d).
+    widest_gap = math.sqrt(2 * len(host.mean)) + settings.SMALL_SEPARATION
     if settings.UNLIKE_VARIANCE * small.variance < host.variance:
         # Near-copies of one of the host's points. In any dimension, most lie within 2σ of this radius.
         reach = math.sqrt(host.variance - small.variance) + 2 * spread(host.points)
     elif small.variance > settings.UNLIKE_VARIANCE * host.variance:  # a patch of noise
         reach = settings.SMALL_SEPARATION * spread(small.points)
+        widest_gap = max(widest_gap, settings.REMOTE_GAP)
     else:
         reach = 0 if are_common else settings.SEPARATED * spread(host.points)
     if np.linalg.norm(small.mean - host.mean) >= reach:
         return False
-    # A long host reaches far to its sides too. Copies of a typical point in it would have a gap of √(2d).
-    gap = compare_samples(sampler, small.points, host.points).gap
-    return gap < math.sqrt(2 * len(host.mean)) + settings.SMALL_SEPARATION
+    return compare_samples(sampler, small.points, host.points).gap < widest_gap
 
 
 def _hosts(
