@@ -201,6 +201,16 @@ def test_seats_that_add_up_to_the_people_are_filled_cheaply(n, k, gap):
     assert result.cost.median <= (1 + gap) * result.assignment_bound
 
 
+def test_such_seats_are_filled_cheaply_under_parity_too():
+    rng = np.random.default_rng(0)
+    X, weights = rng.random((600, 2)), rng.integers(500, 3000, 600)
+    first, seats = rng.binomial(weights, 0.1 + 0.5 * X[:, 0]), np.bincount(np.arange(600) % 6, weights)
+    heads, bounds = HeadCounts({"a": first, "b": weights - first}), [fairk.Parity(0.8), Load(upper=seats)]
+    result = fairk.balanced_assign(X, rng.random((6, 2)), heads, bounds=bounds)
+    assert fairk.audit_balance(result.labels, heads, bounds)
+    assert result.cost.means <= 1.05 * result.assignment_bound
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_the_cheapest_subset_is_that_of_enumeration(seed):
     rng = np.random.default_rng(seed)

@@ -7,14 +7,17 @@ assignment can use. If that finds no way to meet the rows, `filling` is tried, a
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from fairk._balance import settings
 from fairk._balance.assignment.costs import Assignment, Costs
-from fairk._balance.assignment.relaxation import Relaxed
+from fairk._balance.assignment.relaxation import Relaxed, relax
 from fairk._balance.assignment.scaling import typical_positive
 from fairk._balance.bounds.limits import Limits
-from fairk._balance.feasibility.filling import filled
+from fairk._balance.bounds.rule import Range, Reference
+from fairk._balance.feasibility.filling import can_fill, filled
 from fairk._balance.feasibility.packing import Exchange, best_packing
 from fairk._core.balance.shortlists import cheapest_routes
 from fairk._core.runtime.control import Run
@@ -93,11 +96,23 @@ def _cheaper(found: Assignment, other: Assignment) -> Assignment:
 
 
 def _filled(costs: Costs, limits: Limits, relaxed: Relaxed) -> Assignment | None:
-    if limits.rule.bounds_groups:
+    """Filling sees only the loads, so it starts from assignments with ever more room in their shares."""
+    rule, k = limits.rule, limits.k
+    if not can_fill(rule, k):
         return None
-    table = _reduced_table(costs, limits, relaxed)
-    labels = filled(limits.rule, limits.k, relaxed.labels(costs), table, costs.ends)
-    return None if labels is None else _assignment(costs, relaxed, labels)
+    average = rule.groups.sizes / rule.total
+    for margin in settings.FILLING_MARGINS if rule.reference is Reference.SIZE else [0]:
+        start, within = relaxed, limits
+        if margin:
+            shares = Range(*(side + margin * (average - side) for side in rule.shares))
+            within = Limits(replace(rule, shares=shares), k)
+            start = relax(costs, within, relaxed.transport, gap=settings.STEP_GAP)
+            if not start.met:
+                break
+        labels = filled(rule, k, start.labels(costs), _reduced_table(costs, within, start), costs.ends)
+        if labels is not None:
+            return _assignment(costs, relaxed, labels)
+    return None
 
 
 def _perturbed(costs: Costs, limits: Limits, relaxed: Relaxed, found: Assignment, run: Run) -> Assignment:

@@ -17,14 +17,19 @@ from fairk._objectives.sampling import smallest
 from fairk._types import Array, Floats, Indices
 
 
+def can_fill(rule: Rule, k: int) -> bool:
+    """Whether the weights share a step and, if groups are bounded too, the loads are what leaves no room."""
+    lower, upper = rule.load_range(k)
+    room = min(upper.sum() - rule.total, rule.total - lower.sum()) / (rule.total / rule.n)
+    return rule.people.step > rule.tolerance and (not rule.bounds_groups or room < settings.FILLING_ROOM * k)
+
+
 def filled(rule: Rule, k: int, labels: Indices, table: Array, ends: Array | None) -> Indices | None:
-    """Labels near these that meet a rule on loads alone, if any are found.
+    """Labels near these that meet a rule that `can_fill`, if any are found. Its groups are only checked.
 
     `table` holds what each point pays in each cluster, or in those of its row of `ends`; inf forbids a pair.
     """
     step = rule.people.step
-    if rule.bounds_groups or step <= rule.tolerance:
-        return None
     weights, loads = np.rint(rule.people.weights / step), Range(*np.rint(rule.load_range(k).times(1 / step)))
     work = k * (table.size + 4 * settings.FILLING_TRADES * settings.FILLING_SWING * weights.max())
     ends = np.broadcast_to(np.arange(k), table.shape) if ends is None else ends

@@ -16,7 +16,7 @@ from fairk._balance import settings
 from fairk._balance.bounds.limits import Limits
 from fairk._balance.bounds.rule import Rule
 from fairk._balance.feasibility.counts import Verdict
-from fairk._balance.feasibility.filling import filled
+from fairk._balance.feasibility.filling import can_fill, filled
 from fairk._core.balance.exchange import Exchanger
 from fairk._core.runtime.control import Run
 from fairk._highs import Status, solve_integer
@@ -210,7 +210,7 @@ def find_packing(rule: Rule, k: int, run: Run, thorough: bool) -> Verdict:
             return verdict
     if not thorough or rule.n * k > settings.MOST_COMPARED:
         return Verdict(None)
-    for _ in range(settings.FILLING_DRAWS):
+    for _ in range(settings.FILLING_DRAWS if can_fill(rule, k) else 0):
         costs = rng.random((rule.n, k)) * (labels[:, None] != np.arange(k))  # with no distances, any will do
         if (full := filled(rule, k, labels, costs, None)) is not None:
             return _verdict(rule, full, k)
