@@ -18,7 +18,7 @@ cdef extern from "bins.h" nogil:
         void (*add_keys)(const float*, const int32_t*, const int32_t*, int64_t, Binning, int32_t*) noexcept nogil
         void (*add_entries)(const void*, int, const void*, int64_t, int32_t, int32_t, Binning,
                             int32_t*) noexcept nogil
-        void (*add_intervals)(const float*, const int32_t*, const int32_t*, int64_t, float, Binning,
+        void (*add_intervals)(const float*, const BlockList*, const int32_t*, float, float, Binning,
                               int32_t*) noexcept nogil
         void (*find_ends)(const float*, float, int64_t, Binning, int32_t*) noexcept nogil
         int32_t (*first_reaching)(const int32_t*, int32_t, int32_t, int32_t) noexcept nogil

@@ -18,10 +18,10 @@ from fairk._core.runtime.control cimport instruction_set
 from fairk._core.settings cimport BIN_RANGE, BINS, INTERVAL_CHUNK, KEY_ROUNDING, TARGET_BIN_RANGE
 
 
-cdef void add_intervals(Counter* counter, int64_t count, const float* caps, float margin, Binning binning,
-                        int32_t* bins) noexcept nogil:
+cdef void add_intervals(Counter* counter, int64_t count, const float* floors, const float* caps, float margin,
+                        Binning binning, int32_t* bins) noexcept nogil:
     """Fill a histogram for each of the counter's stored sites, with the undecided points whose keys are at most its
-    cap. `margin` is added to their limits."""
+    cap. It is not to be read under the bin of its floor. `margin` is added to their limits."""
     cdef const BinTiles* tiles = bin_tiles(instruction_set())
     cdef BlockList chunk = counter.undecided
     cdef int32_t[INTERVAL_CHUNK] ends
@@ -34,8 +34,8 @@ cdef void add_intervals(Counter* counter, int64_t count, const float* caps, floa
             if j % counter.batch == 0:
                 screen_tiles(instruction_set()).keys(&chunk, counter.sites + j * chunk.row,
                                                      min(count - j, counter.batch), counter.keys, stride)
-            tiles.add_intervals(counter.keys + j % counter.batch * stride, chunk.weights, ends, chunk.count * BLOCK,
-                                caps[j], binning, bins + j * BINS)
+            tiles.add_intervals(counter.keys + j % counter.batch * stride, &chunk, ends, floors[j], caps[j], binning,
+                                bins + j * BINS)
         left, chunk.blocks = left - chunk.count, chunk.blocks + chunk.count
         chunk.weights, chunk.limits = chunk.weights + chunk.count * BLOCK, chunk.limits + chunk.count * BLOCK
     counter.effort += 2 * count * counter.undecided.count
@@ -82,7 +82,7 @@ cdef void clear_by_intervals(Counter* counter, const int64_t* positions, int64_t
     The bins are finest round `target`. `bins` is scratch for LEAF histograms.
     """
     cdef const Index* index = counter.reaches.index
-    cdef float[LEAF] caps
+    cdef float[LEAF] floors, caps
     cdef double low = INFINITY, high = 0, norm = 0
     cdef int64_t j
     for j in range(count):
@@ -92,6 +92,7 @@ cdef void clear_by_intervals(Counter* counter, const int64_t* positions, int64_t
         return
     store_sites(counter, &counter.undecided, positions, count)
     for j in range(count):
+        floors[j] = plain_key(index, stretches[j].low)
         caps[j] = key_above(&index.filter, length_above(&index.space, stretches[j].high), counter.norms[j])
         norm = max(norm, counter.norms[j])
     # A limit is at least the plain key of any radius within reach. With the most that `key_above` adds to a plain
@@ -102,6 +103,6 @@ cdef void clear_by_intervals(Counter* counter, const int64_t* positions, int64_t
     if target < INFINITY:
         first = min(last, plain_key(index, target)) / TARGET_BIN_RANGE
     cdef Binning binning = binning_for(max(first, plain_key(index, low)), last, BINS)
-    add_intervals(counter, count, caps, margin, binning, bins)
+    add_intervals(counter, count, floors, caps, margin, binning, bins)
     for j in range(count):
         cleared[j] = read_histogram(counter, bins + j * BINS, binning, caps[j], counter.norms[j], &stretches[j])

@@ -79,15 +79,20 @@ static void add_entries(const void *entries, int single, const void *next, int64
     UNROLLED for (int j = 0; j < kept; j++) bins[cells[j]] += weight;
 }
 
-static void add_intervals(const float *keys, const int32_t *weights, const int32_t *ends, int64_t count, float cap,
+static void add_intervals(const float *keys, const BlockList *list, const int32_t *ends, float floor, float cap,
                           Binning binning, int32_t *bins) {
+    const int32_t *weights = list->weights;
     int32_t points[MOST_ADDED], starts[MOST_ADDED];
+    ints throughout = {0};
     int kept = 0;
-    for (int at = 0; at < count; at += LANES) {
-        floats key = *(const floats *)(keys + at);
+    for (int at = 0; at < list->count * BLOCK; at += LANES) {
+        floats key = *(const floats *)(keys + at), limit = *(const floats *)(list->limits + at);
+        uint64_t spanning = bits_at_most(key, spread(floor)) & bits_at_most(spread(cap), limit);
+        throughout = add_if_both(throughout, *(const ints *)(weights + at), key, spread(floor), spread(cap), limit);
         *(ints *)(starts + at) = bins_of(key, binning, (ints){0});
-        kept += list_lanes(bits_at_most(key, spread(cap)), at, points + kept);
+        kept += list_lanes(bits_at_most(key, spread(cap)) & ~spanning, at, points + kept);
     }
+    bins[0] += sum_lanes(throughout);
     UNROLLED for (int j = 0; j < kept; j++) {
         bins[starts[points[j]]] += weights[points[j]];
         bins[ends[points[j]]] -= weights[points[j]];

@@ -3,6 +3,7 @@
 #define FAIRK_BINS_H
 
 #include <stdint.h>
+#include "screen.h"
 #include "variants.h"
 
 enum { MOST_ADDED = 1024 };
@@ -34,9 +35,10 @@ typedef struct {
        entries at `next`. */
     void (*add_entries)(const void *entries, int single, const void *next, int64_t count, int32_t weight,
                         int32_t earliest, Binning, int32_t *bins);
-    /* For a multiple of BLOCK points up to MOST_ADDED: where the key is at most the cap, add the weight to the key's
-       bin and take it off bin ends[point]. The cap's bin must be in the histogram. */
-    void (*add_intervals)(const float *keys, const int32_t *weights, const int32_t *ends, int64_t count, float cap,
+    /* For a list of up to MOST_ADDED points: where the key is at most the cap, add the weight to the key's bin and take
+       it off bin ends[point]. Points that count all the way from the floor to the cap just go in the first bin. The
+       cap's bin must be in the histogram. */
+    void (*add_intervals)(const float *keys, const BlockList *list, const int32_t *ends, float floor, float cap,
                           Binning, int32_t *bins);
     /* ends[point] = the bin after that of limits[point] + margin, but at most `last`. */
     void (*find_ends)(const float *limits, float margin, int64_t count, Binning, int32_t *ends);
