@@ -17,6 +17,7 @@ cdef struct Counter:  # one thread's working memory
     bint is_sampled  # whether its points are a random sample
     int64_t plainly_large  # in a sample, a weight that a ball which is not large is unlikely to have
     int tree_skips  # how many more queries will not walk the points' tree
+    int wasted_walks  # how many walks in a row have not paid; each adds a query to the next skip
     double effort  # nanoseconds of work so far, roughly
 
     # What `find_undecided` found

@@ -278,7 +278,9 @@ cdef void find_undecided_for_box(Counter* counter, Box ours, int64_t count, doub
         counter.tree_skips -= 1
     elif (width > FEW and (tests_points or leaves > UNPRUNED_LEAVES)
           and counter.undecided.count * BLOCK > UNPRUNED_SHARE * index.points.rows.count):
-        counter.tree_skips = TREE_SKIPS
+        counter.tree_skips, counter.wasted_walks = TREE_SKIPS + counter.wasted_walks, counter.wasted_walks + 1
+    else:
+        counter.wasted_walks = 0
 
 
 cdef void find_undecided(Counter* counter, const int64_t* positions, int64_t count, double low, double high,
