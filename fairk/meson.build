@@ -1,7 +1,9 @@
 # Cython's support code for memoryviews is compiled once here, instead of once in every module.
 support = custom_target(
   output: '_cython_support.c',
-  command: meson.get_compiler('cython').cmd_array() + ['-3', '--generate-shared=@OUTPUT@'],
+  command: meson.get_compiler('cython').cmd_array() + [
+    '-3', '-Xfreethreading_compatible=True', '--generate-shared=@OUTPUT@',
+  ],
 )
 py.extension_module('_cython_support', support, subdir: 'fairk', install: true)
 
