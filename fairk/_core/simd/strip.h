@@ -1,5 +1,5 @@
 /* What the float64 tiles share. Lanes run across points and features are added in order, so every instruction
-   set gives cdist's bits. */
+   set gives the bits of a plain sum. */
 #include <math.h>
 #include <stddef.h>
 #include "exact.h"
@@ -22,8 +22,9 @@ typedef int64_t longs __attribute__((vector_size(VECTOR_BYTES), aligned(8), may_
 #define greater _mm256_max_pd
 #define bits_below(a, b) _mm256_movemask_pd((__m256d)((a) < (b)))
 #else
-INLINE doubles lesser(doubles a, doubles b) { return (doubles){a[0] < b[0] ? a[0] : b[0], a[1] < b[1] ? a[1] : b[1]}; }
-INLINE doubles greater(doubles a, doubles b) { return (doubles){a[0] > b[0] ? a[0] : b[0], a[1] > b[1] ? a[1] : b[1]}; }
+INLINE doubles blend(longs mask, doubles yes, doubles no) { return (doubles)((mask & (longs)yes) | (~mask & (longs)no)); }
+INLINE doubles lesser(doubles a, doubles b) { return blend((longs)(a < b), a, b); }
+INLINE doubles greater(doubles a, doubles b) { return blend((longs)(a > b), a, b); }
 INLINE uint32_t bits_below(doubles a, doubles b) { return (a[0] < b[0]) | (a[1] < b[1]) << 1; }
 #endif
 
