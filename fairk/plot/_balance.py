@@ -54,7 +54,7 @@ def balance(audit: BalanceAudit, attribute: Any = None, *, ax: Axes | None = Non
     counts, groups = audit.counts[attribute], audit.groups[attribute]
     if counts.size > MOST_BARS or len(groups) > MOST_GROUPS:
         raise ValueError(
-            f"{len(counts):,} clusters × {len(groups):,} groups are too many to draw: "
+            f"{len(counts):,} clusters x {len(groups):,} groups are too many to draw: "
             f"the limits are {MOST_GROUPS} groups and {MOST_BARS:,} bars"
         )
     ax, loads = axes_or_new(ax), _loads(audit)

@@ -73,7 +73,7 @@ def refuse_if_large(problem: Problem) -> None:
     if not is_small(problem):
         raise ValueError(
             f"exact=True takes up to {settings.EXACT_CANDIDATES} candidates and {settings.EXACT_PAIRS:,} "
-            f"pairs of a point and a candidate, not {len(problem.served):,} × {problem.data.n_candidates:,}; "
+            f"pairs of a point and a candidate, not {len(problem.served):,} x {problem.data.n_candidates:,}; "
             "pass fewer candidates, or leave it off: the constraints are audited either way"
         )
 

@@ -42,7 +42,7 @@ class Boundary(Result):
 
     def __str__(self) -> str:
         first, second = self.clusters
-        return f"Clusters {first} and {second}: gap {number(self.gap)} σ, evidence {self.evidence:.1f}."
+        return f"Clusters {first} and {second}: gap {number(self.gap)} sigma, evidence {self.evidence:.1f}."
 
 
 def _projected(sampler: Sampler, first: Floats, second: Floats) -> tuple[Floats, Floats]:

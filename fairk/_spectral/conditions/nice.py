@@ -85,7 +85,7 @@ class Niceness(Result):
         return (self[cluster] for cluster in range(len(self)))
 
     def __str__(self) -> str:
-        table = [["cluster", "weight", "σ", "separation", "gap", "concentration", "NLSC"]]
+        table = [["cluster", "weight", "sigma", "separation", "gap", "concentration", "NLSC"]]
         for cluster in islice(self, ROWS_SHOWN):
             table.append([repr(cluster.label), *map(number, cluster[1:-1]), cluster.nlsc.status])
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]

@@ -49,7 +49,7 @@ class TightPartition(Result):
     def __str__(self) -> str:
         return (
             f"{counted(int(self.labels.max()) + 1, 'cluster')} of {counted(len(self.labels), 'point')}, "
-            f"with Σ |C|·σ(C)² = {number(self.cost)}."
+            f"with a sum of size x sigma^2 of {number(self.cost)}."
         )
 
 

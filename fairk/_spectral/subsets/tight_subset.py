@@ -42,8 +42,8 @@ class TightSubset(Result):
 
     def __str__(self) -> str:
         return (
-            f"A subset of {counted(len(self.indices), 'point')} with σ = {number(self.sigma)}. "
-            f"No subset of that size has σ under {number(self.lower_bound)}."
+            f"A subset of {counted(len(self.indices), 'point')} with sigma = {number(self.sigma)}. "
+            f"No subset of that size has sigma under {number(self.lower_bound)}."
         )
 
 
