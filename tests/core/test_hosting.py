@@ -2,11 +2,16 @@
 
 import subprocess
 import sys
+import sysconfig
 import textwrap
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
+from reference.definitions import lengths
+from scipy import sparse
 
 import fairk
 
@@ -14,7 +19,7 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 SEARCHES = ["greedy_capture", "audit", "audit_jr", "audit_individual"]
 
 PRELUDE = """
-import os, re, resource, signal, sys, time
+import os, re, signal, sys, time
 import numpy as np
 import fairk
 rng = np.random.default_rng(0)
@@ -68,6 +73,7 @@ def test_ctrl_c_ends_a_call_and_its_threads():
     assert left == ["0"] * 9
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
 def test_a_forked_child_works_after_the_parent_used_threads():
     codes = run("""
         X = rng.normal(size=(6000, 12))
@@ -133,6 +139,7 @@ def test_exit_while_a_daemon_thread_computes():
 def test_workers_are_capped_at_the_cores():
     """Scratch memory is taken for each worker, and would not fit under this cap for hundreds."""
     assert run("""
+        import resource
         X = rng.normal(size=(200_000, 2))
         expected = str(fairk.audit(X, X[:3], 3))
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
@@ -141,17 +148,53 @@ def test_workers_are_capped_at_the_cores():
     """) == ["True"]
 
 
-def test_many_threads_share_one_instance():
-    X = np.random.default_rng(0).normal(size=(3000, 3))
+def shared_arguments(kind):
+    X = np.random.default_rng(0).normal(size=(1200, 8))
+    if kind == "wide":
+        return X, {}
+    if kind == "globe":
+        return 10 * X[:, :2], {"metric": "great_circle", "sample_weight": np.abs(X[:, 2])}
+    matrix = lengths(X[:, :2], X[:60, :2])
+    if kind == "sparse":
+        return sparse.csr_array(np.where(matrix < 2.5, 1 + matrix, 0)), {"metric": "precomputed"}
+    return pd.DataFrame(matrix, columns=[f"site {j}" for j in range(60)]), {"metric": "precomputed"}
+
+
+@pytest.mark.parametrize("kind", ["wide", "globe", "sparse", "frame"])
+def test_many_threads_share_one_instance(kind):
+    """They start together on a new instance, so that they race to build what it builds on first use."""
+    X, keywords = shared_arguments(kind)
+    ks = range(2, 8)
 
     def answers(instance, k):
-        return str(fairk.audit(instance, fairk.greedy_capture(instance, k).centers, k)), fairk.cluster(
-            instance, k
-        ).cost
+        captured = fairk.greedy_capture(instance, k)
+        report, result = fairk.audit(instance, captured.centers[:1], k), fairk.cluster(instance, k)
+        return str(captured), str(report), str(result), result.distances.tobytes()
 
-    shared = fairk.Instance(X)
-    with ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(answers, [shared] * 8, range(2, 10))) == [answers(X, k) for k in range(2, 10)]
+    def together(instance, k):
+        start.wait()
+        return answers(instance, k)
+
+    expected = [answers(fairk.Instance(X, **keywords), k) for k in ks]
+    start = threading.Barrier(len(ks))
+    with ThreadPoolExecutor(len(ks)) as pool:
+        for _ in range(3):
+            assert list(pool.map(together, [fairk.Instance(X, **keywords)] * len(ks), ks)) == expected
+
+
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="needs free-threaded Python")
+def test_no_module_turns_the_gil_on(monkeypatch):
+    monkeypatch.delenv("PYTHON_GIL", raising=False)
+    assert run("""
+        import importlib, pkgutil, fairk.cython_api, fairk._core
+        for module in pkgutil.walk_packages(fairk._core.__path__, "fairk._core."):
+            importlib.import_module(module.name)
+        X = rng.normal(size=(60, 2))
+        for call in CALLS.values():
+            call(X, 3)
+        fairk.tight_subset(X[:20], 5, method="sdp")
+        print(sys._is_gil_enabled())
+    """) == ["False"]
 
 
 @linux_only
@@ -159,7 +202,7 @@ def test_many_threads_share_one_instance():
 def test_a_memory_cap_gives_memory_error_or_the_right_answer(name):
     """The cap rises until the call fits. Calls that may run out inside another library are left out."""
     outcomes = run(f"""
-        import ctypes
+        import ctypes, resource
         M_MMAP_THRESHOLD, M_ARENA_MAX = -3, -8  # so that no freed memory is kept in reserve
         ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 2**14), ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
         X = rng.normal(size=(60_000, 2))
@@ -185,8 +228,8 @@ def test_repeated_calls_leak_nothing():
     blocks, heap = run("""
         import ctypes, gc
         class Heap(ctypes.Structure):
-            _fields_ = [("counts", ctypes.c_size_t * 10)]
-        heap = ctypes.CDLL(None).mallinfo2
+            _fields_ = [("counts", ctypes.c_int * 10)]
+        heap = ctypes.CDLL(None).mallinfo  # manylinux's glibc is too old for mallinfo2
         heap.restype = Heap
         X = rng.normal(size=(30, 2))
         def usage(calls):
@@ -200,6 +243,7 @@ def test_repeated_calls_leak_nothing():
     assert int(heap) < 50_000
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="would reserve 8 GB there")
 def test_a_matrix_of_more_than_two_to_the_31_entries():
     """Unwritten pages of zeros take no memory. Only the last rows, past entry 2³¹, have weight."""
     n, m = 2**15 + 8, 2**16

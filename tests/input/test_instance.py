@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from reference.definitions import lengths
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
@@ -111,12 +112,12 @@ def test_refusals_name_the_cause(arguments, message):
 
 
 @pytest.mark.parametrize(
-    ("metric", "name"), [("l2", "euclidean"), ("l1", "cityblock"), ("infinity", "chebyshev")]
+    ("metric", "name"), [("l2", "euclidean"), ("l1", "manhattan"), ("infinity", "chebyshev")]
 )
-def test_distances_have_the_bits_of_cdist(metric, name, instruction_set):
+def test_distances_have_the_bits_of_a_plain_sum(metric, name, instruction_set):
     rows = np.random.default_rng(0).normal(size=(100, 37))
     assert np.array_equal(
-        fairk.Instance(rows, metric=metric)._data.table(rows[:9], Run()), cdist(rows[:9], rows, name)
+        fairk.Instance(rows, metric=metric)._data.table(rows[:9], Run()), lengths(rows[:9], rows, name)
     )
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from reference.definitions import lengths
 from reference.instances import SHAPES, seeds
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
@@ -32,7 +33,7 @@ def test_lloyd_with_bounds_takes_the_steps_of_plain_lloyd(instruction_set, seed)
         for j in range(pinned, len(centers)):
             centers[j] = np.average(X[labels == j], axis=0, weights=weights[labels == j])
     assert np.allclose(found.centers, centers, rtol=0, atol=1e-9)
-    assert np.array_equal(found.distances, cdist(X, found.centers).min(axis=1))
+    assert np.array_equal(found.distances, lengths(X, found.centers).min(axis=1))
     assert found.cost == pytest.approx(weights @ found.distances**2)
 
 

@@ -74,10 +74,21 @@ def greedy_capture(matrix, now, weights, k):
 
 def distances(A, B, metric):
     if metric in ("euclidean", "manhattan", "chebyshev"):
-        return cdist(A, B, metric.replace("manhattan", "cityblock"))
+        return lengths(A, B, metric)
     U, V = np.split(merged(unit_vectors(np.vstack([A, B]), metric)), [len(A)])
-    arcs = 2 * ATAN2(cdist(U, V), cdist(U, -V)).astype(float)
+    arcs = 2 * ATAN2(lengths(U, V), lengths(U, -V)).astype(float)
     return arcs * (6371.0088 if metric == "great_circle" else 1)
+
+
+def lengths(A, B, metric="euclidean"):
+    """A plain sum, feature by feature. SciPy's cdist will not do, since on Arm it fuses each multiply and add."""
+    total = np.zeros((len(A), len(B)))
+    combine = np.maximum if metric == "chebyshev" else np.add
+    term = np.square if metric == "euclidean" else np.abs
+    for a, b in zip(np.asarray(A, float).T.copy(), np.asarray(B, float).T.copy(), strict=True):
+        step = np.subtract.outer(a, b)
+        combine(total, term(step, out=step), out=total)
+    return np.sqrt(total) if metric == "euclidean" else total
 
 
 ATAN2 = np.frompyfunc(math.atan2, 2, 1)  # NumPy's own may differ from the C library's in the last bit
