@@ -198,9 +198,10 @@ def balanced_cluster(
     request = _read(
         read_data(X, metric, candidates, sample_weight), groups, bounds, objective, medoids, slack
     )
-    data, run, generator = request.data, Run(thread_count(workers)), checks.generator(rng)
+    data, threads, generator = request.data, thread_count(workers), checks.generator(rng)
+    run = Run(threads)
     given = read_centers(data, fixed, "fixed")
-    k, pinned = read_k(k, data, generator, workers)[0], indices_of(data, given)
+    k, pinned = read_k(k, data, generator, threads)[0], indices_of(data, given)
     holders = _ids_of_candidates(data, given, pinned)
     if k <= data.n_points or k < len(pinned):
         check_room(data, k, len(pinned))

@@ -222,6 +222,14 @@ def test_more_clusters_than_points_are_refused_without_a_search(monkeypatch):
     assert caught.value.proved
 
 
+def test_k_is_found_on_every_core():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 2)) + 20 * np.array([[0, 0], [0, 1], [1, 0]]).repeat(1000, axis=0)
+    result = balanced_cluster(X, "auto", workers=-1)
+    assert result.k == 3
+    assert np.array_equal(result.labels, balanced_cluster(X, "auto").labels)
+
+
 def test_a_suggested_k_has_candidates_enough():
     X, groups = leaning(60)
     with pytest.raises(fairk.ConstraintError) as caught:
