@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
 
 from fairk._input.ids import Ids
-from fairk._results import Cost, Result, counted, number, percent, risk_note, service_lines
-from fairk._service import Service
+from fairk._results import Cost, Result, Service, counted, number, percent, risk_note, service_lines
 from fairk._types import Array, Floats, Indices
 
 MOST_IN_AUDIT = 1000  # k, and centres: past it `audit` leaves out the shortfall, whose time grows with both

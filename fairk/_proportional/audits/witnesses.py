@@ -22,9 +22,8 @@ from fairk._proportional.audits.reports import (
     JRAudit,
     ProportionalAudit,
 )
-from fairk._results import cost_of
+from fairk._results import Service, cost_of
 from fairk._running import ClientRun, risk_taken
-from fairk._service import Service
 from fairk._types import ArrayLike, Floats, Indices
 
 # For `grand_mean_passes`

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairk._results.wording import counted, number, percent
 from fairk._types import Array, Floats, Indices
 
 NINE_TENTHS = 0.9 * (1 - 1e-12)  # so that rounding in the sum of the weights does not move the percentile
@@ -49,7 +50,7 @@ class Service(NamedTuple):
         reached = self.is_reached
         return _sums(self.labels[reached], weights[reached], self.n_centers)
 
-    def journeys(self, groups: Indices, count: int) -> dict[str, Floats]:
+    def distance_figures(self, groups: Indices, count: int) -> dict[str, Floats]:
         """The weighted mean, 90th percentile and largest distance in each group; NaN if none is reached."""
         rows = np.flatnonzero(self.is_reached & (self.weights > 0))
         groups, distances, weights = groups[rows], self.distances[rows], self.weights[rows]
@@ -71,8 +72,8 @@ class Service(NamedTuple):
         return {"mean": mean, "p90": p90, "max": farthest}
 
     def overall(self) -> dict[str, float]:
-        """The `journeys` of everyone together."""
-        everyone = self.journeys(np.zeros(len(self.labels), np.int64), 1)
+        """The `distance_figures` of everyone together."""
+        everyone = self.distance_figures(np.zeros(len(self.labels), np.int64), 1)
         return {name: float(figure[0]) for name, figure in everyone.items()}
 
     def by_center(self) -> dict[str, Floats]:
@@ -80,7 +81,7 @@ class Service(NamedTuple):
         return {
             "weight": self.loads(self.weights),
             "share": self.loads(self.shares),
-            **self.journeys(self.labels, self.n_centers),
+            **self.distance_figures(self.labels, self.n_centers),
         }
 
     def by_group(self, groups: Indices, count: int, k: int) -> dict[str, Floats]:
@@ -92,11 +93,36 @@ class Service(NamedTuple):
         return {
             "weight": _sums(groups, weights, count),
             "share": share,
-            **self.journeys(groups, count),
+            **self.distance_figures(groups, count),
             "unreached": _sums(groups, np.where(self.is_reached, 0, weights), count),
             "due": k * share,
             "centers": _sums(groups[reached], parts_of_loads, count),
         }
+
+
+def service_lines(service: Service, unit: str, center_ids: Array | None) -> list[str]:
+    """The figures to quote of an assignment: its distances, who is not reached, and the largest load."""
+    lines, shares = [], service.shares
+    lost = ~service.is_reached & (service.weights > 0)
+    is_weighted = service.given_weights is not None
+    everyone = service.overall()
+    mean, p90, farthest = (number(figure) + unit for figure in everyone.values())
+    is_anyone_reached = not np.isnan(everyone["max"])
+    if is_anyone_reached:
+        whose = " of those reached" if lost.any() else ""
+        lines.append(f"Distance{whose}: mean {mean}, 90th percentile {p90}, farthest {farthest}.")
+    if lost.any():
+        weight = f", a weight of {number(service.unreached)}" if is_weighted else ""
+        share = percent(shares[lost].sum())
+        lines.append(f"{counted(int(lost.sum()), 'point')} cannot reach any centre{weight} ({share}).")
+    if is_anyone_reached:
+        load, load_shares = service.busiest, service.loads(shares)
+        busiest = int(load_shares.argmax())
+        named = None if center_ids is None else center_ids.tolist()[busiest]
+        which = f"number {busiest}" if named is None else repr(named)
+        served = f"a weight of {number(load)}" if is_weighted else counted(int(load), "point")
+        lines.append(f"The busiest centre, {which}, serves {served} ({percent(load_shares[busiest])}).")
+    return lines
 
 
 def _sums(groups: Indices, values: Floats, count: int) -> Floats:

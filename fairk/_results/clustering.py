@@ -1,10 +1,10 @@
-"""Clustering, Cost and ConstraintError, and what all results share."""
+"""`Clustering` with its `Cost`, and the `ConstraintError` that is raised in place of one."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
@@ -16,98 +16,11 @@ from fairk._input.ids import Ids, id_array, id_column, type_clash
 from fairk._input.instance import Instance, read_data, read_like
 from fairk._input.labels import read_by
 from fairk._input.layout import Layout
+from fairk._results.frozen import Result
+from fairk._results.service import Service, service_lines
+from fairk._results.wording import counted, number, risk_note
 from fairk._running import thread_count
-from fairk._service import Service
 from fairk._types import Array, ArrayLike, Floats, Indices
-
-
-class FrozenDict(dict[Any, Any]):
-    """A dict that cannot be changed, and still pickles and compares as one."""
-
-    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise TypeError("results are frozen; copy this mapping with dict() to change it")
-
-    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
-
-    def __hash__(self) -> int:  # type: ignore[override]
-        return hash(frozenset(self.items()))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return FrozenDict, (dict(self),)
-
-
-def _frozen(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        value.flags.writeable = False
-    elif isinstance(value, dict):
-        return FrozenDict({key: _frozen(item) for key, item in value.items()})
-    elif type(value) is tuple:
-        return tuple(map(_frozen, value))
-    return value
-
-
-class Result:
-    """Base of the results, each a ``@dataclass(frozen=True, eq=False, repr=False)`` with a `__str__`.
-
-    Arrays and dicts become read-only, so a result must be given its own.
-    """
-
-    def __post_init__(self) -> None:
-        vars(self).update({name: _frozen(value) for name, value in vars(self).items()})
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        Result.__post_init__(self)
-
-    def __repr__(self) -> str:
-        return str(self)
-
-
-def number(value: float) -> str:
-    """A figure as reports print it: four digits, and no exponent at everyday sizes."""
-    return f"{value:,.0f}" if 1000 <= value < 1e12 else f"{value:.4g}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def percent(share: float) -> str:
-    """A share as reports print it. Only the whole is 100%."""
-    return "over 99.9%" if 0.9995 <= share < 1 - 1e-12 else f"{100 * share:.3g}%"
-
-
-def service_lines(service: Service, unit: str, center_ids: Array | None) -> list[str]:
-    """The figures to quote of an assignment: its distances, who is not reached, and the largest load."""
-    shares, lost, lines = service.shares, ~service.is_reached & (service.weights > 0), []
-    is_weighted = service.given_weights is not None
-    everyone = service.overall()
-    mean, p90, farthest = (number(figure) + unit for figure in everyone.values())
-    is_anyone_reached = not np.isnan(everyone["max"])
-    if is_anyone_reached:
-        whose = " of those reached" if lost.any() else ""
-        lines.append(f"Distance{whose}: mean {mean}, 90th percentile {p90}, farthest {farthest}.")
-    if lost.any():
-        weight = f", a weight of {number(service.unreached)}" if is_weighted else ""
-        share = percent(shares[lost].sum())
-        lines.append(f"{counted(int(lost.sum()), 'point')} cannot reach any centre{weight} ({share}).")
-    if is_anyone_reached:
-        loads = service.loads(shares)
-        busiest = int(loads.argmax())
-        load = service.busiest
-        named = None if center_ids is None else center_ids.tolist()[busiest]
-        which = f"number {busiest}" if named is None else repr(named)
-        served = f"a weight of {number(load)}" if is_weighted else counted(int(load), "point")
-        lines.append(f"The busiest centre, {which}, serves {served} ({percent(loads[busiest])}).")
-    return lines
-
-
-def risk_note(risk: float) -> tuple[str, ...]:
-    """What a report must say if a search sampled."""
-    if not risk:
-        return ()
-    chance = f"The chance that this changed the result is at most {risk:g}."
-    return (f"Candidates were screened on random samples. {chance}",)
 
 
 @dataclass(frozen=True, repr=False)
@@ -206,12 +119,9 @@ class Clustering(Result):
         from `Instance.from_pairs` is matched by id, so its destinations may be any.
         """
         run = Run(thread_count(workers))
-        if (
-            isinstance(X, Instance)
-            and (data := read_data(X)).layout.from_pairs
-            and self._layout.metric.is_matrix
-        ):
-            return self._nearest_by_id(data, run)
+        is_by_id = isinstance(X, Instance) and read_data(X).layout.from_pairs
+        if is_by_id and self._layout.metric.is_matrix:
+            return self._nearest_by_id(read_data(X), run)
         return read_like(X, self._layout, "the clustered data").labels(self.centers, run)
 
     def _nearest_by_id(self, data: Data, run: Run) -> Indices:
