@@ -235,14 +235,7 @@ def _read(
         checks.one_of(objective, "objective", (*OBJECTIVES, CORE))
     found = read_groups(groups, data.n_points, "X", data.given_weights, data.row_labels)
     if found.people.heads is not None:
-        data = Data(
-            data.layout,
-            data.points,
-            data.given_candidates,
-            found.people.masses,
-            data.row_labels,
-            data.given_ids,
-        )
+        data = data.with_weights(found.people.masses)
     listed, lowers_core = read_bounds(bounds, groups is not None), objective == CORE
     on_candidates = checks.flag(medoids, "medoids") or has_loads_by_center(listed)
     return BalanceRequest(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
@@ -24,7 +23,7 @@ from fairk._spectral import count_clusters
 from fairk._types import ArrayLike, Seed
 
 
-def read_k(k: int | str, data: Data, rng: np.random.Generator, workers: int) -> tuple[int, tuple[str, ...]]:
+def read_k(k: int | str, data: Data, rng: np.random.Generator, threads: int) -> tuple[int, tuple[str, ...]]:
     """The user's k, or for "auto" the one that `find_k` finds; and what a report should say of it."""
     if not (isinstance(k, str) and k == "auto"):
         return checks.whole_number(k, "k"), ()
@@ -32,7 +31,7 @@ def read_k(k: int | str, data: Data, rng: np.random.Generator, workers: int) -> 
         raise ValueError(
             'k="auto" is for evenly weighted Euclidean or angular points; pass k, the number of centres'
         )
-    found = count_clusters(data.vectors, rng, Run(workers))
+    found = count_clusters(data.vectors, rng, Run(threads))
     if found.convex.all():
         return found.k, ()
     note = (
@@ -51,15 +50,6 @@ def check_room(data: Data, k: int, pinned: int = 0) -> None:
             f"k = {k:,} asks for {counted(k - pinned, 'new centre')}, "
             f"but there are only {counted(data.n_candidates, 'candidate')}"
         )
-
-
-def warn_if_fewer(found: int, k: int) -> None:
-    """Call this from the public function itself, so that the warning names the user's line."""
-    if found < k:
-        message = (
-            f"there are only {counted(found, 'distinct place')} for k = {k:,} centres; each is returned once"
-        )
-        warnings.warn(message, UserWarning, stacklevel=3)
 
 
 def _stepper(report: Callable[[float], None]) -> Callable[[], None]:
@@ -185,12 +175,8 @@ def cluster(
     request = Request.read(data, {"jr": jr, "shortfall": shortfall, "core": core, "individual": individual})
     exact, risk = checks.flag(exact, "exact"), read_risk(risk)
     goal = read_objective(data, objective, checks.flag(medoids, "medoids") or exact)
-    given, generator, threads = (
-        read_centers(data, fixed, "fixed"),
-        checks.generator(rng),
-        local_threads(workers),
-    )
-    k, notes = read_k(k, data, generator, threads)
+    given, generator = read_centers(data, fixed, "fixed"), checks.generator(rng)
+    k, notes = read_k(k, data, generator, local_threads(workers))
     check_room(data, k, len(given.values))
     for constraint in request.constraints:
         constraint.check_size(k)
@@ -199,5 +185,7 @@ def cluster(
         if exact:
             refuse_if_large(problem)
         result = solve(problem, request, given, _stepper(report))
-    warn_if_fewer(len(result.centers), k)
+    if len(result.centers) < k:
+        places = counted(len(result.centers), "distinct place")
+        checks.warn(f"there are only {places} for k = {k:,} centres; each is returned once")
     return replace(result, _notes=result._notes + notes) if notes else result

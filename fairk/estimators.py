@@ -14,9 +14,10 @@ import fairk
 from fairk._balance.bounds.head_counts import HeadCounts
 from fairk._balance.bounds.terms import Bounds
 from fairk._core.runtime.control import Run
-from fairk._input import arrays, checks, frames, geometry, long_tables, matrices
+from fairk._input import arrays, checks, frames, geoframes, long_tables, precomputed
 from fairk._input.data import Data
 from fairk._input.instance import Instance, read_like
+from fairk._input.row_labels import by_position
 from fairk._input.sparse import SparseMatrix
 from fairk._objectives import OBJECTIVES
 from fairk._results import Clustering, cost_of
@@ -80,8 +81,8 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
             )
         if reset and self._precomputed:
             long_tables.refuse_long_table(X)
-        shapes = X if geometry.is_geometry(X) else None
-        X = self._as_table(frames.decoded(X)) if shapes is None else geometry.xy_of(shapes, "X")
+        shapes = X if geoframes.is_geometry(X) else None
+        X = self._as_table(frames.decoded(X)) if shapes is None else geoframes.xy_of(shapes, "X")
         is_checked = reset and not self._precomputed  # fairk's gate reads every entry anyway
         rows = validate_data(
             self,
@@ -108,7 +109,7 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
             cells = np.asarray(X)
             if not (arrays.holds_vectors(cells) or (self._precomputed and cells.ndim == 1)):
                 return X
-        return (matrices.distance_matrix if self._precomputed else arrays.coordinates)(X, "X")
+        return (precomputed.distance_matrix if self._precomputed else arrays.coordinates)(X, "X")
 
     def _keep(self, result: Clustering, objective: str) -> Self:
         self.result_, self._objective = result, objective
@@ -121,7 +122,7 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     def _new_points(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Data:
         check_is_fitted(self)
         rows = self._read(X, reset=False)
-        weights = frames.by_position(sample_weight, rows)
+        weights = by_position(sample_weight, rows)
         return read_like(rows, self.result_._layout, "the fitted data", sample_weight=weights)
 
     def predict(self, X: ArrayLike) -> Indices:
@@ -266,7 +267,7 @@ def _cluster(
     return fairk.cluster(
         rows,
         model.n_clusters,
-        sample_weight=frames.by_position(weights, rows),
+        sample_weight=by_position(weights, rows),
         rng=_seed(model.random_state),
         **options,
     )
@@ -308,7 +309,7 @@ class GreedyCapture(_Centers):
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Open the centres. `y` is ignored."""
         rows = self._read(X, reset=True)
-        data = Instance(rows, metric=self.metric, sample_weight=frames.by_position(sample_weight, rows))
+        data = Instance(rows, metric=self.metric, sample_weight=by_position(sample_weight, rows))
         result = fairk.greedy_capture(
             data, self.n_clusters, risk=self.risk, workers=self.workers, progress=self.progress
         )
@@ -369,9 +370,9 @@ class BalancedKMeans(_Centers):
         result = fairk.balanced_cluster(
             rows,
             self.n_clusters,
-            groups._by_position() if isinstance(groups, HeadCounts) else frames.by_position(groups, rows),
+            groups._by_position() if isinstance(groups, HeadCounts) else by_position(groups, rows),
             bounds=self.bounds,
-            sample_weight=frames.by_position(sample_weight, rows),
+            sample_weight=by_position(sample_weight, rows),
             slack=self.slack,
             rng=_seed(self.random_state),
             workers=self.workers,

@@ -14,9 +14,9 @@ from fairk._balance.bounds.load import Holders, Load
 from fairk._balance.bounds.rule import Range, Rule
 from fairk._balance.bounds.terms import Bound, Bounds, described, even_loads, read_bounds, rule_of
 from fairk._input import arrays, checks
-from fairk._input.frames import matched_rows
 from fairk._input.ids import Ids
 from fairk._input.labels import cluster_labels
+from fairk._input.row_labels import matched_rows
 from fairk._results import Result, counted, number
 from fairk._types import Array, ArrayLike, Floats, Indices
 

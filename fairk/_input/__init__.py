@@ -4,14 +4,17 @@ Public functions call `instance.read_data`, and everything below them works on t
 Each module imports only from those above it here:
 
     checks       single values: k, flags, option names and seeds
-    frames       what is particular to pandas, polars and Arrow: column names, row labels and encoded columns
+    frames       what is particular to pandas, polars and Arrow: column names, indexes and encoded columns
+    row_labels   the refusal of pandas arguments whose rows are in different orders
     ids          the ids of points and candidates
     arrays       coordinates, weights and indices
     labels       groups and cluster labels
     sparse       SciPy's sparse matrices, as the kernels take them
-    matrices     precomputed distances, dense or sparse
+    matrices     passes over a matrix of distances, dense or sparse
+    noise        the rounding noise in such a matrix
+    precomputed  the checks on it
     metrics      the table of metrics
-    geometry     GeoPandas points and their CRS
+    geoframes    GeoPandas points and their CRS
     pairs        a long table of origins, destinations and distances
     long_tables  the refusal of such a table where a matrix is wanted
     layout       the columns that X has, which centres, candidates and new rows must share

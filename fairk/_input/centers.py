@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairk._input import arrays, checks, frames, geometry
+from fairk._input import arrays, checks, frames, geoframes
 from fairk._input.data import Data
 from fairk._input.ids import ABSENT, Ids, id_array
+from fairk._input.row_labels import matched_rows
 from fairk._types import Array, Indices
 
 MOST_NAMED = 8  # centres, in a note
@@ -28,10 +29,9 @@ class Centers(NamedTuple):
         """What a report must say of them."""
         if not len(self.snapped):
             return ()
-        which = ", ".join(map(str, self.snapped[:MOST_NAMED])) + (
-            ", ..." if len(self.snapped) > MOST_NAMED else ""
-        )
-        return (f"Centres within rounding of a point count as lying on it: {which}.",)
+        which = ", ".join(map(str, self.snapped[:MOST_NAMED]))
+        more = ", ..." if len(self.snapped) > MOST_NAMED else ""
+        return (f"Centres within rounding of a point count as lying on it: {which}{more}.",)
 
 
 def read_centers(data: Data, value: Any, name: str) -> Centers:
@@ -48,13 +48,14 @@ def read_centers(data: Data, value: Any, name: str) -> Centers:
         return Centers(data.centers_at(rows), none, ids=data.candidate_ids.values[rows])
     if data.is_matrix:
         return Centers(_columns(data, value, name), none)
-    rows = value if geometry.is_geometry(value) else arrays.real_array(value, name)
+    rows = value if geoframes.is_geometry(value) else arrays.real_array(value, name)
     if rows.shape[:1] == (0,):
         return Centers(data.no_centers, none)
-    if rows.ndim == 1 and not geometry.is_geometry(value):
+    if rows.ndim == 1 and not geoframes.is_geometry(value):
         raise _one_dimensional(data, value, rows, name)
     index = frames.row_ids(value)
-    return Centers(*data.snap(data.layout.rows(value, name)), None if index is None else id_array(index))
+    values, snapped, on_candidates = data.snap(data.layout.rows(value, name))
+    return Centers(values, snapped, on_candidates, ids=None if index is None else id_array(index))
 
 
 def _holds_text(value: Any) -> bool:
@@ -67,7 +68,7 @@ def _holds_text(value: Any) -> bool:
 
 def _columns(data: Data, value: Any, name: str) -> Indices:
     """Positions among the columns of a matrix."""
-    if geometry.is_geometry(value):
+    if geoframes.is_geometry(value):
         raise TypeError(
             f"{name} is a geometry, but X is a matrix; pass instance.locate({name}.index), or columns"
         )
@@ -95,7 +96,8 @@ def _warn_if_ids(ids: Ids, columns: Indices, name: str) -> None:
 
 def _one_dimensional(data: Data, value: Any, array: Array, name: str) -> ValueError:
     """A refusal with a cure for each thing that these numbers could be, and for nothing else."""
-    table, cures = "X" if data.given_candidates is None else "candidates", []
+    table = "X" if data.given_candidates is None else "candidates"
+    cures = []
     if isinstance(np.asarray(value)[0], bool | np.bool_) and len(array) == data.n_candidates:
         cures.append(
             f"if it is a mask of rows, pass {table}[{name}] ({table}.filter({name}) for polars and Arrow, "
@@ -159,7 +161,7 @@ def ids_of(data: Data, indices: Indices, own: Array | None) -> Array:
 
 def read_assignment(data: Data, labels: Any, count: int) -> Indices:
     """Each point's centre, of `count`, or -1 for none."""
-    frames.matched_rows(data.row_labels, labels=labels)
+    matched_rows(data.row_labels, labels=labels)
     assigned = arrays.indices(labels, "labels", -1, count, for_booleans="np.asarray(labels, int)")
     if len(assigned) != data.n_points:
         raise ValueError(f"labels has {len(assigned)} entries, but X has {data.n_points} rows")

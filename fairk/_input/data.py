@@ -12,9 +12,9 @@ from fairk._core.geometry.snapping import Snapper
 from fairk._core.geometry.sphere import PlaceTable
 from fairk._core.runtime.control import Run
 from fairk._input import arrays, matrices, metrics
-from fairk._input.frames import RowLabels
 from fairk._input.ids import Ids
 from fairk._input.layout import Layout
+from fairk._input.row_labels import RowLabels
 from fairk._input.sparse import SparseMatrix, finite_entries
 from fairk._types import Array, Floats, Indices
 
@@ -84,6 +84,10 @@ class Data:
     def reweighted(self, weights: Floats) -> Data:
         """The same points, not copied, with new weights and as their own candidates."""
         return self._derived(self.points, self.vectors, weights)
+
+    def with_weights(self, weights: Floats | None) -> Data:
+        """The same points, candidates and ids, with these weights."""
+        return Data(self.layout, self.points, self.given_candidates, weights, self.row_labels, self.given_ids)
 
     def candidates_as_points(self) -> Data:
         """The candidates, unweighted. Not for a matrix."""
@@ -187,9 +191,9 @@ class Data:
 
     def labels(self, centers: Array, run: Run) -> Indices:
         """The labels of `nearest`, without the work of its distances."""
-        return (
-            self.nearest(centers, run)[0] if self._indexed else self.geometry.labels(self.sites(centers), run)
-        )
+        if self._indexed:
+            return self.nearest(centers, run)[0]
+        return self.geometry.labels(self.sites(centers), run)
 
     def assigned(self, centers: Array, labels: Indices) -> Floats:
         """Each point's distance to the centre that its label names."""

@@ -69,6 +69,11 @@ class Ids:
     def __init__(self, count: int, given: Any = None) -> None:
         self.count, self.given = count, given
 
+    @classmethod
+    def of(cls, values: Iterable[Any]) -> Ids:
+        given = id_array(values)
+        return cls(len(given), given)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Ids, (self.count, self.given)
 

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from fairk._core.geometry import scale
-from fairk._input import arrays, frames, geometry, long_tables, matrices, metrics, pairs
+from fairk._input import arrays, frames, geoframes, long_tables, metrics, pairs, precomputed
 from fairk._input.data import Data
 from fairk._input.layout import Layout, read_points
+from fairk._input.row_labels import RowLabels, matched_rows
 from fairk._types import Array, ArrayLike, Floats
 
 
@@ -50,7 +51,7 @@ class Instance:
         candidates: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> None:
-        self._data = _checked(X, geometry.metric_of(X, metric), candidates, sample_weight)
+        self._data = _checked(X, geoframes.metric_of(X, metric), candidates, sample_weight)
 
     @classmethod
     def from_pairs(
@@ -85,8 +86,8 @@ class Instance:
         points, places = table.points.values, table.candidates.values
         names = None if np.array_equal(places, np.arange(len(places))) else tuple(places.tolist())
         layout = Layout(metrics.metric_named("precomputed"), len(places), names, from_pairs=True)
-        row_labels = (frames.RowLabels("the instance", points, is_sorted=sample_weight is None),)
-        matrix: Any = matrices.distance_matrix(table.matrix, "distances")
+        row_labels = (RowLabels("the instance", points, is_sorted=sample_weight is None),)
+        matrix: Any = precomputed.distance_matrix(table.matrix, "distances")
         instance = cls.__new__(cls)
         instance._data = Data(layout, matrix, None, table.weights, row_labels, (points, places))
         return instance
@@ -150,7 +151,7 @@ def read_data(
 ) -> Data:
     """The inside of X if it is an Instance, with which no keyword may disagree; else of a new one."""
     if not isinstance(X, Instance):
-        return _checked(X, geometry.metric_of(X, metric), candidates, sample_weight)
+        return _checked(X, geoframes.metric_of(X, metric), candidates, sample_weight)
     if metric is not None and metrics.metric_named(metric) != X._data.metric:
         raise ValueError(
             f"X is an Instance, which has its own metric, {X.metric!r}; leave out metric={metric!r}, or make "
@@ -179,7 +180,7 @@ def read_like(
     if data.metric != layout.metric:
         raise ValueError(f"X has metric {X.metric!r}, but {like} has {layout.metric.name!r}")
     if data.layout.crs is not None:
-        geometry.refuse_other_crs(data.layout.crs, "X", layout.crs, like)
+        geoframes.refuse_other_crs(data.layout.crs, "X", layout.crs, like)
     layout.conformed(data.points, data.layout, "X", like)
     if data.layout.latitude == layout.latitude:
         return data
@@ -194,10 +195,9 @@ def _checked(
         long_tables.refuse_long_table(X)
     points, layout = read_points(X, metric)
     if layout.crs is None:  # centres must then be in the candidates' CRS
-        layout = layout._replace(crs=geometry.crs_of(candidates))
-    data = _completed(
-        X, points if metric.is_matrix else np.array(points, order="C"), layout, candidates, weights
-    )
+        layout = layout._replace(crs=geoframes.crs_of(candidates))
+    own = points if metric.is_matrix else np.array(points, order="C")
+    data = _completed(X, own, layout, candidates, weights)
     if metric.is_euclidean:
         _refuse_underflow(data.vectors, data.candidate_vectors)
     return data
@@ -219,7 +219,7 @@ def _completed(
         points,
         None if candidates is None else np.array(layout.rows(candidates, "candidates"), order="C"),
         None if weights is None else arrays.weights(weights, len(points)),
-        frames.matched_rows(X=X, sample_weight=weights),
+        matched_rows(X=X, sample_weight=weights),
         (point_ids, candidate_ids),
     )
 

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from fairk._input.arrays import first_row
-from fairk._input.frames import RowLabels, decoded, encoded, is_missing, matched_rows, row_name
+from fairk._input.frames import decoded, encoded, is_missing, row_name
 from fairk._input.ids import Ids, id_array, plain_value, type_clash
+from fairk._input.row_labels import RowLabels, matched_rows
 from fairk._types import Array, Floats, Indices
 
 

@@ -6,7 +6,7 @@ import re
 from typing import Any, NamedTuple
 
 from fairk._core.geometry import sphere
-from fairk._input import arrays, frames, geometry, matrices
+from fairk._input import arrays, frames, geoframes, precomputed
 from fairk._input.metrics import Metric
 from fairk._types import Array
 
@@ -27,12 +27,12 @@ class Layout(NamedTuple):
     @property
     def unit(self) -> str:
         """Of a distance, as reports print it."""
-        return self.metric.unit or geometry.unit_of(self.crs)
+        return self.metric.unit or geoframes.unit_of(self.crs)
 
     def rows(self, value: Any, name: str, like: str = "X") -> Array:
         """Checked coordinates in this layout's column order, or a matrix. `like` names the original."""
-        if geometry.is_geometry(value):
-            geometry.refuse_other_crs(geometry.crs_of(value), name, self.crs, like)
+        if geoframes.is_geometry(value):
+            geoframes.refuse_other_crs(geoframes.crs_of(value), name, self.crs, like)
         array = self.conformed(*_read_rows(value, name, self.metric), name, like)
         _check_on_sphere(array, self, name, value)
         return array
@@ -66,7 +66,7 @@ def read_points(value: Any, metric: Metric) -> tuple[Array, Layout]:
     array, layout = _read_rows(value, "X", metric)
     _check_on_sphere(array, layout, "X", value)
     if metric.is_matrix:
-        matrices.warn_if_misread(array, "X")
+        precomputed.warn_if_misread(array, "X")
     return array, layout
 
 
@@ -78,12 +78,12 @@ def names_latitude(value: Any, name: str) -> bool:
 
 
 def _read_rows(value: Any, name: str, metric: Metric) -> tuple[Array, Layout]:
-    if geometry.is_geometry(value):
-        xy = arrays.two_dimensional(geometry.coordinates(value, name, metric), name)
+    if geoframes.is_geometry(value):
+        xy = arrays.two_dimensional(geoframes.coordinates(value, name, metric), name)
         names, latitude = (("lon", "lat"), 1) if metric.is_geographic else (("x", "y"), 0)
-        return xy, Layout(metric, 2, names, latitude, geometry.crs_of(value))
+        return xy, Layout(metric, 2, names, latitude, geoframes.crs_of(value))
     # A SparseMatrix has an array's shape and length, and `Data` knows the two apart.
-    array: Any = (matrices.distance_matrix if metric.is_matrix else arrays.coordinates)(value, name)
+    array: Any = (precomputed.distance_matrix if metric.is_matrix else arrays.coordinates)(value, name)
     columns = frames.column_names(value)
     if columns is not None and len(columns) != array.shape[1]:  # one column of vectors
         columns = None

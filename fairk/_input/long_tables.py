@@ -15,7 +15,7 @@ ORIGIN_WORDS, DESTINATION_WORDS = "from|origin|orig|source|src", "to|destination
 ID_WORDS = "id|index|idx|name|code|zone|node"
 DISTANCE_NAME = re.compile(r"(.*[_. ])?(time|minutes|seconds|duration|dist|distance|cost|km)([_.].*)?", re.I)
 TELLING_REPEATS = 10  # so many would be expected of distances, whose chance of showing none is about e⁻¹⁰
-FIRST_ROWS = 1024  # which show most matrices to be none
+FIRST_ROWS = 1024  # looked at first, as they are enough to clear most matrices
 
 
 def refuse_long_table(X: Any) -> None:
@@ -48,7 +48,9 @@ def _id_column(names: tuple[Any, ...], words: str) -> Any:
     """The column named as from_id is; or else the only one that starts with such a word; or None."""
     exact = [name for name in names if re.fullmatch(f"({words})s?[_. ]?({ID_WORDS})?", str(name), re.I)]
     loose = [name for name in names if re.match(f"({words})[_. ]", str(name), re.I)]
-    return exact[0] if exact else loose[0] if len(loose) == 1 else None
+    if exact:
+        return exact[0]
+    return loose[0] if len(loose) == 1 else None
 
 
 def _starts_with_pairs(X: Any, names: tuple[Any, ...]) -> bool:
@@ -66,7 +68,7 @@ def _starts_with_pairs(X: Any, names: tuple[Any, ...]) -> bool:
         return False
     only_last_is_distance = [i for i, name in enumerate(names) if DISTANCE_NAME.fullmatch(str(name))] == [2]
     repeats = all(side.max() + 1 < len(side) for side in codes)
-    return (only_last_is_distance and repeats) or _are_no_distances(codes[0], codes[1], bool(names))
+    return (only_last_is_distance and repeats) or _repeat_as_ids_do(codes[0], codes[1], bool(names))
 
 
 def _distinct_pairs(table: Any) -> list[Indices] | None:
@@ -81,7 +83,7 @@ def _distinct_pairs(table: Any) -> list[Indices] | None:
     return [left, right] if np.diff(np.sort(left * len(left) + right)).all() else None
 
 
-def _are_no_distances(left: Indices, right: Indices, is_named: bool) -> bool:
+def _repeat_as_ids_do(left: Indices, right: Indices, is_named: bool) -> bool:
     """Whether each side of distinct pairs repeats so often that distances would have repeated a pair.
 
     Distances from a lattice need not, so columns with no names must also be laid out as pairs are: with every

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fairk._input import arrays, frames
-from fairk._input.ids import Ids, id_array, type_clash
+from fairk._input.ids import Ids, type_clash
 from fairk._input.labels import factorized
+from fairk._input.row_labels import matched_rows
 from fairk._types import Array, Floats, Indices
 
 DENSE_SHARE = 0.3  # of all pairs: with so many reachable, a dense matrix is no larger than a sparse one
@@ -26,7 +27,7 @@ class Pairs(NamedTuple):
 
 def read_pairs(origins: Any, destinations: Any, distances: Any, sample_weight: Any) -> Pairs:
     """Nothing in the result depends on the order of the table's rows."""
-    frames.matched_rows(origins=origins, destinations=destinations, distances=distances)
+    matched_rows(origins=origins, destinations=destinations, distances=distances)
     points, rows = _id_column(origins, "origins")
     candidates, columns = _id_column(destinations, "destinations")
     values = _distances(distances)
@@ -38,14 +39,13 @@ def read_pairs(origins: Any, destinations: Any, distances: Any, sample_weight: A
     _refuse_ids_in_two_types(points, candidates)
     weights = None
     if sample_weight is not None:
-        weighed, weights = _weights_by_id(sample_weight)
-        points, rows = weighed, _rows_among(weighed, points)[rows]
+        everyone, weights = _weights_by_id(sample_weight)
+        points, rows = everyone, _rows_among(everyone, points)[rows]
     if candidates.count == points.count and ((places := points.find(candidates.values.tolist())) >= 0).all():
         candidates, columns = points, places[columns]  # so that a point and itself meet on the diagonal
     _refuse_bad_pairs(points, rows, candidates, columns, values)
-    return Pairs(
-        _matrix(rows, columns, values, (points.count, candidates.count)), points, candidates, weights
-    )
+    matrix = _matrix(rows, columns, values, (points.count, candidates.count))
+    return Pairs(matrix, points, candidates, weights)
 
 
 def _id_column(column: Any, name: str) -> tuple[Ids, Indices]:
@@ -60,7 +60,7 @@ def _id_column(column: Any, name: str) -> tuple[Ids, Indices]:
         text, other = is_text.argmax(), is_text.argmin()
         rows = [f"row {arrays.first_row(codes == code)}" for code in (text, other)]
         raise TypeError(f"{name} is mixed. {type_clash(distinct[text], rows[0], distinct[other], rows[1])}")
-    return Ids(len(distinct), id_array(distinct)), codes
+    return Ids.of(distinct), codes
 
 
 def _distances(column: Any) -> Array:
@@ -107,7 +107,7 @@ def _weights_by_id(sample_weight: Any) -> tuple[Ids, Floats]:
     keys = frames.cells(sample_weight if is_mapping else sample_weight.index)
     if set(map(type, keys)) - {str, int} and any(map(frames.is_missing, keys)):
         raise ValueError("sample_weight has a weight whose id is missing; drop it, or give it an id")
-    ids = Ids(len(keys), id_array(keys))
+    ids = Ids.of(keys)
     if (repeated := ids.first_repeated()) is not None:
         raise ValueError(
             f"sample_weight has the id {ids.name(repeated)} more than once; give one weight for each point"

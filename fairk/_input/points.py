@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from fairk._input import arrays, frames, geometry
+from fairk._input import arrays, frames, geoframes
 from fairk._input.data import Data
 from fairk._input.instance import Instance, read_data
+from fairk._input.row_labels import matched_rows
 from fairk._types import Array, ArrayLike
 
 
@@ -17,13 +18,13 @@ def read_euclidean(X: ArrayLike | Instance, **by_row: Any) -> Array:
 
     `by_row` are the call's other arguments with a row for each point, whose row labels must agree with X's.
     """
-    if not isinstance(X, Instance) and geometry.is_geometry(X):
+    if not isinstance(X, Instance) and geoframes.is_geometry(X):
         X = Instance(X, metric="euclidean")
     if not isinstance(X, Instance):
-        frames.matched_rows(X=X, **by_row)
+        matched_rows(X=X, **by_row)
         return arrays.coordinates(X, "X")
     data = read_data(X)
-    frames.matched_rows(data.row_labels, **by_row)
+    matched_rows(data.row_labels, **by_row)
     if not data.metric.is_euclidean:
         raise ValueError(f"X must hold Euclidean points, but this Instance has metric {X.metric!r}")
     return _unweighted(data).points
@@ -47,6 +48,6 @@ def _unweighted(data: Data) -> Data:
 
 def feature_names(X: ArrayLike | Instance) -> tuple[Any, ...] | None:
     """The names that X's columns came with, if any."""
-    if geometry.is_geometry(X):
+    if geoframes.is_geometry(X):
         return "x", "y"
     return read_data(X).layout.columns if isinstance(X, Instance) else frames.column_names(X)

@@ -1,6 +1,6 @@
 """Sparse matrices of distances: a stored entry, 0 included, is a distance, and an absent one is unreachable.
 
-SciPy takes an absent entry for 0 and adds up repeated ones, so its matrices go no further than this module.
+SciPy takes an absent entry for 0 and adds up repeated ones, so the rest of fairk gets a `SparseMatrix`.
 """
 
 from __future__ import annotations
@@ -89,9 +89,8 @@ class SparseMatrix:
     def diagonal(self) -> Array:
         """With inf for the absent entries."""
         starts, indices, values = self.by_row
-        on_diagonal = np.flatnonzero(
-            indices == np.repeat(np.arange(len(self), dtype=np.int32), np.diff(starts))
-        )
+        rows = np.repeat(np.arange(len(self), dtype=np.int32), np.diff(starts))
+        on_diagonal = np.flatnonzero(indices == rows)
         diagonal = np.full(min(self.shape), np.inf, self.dtype)
         diagonal[indices[on_diagonal]] = values[on_diagonal]
         return diagonal
@@ -121,7 +120,7 @@ def finite_entries(dense: Array) -> Any:
 
 
 def sparse_matrix(value: Any, name: str) -> SparseMatrix:
-    """A SciPy sparse matrix of any format and real type. Its values are left for `matrices` to check."""
+    """A SciPy sparse matrix of any format and real type. Its values are left for `precomputed`."""
     from scipy import sparse
 
     if not bool(sparse.issparse(value)):
@@ -172,10 +171,9 @@ def _compressed(value: Any, name: str) -> Any:
 
     if value.format not in ("csr", "csc", "coo"):
         value = value.tocoo()
+    dtype = np.float32 if np.can_cast(value.dtype, np.float32) else np.float64
     with np.errstate(over="ignore"):
-        values: Array = np.asarray(
-            value.data, np.float32 if np.can_cast(value.dtype, np.float32) else np.float64
-        )
+        values: Array = np.asarray(value.data, dtype)
     try:
         if value.format == "coo":
             entries = sparse.coo_array((values, value.coords), value.shape)

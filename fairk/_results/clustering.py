@@ -11,11 +11,11 @@ import numpy as np
 from fairk._core.runtime.control import Run
 from fairk._input.centers import Centers, ids_of, indices_of
 from fairk._input.data import Data
-from fairk._input.frames import RowLabels
 from fairk._input.ids import Ids, id_array, id_column, type_clash
 from fairk._input.instance import Instance, read_data, read_like
 from fairk._input.labels import read_by
 from fairk._input.layout import Layout
+from fairk._input.row_labels import RowLabels
 from fairk._results.frozen import Result
 from fairk._results.service import Service, service_lines
 from fairk._results.wording import counted, number, risk_note

@@ -185,7 +185,5 @@ def _read(
     if data.point_ids.is_shuffle_of(result._point_ids):
         raise ValueError("X has the points of result in another order; pass X as it was clustered")
     if data.given_weights is None and result._weights is not None:
-        data = Data(
-            data.layout, data.points, data.given_candidates, result._weights, data.row_labels, data.given_ids
-        )
+        data = data.with_weights(result._weights)
     return data, read_places(data, coordinates, candidates, metric) if is_matrix else data

@@ -9,7 +9,7 @@ import numpy as np
 
 from fairk._input import frames
 from fairk._input.data import Data
-from fairk._input.ids import Ids, id_array
+from fairk._input.ids import Ids
 from fairk._input.instance import read_data
 from fairk._input.layout import names_latitude
 
@@ -61,7 +61,7 @@ def _are_the_points(matrix: Data) -> bool:
 
 def _ids(table: Any) -> Ids | None:
     if isinstance(table, Mapping):
-        return Ids(len(table), id_array(table))
+        return Ids.of(table)
     index = frames.row_ids(table)
     return None if index is None else Ids(len(table), index)
 

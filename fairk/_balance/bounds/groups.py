@@ -13,8 +13,9 @@ import numpy as np
 from fairk._balance import settings
 from fairk._balance.bounds.head_counts import HeadCounts, could_be_counts, is_plainly_counts, table_columns
 from fairk._balance.bounds.people import People, sums_by
-from fairk._input import arrays, frames
+from fairk._input import arrays
 from fairk._input.labels import categories
+from fairk._input.row_labels import RowLabels, matched_rows
 from fairk._types import Array, Floats, Indices
 
 EVERYONE = "all"  # the one group's label, where there are no others
@@ -121,7 +122,7 @@ class Groups:
 
 
 def read_groups(
-    groups: Any, n: int, like: str, weights: Floats | None = None, rows: tuple[frames.RowLabels, ...] = ()
+    groups: Any, n: int, like: str, weights: Floats | None = None, rows: tuple[RowLabels, ...] = ()
 ) -> Groups:
     """Check one label per point, a table with a column per attribute, head counts or None.
 
@@ -134,7 +135,7 @@ def read_groups(
         return Groups.of_everyone(n, weights)
     if type(groups).__module__.startswith("fairk."):
         raise TypeError(f"groups must hold the points' groups, not {groups!r:.60}; pass bounds as bounds=...")
-    frames.matched_rows(rows, groups=groups)
+    matched_rows(rows, groups=groups)
     columns = table_columns(groups, "groups", (list, np.ndarray))  # a tuple can be hashed, so is one label
     if columns is None:
         name = getattr(groups, "name", None)
@@ -157,11 +158,11 @@ def read_groups(
 
 
 def _of_head_counts(
-    heads: HeadCounts, n: int, like: str, weights: Floats | None, rows: tuple[frames.RowLabels, ...]
+    heads: HeadCounts, n: int, like: str, weights: Floats | None, rows: tuple[RowLabels, ...]
 ) -> Groups:
     if len(heads.counts) != n:
         raise ValueError(f"groups has {len(heads.counts):,} rows, but {like} has {n:,}")
-    frames.matched_rows(rows, table=heads._labelled)
+    matched_rows(rows, table=heads._labelled)
     _check_total(heads.counts, "groups")
     people = People.of_heads(heads.counts)
     if weights is not None and (apart := ~np.isclose(weights, people.weights, settings.SAME_WEIGHT, 0)).any():

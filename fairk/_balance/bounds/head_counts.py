@@ -10,6 +10,7 @@ import numpy as np
 
 from fairk._balance import settings
 from fairk._input import arrays, frames
+from fairk._input.row_labels import matched_rows
 from fairk._results import counted
 from fairk._types import Floats, Indices
 
@@ -40,7 +41,7 @@ class HeadCounts:
     groups: tuple[Hashable, ...]
 
     def __init__(self, table: Any) -> None:
-        labelled = frames.matched_rows(table=table)
+        labelled = matched_rows(table=table)
         self._labelled = labelled[0].labels.to_series() if labelled else None  # to check the rows' order
         columns = table_columns(table, "table", (list, tuple, np.ndarray))
         if not columns:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from copy import deepcopy
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fairk._input import checks
 from fairk._input.centers import Centers
 from fairk._input.data import Data
 from fairk._objectives import MEDIAN
@@ -98,7 +98,7 @@ def solve(problem: Problem, request: Request, fixed: Centers, advance: Callable[
                 _improve(Exact(verifier, settings.EXACT_NODES, advance), request)
         except Unproved as reason:
             optimal = False
-            warnings.warn(f"the result is not proved optimal: {reason}", stacklevel=3)
+            checks.warn(f"the result is not proved optimal: {reason}")
     trial = _chosen(verifier, request)
     means_were_audited = problem.objective.anywhere and request.constraints
     notes = _stranding_note(verifier, trial, repair.starts.plain)
