@@ -1,6 +1,6 @@
 """Unconstrained k-means, k-median and k-center. All are heuristics, and all take input that is checked.
 
-An `Objective` says what a distance costs and how costs add up; `catalog` holds the three and reads their
+An `Objective` says what a distance costs and how costs add up; `catalog` lists the three and reads their
 names. A `Problem` joins one to the data, k and the fixed centres, and ranks solutions (`rank`). `cheapest`
 solves it: by `k_means` if centres may lie anywhere, and otherwise by the objective's own solver, `k_medoids`
 or `k_center`. Those two run a `SwapSearch`, which sets a `Sample` of the points against a pool of candidates.
@@ -13,9 +13,11 @@ Searches are bounded by counted *effort* (see `Problem.pair_effort`) and not by 
 on the seed alone. The budgets are in `settings`.
 """
 
-from fairk._objectives.catalog import CENTER, MEANS, MEDIAN, OBJECTIVES, read_objective
+from fairk._objectives.catalog import OBJECTIVES, read_objective
 from fairk._objectives.cheapest import solve
+from fairk._objectives.k_center import CENTER
 from fairk._objectives.k_means import kmeans, lloyd
+from fairk._objectives.k_medoids import MEANS, MEDIAN
 from fairk._objectives.objective import Objective
 from fairk._objectives.solution import Solution
 

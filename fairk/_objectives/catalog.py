@@ -1,4 +1,4 @@
-"""The three objectives, and the one place that reads their names."""
+"""The list of objectives, and the one place that reads their names."""
 
 from __future__ import annotations
 
@@ -6,13 +6,9 @@ from dataclasses import replace
 
 from fairk._input import checks
 from fairk._input.data import Data
-from fairk._objectives.k_center import k_center
-from fairk._objectives.k_medoids import k_medoids
+from fairk._objectives.k_center import CENTER
+from fairk._objectives.k_medoids import MEANS, MEDIAN
 from fairk._objectives.objective import Objective
-
-MEANS = Objective("means", power=2, is_sum=True, solver=k_medoids)
-MEDIAN = Objective("median", power=1, is_sum=True, solver=k_medoids)
-CENTER = Objective("center", power=1, is_sum=False, solver=k_center)
 
 _BY_NAME = {objective.name: objective for objective in (MEANS, MEDIAN, CENTER)}
 OBJECTIVES = tuple(_BY_NAME)

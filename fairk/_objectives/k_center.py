@@ -12,7 +12,8 @@ from dataclasses import replace
 import numpy as np
 
 from fairk._objectives import settings
-from fairk._objectives.k_medoids import k_medoids
+from fairk._objectives.k_medoids import MEDIAN, k_medoids
+from fairk._objectives.objective import Objective
 from fairk._objectives.problem import Problem
 from fairk._objectives.sample import Sample
 from fairk._objectives.sampling import least_of_each, smallest
@@ -25,13 +26,12 @@ def k_center(problem: Problem, starts: int) -> Indices:
     """Free centres of a short radius, never worse than farthest-first's. The effort grows with `starts`."""
     served, size = problem.served, settings.ACTIVE_SET.at(problem.k)
     first_rng = deepcopy(problem.rng)  # with it, k-median's search below ends as it would by itself
-    best = Sample(problem, served, problem.weights[served]).seeds(farthest=True)
+    best = Sample.of_all(problem).seeds(farthest=True)
     if not len(best):
         return best
     found = problem.solution(best)
     if problem.strands(found.distances):  # k-median's search is the one that weighs who is reached
-        medians = replace(problem.objective, name="median", is_sum=True, solver=k_medoids)
-        reaching = k_medoids(replace(problem, objective=medians, rng=first_rng), starts)
+        reaching = k_medoids(replace(problem, objective=MEDIAN, rng=first_rng), starts)
         reached = problem.solution(reaching)
         if problem.rank(reached.distances) < problem.rank(found.distances):
             best, found = reaching, reached
@@ -97,3 +97,6 @@ def outermost(problem: Problem, found: Solution, size: int) -> Indices:
     priorities = scores**settings.FAR_BIAS / (1 - problem.rng.random(len(far)))
     drawn = np.append(smallest(-scores, size // 4), smallest(-priorities, size * 3 // 4))
     return np.union1d(served[least_of_each(found.labels[served], -far, 1)], served[drawn])
+
+
+CENTER = Objective("center", power=1, is_sum=False, solver=k_center)

@@ -8,6 +8,7 @@ from fairk._objectives import settings
 from fairk._objectives.covering import Covering
 from fairk._objectives.k_means import kmeans
 from fairk._objectives.lagrangian import restart_from_relaxation
+from fairk._objectives.objective import Objective
 from fairk._objectives.problem import Problem
 from fairk._objectives.recentering import cluster_means, recentered
 from fairk._objectives.rescaling import descend_at_every_scale
@@ -117,3 +118,7 @@ def _sites_around(problem: Problem, free: Indices, labels: Indices, each: int) -
         found.append([nearest, slots[nearest]])
     near, slots = np.concatenate(found, axis=1)
     return near, slots
+
+
+MEANS = Objective("means", power=2, is_sum=True, solver=k_medoids)
+MEDIAN = Objective("median", power=1, is_sum=True, solver=k_medoids)

@@ -1,4 +1,4 @@
-"""What a clustering's cost is, as a type. `catalog` holds the three instances and reads their names."""
+"""What a clustering's cost is, as a type. Each instance is beside its solver, and listed in `catalog`."""
 
 from __future__ import annotations
 

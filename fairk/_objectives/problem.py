@@ -102,9 +102,8 @@ class Problem:
             table = dense_rows(data.points, self.served[::step])
         else:
             some = np.arange(0, data.n_candidates, 1 + data.n_candidates // 64)
-            table = (
-                Data(data.layout, data.points[self.served[::step]]).table(data.centers_at(some), self.run).T
-            )
+            points = Data(data.layout, data.points[self.served[::step]])
+            table = points.table(data.centers_at(some), self.run).T
         shortest = table.min(axis=1, where=table > 0, initial=np.inf)
         typical = np.sort(shortest)[len(shortest) // 4]
         share = float(min(typical, self.longest)) / self.longest if self.longest else 1
@@ -138,6 +137,10 @@ class Problem:
             free = self.data.candidate_vectors[free]
         return np.concatenate([self._fixed_sites, free])
 
+    def free_sites(self, free: Array) -> Array:
+        """These centres alone, as the kernels take them."""
+        return self.sites(free)[self.pinned :]
+
     def centers(self, free: Array) -> Array:
         """The fixed centres and then these, as users get them."""
         return np.concatenate([self.fixed, free if free.ndim == 2 else self.data.centers_at(free)])
@@ -158,7 +161,7 @@ class Problem:
     def coinciding(self, sites: Array, candidates: Indices) -> tuple[Indices, Indices]:
         """The pairs of positions at which one of these sites, as the kernels take them, is on a candidate."""
         ours = sites.reshape(len(sites), -1)
-        theirs = self.sites(candidates)[self.pinned :].reshape(len(candidates), -1)
+        theirs = self.free_sites(candidates).reshape(len(candidates), -1)
         left, right = np.nonzero(ours[:, :1] == theirs[:, 0])
         for column in range(1, ours.shape[1]):
             same = ours[left, column] == theirs[right, column]

@@ -45,6 +45,19 @@ def coreset(
     return rows, weights[rows] * multiples
 
 
+def evenly_spaced(order: Indices, weights: Floats, size: int) -> Indices:
+    """`size` positions, evenly spaced by weight along `order`. A heavy one is repeated."""
+    ends = np.cumsum(weights[order])
+    positions: Indices = order[np.searchsorted(ends, (np.arange(size) + 0.5) * (ends[-1] / size))]
+    return positions
+
+
+def thinned(order: Indices, weights: Floats, size: int) -> tuple[Indices, Floats]:
+    """Up to `size` distinct positions, `evenly_spaced`, and the weight that each stands for."""
+    kept, counts = np.unique(evenly_spaced(order, weights, size), return_counts=True)
+    return kept, counts * (weights.sum() / size)
+
+
 def smallest(values: Floats, count: int) -> Indices:
     """The positions of the `count` least values, ascending.
 

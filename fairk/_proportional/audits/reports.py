@@ -137,7 +137,7 @@ class ProportionalAudit(_Report, _Witnessed):
         head = f"Shortfall {self.shortfall:,} (k = {self.k:,}): "
         if self._figures is None or self.radius is None or self.deserved is None:
             return [head + "proportional. Every group round a candidate has its share of the centres."]
-        near = "none is" if not self.received else "1 is" if self.received == 1 else f"{self.received:,} are"
+        near = {0: "none is", 1: "1 is"}.get(self.received or 0, f"{self.received:,} are")
         return [
             head + f"a group that lies within {_length(self.radius, self._unit)} of "
             f"{_site(self._figures)} deserves {counted(self.deserved, 'centre')}, "
@@ -300,18 +300,14 @@ class Audit(_Report):
         )
 
     def _lines(self) -> list[str]:
-        individual = (
-            ["The individual factor is unknown: the matrix gives no distances between points."]
-            if self.individual is None
-            else self.individual._lines()
-        )
-        proportional = (
-            [
-                f"The shortfall was not audited, as k or the number of centres is over {MOST_IN_AUDIT:,}; "
-                "see audit_proportional."
-            ]
-            if self.proportional is None
-            else self.proportional._lines()
-        )
+        individual = ["The individual factor is unknown: the matrix gives no distances between points."]
+        if self.individual is not None:
+            individual = self.individual._lines()
+        proportional = [
+            f"The shortfall was not audited, as k or the number of centres is over {MOST_IN_AUDIT:,}; "
+            "see audit_proportional."
+        ]
+        if self.proportional is not None:
+            proportional = self.proportional._lines()
         service = service_lines(self._service, self._unit, self._center_ids)
         return [*proportional, *self.core._lines(), *self.jr._lines(), *individual, *service]

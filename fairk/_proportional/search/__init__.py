@@ -7,15 +7,17 @@ cuts alone, and the audit has the last word.
 
     solve         from a request to a verified result, or to a ConstraintError
     constraints/  the shortfall, JR, the core and individual fairness: the only code that tells them apart
-    constraint    what such a file must provide
     repair        the heuristic's loop: cut, move, and audit again
     exact/        proved optima, from cuts in a mixed-integer program
     moves/        cheap centres that meet given cuts
-    starts        published fair algorithms, as starting points and as the fallbacks that cannot fail
+    starts        the trials that repair starts from
+    verifier      runs the exact audits, and keeps every set of centres that it saw as a `Trial`
+    cut_set       cuts in the form that the kernels take
+    constraint    what a file in `constraints/` must provide
+    algorithms    published fair algorithms, as starting points and as the fallbacks that cannot fail
     separation    finds many cuts at a fraction of an audit's cost, with the points' `radii`
     flows         the same for the shortfall
-    verifier      runs the exact audits, and keeps every set of centres that it saw as a `Trial`
-    cuts          what a cut is, and the form in which the kernels take it
+    cuts          what a cut is
     settings      the constants
 
 Results are only ever taken from the verifier's trials. So separation and moves may sample, round and fail

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Final, Literal, NamedTuple, TypeAlias
+from typing import Any, Final, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,13 +12,11 @@ from fairk._input import checks
 from fairk._input.data import Data
 from fairk._objectives.problem import Problem
 from fairk._objectives.solution import Solution
+from fairk._proportional.search.algorithms import Algorithm, LocalMove
+from fairk._proportional.search.cuts import Cut
+from fairk._proportional.search.exact.model import ExactCuts, Model
+from fairk._proportional.search.separation import Separator
 from fairk._types import Indices
-
-if TYPE_CHECKING:  # these are handed to a constraint, and themselves hold constraints
-    from fairk._proportional.search.cuts import Cut
-    from fairk._proportional.search.exact.model import ExactCuts, Model
-    from fairk._proportional.search.separation import Separator
-    from fairk._proportional.search.starts import Algorithm, Starts
 
 BEST: Final = "best"
 
@@ -40,6 +38,7 @@ class Constraint(ABC):
     has_quorums = False  # whether its cuts are quorum cuts
     always_met: float | None = None  # a bound that can always be met if no centre is fixed
     guarantor: Algorithm | None = None  # the algorithm that meets it
+    local_move: LocalMove | None = None  # of a published local search for a small figure
 
     def read(self, value: Any, data: Data) -> float | Literal["best"] | None:
         """Check what a user passed for it. Returns the bound, BEST, or None if it is not asked for."""
@@ -101,10 +100,6 @@ class Constraint(ABC):
     def fallbacks(self) -> list[Algorithm]:
         """Algorithms to start from, after Greedy Capture, when repairing the cheapest centres has failed."""
         return []
-
-    def enter_rivals(self, starts: Starts, attempts: int) -> None:
-        """Enter what published algorithms find for this figure, so that BEST cannot lose to them."""
-        return
 
 
 Bounds: TypeAlias = Mapping[Constraint, float]

@@ -44,7 +44,7 @@ class ShortSets:
         nearer = np.nextafter(self.routing_radii, 0)
         limits = problem.data.geometry.raw_limits(nearer) * (self.routing_radii > 0)
         weights, closest = coalition_weights(
-            sample.strips, sample.weights, limits, self._vectors(sites), True, self.suspect, problem.run
+            sample.strips, sample.weights, limits, problem.free_sites(sites), True, self.suspect, problem.run
         )
         uncleared = np.flatnonzero(weights > self.suspect)
         clusters = self.found.labels[sample.rows[closest[uncleared]]]
@@ -101,11 +101,8 @@ class ShortSets:
         last = int(np.searchsorted(np.cumsum(self.rough.weights[order]), self.suspect))
         return min(float(self.routing_radii[order[min(last, len(order) - 1)]]), LARGEST)
 
-    def _vectors(self, sites: Indices) -> Array:
-        return self.problem.sites(sites)[self.problem.pinned :]
-
     def _unoccupied(self, sites: Indices) -> Indices:
         """One site for each place on which no centre stands."""
         centers = self.problem.data.sites(self.found.centers)
-        kept = first_of_each(np.concatenate([centers, self._vectors(sites)])) - len(centers)
+        kept = first_of_each(np.concatenate([centers, self.problem.free_sites(sites)])) - len(centers)
         return sites[kept[kept >= 0]]

@@ -10,8 +10,9 @@ from fairk._core.runtime.control import Run
 from fairk._input.data import Data
 from fairk._objectives.problem import Problem
 from fairk._objectives.sample import Sample
+from fairk._objectives.sampling import evenly_spaced
 from fairk._proportional.search import settings
-from fairk._proportional.search.cuts import evenly_spaced, shares_of
+from fairk._proportional.search.cuts import shares_of
 from fairk._types import Floats, Indices
 
 

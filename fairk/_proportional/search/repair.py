@@ -12,12 +12,14 @@ import numpy as np
 from fairk._objectives.cheapest import cheapest
 from fairk._objectives.covering import Covering
 from fairk._proportional.search import settings
+from fairk._proportional.search.algorithms import Algorithm, greedy_capture, radius_bisection
 from fairk._proportional.search.constraint import Bounds, Constraint
-from fairk._proportional.search.cuts import Cut, CutSet
+from fairk._proportional.search.cut_set import CutSet
+from fairk._proportional.search.cuts import Cut
 from fairk._proportional.search.moves import MeanMover, MedoidMover, Mode, RadiusMover
 from fairk._proportional.search.moves.medoids import cut_sites
 from fairk._proportional.search.separation import Separator
-from fairk._proportional.search.starts import Algorithm, Starts, greedy_capture, radius_bisection
+from fairk._proportional.search.starts import Starts
 from fairk._proportional.search.verifier import Trial, Verifier
 from fairk._types import Array
 
@@ -48,9 +50,9 @@ class Repair:
         """Any trial within the bounds. Without `fixed`, that is certain for JR and the shortfall."""
         plain = self.starts.plain
         for each, bound in bounds.items():
-            if each not in plain.findings and each.is_refuted(
-                self.separator, bound, self.verifier.solution(plain.free)
-            ):
+            if each in plain.findings:
+                continue
+            if each.is_refuted(self.separator, bound, self.verifier.solution(plain.free)):
                 plain.refuted[each] = bound
         local, minimal = settings.FIRST_MOVES
         if not self.verifier.cheapest(bounds) and len(plain.free):
@@ -73,7 +75,7 @@ class Repair:
         if not len(plain.free) or verifier.meets(plain, {**bounds, constraint: enough}):
             return
         starts = [plain, self.starts.of(greedy_capture)]
-        constraint.enter_rivals(self.starts, self.attempts)
+        self.starts.enter_rivals(constraint, settings.RIVAL_MOVES * self.attempts)
         if self.problem.data.has_point_distances:
             starts.append(self.starts.of(radius_bisection))
         self.satisfy(bounds)
@@ -111,9 +113,8 @@ class Repair:
             best = verifier.cheapest(bounds)
             if best is None or not best.rank.exceeds(plain.rank, self._close_enough(bounds)):
                 return
-            promising = (
-                best.rank.exceeds(plain.rank, settings.NOTICEABLE) and problem.k <= settings.FEW_CENTERS
-            )
+            is_costly = best.rank.exceeds(plain.rank, settings.NOTICEABLE)
+            promising = is_costly and problem.k <= settings.FEW_CENTERS
             left -= 0.5 if promising else 1
             if left < 0:
                 return
@@ -204,13 +205,11 @@ class Repair:
             free, met = self._move(free, aims or bounds, margin, mode)
             if self._too_costly(free, incumbent, bounds):
                 return False
-            # A growing margin ends the chase after ever smaller violations next to those already cut.
-            margin = (
-                min(settings.MARGIN_GROWTH * margin + settings.LEAST_MARGIN, settings.WIDEST_MARGIN)
-                if met
-                else margin / settings.MARGIN_SHRINKAGE
-            )
-            failures += not met
+            if met:  # a growing margin ends the chase after ever smaller violations next to those already cut
+                margin = min(settings.MARGIN_GROWTH * margin + settings.LEAST_MARGIN, settings.WIDEST_MARGIN)
+            else:
+                margin /= settings.MARGIN_SHRINKAGE
+                failures += 1
         return True
 
     def _add_cuts(self, free: Array, bounds: Bounds) -> bool:
@@ -228,7 +227,7 @@ class Repair:
             cuts += broken.witness_cuts(self.separator, bounds[broken], found, witness)
         for cut in self.cuts:
             cut.is_new = False
-        self.cuts = self.cuts[-3 * settings.ACTIVE_CUTS.at(self.problem.k) :] + cuts
+        self.cuts = self.cuts[-settings.REMEMBERED_CUTS * settings.ACTIVE_CUTS.at(self.problem.k) :] + cuts
         return True
 
     def _move(self, free: Array, bounds: Bounds, margin: float, mode: Mode) -> tuple[Array, bool]:
@@ -243,7 +242,8 @@ class Repair:
     def _active_cuts(self, free: Array, bounds: Bounds) -> CutSet | None:
         """The newest cuts, and those of the others that these centres come closest to breaking."""
         problem, most = self.problem, settings.ACTIVE_CUTS.at(self.problem.k)
-        cuts = [cut for cut in self.cuts if cut.constraint in bounds]
+        names = {constraint.name for constraint in bounds}
+        cuts = [cut for cut in self.cuts if cut.constraint in names]
         if len(cuts) > most:
             cuts = CutSet(problem, cuts, bounds).tightest(self.verifier.solution(free), most)
         return CutSet(problem, cuts, bounds) if cuts else None

@@ -14,11 +14,11 @@ import numpy as np
 from fairk._core.repair.separation import coalition_weights
 from fairk._objectives.problem import Problem
 from fairk._objectives.sample import Sample
-from fairk._objectives.sampling import draw, least_of_each, smallest
+from fairk._objectives.sampling import draw, least_of_each, smallest, thinned
 from fairk._objectives.solution import Solution
 from fairk._proportional.audits.kernels import distances_to
 from fairk._proportional.search import settings
-from fairk._proportional.search.cuts import View, shares_of, thinned
+from fairk._proportional.search.cuts import View, shares_of
 from fairk._proportional.search.radii import Radii
 from fairk._types import Indices
 
@@ -74,7 +74,7 @@ class Separator:
         distances = found.distances[sample.rows]
         nearer = distances / bound * (1 - settings.TIED)  # a site that only ties gains nothing
         limits = problem.data.geometry.raw_limits(nearer) * (distances > 0)
-        vectors = problem.sites(sites)[problem.pinned :]
+        vectors = problem.free_sites(sites)
         weights, closest = coalition_weights(
             sample.strips, sample.weights, limits, vectors, one_radius, settings.NOT_LARGE, problem.run
         )

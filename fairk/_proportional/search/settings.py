@@ -31,7 +31,8 @@ REACHING_PATIENCE = (2, 16)  # the fewest and the most of those rounds
 REACHING_MOVES = 6  # local ones, to repair what a round finds
 QUORUM_PATIENCE = 4  # multiplies the local moves: a quorum cut rules out little, and minimal moves are slow
 MOST_FAILURES = 2  # moves that may miss their cuts before a start is given up
-ACTIVE_CUTS = Size(100, 4)  # the cuts that a move must meet; three times as many are remembered
+ACTIVE_CUTS = Size(100, 4)  # the cuts that a move must meet
+REMEMBERED_CUTS = 3  # times as many are kept
 CUT_MEMBERS = 128  # a longer cut is thinned to this many points
 QUORUM_MEMBERS = Size(256, 12)  # the same for a quorum cut, by the centres that it deserves
 PRICE_RAISES = 24
@@ -48,6 +49,7 @@ SWAP_POOL = Size(300, 6)
 QUORUM_POOL = Size(400, 8)  # the same under quorum cuts, which leave fewer sites of any use
 MEMBER_SITES = Size(100, 2)  # candidates near the newest cuts' members, that join the pool
 BISECTIONS = 24
+RIVAL_MOVES = 3  # of a published local search, for each attempt
 
 SEPARATION_SAMPLE = Size(60_000, 100)
 SEPARATION_POINTS_PER_CENTER = 1500  # if that is fewer

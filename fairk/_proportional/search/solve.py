@@ -17,7 +17,7 @@ from fairk._input.data import Data
 from fairk._objectives import MEDIAN
 from fairk._objectives.cheapest import cheapest
 from fairk._objectives.problem import Problem
-from fairk._proportional.audits.witnesses import LENIENT, grand_mean_passes
+from fairk._proportional.audits.leniency import LENIENT, grand_mean_passes
 from fairk._proportional.search import settings
 from fairk._proportional.search.constraint import BEST, Bounds, Constraint
 from fairk._proportional.search.constraints import CONSTRAINTS, CORE

@@ -19,7 +19,8 @@ from fairk._core.runtime.control import Run
 from fairk._objectives.sample import Sample
 from fairk._objectives.swap_search import SwapSearch
 from fairk._proportional.search.constraints import CORE, SHORTFALL
-from fairk._proportional.search.cuts import Cut, CutSet, QuorumCut
+from fairk._proportional.search.cut_set import CutSet
+from fairk._proportional.search.cuts import Cut, QuorumCut
 
 
 @settings(max_examples=25)
@@ -32,11 +33,11 @@ def test_no_swap_improves_cost_plus_penalties(seed):
     for site in rng.integers(0, 60, rng.choice([0, 8])):
         rows = np.argsort(matrix[site])[: rng.integers(1, 70)]
         radius = np.full(len(rows), matrix[site, rows[-1]])
-        quorums.append(QuorumCut(SHORTFALL, site, rows, np.full(len(rows), 1 / 16), radius, 0.5, 1))
+        quorums.append(QuorumCut("shortfall", site, rows, np.full(len(rows), 1 / 16), radius, 0.5, 1))
     for site in rng.integers(0, 150, rng.choice([0, 12]) if quorums else 12):
         rows = np.argsort(matrix[site])[: rng.integers(1, 70)]
         reaches = matrix[rng.choice(rows), rows]
-        cuts.append(Cut(CORE, site, rows, np.ones(len(rows)), reaches, len(rows) // 3, 1))
+        cuts.append(Cut("core", site, rows, np.ones(len(rows)), reaches, len(rows) // 3, 1))
     cover_for = partial(CutSet(problem, quorums + cuts, {CORE: 1, SHORTFALL: 1}).cover, 0)
     prices = rng.lognormal(1, 2, len(cuts) + len(quorums))
 

@@ -12,12 +12,11 @@ from fairk._objectives.problem import Problem
 from fairk._objectives.solution import Solution
 from fairk._proportional.audits import kernels
 from fairk._proportional.search import settings
+from fairk._proportional.search.algorithms import local_capture
 from fairk._proportional.search.constraint import Constraint, Finding
 from fairk._proportional.search.cuts import Cut, View, coalition_cut
 from fairk._proportional.search.exact.model import ExactCuts, Model
 from fairk._proportional.search.separation import Separator
-from fairk._proportional.search.starts import Starts, greedy_capture
-from fairk._proportional.search.verifier import Trial, Verifier
 from fairk._types import Indices
 
 
@@ -27,6 +26,7 @@ class Core(Constraint):
     name = "core"
     noun = "core factor"
     least = 1
+    local_move = staticmethod(local_capture)
 
     def audit(self, problem: Problem, found: Solution) -> Finding:
         return Finding(*kernels.core_factor(problem.data, problem.k, found.distances, problem.run))
@@ -43,35 +43,15 @@ class Core(Constraint):
     def _cut(self, view: View, bound: float) -> Cut:
         """Its members gain over the bound, or are in the next quota or two, and may after a move."""
         ratios = gains(view.distances, view.there)
-        count = np.count_nonzero(ratios > bound) + max(
-            2 * settings.CUT_MEMBERS, int(1.5 / view.shares.mean())
-        )
+        next_most = max(2 * settings.CUT_MEMBERS, int(1.5 / view.shares.mean()))
+        count = np.count_nonzero(ratios > bound) + next_most
         least = np.partition(ratios, -count)[-count] if count < len(ratios) else 0
-        return coalition_cut(self, view, ratios >= least, view.there, ratios - bound)
+        return coalition_cut(self.name, view, ratios >= least, view.there, ratios - bound)
 
     def exact_cuts(self, model: Model, bound: float, found: Solution, witness: int) -> ExactCuts:
         return model.coalition_cuts(
             model.to_candidates, bound, found.distances[model.problem.served], witness
         )
-
-    def enter_rivals(self, starts: Starts, attempts: int) -> None:
-        for start in (starts.plain, starts.of(greedy_capture)):
-            self._local_capture(starts.verifier, start, 3 * attempts)
-
-    def _local_capture(self, verifier: Verifier, trial: Trial, moves: int) -> None:
-        """Local Capture (Chen et al.): open the site of a coalition and close the centre in least demand."""
-        problem = verifier.problem
-        for _ in range(moves):
-            site = verifier.audit(trial, self).witness
-            if site is None:
-                return
-            labels = verifier.solution(trial.free).labels
-            demand = np.bincount(labels + 1, problem.weights, 1 + problem.pinned + len(trial.free))
-            free, known = trial.free.copy(), len(verifier.trials)
-            free[demand[1 + problem.pinned :].argmin()] = problem.free_at(np.array([site]))[0]
-            trial = verifier.enter(free)
-            if len(verifier.trials) == known:
-                return
 
 
 CORE = Core()

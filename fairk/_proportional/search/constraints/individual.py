@@ -15,12 +15,12 @@ from fairk._objectives.problem import Problem
 from fairk._objectives.solution import Solution
 from fairk._proportional.audits import kernels
 from fairk._proportional.search import settings
+from fairk._proportional.search.algorithms import Algorithm, radius_bisection
 from fairk._proportional.search.constraint import Constraint, Finding
 from fairk._proportional.search.cuts import Cut, reach_of
 from fairk._proportional.search.exact.model import ExactCuts, Model
 from fairk._proportional.search.exact.program import Limit
 from fairk._proportional.search.separation import Separator
-from fairk._proportional.search.starts import Algorithm, radius_bisection
 from fairk._types import Floats, Indices
 
 
@@ -55,9 +55,8 @@ class Individual(Constraint):
             return []
         # The farthest would all lie in one place, so they are shuffled a little, those over the bound first.
         worst = np.flatnonzero(ratios > settings.NEAR_RATIO * bound)
-        jitter = np.where(ratios[worst] > bound, 1, settings.JITTER) * problem.rng.uniform(
-            settings.JITTER, 1, len(worst)
-        )
+        luck = problem.rng.uniform(settings.JITTER, 1, len(worst))
+        jitter = np.where(ratios[worst] > bound, 1, settings.JITTER) * luck
         worst = worst[np.argsort(-ratios[worst] * jitter, kind="stable")[: settings.FAR_POINTS.at(problem.k)]]
         return self._cuts(problem, radii.rows[worst], lengths[worst], bound, found)
 
@@ -74,7 +73,7 @@ class Individual(Constraint):
         if not len(missed):
             return []
         site = int(problem.candidates_near(missed[:1])[0])
-        return [Cut(self, site, rows, np.ones(len(rows)), radii, allowed=0, excess=len(missed))]
+        return [Cut(self.name, site, rows, np.ones(len(rows)), radii, allowed=0, excess=len(missed))]
 
     def exact_cuts(self, model: Model, bound: float, found: Solution, witness: int) -> ExactCuts:
         def nobody_too_far(bound: float) -> Limit:

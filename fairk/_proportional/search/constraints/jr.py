@@ -15,11 +15,11 @@ from fairk._objectives.problem import Problem
 from fairk._objectives.solution import Solution
 from fairk._proportional.audits import kernels
 from fairk._proportional.search import settings
+from fairk._proportional.search.algorithms import captured
 from fairk._proportional.search.constraint import Constraint, Finding
 from fairk._proportional.search.cuts import Cut, View, coalition_cut, worst_radius
 from fairk._proportional.search.exact.model import ExactCuts, Model
 from fairk._proportional.search.separation import Separator
-from fairk._proportional.search.starts import captured
 from fairk._types import Indices
 
 
@@ -56,7 +56,7 @@ class JustifiedRepresentation(Constraint):
     def _cut(self, view: View) -> Cut:
         radius = worst_radius(view.shares, view.there, view.distances)
         lengths = np.full(len(view.rows), radius)
-        return coalition_cut(self, view, view.there <= radius, lengths, view.distances - radius)
+        return coalition_cut(self.name, view, view.there <= radius, lengths, view.distances - radius)
 
     def exact_cuts(self, model: Model, bound: float, found: Solution, witness: int) -> ExactCuts:
         distances = found.distances[model.problem.served]

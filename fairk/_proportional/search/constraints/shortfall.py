@@ -19,6 +19,7 @@ from fairk._objectives.solution import Solution
 from fairk._proportional.audits import kernels
 from fairk._proportional.audits.witnesses import check_shortfall_size
 from fairk._proportional.search import settings
+from fairk._proportional.search.algorithms import expanding_approvals
 from fairk._proportional.search.constraint import BEST, Constraint, Finding
 from fairk._proportional.search.constraints.jr import JR
 from fairk._proportional.search.cuts import Cut, ShortSet, quorum_cut, shares_of
@@ -26,7 +27,6 @@ from fairk._proportional.search.exact.model import ExactCuts, Model
 from fairk._proportional.search.exact.program import Quorum
 from fairk._proportional.search.flows import ShortSets
 from fairk._proportional.search.separation import Separator
-from fairk._proportional.search.starts import Starts, expanding_approvals
 from fairk._types import Floats, Indices
 
 
@@ -41,10 +41,10 @@ class Shortfall(Constraint):
     guarantor = staticmethod(expanding_approvals)
 
     def read(self, value: Any, data: Data) -> float | Literal["best"] | None:
+        if value is None:
+            return None
         if not isinstance(value, str):
-            return (
-                None if value is None else min(checks.whole_number(value, self.name, 0), kernels.MOST_QUOTAS)
-            )
+            return min(checks.whole_number(value, self.name, 0), kernels.MOST_QUOTAS)
         if value != BEST:
             raise ValueError(f'shortfall must be a whole number, at least 0, or "best", not {value!r}')
         return BEST
@@ -77,9 +77,8 @@ class Shortfall(Constraint):
         )
         if short is None:
             return False
-        is_received = (Sample(problem, short.rows, short.shares).table(found.centers) <= short.radius).any(
-            axis=1
-        )
+        to_members = Sample(problem, short.rows, short.shares).table(found.centers)
+        is_received = (to_members <= short.radius).any(axis=1)
         to_others = problem.data.nearest(found.centers[~is_received], problem.run)[1]
         there = kernels.distances_to(problem.data, short.site, problem.run)
         members = kernels.jr_members(problem.data, to_others, there, short.radius)
@@ -110,7 +109,7 @@ class Shortfall(Constraint):
 
     def _cut(self, separator: Separator, short: ShortSet, bound: float) -> Cut:
         excess = short.lack - bound - settings.NOT_LARGE
-        return quorum_cut(self, separator.problem, short, excess)
+        return quorum_cut(self.name, separator.problem, short, excess)
 
     def exact_cuts(
         self, model: Model, bound: float, found: Solution, witness: kernels.Shortfall
@@ -124,9 +123,6 @@ class Shortfall(Constraint):
             for short in sets.at(model.pool, len(model.pool), settings.EXACT_QUORUMS)
         ]
         return ExactCuts([decisive, *others], decisive(bound))
-
-    def enter_rivals(self, starts: Starts, attempts: int) -> None:
-        starts.of(expanding_approvals)
 
 
 def _some_of(sets: ShortSets, sites: Indices) -> Iterator[ShortSet]:
@@ -151,7 +147,7 @@ def _quorum(model: Model, short: ShortSet, deserved: int) -> Callable[[float], Q
     members = np.searchsorted(problem.served, short.rows)
     is_near = (model.to_candidates[np.ix_(model.pool, members)] <= short.radius).any(axis=1)
     fixed_near = int((model.to_fixed[:, members] <= short.radius).any(axis=1).sum())
-    on_site = problem.coinciding(problem.sites(model.pool)[problem.pinned :], np.array([short.site]))[0]
+    on_site = problem.coinciding(problem.free_sites(model.pool), np.array([short.site]))[0]
     is_site = np.isin(np.arange(len(model.pool)), on_site)
 
     def row(bound: float) -> Quorum:

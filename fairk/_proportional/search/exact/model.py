@@ -31,11 +31,8 @@ class Model:
     def __init__(self, problem: Problem, nodes: int) -> None:
         data, served = problem.data, problem.served
         everywhere = np.arange(data.n_candidates)
-        self.problem, self.pool, self.shares = (
-            problem,
-            problem.distinct(everywhere),
-            shares_of(problem)[served],
-        )
+        self.problem, self.pool = problem, problem.distinct(everywhere)
+        self.shares = shares_of(problem)[served]
         self.to_candidates = data.table(data.centers_at(everywhere), problem.run)[:, served]  # (m, n)
         self.to_fixed = data.table(problem.fixed, problem.run)[:, served]
         to_fixed = self.to_fixed.min(axis=0, initial=np.inf)

@@ -25,7 +25,7 @@ from fairk._objectives.sample import Sample
 from fairk._objectives.settings import EXPLORING_TOLERANCE, SWAP_SAMPLE
 from fairk._objectives.swap_search import SwapSearch
 from fairk._proportional.search import settings
-from fairk._proportional.search.cuts import CutSet
+from fairk._proportional.search.cut_set import CutSet
 from fairk._proportional.search.moves.medoids import sites_for
 from fairk._proportional.search.moves.penalties import Mode, enforce
 from fairk._types import Array, Floats, Indices
@@ -142,7 +142,9 @@ class MeanMover:
         met = enforce(search, cuts, mode)
         if mode is Mode.THOROUGH or not met:
             search.shake(settings.SWAP_EFFORT, settings.SWAP_PATIENCE)
-        for _ in range(0 if mode is Mode.MINIMAL else settings.MEAN_STEPS):
+        if mode is Mode.MINIMAL:
+            return search.free, search.swaps.penalty == 0
+        for _ in range(settings.MEAN_STEPS):
             if search.swaps.penalty:
                 break
             cost = search.swaps.cost

@@ -13,7 +13,7 @@ from fairk._objectives.sample import Sample
 from fairk._objectives.settings import ACTIVE_SET, LARGEST_COST, SWAP_SAMPLE
 from fairk._objectives.swap_search import SwapSearch
 from fairk._proportional.search import settings
-from fairk._proportional.search.cuts import CutSet
+from fairk._proportional.search.cut_set import CutSet
 from fairk._proportional.search.moves.penalties import Mode, enforce, relocate
 from fairk._types import Array, Indices
 

@@ -9,7 +9,7 @@ import numpy as np
 from fairk._objectives.sampling import draw
 from fairk._objectives.swap_search import SwapSearch
 from fairk._proportional.search import settings
-from fairk._proportional.search.cuts import CutSet
+from fairk._proportional.search.cut_set import CutSet
 
 
 class Mode(Enum):
