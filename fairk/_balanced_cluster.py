@@ -10,11 +10,11 @@ from fairk._balance.assignment.final import best_assignment
 from fairk._balance.bounds.groups import read_groups
 from fairk._balance.bounds.load import Holders
 from fairk._balance.bounds.terms import Bounds, has_loads_by_center, not_fixed, read_bounds
-from fairk._balance.reach import ChosenReach, GivenReach
 from fairk._balance.request import BalanceRequest
 from fairk._balance.search.centers import balanced_centers
 from fairk._balance.search.core_factor import CoreSearch
 from fairk._balance.search.openings import Openings
+from fairk._balance.unreachable.refusals import AssignRefusals, ClusterRefusals
 from fairk._cluster import check_room, read_k
 from fairk._core.runtime.control import Run
 from fairk._input import checks
@@ -103,15 +103,15 @@ def balanced_assign(
     has_candidates = data.is_matrix or data.given_candidates is not None
     closed = data.candidate_ids if has_candidates and not data.candidate_ids.are_positions else None
     terms = request.terms(Holders(_ids_of_given(data, given, has_candidates), "centre", k, closed=closed))
-    reach = GivenReach(request, terms, given.values, run)
-    assigner, rule = request.assigner(terms, run, reach.advice), terms.rule()
+    refusals = AssignRefusals(request, terms, given.values, run)
+    assigner, rule = request.assigner(terms, run, refusals.advice), terms.rule()
     opened = np.empty(0, np.int64) if has_candidates else None
     with progress_bar(progress, "balanced_assign") as report:
         distances = assigner.distances(served, given.values)
-        reach.require_a_center(distances)
+        refusals.require_a_center(distances)
         assignment, bound, proved = best_assignment(assigner, distances, request.objective)
         if assignment is None:
-            raise reach.refusal(distances, proved)
+            raise refusals.refusal(distances, proved)
         core = None
         if request.lowers_core:
             problem = Problem(served, k, request.objective, given.values, np.random.default_rng(0), run)
@@ -208,13 +208,13 @@ def balanced_cluster(
         _check_free(data, k, pinned, request.objective.anywhere)
     terms = request.terms(Holders(holders, "candidate", k), pinned)
     problem = Problem(request.served, k, request.objective, given.values, generator, run)
-    reach = ChosenReach(request, terms, problem)
-    openings = Openings.of(terms, request.assigner(terms, run, reach.advice))
+    refusals = ClusterRefusals(request, terms, problem)
+    openings = Openings.of(terms, request.assigner(terms, run, refusals.advice))
     with progress_bar(progress, "balanced_cluster") as report:
         share = 0.3 if request.lowers_core else 1
         free, (assignment, bound, proved) = balanced_centers(problem, openings, _part(report, 0, share))
         if free is None or assignment is None:
-            raise reach.refusal(free, proved)
+            raise refusals.refusal(free, proved)
         core = None
         if request.lowers_core:
             best = _core_search(problem, openings, free).improve(assignment, _part(report, share, 1))

@@ -12,6 +12,7 @@ A call passes through the packages in this order, and each imports only from tho
 - `feasibility` finds whole counts that meet the rule, or says why there are none. It sees no distances.
 - `assignment` assigns points to given centres at low cost, and proves a lower bound on that cost.
 - `search` chooses the centres.
+- `unreachable` says why those two found no way, where some pairs are out of reach.
 
 `request` refuses what is too large before a search, and builds the result after it. `audit` compares any
 clustering with a rule, and `settings` holds the constants. The heuristics can make a result costly but never

@@ -4,18 +4,8 @@
 """
 
 import sys
-from typing import NamedTuple
 
-
-class Effort(NamedTuple):
-    """A budget that grows with the number of clusters."""
-
-    base: int
-    per_cluster: int
-
-    def of(self, k: int) -> int:
-        return self.base + self.per_cluster * k
-
+from fairk._objectives.settings import Size
 
 # Limits on a request. They are documented, and larger requests are refused.
 
@@ -79,7 +69,8 @@ PIVOT_SAMPLE = 64  # values whose median is a bisection's pivot, or an origin
 BLOCK_ENTRIES, FEWEST_IN_BLOCK = 2**20, 16  # distances worked on at once, and centres measured at once
 MOST_RESCALINGS = 12
 MOST_ROUNDS = 200  # linear programs in one relaxation
-RADIUS_ROUNDS = 40  # the same, where only feasibility is asked
+RESCALED_ROUNDS = 3  # that a shorter one may add, to repeat a program at a better scale
+RADIUS_ROUNDS = 40  # in a relaxation that asks only for feasibility
 SAMPLE_ROUNDS = 4  # and on the sample that finds the first prices
 SOLVER_ITERATIONS, ITERATIONS_PER_VARIABLE = 1000, 20  # together, what HiGHS may take on a linear program
 FRESH_ROUNDS = 8  # rounds that aggregate afresh; later ones only split, which must end
@@ -99,8 +90,8 @@ ROUNDING_NODES, PACKING_NODES = 500, 2000
 MOST_COMPARED = 2_000_000  # points × clusters, among which like points are sought for an integer program
 EXCHANGE_ROUTES = 24, 96, 384  # into each cluster, in one attempt after another
 EXCHANGE_PATIENCE = 100  # dead ends in one attempt, with no gain
-EXCHANGE_EFFORT = Effort(10**8, 10**6)  # in one `Exchanger.repair`
-PERTURBING_EFFORT, TRIALS_PER_ROUTE = Effort(5 * 10**7, 2 * 10**5), 10
+EXCHANGE_EFFORT = Size(10**8, 10**6)  # in one `Exchanger.repair`
+PERTURBING_EFFORT, TRIALS_PER_ROUTE = Size(5 * 10**7, 2 * 10**5), 10
 FILLING_TRADES, FILLING_SWING = 32, 4  # each way, in a knapsack; the heaviest points by which its sums stray
 FILLING_WORK, MOST_FILLING_WORK = 2e8, 2e9  # entries of its tables: in all attempts, or in the only one
 FILLING_ROOM = 0.05  # points a cluster, under which it is tried beside bounds on groups

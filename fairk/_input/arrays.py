@@ -175,7 +175,9 @@ def weights(value: Any, n: int, named: Callable[[int], str] | None = None) -> Fl
     bad = ~((array >= 0) & (array < np.inf))
     if bad.any():
         row = first_row(bad)
-        cause = "NaN" if np.isnan(array[row]) else "negative" if array[row] < 0 else "infinite"
+        cause = "negative" if array[row] < 0 else "infinite"
+        if np.isnan(array[row]):
+            cause = "NaN"
         where = named(row) if named else row_name(value, row)
         raise ValueError(f"sample_weight is {cause} in {where}; weights must be finite and at least 0")
     if not array.any():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,44 @@ import numpy as np
 from fairk._types import Array
 
 
+def _is_arrow_table(value: Any) -> bool:
+    """Its `columns` are the arrays themselves, and not their names."""
+    return hasattr(type(value), "column_names")
+
+
 def column_names(value: Any) -> tuple[Any, ...] | None:
     """A frame's column names. None for arrays, and for the 0, 1, 2... of a frame that was given none."""
-    is_arrow = hasattr(type(value), "column_names")  # an Arrow table's `columns` are the arrays themselves
-    names = tuple(value.column_names if is_arrow else getattr(value, "columns", ()))
+    names = tuple(value.column_names if _is_arrow_table(value) else getattr(value, "columns", ()))
     return None if names == tuple(range(len(names))) else names
+
+
+def table_columns(table: Any, name: str, rows: tuple[type, ...]) -> dict[Hashable, Any] | None:
+    """A table's columns, by name or else by position. None if it is no table, as a list of `rows` is."""
+    if isinstance(table, Mapping):
+        return dict(table)
+    names = getattr(getattr(table, "dtype", None), "names", None)
+    if _is_arrow_table(table):
+        names = list(table.column_names)
+    elif names is None and hasattr(type(table), "columns"):
+        names = list(table.columns)
+    if names is not None:
+        if len(set(names)) < len(names):
+            raise ValueError(f"{name} has two columns of the same name: {names}")
+        return {column: table[column] for column in names}
+    if isinstance(table, np.ndarray) and table.ndim == 2:
+        return dict(enumerate(np.asarray(table).T if isinstance(table, np.matrix) else table.T))
+    if isinstance(table, list | tuple) and table and isinstance(table[0], rows):
+        first: Any = table[0]
+        for row, cells in enumerate(table):
+            if not isinstance(cells, list | tuple | np.ndarray) or len(cells) != len(first):
+                raise ValueError(f"{name} has rows of different lengths, first at row {row}")
+        return dict(enumerate(zip(*table, strict=True)))
+    return None
 
 
 def decoded(value: Any) -> Any:
     """An Arrow column or table without dictionary encoding, under which NumPy reads a null as some value."""
-    if hasattr(type(value), "column_names") and hasattr(value, "from_arrays"):
+    if _is_arrow_table(value) and hasattr(value, "from_arrays"):
         return value.from_arrays(list(map(decoded, value.columns)), value.column_names)
     if hasattr(type(value), "null_count") and hasattr(getattr(value, "type", None), "index_type"):
         return value.cast(value.type.value_type)

@@ -67,13 +67,11 @@ def balance(audit: BalanceAudit, attribute: Any = None, *, ax: Axes | None = Non
         subject = "Make-up" + (f" by {plain(attribute)}" if isinstance(attribute, str) else "")
         ax.yaxis.set_major_formatter(PercentFormatter(1))
         if has_loads:
-            scale = max(each.upper.max() for each in bars) / (
-                max(loads.heights.max(), loads.upper.max()) or 1
-            )
+            tallest = max(loads.heights.max(), loads.upper.max()) or 1
+            scale = max(each.upper.max() for each in bars) / tallest
             bars, subject = [*bars, loads.times(scale)], f"{subject} and loads"
-            ax.secondary_yaxis("right", functions=(lambda y: y / scale, lambda y: y * scale)).set_ylabel(
-                "load"
-            )
+            right = ax.secondary_yaxis("right", functions=(lambda y: y / scale, lambda y: y * scale))
+            right.set_ylabel("load")
     handles, labels = _draw(ax, bars)
     ticks = np.arange(len(counts))[:: 1 + len(counts) // (25 if len(counts) < 25 else 12)]
     ax.set_xticks(ticks, [plain(audit.clusters[row]) for row in ticks])
@@ -102,10 +100,8 @@ def _loads(audit: BalanceAudit) -> _Bars:
     lower, upper = audit.lower_loads, audit.upper_loads
     for attribute, groups in audit.groups.items():
         if len(groups) == 1:  # its count is the load
-            lower, upper = (
-                np.maximum(lower, audit.lower[attribute][:, 0]),
-                np.minimum(upper, audit.upper[attribute][:, 0]),
-            )
+            lower = np.maximum(lower, audit.lower[attribute][:, 0])
+            upper = np.minimum(upper, audit.upper[attribute][:, 0])
     top = np.where(upper < np.inf, audit.loads.sum(), audit.loads.max())
     return _bars(audit, "load", "grey", audit.loads, lower, upper, top)
 
@@ -113,11 +109,9 @@ def _loads(audit: BalanceAudit) -> _Bars:
 def _shares(audit: BalanceAudit, attribute: Any) -> list[_Bars]:
     groups, sizes = audit.groups[attribute], np.where(audit.loads > 0, audit.loads, max(audit.loads.max(), 1))
     colors = plt.get_cmap("tab10" if len(groups) <= 10 else "tab20")
-    tables = audit.counts[attribute], audit.lower[attribute], audit.upper[attribute]
+    held, lower, upper = audit.counts[attribute], audit.lower[attribute], audit.upper[attribute]
     return [
-        _bars(audit, plain(group), colors(j), tables[0][:, j], tables[1][:, j], tables[2][:, j], sizes).times(
-            1 / sizes
-        )
+        _bars(audit, plain(group), colors(j), held[:, j], lower[:, j], upper[:, j], sizes).times(1 / sizes)
         for j, group in enumerate(groups)
     ]
 

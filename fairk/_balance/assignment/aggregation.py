@@ -72,9 +72,8 @@ class Aggregates(NamedTuple):
         stretches = np.argsort(stops, kind="stable")
         middles = masses[order].cumsum() - masses[order] / 2
         stretch = stretches[np.minimum(np.searchsorted(stops[stretches], middles), len(stops) - 1)]
-        is_own = (
-            np.append(source, np.arange(len(self.sizes)))[stretch] == self.of_point[order]
-        )  # but for rounding
+        owners = np.append(source, np.arange(len(self.sizes)))
+        is_own = owners[stretch] == self.of_point[order]  # true of all, but for rounding
         labels = np.empty(len(order), np.int64)
         labels[order] = np.where(is_own, ends[stretch], self.homes[self.of_point[order]])
         return labels
@@ -131,9 +130,8 @@ def split(
     """
     of_point = aggregates.of_point
     together = np.where(aggregates.routes, aggregates.reduced_costs(prices), 0).min(axis=1, initial=0)
-    apart = (
-        np.bincount(of_point, np.minimum(margins, 0) * costs.people.weights, len(together)) / aggregates.sizes
-    )
+    savings = np.minimum(margins, 0) * costs.people.weights
+    apart = np.bincount(of_point, savings, len(together)) / aggregates.sizes
     gains = (together - apart > least_gain)[of_point]
     if not gains.any():
         return None

@@ -22,9 +22,8 @@ class Costs(NamedTuple):
     """An assignment costs `offset`, as if all went to their nearest centre, plus each person's regret."""
 
     table: Array  # (n, k), in float32. Inf forbids a pair
-    ends: (
-        Array | None
-    )  # if the table has only shortlists, the cluster of each entry. The first for a cluster counts
+    # If the table has only shortlists, the cluster of each entry. The first for a cluster counts.
+    ends: Array | None
     k: int
     people: People
     offset: float

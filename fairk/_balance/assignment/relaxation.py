@@ -24,6 +24,8 @@ from fairk._core.balance import pricing
 from fairk._core.balance.transport import Transport
 from fairk._types import Floats, Indices
 
+HIGHEST_PENALTY = settings.COST_RANGE**2 * settings.LARGEST_ENTRY
+
 
 class Relaxed(NamedTuple):
     """Where a relaxation ended. The least regret of a fractional assignment is from `bound` to `value`."""
@@ -58,73 +60,134 @@ def relax(
     """Move `transport` on until the rows are met and the value is within the share `gap` of the bound.
 
     An infinite `gap` asks only whether the rows can be met. It stops after `rounds` linear programs, not
-    counting up to three that are repeated at a better scale.
+    counting a few that are repeated at a better scale.
     """
     if not limits.rule.bounds_groups:
         return _within_loads(costs, limits, transport)
-    people, labels = costs.people, transport.labels
-    state = Relaxed(
-        transport=transport,
-        counts=people.count(labels, costs.k).astype(float),
-        value=np.inf,
-        bound=0.0,
-        multipliers=np.zeros(len(limits.limits)),
-        met=False,
-    )
-    n, fresh, penalty = people.total, True, 0.0
-    prices = transport.prices
-    for round_ in range(min(rounds + 3, settings.MOST_ROUNDS)):
-        if fresh:
-            start, before = costs.regret(labels), people.count(labels, costs.k)
-            level = (start + costs.baseline) / n or 1.0  # about what a point pays
-            spread = min(float(np.ptp(prices, axis=1).max()), settings.HEADROOM * level)
-            penalty = penalty or settings.PENALTY_GROWTH * (level + spread)
-            aggregates = aggregated(costs, labels, prices, by_type=state.dealt is not None)
-        unit = max(level, penalty / settings.COST_RANGE)
-        flow = _solved(aggregates, limits, unit, penalty, min(gap / 4, settings.STEP_GAP))
-        if flow is None:
-            break
+    return _Refinement(costs, limits, transport).run(gap, rounds)
 
-        prices, constant = limits.priced(flow.multipliers)
-        others, margins = pricing.best_moves(costs.table, people.strata, people.shares, prices, labels)
-        bound = start + constant + float((prices.T * before).sum()) + people.weigh(np.minimum(margins, 0))
-        value = start + flow.change
-        state = state._replace(counts=flow.counts, value=value, met=flow.excess <= settings.ROWS_MET)
-        if flow.moved is not None:
-            state = state._replace(dealt=aggregates.dealt(flow.moved, people.weights, margins))
-        if bound > state.bound:
-            state = state._replace(bound=bound, multipliers=flow.multipliers)
-        if state.met:
-            if gap == np.inf or value - state.bound <= gap * costs.scale(value) + 2 * flow.error:
+
+class _Priced(NamedTuple):
+    """What a program's prices say of all the points."""
+
+    prices: Floats  # (types, k)
+    others: Indices  # each point's next best cluster
+    margins: Floats  # what it would pay more there
+    bound: float
+
+
+class _Refinement:
+    """`relax` under bounds on groups: one linear program a round, over ever finer aggregates."""
+
+    def __init__(self, costs: Costs, limits: Limits, transport: Transport) -> None:
+        self.costs, self.limits, self.transport = costs, limits, transport
+        labels = transport.labels
+        self.state = Relaxed(
+            transport=transport,
+            counts=costs.people.count(labels, costs.k).astype(float),
+            value=np.inf,
+            bound=0.0,
+            multipliers=np.zeros(len(limits.limits)),
+            met=False,
+        )
+        self.penalty = 0.0  # for missing a row by one person
+        self._aggregate(labels, transport.prices)
+
+    def run(self, gap: float, rounds: int) -> Relaxed:
+        costs, limits = self.costs, self.limits
+        for round_ in range(min(rounds + settings.RESCALED_ROUNDS, settings.MOST_ROUNDS)):
+            unit = max(self.level, self.penalty / settings.COST_RANGE)
+            flow = _solved(self.aggregates, limits, unit, self.penalty, min(gap / 4, settings.STEP_GAP))
+            if flow is None:
                 break
-        elif _refutes(costs, limits, flow.multipliers):
-            return state._replace(multipliers=flow.multipliers, impossible=True)
-        elif value + penalty * flow.excess - bound <= settings.PENALTY_GAP * penalty * flow.excess:
-            penalty *= settings.PENALTY_GROWTH  # paying it is nearly the best there is, so it is too low
-
-        reached = costs.scale(value) / n
-        if reached > 0 and not 1 / settings.LEVEL_DRIFT < reached / level < settings.LEVEL_DRIFT:
-            if state.met:
-                penalty *= min(1, reached / level)
+            priced = self._priced(flow)
+            self._record(flow, priced)
+            if self.state.met:
+                if self._is_within(gap, flow):
+                    break
+            elif _refutes(costs, limits, flow.multipliers):
+                return self.state._replace(multipliers=flow.multipliers, impossible=True)
             else:
-                penalty = max(penalty, settings.PENALTY_GROWTH * reached)
-            level, fresh = reached, False
-            continue
-        if round_ + 1 >= rounds:
-            break
-        moved_far = np.abs(flow.counts - before).sum() > flow.counts.size
-        fresh = moved_far and round_ < settings.FRESH_ROUNDS and costs.table.size > settings.SMALL_TABLE
-        fresh = fresh and (state.met or state.dealt is None)  # prices that are penalties would mislead
-        if fresh and state.dealt is not None:
-            labels = state.dealt
-        elif fresh:
-            meet_counts(transport, people, flow.counts)
-            labels, prices = transport.labels, transport.prices
-        elif finer := split(aggregates, costs, prices, others, margins, settings.EXACT_GAP * unit):
-            aggregates = finer
-        elif state.met or penalty > settings.COST_RANGE**2 * settings.LARGEST_ENTRY:
-            break
-    return state
+                self._raise_penalty_if_low(flow, priced.bound)
+            if self._rescale():
+                continue
+            if round_ + 1 >= rounds:
+                break
+            if round_ < settings.FRESH_ROUNDS and self._should_start_afresh(flow):
+                self._start_afresh(flow, priced.prices)
+            elif not self._split(priced, unit) and (self.state.met or self.penalty > HIGHEST_PENALTY):
+                break
+        return self.state
+
+    def _aggregate(self, labels: Indices, prices: Floats) -> None:
+        """Form the aggregates at these labels, from which the next programs move people."""
+        costs = self.costs
+        self.labels, self.regret = labels, costs.regret(labels)
+        self.counts = costs.people.count(labels, costs.k)
+        self.level = (self.regret + costs.baseline) / costs.people.total or 1.0  # about what a point pays
+        spread = min(float(np.ptp(prices, axis=1).max()), settings.HEADROOM * self.level)
+        self.penalty = self.penalty or settings.PENALTY_GROWTH * (self.level + spread)
+        self.aggregates = aggregated(costs, labels, prices, by_type=self.state.dealt is not None)
+
+    def _priced(self, flow: Flow) -> _Priced:
+        table, people = self.costs.table, self.costs.people
+        prices, constant = self.limits.priced(flow.multipliers)
+        others, margins = pricing.best_moves(table, people.strata, people.shares, prices, self.labels)
+        staying = self.regret + constant + float((prices.T * self.counts).sum())
+        return _Priced(prices, others, margins, staying + people.weigh(np.minimum(margins, 0)))
+
+    def _record(self, flow: Flow, priced: _Priced) -> None:
+        """Keep the program's counts, and its bound if that is the best so far."""
+        met = flow.excess <= settings.ROWS_MET
+        self.state = self.state._replace(counts=flow.counts, value=self.regret + flow.change, met=met)
+        if flow.moved is not None:
+            dealt = self.aggregates.dealt(flow.moved, self.costs.people.weights, priced.margins)
+            self.state = self.state._replace(dealt=dealt)
+        if priced.bound > self.state.bound:
+            self.state = self.state._replace(bound=priced.bound, multipliers=flow.multipliers)
+
+    def _is_within(self, gap: float, flow: Flow) -> bool:
+        value = self.state.value
+        return gap == np.inf or value - self.state.bound <= gap * self.costs.scale(value) + 2 * flow.error
+
+    def _raise_penalty_if_low(self, flow: Flow, bound: float) -> None:
+        """It is too low if paying it is nearly the best there is."""
+        gap = self.state.value + self.penalty * flow.excess - bound
+        if gap <= settings.PENALTY_GAP * self.penalty * flow.excess:
+            self.penalty *= settings.PENALTY_GROWTH
+
+    def _rescale(self) -> bool:
+        """Move the level to the program's value if the two are far apart. Returns whether they were."""
+        reached = self.costs.scale(self.state.value) / self.costs.people.total
+        if not reached > 0 or 1 / settings.LEVEL_DRIFT < reached / self.level < settings.LEVEL_DRIFT:
+            return False
+        if self.state.met:
+            self.penalty *= min(1, reached / self.level)
+        else:
+            self.penalty = max(self.penalty, settings.PENALTY_GROWTH * reached)
+        self.level = reached
+        return True
+
+    def _should_start_afresh(self, flow: Flow) -> bool:
+        """Whether the program moved so many that new aggregates will do better than finer ones."""
+        if self.state.dealt is not None and not self.state.met:  # prices that are penalties would mislead
+            return False
+        has_moved_far = np.abs(flow.counts - self.counts).sum() > flow.counts.size
+        return bool(has_moved_far and self.costs.table.size > settings.SMALL_TABLE)
+
+    def _start_afresh(self, flow: Flow, prices: Floats) -> None:
+        if self.state.dealt is not None:
+            self._aggregate(self.state.dealt, prices)
+        else:
+            meet_counts(self.transport, self.costs.people, flow.counts)
+            self._aggregate(self.transport.labels, self.transport.prices)
+
+    def _split(self, priced: _Priced, unit: float) -> bool:
+        """Split the aggregates whose members disagree. Returns whether there were any."""
+        prices, others, margins, _ = priced
+        finer = split(self.aggregates, self.costs, prices, others, margins, settings.EXACT_GAP * unit)
+        self.aggregates = finer or self.aggregates
+        return finer is not None
 
 
 def _within_loads(costs: Costs, limits: Limits, transport: Transport) -> Relaxed:

@@ -118,14 +118,12 @@ def _filled(costs: Costs, limits: Limits, relaxed: Relaxed) -> Assignment | None
 def _perturbed(costs: Costs, limits: Limits, relaxed: Relaxed, found: Assignment, run: Run) -> Assignment:
     exchange = _exchange(costs, limits, relaxed, found.labels, settings.EXCHANGE_ROUTES[0], run)
     exchange.search.perturb(
-        settings.TRIALS_PER_ROUTE * len(exchange.movable), settings.PERTURBING_EFFORT.of(limits.k)
+        settings.TRIALS_PER_ROUTE * len(exchange.movable), settings.PERTURBING_EFFORT.at(limits.k)
     )
     labels = exchange.labels
-    return (
-        _cheaper(found, _assignment(costs, relaxed, labels))
-        if limits.rule.accepts(labels, limits.k)
-        else found
-    )
+    if not limits.rule.accepts(labels, limits.k):
+        return found
+    return _cheaper(found, _assignment(costs, relaxed, labels))
 
 
 def _exchange(

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from fairk._balance import settings
-from fairk._balance.bounds.head_counts import HeadCounts, could_be_counts, is_plainly_counts, table_columns
+from fairk._balance.bounds.head_counts import HeadCounts, could_be_counts, is_plainly_counts
 from fairk._balance.bounds.people import People, sums_by
-from fairk._input import arrays
+from fairk._input import arrays, frames
 from fairk._input.labels import categories
 from fairk._input.row_labels import RowLabels, matched_rows
 from fairk._types import Array, Floats, Indices
@@ -136,7 +136,7 @@ def read_groups(
     if type(groups).__module__.startswith("fairk."):
         raise TypeError(f"groups must hold the points' groups, not {groups!r:.60}; pass bounds as bounds=...")
     matched_rows(rows, groups=groups)
-    columns = table_columns(groups, "groups", (list, np.ndarray))  # a tuple can be hashed, so is one label
+    columns = frames.table_columns(groups, "groups", (list, np.ndarray))  # a tuple is one label
     if columns is None:
         name = getattr(groups, "name", None)
         columns = {0 if name is None or name == "" else name: groups}

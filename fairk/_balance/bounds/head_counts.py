@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -43,7 +43,7 @@ class HeadCounts:
     def __init__(self, table: Any) -> None:
         labelled = matched_rows(table=table)
         self._labelled = labelled[0].labels.to_series() if labelled else None  # to check the rows' order
-        columns = table_columns(table, "table", (list, tuple, np.ndarray))
+        columns = frames.table_columns(table, "table", (list, tuple, np.ndarray))
         if not columns:
             raise ValueError(
                 "table must have a row for each point and a column for each group; for one number a point, "
@@ -92,30 +92,6 @@ def _column_of_totals(counts: Floats) -> int | None:
         return None
     make_ups = np.unique((counts[sums > 0] / sums[sums > 0, None]).round(3), axis=0)
     return column if len(make_ups) > settings.FEW_LABELS else None
-
-
-def table_columns(table: Any, name: str, rows: tuple[type, ...]) -> dict[Hashable, Any] | None:
-    """A table's columns, by name or else by position. None if it is no table, as a list of `rows` is."""
-    if isinstance(table, Mapping):
-        return dict(table)
-    names = getattr(getattr(table, "dtype", None), "names", None)
-    if hasattr(type(table), "column_names"):  # Arrow's `columns` are the arrays themselves
-        names = list(table.column_names)
-    elif names is None and hasattr(type(table), "columns"):
-        names = list(table.columns)
-    if names is not None:
-        if len(set(names)) < len(names):
-            raise ValueError(f"{name} has two columns of the same name: {names}")
-        return {column: table[column] for column in names}
-    if isinstance(table, np.ndarray) and table.ndim == 2:
-        return dict(enumerate(np.asarray(table).T if isinstance(table, np.matrix) else table.T))
-    if isinstance(table, list | tuple) and table and isinstance(table[0], rows):
-        first: Any = table[0]
-        for row, cells in enumerate(table):
-            if not isinstance(cells, list | tuple | np.ndarray) or len(cells) != len(first):
-                raise ValueError(f"{name} has rows of different lengths, first at row {row}")
-        return dict(enumerate(zip(*table, strict=True)))
-    return None
 
 
 def could_be_counts(labels: tuple[Hashable, ...]) -> bool:

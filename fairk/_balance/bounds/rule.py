@@ -157,10 +157,8 @@ class Rule:
         """A rule with the same whole counts and fewer fractional ones. `occupied` forbids empty clusters."""
         rule = self
         if (step := self.people.step) > self.tolerance:
-            slack, allowance = (
-                0 if self.reference is Reference.ONE else self.slack,
-                self.slack + self.tolerance,
-            )
+            slack = 0 if self.reference is Reference.ONE else self.slack
+            allowance = self.slack + self.tolerance
             counts, loads = (
                 Range(
                     np.maximum(np.ceil((lower - allowance) / step), 0) * step + slack,
@@ -205,10 +203,8 @@ class Rule:
         """The bounds on a (k, groups) tally and, in a last column, on the loads; without the slack."""
         loads, (lower, upper) = self.groups.loads(tally)[:, None], self.counts
         if self.reference is Reference.SIZE:
-            lower, upper = (
-                np.maximum(lower, self.shares.lower * loads),
-                np.minimum(upper, self.shares.upper * loads),
-            )
+            lower = np.maximum(lower, self.shares.lower * loads)
+            upper = np.minimum(upper, self.shares.upper * loads)
         if self.balance:
             largest = np.maximum.reduceat(tally, self.groups.starts[:-1], axis=1)[:, self.groups.attribute_of]
             lower, upper = np.maximum(lower, self.balance * largest), np.minimum(upper, largest)
@@ -225,11 +221,9 @@ class Rule:
     def violation(self, misses: Floats) -> float:
         """The worst of those misses as it is reported: 0 if it is within the tolerance."""
         worst = float(misses.max())
-        return (
-            round(worst, 1 - math.floor(math.log10(min(self.tolerance, 1e-9))))
-            if worst > self.tolerance
-            else 0.0
-        )
+        if worst > self.tolerance:
+            return round(worst, 1 - math.floor(math.log10(min(self.tolerance, 1e-9))))
+        return 0.0
 
     def allows(self, counts: Array) -> bool:
         """Whether (k, types) counts meet the rule. They may be fractions, whose sums are rounded."""
@@ -279,10 +273,8 @@ class Rule:
         column, allowance = references[:, None], self.slack + self.tolerance
         lower, upper = (np.zeros(column.shape) + side for side in self.counts)
         if self.reference is Reference.SIZE:
-            lower, upper = (
-                np.maximum(lower, self.shares.lower * column),
-                np.minimum(upper, self.shares.upper * column),
-            )
+            lower = np.maximum(lower, self.shares.lower * column)
+            upper = np.minimum(upper, self.shares.upper * column)
         elif self.reference is Reference.LARGEST:
             lower = np.maximum(lower, self.balance * column)
         fewest = np.ceil(np.clip(lower - allowance, self.least, settings.HUGE_COUNT))

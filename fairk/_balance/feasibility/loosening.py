@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,15 +18,25 @@ from fairk._types import Array
 Loosened = tuple[Bound, str]  # and the change in words
 
 
-def rounded(value: float, up: bool, digits: int) -> float:
+def rounded(value: float, digits: int, *, up: bool) -> float:
     """Rounded up or down to this many significant digits, or to a whole number if that keeps more."""
     if value <= 0:
         return 0.0
     exponent = math.floor(math.log10(value)) + 1
     step = 10.0 ** max(min(exponent - digits, 0), exponent - 10)
-    return float(
-        f"{(math.ceil(value / step - 1e-12) if up else math.floor(value / step + 1e-12)) * step:.12g}"
-    )
+    steps = math.ceil(value / step - 1e-12) if up else math.floor(value / step + 1e-12)
+    return float(f"{steps * step:.12g}")
+
+
+def least_slack(low: float, high: float, works: Callable[[float], bool]) -> float:
+    """The least round slack that a short bisection finds to work, given that `high` does and `low` not."""
+    for _ in range(settings.SLACK_BISECTIONS):
+        middle = rounded((low + high) / 2, 2, up=True)
+        if middle == high or works(middle):
+            high = middle
+        else:
+            low = middle
+    return high
 
 
 def loosened(bound: Bound, rule: Rule, tally: Array) -> Loosened | None:
@@ -34,7 +45,7 @@ def loosened(bound: Bound, rule: Rule, tally: Array) -> Loosened | None:
         return _load(bound, rule, tally)
     groups, occupied = rule.groups, tally[tally.any(axis=1)]
     if isinstance(bound, Balance):
-        balance = rounded(groups.balance(tally), False, 3)
+        balance = rounded(groups.balance(tally), 3, up=False)
         return (Balance(balance), repr(Balance(balance))) if balance else None
     if isinstance(bound, Counts):
         return _by_group(bound, rule, tally, tally)
@@ -44,7 +55,7 @@ def loosened(bound: Bound, rule: Rule, tally: Array) -> Loosened | None:
     shares = bound._shares(groups)
     if not ((held > 0).all() and shares.all()):
         return None
-    ratio = rounded(float(np.minimum(held / shares, shares / held).min()), False, 3)
+    ratio = rounded(float(np.minimum(held / shares, shares / held).min()), 3, up=False)
     return Parity(ratio, bound.shares), f"Parity({ratio!r}{'' if bound.shares is None else ', shares=...'})"
 
 
@@ -54,10 +65,10 @@ def _by_group(bound: Shares | Counts, rule: Rule, tally: Array, held: Array) -> 
     for group in np.flatnonzero(rule.misses(tally)[:, :-1].max(axis=0) > rule.slack + rule.tolerance):
         sides = []
         if (least := float(held[:, group].min())) < lower[group]:
-            lower[group] = rounded(least, False, 3)
+            lower[group] = rounded(least, 3, up=False)
             sides.append(f"lower={lower[group]:.12g}")
         if (most := float(held[:, group].max())) > upper[group]:
-            upper[group] = rounded(most, True, 3)
+            upper[group] = rounded(most, 3, up=True)
             sides.append(f"upper={upper[group]:.12g}")
         changes.append(f"{' and '.join(sides)} for {groups.name(int(group))}")
     if len(changes) > settings.MOST_CHANGES:
@@ -84,18 +95,17 @@ def _load(bound: Load, rule: Rule, tally: Array) -> Loosened | None:
         if not missed.any():
             continue
         if isinstance(sides[name], float):
-            sides[name] = rounded(float((loads.max() if up else loads.min()) / unit), up, 3)
+            sides[name] = rounded(float((loads.max() if up else loads.min()) / unit), 3, up=up)
             continue
         if not limits[missed].all():
             return None
         ratios = loads[missed] / limits[missed]
-        factor = rounded(float(ratios.max() if up else ratios.min()), up, 3)
+        factor = rounded(float(ratios.max() if up else ratios.min()), 3, up=up)
         side = sides[name]
-        sides[name] = (
-            np.multiply(side, factor)
-            if isinstance(side, tuple)
-            else {key: side[key] * factor for key in side}
-        )
+        if isinstance(side, tuple):
+            sides[name] = np.multiply(side, factor)
+        else:
+            sides[name] = {key: side[key] * factor for key in side}
         factors.append(f"every {name} load multiplied by {factor:.12g}")
     changed = Load(relative=bound.relative, **sides)
     if not bound._by_center:

@@ -67,12 +67,12 @@ class Exchange:
         (points, ends, costs, reduced), people, members = routes, limits.rule.people, limits.rows.members
         taken = np.flatnonzero(ends == labels[points])
         self.start, self.movable = labels, points[taken]
-        self.effort = settings.EXCHANGE_EFFORT.of(limits.k)
+        self.effort = settings.EXCHANGE_EFFORT.at(limits.k)
         some = people.subset(self.movable)
-        adding = members.toarray().T
-        adds = (
-            adding[some.strata] * some.weights[:, None] if some.heads is None else (members @ some.heads.T).T
-        )
+        if some.heads is None:
+            adds = members.toarray().T[some.strata] * some.weights[:, None]
+        else:
+            adds = (members @ some.heads.T).T
         self.search = Exchanger(
             Routes(
                 points=np.searchsorted(self.movable, points),
@@ -210,10 +210,11 @@ def find_packing(rule: Rule, k: int, run: Run, thorough: bool) -> Verdict:
             return verdict
     if not thorough or rule.n * k > settings.MOST_COMPARED:
         return Verdict(None)
-    for _ in range(settings.FILLING_DRAWS if can_fill(rule, k) else 0):
-        costs = rng.random((rule.n, k)) * (labels[:, None] != np.arange(k))  # with no distances, any will do
-        if (full := filled(rule, k, labels, costs, None)) is not None:
-            return _verdict(rule, full, k)
+    if can_fill(rule, k):
+        for _ in range(settings.FILLING_DRAWS):  # with no distances, any costs will do
+            costs = rng.random((rule.n, k)) * (labels[:, None] != np.arange(k))
+            if (full := filled(rule, k, labels, costs, None)) is not None:
+                return _verdict(rule, full, k)
     return best_packing(limits, np.zeros((rule.n, k)), None, settings.PACKING_NODES, settings.MOST_INTEGERS)
 
 

@@ -7,7 +7,7 @@ the caller's `advice` has the last word.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -21,7 +21,7 @@ from fairk._balance.bounds.terms import Terms, described
 from fairk._balance.feasibility.causes import amount, cause_of
 from fairk._balance.feasibility.counts import Verdict, spread
 from fairk._balance.feasibility.decision import find_counts
-from fairk._balance.feasibility.loosening import loosened, rounded
+from fairk._balance.feasibility.loosening import least_slack, loosened, rounded
 from fairk._balance.feasibility.packing import dealt
 from fairk._core.runtime.control import Run
 from fairk._results import ConstraintError, counted
@@ -144,9 +144,8 @@ def _works(terms: Terms, run: Run, quickly: bool = False) -> bool:
     """Whether a short search finds a way."""
     rule = terms.rule()
     size = terms.k * (len(rule.groups.of_type) if rule.people.masses is None else rule.n)
-    return (
-        _verdict(terms, rule, run, thorough=size <= settings.EXACT_CELLS and not quickly).counts is not None
-    )
+    thorough = size <= settings.EXACT_CELLS and not quickly
+    return _verdict(terms, rule, run, thorough).counts is not None
 
 
 def _other_k(terms: Terms, most_k: int, fits: Callable[[Terms], bool]) -> list[Change]:
@@ -154,59 +153,65 @@ def _other_k(terms: Terms, most_k: int, fits: Callable[[Terms], bool]) -> list[C
     if terms.is_by_center and not terms.chooses_centers:
         return []
     rule = terms.rule_of_all()
-    whole, sizes = (
-        replace(rule, loads=rule.loads.envelope).for_whole_points(terms.chooses_centers),
-        rule.groups.sizes,
-    )
     first = max(1, 0 if terms.fixed is None else len(terms.fixed))
+    fewest, most = _plausible_ks(terms, rule, first, most_k)
 
-    def works(count: int) -> bool:
-        return first <= count <= min(rule.n, most_k) and fits(terms.with_k(count))
+    def works(k: int) -> bool:
+        return first <= k <= min(rule.n, most_k) and fits(terms.with_k(k))
 
+    def first_from(k: int, shares: Iterable[float]) -> int | None:
+        return next(filter(works, (k + math.ceil(k * share) for share in shares)), None)
+
+    if fewest > most:  # whole points may need a few more than their sum does
+        found = first_from(max(fewest, terms.k + 1), settings.SPARE_CLUSTERS)
+    else:
+        found = _largest(fewest, most, works)
+        if found is None and rule.people.masses is not None:  # heavy points may need more
+            found = first_from(terms.k, settings.SPARE_CLUSTERS[1:])
+    return [] if found is None else [Change.of_k(terms, found)]
+
+
+def _plausible_ks(terms: Terms, rule: Rule, first: int, most_k: int) -> tuple[int, int]:
+    """The fewest clusters that could hold everyone, and the most under the terms' k that could be filled."""
+    whole = replace(rule, loads=rule.loads.envelope).for_whole_points(terms.chooses_centers)
+    # Of each group, and last of all people: how many there are, and what one cluster needs and can take.
+    totals = np.append(rule.groups.sizes, rule.total)
     needs = np.append(np.maximum(whole.least, whole.counts.lower - whole.slack), whole.load_range(1).lower)
-    takes, wholes = (
-        np.append(whole.counts.upper, whole.loads.upper) + whole.slack,
-        np.append(sizes, rule.total),
-    )
-    most = int(min([terms.k - 1, most_k, rule.n, *(wholes[needs > 0] // needs[needs > 0])]))
-    fewest = max(first, math.ceil(min((wholes / takes).max(), most_k + 1))) if takes.all() else first
+    takes = np.append(whole.counts.upper, whole.loads.upper) + whole.slack
+    most = int(min([terms.k - 1, most_k, rule.n, *(totals[needs > 0] // needs[needs > 0])]))
+    fewest = max(first, math.ceil(min((totals / takes).max(), most_k + 1))) if takes.all() else first
     if terms.is_by_center:
         held = np.cumsum(terms.with_k(most_k).rule().loads.upper + rule.slack)
         fewest = max(fewest, int(np.searchsorted(held, rule.total - rule.tolerance)) + 1)
-    if fewest > most:  # whole points may need a few more than their sum does
-        more = max(fewest, terms.k + 1)
-        found = next(
-            filter(works, (more + math.ceil(more * share) for share in settings.SPARE_CLUSTERS)), None
-        )
-    else:
-        found = most if works(most) else None
-    if found is None and fewest < most and works(fewest):
-        found = fewest
-        while most - found > 1:
-            middle = (found + most) // 2
-            found, most = (middle, most) if works(middle) else (found, middle)
-    if found is None and rule.people.masses is not None and fewest <= most:  # heavy points may need more
-        found = next(
-            filter(works, (terms.k + math.ceil(terms.k * share) for share in settings.SPARE_CLUSTERS[1:])),
-            None,
-        )
-    return [] if found is None else [Change.of_k(terms, found)]
+    return fewest, most
+
+
+def _largest(low: int, high: int, works: Callable[[int], bool]) -> int | None:
+    """The largest number from `low` to `high` that bisection finds to work. None if neither end does."""
+    if works(high):
+        return high
+    if low == high or not works(low):
+        return None
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if works(middle) else (low, middle)
+    return low
 
 
 def _slack(terms: Terms, rule: Rule, tally: Array, run: Run) -> list[Change]:
     """A slack that works: the even split's, or less if a short search finds so."""
-    low, high = (
-        terms.slack,
-        rounded(max(float(rule.misses(tally).max()), terms.slack, rule.tolerance), True, 2),
-    )
-    while not _works(replace(terms, slack=high), run, quickly=True):
-        low, high = high, rounded(2 * high, True, 2)
+
+    def works(slack: float) -> bool:
+        return _works(replace(terms, slack=slack), run, quickly=True)
+
+    low = terms.slack
+    high = rounded(max(float(rule.misses(tally).max()), low, rule.tolerance), 2, up=True)
+    while not works(high):
+        low, high = high, rounded(2 * high, 2, up=True)
         if low > rule.total + rule.loads.lower.max() + rule.counts.lower.max():
             return []
-    for _ in range(settings.SLACK_BISECTIONS if tally.size <= settings.SLACK_TALLIES else 0):
-        middle = rounded((low + high) / 2, True, 2)
-        works = middle == high or _works(replace(terms, slack=middle), run, quickly=True)
-        low, high = (low, middle) if works else (middle, high)
+    if tally.size <= settings.SLACK_TALLIES:
+        high = least_slack(low, high, works)
     return [Change.of_slack(terms, high)]
 
 

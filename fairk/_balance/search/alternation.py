@@ -68,20 +68,11 @@ class Alternation:
     def __init__(self, problem: Problem, openings: Openings) -> None:
         self.problem, self.openings, self.objective = problem, openings, problem.objective
         data, self.common = problem.data, openings.common
-        self.taken, people = openings.fixed[openings.fixed < data.n_candidates], self.common.rule.people
-        is_huge = (
-            not self.common.rule.bounds_groups and self._affordable(data.n_points) < settings.FEWEST_STARTS
-        )
-        starts = settings.FEWEST_STARTS if is_huge else settings.UNCONSTRAINED_STARTS
-        self.first = unconstrained(problem, starts, self.taken)
+        self.taken, people = openings.taken(data.n_candidates), self.common.rule.people
+        self.first = unconstrained(problem, self._unconstrained_starts(), self.taken)
         distances = self.common.distances(data, problem.centers(self.first))
         self.unit = typical_distance(distances)
-        # An unreachable pair counts as very far, so that the search can work its way out of using it.
-        longest = max(distances.largest_under(np.inf), self.unit) if data.is_matrix else settings.LONGEST
-        lightest = min(1.0, float(people.weights.min())) ** (1 / self.objective.power)
-        self.far = min(
-            settings.UNREACHABLE * longest / max(lightest, 1 / settings.UNREACHABLE), settings.LONGEST
-        )
+        self.far = self._far(distances)
         self.moves = Moves(problem, openings, self.unit, self.far)
         is_local = self.common.rule.is_by_count and (self.common.few_points or self.common.many_cells)
         self.whole = Step.LOCAL if is_local else Step.WHOLE  # the kind of step for whole points
@@ -91,6 +82,20 @@ class Alternation:
         if can_sample and data.n_points > 2 * self.sample_size:
             rows, multiplicity = stratified(people.strata, self.sample_size, problem.rng)
             self.subset = Subset(data.subset(rows), people.subset(rows), multiplicity)
+
+    def _unconstrained_starts(self) -> int:
+        is_huge = self._affordable(self.problem.data.n_points) < settings.FEWEST_STARTS
+        if is_huge and not self.common.rule.bounds_groups:
+            return settings.FEWEST_STARTS
+        return settings.UNCONSTRAINED_STARTS
+
+    def _far(self, distances: Distances) -> float:
+        """The length that stands for an unreachable pair, so that the search can work its way out of one."""
+        if not self.problem.data.is_matrix:
+            return settings.LONGEST
+        longest = max(distances.largest_under(np.inf), self.unit)
+        lightest = min(1.0, float(self.common.rule.people.weights.min())) ** (1 / self.objective.power)
+        return min(settings.UNREACHABLE * longest / max(lightest, 1 / settings.UNREACHABLE), settings.LONGEST)
 
     def best_trial(self, report: Report) -> Trial | None:
         """The best clustering of whole points that is found. It may use unreachable pairs."""
@@ -105,9 +110,8 @@ class Alternation:
             return best
         is_huge = n > settings.ROUGH_FINISH * self.sample_size
         tolerance = settings.ROUGH_SAVING if is_huge else settings.FINE_SAVING
-        start = self._whole_step(best.free, best.assignment) or self._start(
-            best.free, self.whole, surely=True
-        )
+        start = self._whole_step(best.free, best.assignment)
+        start = start or self._start(best.free, self.whole, surely=True)
         if start is None:
             return None
         final = self._descend(start, self.whole, tolerance)
@@ -136,8 +140,8 @@ class Alternation:
         fresh = max(settings.FEWEST_STARTS, min(starts, settings.MOST_STARTS) // 3)
         trials = [self._descend(first, kind, settings.ROUGH_SAVING)]
         best = trials[0]
-        for start in range(1, starts if len(self.first) else 0):
-            if best.score.total == 0:
+        for start in range(1, starts):
+            if best.score.total == 0 or not len(best.free):
                 break
             if start < fresh:
                 free = fresh_start(self.problem, points, self.taken)
@@ -180,9 +184,10 @@ class Alternation:
         trial = self._step(trial.free, trial.assignment, Step.FRACTIONAL) or trial
         affordable = settings.SWAPS_WORK / self.common.step_work(self.problem.data.n_points)
         most, tried = min(affordable, settings.SWAPS_PER_CLUSTER * self.problem.k), set[tuple[int, int]]()
-        while len(tried) < most and (
-            swaps := self.moves.swaps(trial.free, trial.assignment.prices[0], tried)
-        ):
+        while len(tried) < most:
+            swaps = self.moves.swaps(trial.free, trial.assignment.prices[0], tried)
+            if not swaps:
+                break
             for closed, opened in swaps[: math.ceil(most - len(tried))]:
                 if opened in trial.free or closed not in trial.free:
                     continue
@@ -200,9 +205,8 @@ class Alternation:
 
     def _start_count(self, kind: Step) -> int:
         n, most = self.subset.points.n_points, settings.MOST_STARTS
-        if (
-            not self.common.rule.bounds_groups and kind is Step.WHOLE and self.objective.is_sum
-        ):  # rugged costs
+        # The cost of whole points under loads alone has many local optima.
+        if not self.common.rule.bounds_groups and kind is Step.WHOLE and self.objective.is_sum:
             each = settings.STARTS_PER_MEAN if self.objective.anywhere else settings.STARTS_PER_SITE
             most = max(most, min(each * self.problem.k, 2 * n))
         return int(np.clip(self._affordable(n), settings.FEWEST_STARTS, most))
@@ -237,9 +241,10 @@ class Alternation:
         steps = int(np.clip(settings.DESCENT_WORK / work, settings.FEWEST_STEPS, settings.MOST_STEPS))
         for step in range(1, steps + 1):
             free = self.moves.recentered(points, trial.assignment.labels, trial.free)
-            if np.array_equal(free, trial.free) or not (
-                following := self._step(free, trial.assignment, kind, int(step % settings.LIST_LIFE == 0))
-            ):
+            if np.array_equal(free, trial.free):
+                break
+            following = self._step(free, trial.assignment, kind, listings=int(step % settings.LIST_LIFE == 0))
+            if following is None:
                 break
             saved = following.score.saving_over(trial.score)
             if saved >= 0:
@@ -287,10 +292,8 @@ class Alternation:
         """An assignment of all points to these centres, within the bounds. `local` is `Assigner.quick`'s."""
         if (assigner := self.openings.assigner(free)) is None:
             return None
-        distances, people = (
-            assigner.distances(self.problem.data, self.problem.centers(free), self.far),
-            self.everyone.people,
-        )
+        distances = assigner.distances(self.problem.data, self.problem.centers(free), self.far)
+        people = self.everyone.people
         if self.objective.is_sum:
             found = assigner.quick(distances, self.unit, self.objective, warm, listings=listings, local=local)
         else:

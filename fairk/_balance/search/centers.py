@@ -32,9 +32,8 @@ def balanced_centers(problem: Problem, openings: Openings, report: Report) -> tu
         return _by_enumeration(problem, openings, None)
     _, free, warm = trial
     is_large = data.n_points > settings.SAMPLED_START or common.many_cells
-    if objective.anywhere and (
-        is_large or (not common.rule.bounds_groups and common.rule.people.masses is None)
-    ):
+    bounds_sizes_alone = not common.rule.bounds_groups and common.rule.people.masses is None
+    if objective.anywhere and (is_large or bounds_sizes_alone):
         outcome = Outcome(warm)  # refining would save nothing here, or too little to be worth its time
     else:
         outcome = _final_assignment(problem, openings, free, warm, bounded=not objective.anywhere)
@@ -43,9 +42,8 @@ def balanced_centers(problem: Problem, openings: Openings, report: Report) -> tu
     if objective.anywhere:
         free = recentered(problem, data, outcome.assignment.labels, free)
         distances = common.distances(data, problem.centers(free))
-        return free, Outcome(
-            outcome.assignment, fractional_bound(common, distances, objective, outcome.assignment)
-        )
+        bound = fractional_bound(common, distances, objective, outcome.assignment)
+        return free, Outcome(outcome.assignment, bound)
     return free, outcome
 
 

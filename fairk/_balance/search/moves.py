@@ -44,7 +44,7 @@ class Moves:
         costs = pricing.aggregate_sums(table, people.masses, labels, self.problem.k)[pinned:, :m]
         loads, free = np.bincount(labels, people.masses, self.problem.k)[pinned:], free.copy()
         is_taken = np.zeros(m, bool)
-        is_taken[free] = is_taken[self.openings.fixed[self.openings.fixed < m]] = True
+        is_taken[free] = is_taken[self.openings.taken(m)] = True
         for slot, row in enumerate(costs):
             is_closed = is_taken
             if self.openings.loads is not None:
@@ -71,12 +71,10 @@ class Moves:
         def fitting(slot: int) -> Indices:
             misfit = self.openings.misfit(loads[slot])
             pool: Indices = others[misfit[others] <= misfit[free[slot]]]
+            if not len(pool):
+                return pool
             rows = np.flatnonzero(labels == problem.pinned + slot)
-            return (
-                pool[smallest(self._costs(points, rows, pool), settings.SHORTLISTED_SITES)]
-                if len(pool)
-                else pool
-            )
+            return pool[smallest(self._costs(points, rows, pool), settings.SHORTLISTED_SITES)]
 
         return self._distinct(recentered(problem, points, labels, free, fitting), free)
 
@@ -94,9 +92,10 @@ class Moves:
             prices=prices,
             loads=rule.load_range(problem.k),
         )[problem.pinned :]
-        savings[:, np.append(free, openings.fixed[openings.fixed < m])] = 0
-        for slot in range(0 if openings.loads is None else len(free)):
-            savings[slot, openings.shortfall(free, slot, 0)[:m] > 0] = 0
+        savings[:, np.append(free, openings.taken(m))] = 0
+        if openings.loads is not None:
+            for slot in range(len(free)):
+                savings[slot, openings.shortfall(free, slot, 0)[:m] > 0] = 0
         for closed, opened in tried:
             savings[free == closed, opened] = 0
         best = np.argsort(-savings, axis=1, kind="stable")[:, : settings.SWAPS_PER_CENTER]
@@ -157,16 +156,7 @@ class Moves:
             distances = points.block(pool, some, problem.run)
         else:
             distances = points.subset(some).table(problem.data.centers_at(pool), problem.run)
-        weights = (
-            points.weights[some]
-            / points.weights[some].sum()
-            * (points.weights[rows].sum() / points.weights.sum())
-        )
-        return np.asarray(
-            (
-                problem.objective.costs(
-                    np.minimum(distances, min(self.far, settings.WIDEST_SPAN * self.unit)) / self.unit
-                )
-                * weights
-            ).sum(axis=1)
-        )
+        share = points.weights[rows].sum() / points.weights.sum()
+        weights = points.weights[some] / points.weights[some].sum() * share
+        lengths = np.minimum(distances, min(self.far, settings.WIDEST_SPAN * self.unit)) / self.unit
+        return np.asarray((problem.objective.costs(lengths) * weights).sum(axis=1))

@@ -39,14 +39,17 @@ class Openings:
         loads = terms.rule_of_all().for_solvers().loads
         return cls(assigner, loads, terms.fixed, terms.roomiest()[len(terms.fixed) :])
 
+    def taken(self, n_candidates: int) -> Indices:
+        """The candidates on which fixed centres stand."""
+        return self.fixed[self.fixed < n_candidates]
+
     def assigner(self, free: Array) -> Assigner | None:
         """None if counting shows that these centres cannot meet the bounds."""
         if self.loads is None:
             return self.common
-        is_common = np.array_equal(free, self.roomiest)
-        assigner = (
-            self.common if is_common else self.common.with_loads(self.loads.at(np.append(self.fixed, free)))
-        )
+        assigner = self.common
+        if not np.array_equal(free, self.roomiest):
+            assigner = assigner.with_loads(self.loads.at(np.append(self.fixed, free)))
         return assigner if assigner.whole_rule.is_plausible(assigner.k) else None
 
     def misfit(self, load: float) -> Floats:
@@ -66,9 +69,8 @@ class Openings:
         lower = np.maximum(self.loads.lower - rule.slack, weights.min())
         upper = np.minimum(self.loads.upper + rule.slack, 2 * rule.total)
         others = np.append(self.fixed, np.delete(free, slot))
-        crossed = np.maximum(lower - upper - rule.tolerance, 0) + rule.total * (
-            lower > upper + rule.tolerance
-        )
+        is_crossed = lower > upper + rule.tolerance  # such a candidate cannot open at all
+        crossed = np.maximum(lower - upper - rule.tolerance, 0) + rule.total * is_crossed
         missing = np.maximum(rule.total * (1 + spare) - upper[others].sum() - upper, 0)
         missing += np.maximum(lower[others].sum() + lower - rule.total * (1 - spare), 0)
         missing += np.maximum(weights.max() - np.maximum(upper[others].max(initial=0), upper), 0)

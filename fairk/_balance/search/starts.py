@@ -54,12 +54,8 @@ def relocated(
     paid = np.minimum(points.assigned(problem.centers(free), labels), far)
     if attempt % 2:  # a point may be remote from every candidate, and would then take every attempt
         paid[is_remote(paid, problem.objective)] = 0
-    keys = (
-        paid
-        / (paid.max() or 1)
-        * (points.weights / points.weights.max())
-        / problem.rng.standard_exponential(len(paid))
-    )
+    importance = paid / (paid.max() or 1) * (points.weights / points.weights.max())
+    keys = importance / problem.rng.standard_exponential(len(paid))
     point = keys.argmax(axis=0, keepdims=True)  # drawn in proportion to what it pays
     if points.is_matrix:
         row = points.row(point[0])

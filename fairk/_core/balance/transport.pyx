@@ -184,9 +184,10 @@ cdef class Transport:
         for index in range(self.stratum_count * self.k):
             cell = &self.cells[index]
             cell.width = 0 if self.listed else self.k
-            for slot in range(cell.size if self.listed else 0):
-                if self.add_neighbors(cell, cell.members[slot].point) != OK:
-                    return NO_MEMORY
+            if self.listed:
+                for slot in range(cell.size):
+                    if self.add_neighbors(cell, cell.members[slot].point) != OK:
+                        return NO_MEMORY
             if cell.size and self.rebuild(cell) != OK:
                 return NO_MEMORY
             status = check(&self.run.control)
@@ -476,8 +477,9 @@ cdef class Transport:
                     cluster = self.scan(stratum, False)
             mass = cells[source].mass - self.target[source]
             if end < 0:
-                for position in range(self.scanned if mass > tolerance else 0):
-                    self.blocked[self.order[position]] = 1
+                if mass > tolerance:
+                    for position in range(self.scanned):
+                        self.blocked[self.order[position]] = 1
                 break
             self.raise_prices(stratum, length)
             mass = min(mass, self.target[end] - cells[end].mass if is_short else self.highest[end] - self.target[end])
@@ -493,23 +495,24 @@ cdef class Transport:
         cdef const Cell* cells = self.cells + stratum * self.k
         cdef double* price = &self.price[stratum, 0]
         cdef int64_t cluster, source, end
-        cdef double mass, shortest, length
+        cdef double mass, largest_lack, length
         cdef int status = OK
         while status == OK:
             self.begin_paths(-1)
-            shortest = 0
+            largest_lack = 0
             for cluster in range(self.k):
-                shortest = max(shortest, self.target[cluster] - cells[cluster].mass)
+                largest_lack = max(largest_lack, self.target[cluster] - cells[cluster].mass)
                 if self.target[cluster] > self.lowest[cluster]:
                     self.reach(cluster, max(price[cluster], 0.0), -1)
-            if shortest <= self.negligible:
+            if largest_lack <= self.negligible:
                 break
             end = self.scan(stratum, False)
             while end >= 0 and self.target[end] - cells[end].mass <= self.negligible:
                 end = self.scan(stratum, False)
             if end < 0:
-                for cluster in range(self.k if shortest > tolerance else 0):
-                    self.blocked[cluster] = -(self.length[cluster] == INFINITY)
+                if largest_lack > tolerance:
+                    for cluster in range(self.k):
+                        self.blocked[cluster] = -(self.length[cluster] == INFINITY)
                 break
             source, length = end, self.length[end]
             while self.previous[source] >= 0:

@@ -1,7 +1,4 @@
-"""Refusals where some pairs are out of reach.
-
-Counting cannot tell then whether a change to the request would work, so each is tried on the distances.
-"""
+"""The refusals of the two calls, each with changes that were tried on the distances."""
 
 from __future__ import annotations
 
@@ -17,19 +14,16 @@ from fairk._balance import settings
 from fairk._balance.assignment.assigner import Assigner
 from fairk._balance.assignment.distances import Distances
 from fairk._balance.assignment.final import best_assignment
-from fairk._balance.assignment.relaxation import relax
-from fairk._balance.assignment.scaling import typical_distance
 from fairk._balance.bounds.rule import Range, Rule
 from fairk._balance.bounds.terms import Terms, even_loads
-from fairk._balance.feasibility.causes import amount
-from fairk._balance.feasibility.loosening import rounded
+from fairk._balance.feasibility.loosening import least_slack, rounded
 from fairk._balance.feasibility.refusal import Change, refusal, unmet
 from fairk._balance.request import BalanceRequest
 from fairk._balance.search.centers import balanced_centers
 from fairk._balance.search.openings import Openings
+from fairk._balance.unreachable.causes import cannot_reach, crowded_region, heavy_point, scarce_group
 from fairk._core.runtime.control import Run
 from fairk._input.ids import Ids
-from fairk._objectives import MEDIAN
 from fairk._objectives.problem import Problem
 from fairk._results import ConstraintError, counted
 from fairk._types import Array, Indices
@@ -38,7 +32,7 @@ FINITE = "finite distances in place of the infinite ones"
 WITHIN_REACH = " with every point at a centre that it can reach"
 
 
-class Reach(ABC):
+class Refusals(ABC):
     """A call's refusals. `sites` are all the centres that it could use."""
 
     def __init__(self, request: BalanceRequest, terms: Terms, sites: Array, run: Run) -> None:
@@ -73,30 +67,30 @@ class Reach(ABC):
         assigner = Assigner(rule.for_solvers(), distances.k, self.terms.chooses_centers, self.run)
         if assigner.feasible is None or distances.nearest.max() == np.inf:
             return False
-        return (
-            best_assignment(assigner, distances, self.request.objective, bounded=False).assignment is not None
-        )
+        outcome = best_assignment(assigner, distances, self.request.objective, bounded=False)
+        return outcome.assignment is not None
 
     def _slacks(self, rule: Rule, distances: Distances) -> list[Change]:
         """The least slack found to work for these centres, and then what the nearest of them need."""
         nearest = rule.groups.tally_of(distances.nearest_centers(), distances.k)
-        low, ample = self.terms.slack, rounded(float(rule.misses(nearest).max()), True, 2)
-        if ample <= low or not self._assigns(rule.with_slack(ample), distances):
+        ample = rounded(float(rule.misses(nearest).max()), 2, up=True)
+
+        def works(slack: float) -> bool:
+            return self._assigns(rule.with_slack(slack), distances)
+
+        if ample <= self.terms.slack or not works(ample):
             return []
-        high = ample
-        for _ in range(settings.SLACK_BISECTIONS if distances.k * distances.n <= settings.SLACK_PAIRS else 0):
-            middle = rounded((low + high) / 2, True, 2)
-            works = middle == high or self._assigns(rule.with_slack(middle), distances)
-            low, high = (low, middle) if works else (middle, high)
-        return [Change.of_slack(self.terms, slack) for slack in sorted({high, ample})]
+        is_small = distances.k * distances.n <= settings.SLACK_PAIRS
+        least = least_slack(self.terms.slack, ample, works) if is_small else ample
+        return [Change.of_slack(self.terms, slack) for slack in sorted({least, ample})]
 
     def _cause(self, rule: Rule, distances: Distances, centers: Ids) -> str:
         """Why these centres leave no way, though all points reach one."""
         terms = self.terms
         return (
-            _heavy_point(terms, rule, distances)
-            or _crowded_region(terms, rule, distances, centers, terms.chooses_centers, self.run)
-            or _scarce_group(rule, distances, centers)
+            heavy_point(terms, rule, distances)
+            or crowded_region(terms, rule, distances, centers, terms.chooses_centers, self.run)
+            or scarce_group(rule, distances, centers)
         )
 
     def _unreached(self, distances: Distances, whom: str) -> ConstraintError | None:
@@ -104,13 +98,13 @@ class Reach(ABC):
         if not len(lost := np.flatnonzero(distances.nearest == np.inf)):
             return None
         return ConstraintError(
-            f"{_cannot_reach(self.terms.point_ids, lost, whom)}, and balance leaves nobody out. Give such "
+            f"{cannot_reach(self.terms.point_ids, lost, whom)}, and balance leaves nobody out. Give such "
             "points a weight of 0, or drop their rows, to balance the rest.",
             proved=True,
         )
 
 
-class GivenReach(Reach):
+class AssignRefusals(Refusals):
     """For `balanced_assign`, whose sites are its centres."""
 
     def solves(self, terms: Terms) -> bool:
@@ -132,7 +126,7 @@ class GivenReach(Reach):
         return refusal(terms, cause, [*changes, FINITE], proved, WITHIN_REACH)
 
 
-class ChosenReach(Reach):
+class ClusterRefusals(Refusals):
     """For `balanced_cluster`. It must be made before the search draws from `problem.rng`."""
 
     def __init__(self, request: BalanceRequest, terms: Terms, problem: Problem) -> None:
@@ -176,7 +170,7 @@ class ChosenReach(Reach):
             distances = self._distances(rule, centers)
         if len(lost := np.flatnonzero(distances.nearest == np.inf)):
             whom = f"any of the best {counted(terms.k, 'centre')} found"
-            cause, by_slack = _cannot_reach(terms.point_ids, lost, whom), []
+            cause, by_slack = cannot_reach(terms.point_ids, lost, whom), []
             ks = [enough := terms.k + self._sites_to_reach(lost), *_more_than(enough)]
         else:
             cause = f"with the best centres found, {self._cause(rule, distances, self._ids(centers))}"
@@ -194,7 +188,7 @@ class ChosenReach(Reach):
         """A cause that holds with every candidate open and no lower loads, and so for any k of them."""
         terms, rule = self.terms, self.terms.rule(self.sites)
         rule = replace(rule, loads=Range(np.zeros_like(rule.loads.lower), rule.loads.upper))
-        return _heavy_point(terms, rule, distances) or _crowded_region(
+        return heavy_point(terms, rule, distances) or crowded_region(
             terms, rule, distances, self._ids(self.sites), False, self.run
         )
 
@@ -210,62 +204,3 @@ class ChosenReach(Reach):
 
 def _more_than(k: int) -> list[int]:
     return [k + math.ceil(share * k) for share in settings.MORE_SITES]
-
-
-def _cannot_reach(ids: Ids, lost: Indices, whom: str) -> str:
-    which = f"row {ids.name(lost[0])} of X" if ids.are_positions else f"point {ids.name(lost[0])}"
-    others = f" (nor can {ids.names(lost[1:])})" if len(lost) > 1 else ""
-    return f"{which} cannot reach {whom}{others}"
-
-
-def _some(noun: str, ids: Ids, rows: Indices) -> str:
-    return f"{noun}{'s' * (len(rows) > 1)} {ids.names(rows)}"
-
-
-def _heavy_point(terms: Terms, rule: Rule, distances: Distances) -> str | None:
-    weights, room = rule.people.weights, np.zeros(rule.n)
-    for (_, row), most in zip(distances.rows(), rule.load_range(distances.k).upper, strict=True):
-        np.maximum(room, np.where(row < np.inf, most, 0), out=room)
-    point = int((weights - room).argmax())
-    if weights[point] <= room[point] + rule.tolerance:
-        return None
-    name = terms.point_ids.name(point)
-    holds = f"no centre within its reach holds more than {room[point]:,.10g}"
-    return f"point {name} weighs {weights[point]:,.10g}, and {holds}"
-
-
-def _crowded_region(
-    terms: Terms, rule: Rule, distances: Distances, centers: Ids, occupied: bool, run: Run
-) -> str | None:
-    """Points that can reach too few seats, or centres that too few can reach: the transport's cut."""
-    loads = replace(Rule.unbounded(rule.groups), loads=rule.loads, slack=rule.slack)
-    assigner = Assigner(loads.for_solvers(), distances.k, occupied, run)
-    limits = assigner.whole_limits
-    costs, transport = assigner.begin(
-        distances, typical_distance(distances), MEDIAN, limits, None, listings=1
-    )
-    if not relax(costs, limits, transport).impossible:
-        return None
-    cut, (lower, upper) = transport.cut, limits.load_range.times(loads.unit)
-    inside, region = np.flatnonzero(cut[transport.labels]), np.flatnonzero(cut)
-    people, where = amount(rule, rule.people.weights[inside].sum()), _some("centre", centers, region)
-    if cut.max() > 0:
-        return (
-            f"{_some('point', terms.point_ids, inside)} ({people} in all) can reach only {where}, "
-            f"with room for {upper[region].sum():,.10g}"
-        )
-    return f"{where} must have at least {lower[region].sum():,.10g} in all, with only {people} within reach"
-
-
-def _scarce_group(rule: Rule, distances: Distances, centers: Ids) -> str:
-    """The group that some centre can draw on least, or with one group, that points are kept whole."""
-    groups = rule.groups
-    if not rule.bounds_groups:
-        return "the points, each kept whole, do not fit the centres that they can reach"
-    tally = np.vstack([groups.tally_of(np.where(row < np.inf, 0, -1), 1) for _, row in distances.rows()])
-    shares = np.divide(tally, groups.sizes, out=np.ones(tally.shape), where=groups.sizes > 0)
-    center, group = map(int, np.unravel_index(shares.argmin(), tally.shape))
-    return (
-        f"centre {centers.name(center)}, for one, is within reach of {tally[center, group]:,.10g} of the "
-        f"{groups.sizes[group]:,.10g} in {groups.name(group)}"
-    )
