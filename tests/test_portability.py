@@ -12,8 +12,8 @@ from scipy import sparse
 
 import fairk
 
-# Recorded on x86-64 Linux. The definitions fix these results to the last bit, so no release should change them. The
-# metrics on the sphere are left out, since they follow the platform's trigonometry.
+# Recorded on x86-64 Linux. The definitions fix these results to the last bit, so no release should change
+# them. The metrics on the sphere are left out, since they follow the platform's trigonometry.
 DIGESTS = {
     "plane": "10e582ef79ccbf76",
     "weighted": "905468443ee29e97",
@@ -75,7 +75,7 @@ def test_exact_results_are_those_of_x86_linux(name, instruction_set):
 
 
 def test_reports_and_messages_are_ascii():
-    """On Windows, output to a file or a pipe has a code page, in which printing a Greek letter raises an error."""
+    """On Windows, a file or a pipe has a code page, in which printing a Greek letter raises an error."""
     package = Path(__file__).parents[1] / "fairk"
     nodes = [node for path in package.rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))]
     docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}

@@ -81,7 +81,7 @@ def distances(A, B, metric):
 
 
 def lengths(A, B, metric="euclidean"):
-    """A plain sum, feature by feature. SciPy's cdist will not do, since on Arm it fuses each multiply and add."""
+    """A plain sum, feature by feature. SciPy's cdist will not do: on Arm it fuses multiplies and adds."""
     total = np.zeros((len(A), len(B)))
     combine = np.maximum if metric == "chebyshev" else np.add
     term = np.square if metric == "euclidean" else np.abs

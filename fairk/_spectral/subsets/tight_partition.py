@@ -174,7 +174,7 @@ def tight_partition(
     --------
     >>> import fairk
     >>> fairk.tight_partition([[0, 0], [0, 2], [9, 0], [9, 2]], 2)
-    2 clusters of 4 points, with Σ |C|·σ(C)² = 4.
+    2 clusters of 4 points, with a sum of size x sigma^2 of 4.
     """
     X = read_euclidean(X)
     k, generator, run = checks.whole_number(k, "k"), checks.generator(rng), Run(thread_count(workers))
