@@ -65,6 +65,8 @@ COLUMN_SAMPLE = 2000  # the rows in which copies and column variances are measur
 SPACING_SAMPLE = 20
 TIE_SAMPLE = 200
 SHAPE_SAMPLE = 4000  # the search for valleys measures every pair of these
+GRAPH_SAMPLE = 4000  # and so does the graph that links families
+VOTES = 5  # rounds in which points follow their neighbours on it
 MIDPOINTS = 128  # on which convexity is judged
 CELL_TOLERANCE = 2e-3  # a step of Lloyd that saves less than this share of the cost is the last for nuclei
 MOST_RESTARTS = 8  # for newly found discrete steps
@@ -177,6 +179,8 @@ BROKEN_SHARE = 0.15  # a piece lies across a valley if this share of it is outsi
 # Levels
 FAMILY_WEIGHT = 0.05  # clusters of under √n points that hold this share may be families of near-copies,
 CROWDED_SHARE = 0.2  # if this share of the clusters are not separated
+LEAST_SILHOUETTE = 0.25  # under this, Kaufman and Rousseeuw find no substantial structure
+LINKS_PER_ROOT = 4  # each point is linked to this many times √n others
 UNLIKE_VARIANCE = 2.0  # a small cluster whose variance is within this factor of its neighbour's is like it
 RIVAL_SCORE = 0.9  # a level is supported if its score peaks at over this share of the highest
 MOST_RIVALS = 4  # a flat curve has many such peaks, and only the highest are listed

@@ -4,7 +4,7 @@
 
 - `nuclei`, the default, starts from many small clusters and joins those that no line tells apart (`merging`).
   That gives convex *pieces*. `levels` then makes clusters of them: it joins the pieces of curved `shapes`, or
-  chooses a cut of the tree where the pieces are only families of near-copies.
+  groups the pieces where they are only `families` of near-copies.
 - `peeling` is the published algorithm, on the semidefinite relaxation.
 - `baselines` are the elbow rule and the gap statistic.
 

@@ -17,8 +17,9 @@ from fairk._spectral import settings
 from fairk._spectral.conditions.boundaries import BoundaryFinder, ClusterSample, compare_samples
 from fairk._spectral.conditions.nice import nearest_others
 from fairk._spectral.find_k.cleaning import CleaningSampler
+from fairk._spectral.find_k.families import clusters_of_families
 from fairk._spectral.find_k.shapes import unstretched, with_shapes
-from fairk._spectral.find_k.tree import ClusterTree, Moments, cut, cut_scores, ward_merges
+from fairk._spectral.find_k.tree import ClusterTree, Moments, cheapest_merges, cut_scores
 from fairk._spectral.labels import labels_of, rows_by_label
 from fairk._spectral.linear import spread, squared_norms
 from fairk._spectral.sampler import Sampler
@@ -100,7 +101,7 @@ def _hosts(
 
 
 def chosen_level(sampler: CleaningSampler, finder: BoundaryFinder, pieces: list[Indices], run: Run) -> Level:
-    """The best cut of Ward's tree if the pieces are families of near-copies; else pieces and whole shapes."""
+    """The clusters above the pieces if those are families of near-copies; else pieces and whole shapes."""
     clusters, curved = with_shapes(sampler, pieces, run)
     sizes, n = np.array([len(rows) for rows in clusters]), len(sampler.rows)
     small = sizes < math.sqrt(n)
@@ -108,13 +109,10 @@ def chosen_level(sampler: CleaningSampler, finder: BoundaryFinder, pieces: list[
         return Level(clusters, curved)
     samples, convex = finder.samples(clusters), ~curved[[rows[0] for rows in clusters]]
     are_common = small.sum() > 1 and sizes[small].sum() >= settings.FAMILY_WEIGHT * n
-    if are_common and _are_crowded(list(compress(samples, convex))):
-        moments = _moments(finder, pieces)
-        merges = ward_merges(moments)
-        silhouettes, scores = cut_scores(moments, merges)
-        if silhouettes.argmax() < len(pieces) and scores.max() > 0:
-            best = _joined(pieces, cut(merges, int(scores.argmax())))
-            return Level(best, np.zeros_like(curved), is_above_families=True)
+    if _are_crowded(list(compress(samples, convex))):
+        above = clusters_of_families(sampler, pieces, _moments(finder, pieces), run)
+        if above is not None:
+            return Level(above, np.zeros_like(curved), is_above_families=True)
     return Level(_joined(clusters, _hosts(sampler, samples, sizes, small, convex, are_common)), curved)
 
 
@@ -145,7 +143,7 @@ def tree_through(
     parts.sort(key=lambda part: part[0][0])
     leaves = [leaf for leaf, _ in parts]
     moments = _moments(finder, leaves)
-    merges = ward_merges(moments, np.array([j for _, j in parts]))
+    merges = cheapest_merges(moments, np.array([j for _, j in parts]))
     silhouettes, scores = cut_scores(moments, merges)
     # Between the clusters and their pieces, only a tree of families has levels: a shape can be cut anywhere.
     peaks = _peaks(scores) if level.is_above_families else _peaks(silhouettes[: k + 1])

@@ -26,7 +26,7 @@ def _means(sampler: Sampler, clusters: list[Indices]) -> Floats:
     return np.array([sampler.cluster_sample(rows).mean(axis=0) for rows in clusters])
 
 
-def _nearest(sampler: Sampler, rows: Indices, means: Floats, run: Run) -> tuple[Indices, Floats]:
+def nearest_means(sampler: Sampler, rows: Indices, means: Floats, run: Run) -> tuple[Indices, Floats]:
     """Each row's nearest of the means, and its distance."""
     parts = blocks(len(rows), means.shape[1])
     found = [Data.euclidean(sampler.read(rows[block])).nearest(means, run) for block in parts]
@@ -36,14 +36,14 @@ def _nearest(sampler: Sampler, rows: Indices, means: Floats, run: Run) -> tuple[
 def _distribute(sampler: Sampler, rows: Indices, kept: dict[int, Indices], means: Floats, run: Run) -> None:
     """Add each row to the cluster in `kept` whose mean is nearest."""
     indices = np.array(list(kept))
-    targets = indices[_nearest(sampler, rows, means[indices], run)[0]]
+    targets = indices[nearest_means(sampler, rows, means[indices], run)[0]]
     for j in np.unique(targets).tolist():
         kept[j] = _union(kept[j], rows[targets == j])
 
 
 def nearest_clusters(sampler: Sampler, rows: Indices, means: Floats, run: Run) -> list[Indices]:
     """The rows, grouped by their nearest mean. Empty clusters are left out."""
-    parts = rows_by_label(_nearest(sampler, rows, means, run)[0], len(means))
+    parts = rows_by_label(nearest_means(sampler, rows, means, run)[0], len(means))
     return [rows[part] for part in parts if len(part)]
 
 
@@ -92,7 +92,7 @@ def move_far_points(sampler: Sampler, clusters: list[Indices], run: Run) -> list
         far.append(rows[distances > settings.TAIL_RADIUS * radii[j]])
     rows = np.concatenate(far)
     if len(rows):
-        nearest, distances = _nearest(sampler, rows, middles, run)
+        nearest, distances = nearest_means(sampler, rows, middles, run)
         inside = distances <= settings.TAIL_RADIUS / 2 * radii[nearest]
         labels[rows[inside]] = nearest[inside]
     return rows_by_label(labels, len(clusters))

@@ -1,9 +1,9 @@
-"""The tree above the pieces: Ward's merges, and how well each cut of them separates the points."""
+"""The tree above the pieces: its merges, and how well each cut of it separates the points."""
 
 from __future__ import annotations
 
+from copy import deepcopy
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,15 +12,18 @@ from fairk._spectral.linear import blocks, squared_norms
 from fairk._types import Floats, Indices
 
 
-class Moments(NamedTuple):
+class Moments:
     """All that the tree needs of some clusters."""
 
-    sizes: Floats
-    means: Floats
-    variances: Floats  # summed over the columns
+    def __init__(self, sizes: Floats, means: Floats, variances: Floats) -> None:
+        self.sizes, self.means = sizes, means
+        self.variances = variances  # summed over the columns
 
-    def copied(self) -> Moments:
-        return Moments(self.sizes.copy(), self.means.copy(), self.variances.copy())
+    def costs(self, j: int, others: Indices) -> Floats:
+        """What merging cluster j with each of the others adds to the k-means cost, as in Ward's method."""
+        return squared_norms(self.means[others] - self.means[j]) / (
+            1 / self.sizes[others] + 1 / self.sizes[j]
+        )
 
     def merge(self, a: int, b: int) -> None:
         """Add cluster b to cluster a, in place. b is left with size 0 and an infinite variance."""
@@ -33,14 +36,14 @@ class Moments(NamedTuple):
         self.sizes[b], self.variances[b] = 0, np.inf
 
 
-def ward_merges(leaves: Moments, groups: Indices | None = None) -> Indices:
-    """The pairs (a, b), a < b, whose merging adds least to the k-means cost, in turn. a then stands for both.
+def cheapest_merges(leaves: Moments, groups: Indices | None = None) -> Indices:
+    """The pairs (a, b), a < b, whose merging costs least, in turn. a then stands for both.
 
     `groups` has a label for each leaf. Each group is completed before any merge goes across two.
     """
     k, merges = len(leaves.sizes), []
-    clusters = leaves.copied()
-    sizes, means = clusters.sizes, clusters.means
+    clusters = deepcopy(leaves)
+    sizes = clusters.sizes
     partners, cheapest = np.zeros(k, np.int64), np.full(k, np.inf)
     everything = np.zeros(k, np.int64)
     for tier in [everything] if groups is None else [groups, everything]:
@@ -48,7 +51,7 @@ def ward_merges(leaves: Moments, groups: Indices | None = None) -> Indices:
         while True:
             for j in stale.tolist():
                 others = np.flatnonzero((tier == tier[j]) & (sizes > 0))
-                costs = squared_norms(means[others] - means[j]) / (1 / sizes[others] + 1 / sizes[j])
+                costs = clusters.costs(j, others)
                 costs[others == j] = np.inf
                 partners[j], cheapest[j] = others[costs.argmin()], costs.min()
             first = int(cheapest.argmin())
@@ -82,7 +85,7 @@ def cut_scores(leaves: Moments, merges: Indices) -> tuple[Floats, Floats]:
 
     k, n = len(leaves.sizes), leaves.sizes.sum()
     silhouettes, scores = np.zeros(k + 1), np.zeros(k + 1)
-    clusters, own = leaves.copied(), np.arange(k)
+    clusters, own = deepcopy(leaves), np.arange(k)
     inside, outside, nearest = 2 * leaves.variances, np.empty(k), np.empty(k, np.int64)  # mean squares
     stale = np.arange(k)
     for count, (a, b) in zip(range(k, 1, -1), merges.tolist(), strict=True):

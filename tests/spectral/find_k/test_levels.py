@@ -7,7 +7,7 @@ from scipy.cluster.hierarchy import fcluster, ward
 from scipy.spatial.distance import cdist
 
 import fairk
-from fairk._spectral.find_k.tree import Moments, cut, cut_scores, ward_merges
+from fairk._spectral.find_k.tree import Moments, cheapest_merges, cut, cut_scores
 
 
 def topics(seed=0):
@@ -60,7 +60,7 @@ def test_no_level_lies_outside_the_tree(k, message):
 @pytest.mark.parametrize("seed", range(10))
 def test_single_points_merge_as_in_scipy(seed):
     X = np.random.default_rng(seed).normal(size=(25, 3))
-    merges = ward_merges(Moments(np.ones(25), X, np.zeros(25)))
+    merges = cheapest_merges(Moments(np.ones(25), X, np.zeros(25)))
     for k in range(1, 25):
         assert same_partition(cut(merges, k), fcluster(ward(X), k, "maxclust"))
 
@@ -72,7 +72,7 @@ def test_silhouettes_match_their_definition(seed):
     sizes = np.array([len(part) for part in parts], float)
     means, variances = [part.mean(axis=0) for part in parts], [part.var(axis=0).sum() for part in parts]
     leaves, groups = Moments(sizes, np.array(means), np.array(variances)), np.arange(9) % 3
-    merges = ward_merges(leaves, groups)
+    merges = cheapest_merges(leaves, groups)
     assert same_partition(cut(merges, 3), groups)
     silhouettes = cut_scores(leaves, merges)[0]
     for k in range(2, 10):
