@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -201,7 +202,8 @@ def balanced_cluster(
     data, threads, generator = request.data, thread_count(workers), checks.generator(rng)
     run = Run(threads)
     given = read_centers(data, fixed, "fixed")
-    k, pinned = read_k(k, data, generator, threads)[0], indices_of(data, given)
+    k, notes = read_k(k, data, generator, threads)
+    pinned = indices_of(data, given)
     holders = _ids_of_candidates(data, given, pinned)
     if k <= data.n_points or k < len(pinned):
         check_room(data, k, len(pinned))
@@ -222,9 +224,10 @@ def balanced_cluster(
         opened = None if request.objective.anywhere else free
         rule = terms.rule(None if opened is None else np.append(pinned, opened))
         centers = problem.centers(free)
-        return request.result(
+        result = request.result(
             rule, centers, opened, assignment.labels, run, fixed=given, bound=bound, core=core
         )
+    return replace(result, _notes=result._notes + notes) if notes else result
 
 
 def _read(

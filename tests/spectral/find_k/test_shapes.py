@@ -47,6 +47,8 @@ def test_touching_clouds_beside_a_ring_stay_apart():
 def test_cluster_says_when_centres_cannot_follow_the_shapes():
     X = SHAPES["rings"][0]
     assert "not convex" in str(fairk.cluster(X))
+    assert "not convex" in str(fairk.balanced_cluster(X, "auto"))
+    assert "not convex" not in str(fairk.balanced_cluster(X, 2))
     assert "not convex" not in str(fairk.cluster(X, 2))
     assert "not convex" not in str(fairk.cluster(blobs(3)[0]))
 
