@@ -21,9 +21,9 @@ class Moments:
 
     def costs(self, j: int, others: Indices) -> Floats:
         """What merging cluster j with each of the others adds to the k-means cost, as in Ward's method."""
-        return squared_norms(self.means[others] - self.means[j]) / (
-            1 / self.sizes[others] + 1 / self.sizes[j]
-        )
+        squares = squared_norms(self.means[others] - self.means[j])
+        costs: Floats = squares / (1 / self.sizes[others] + 1 / self.sizes[j])
+        return costs
 
     def merge(self, a: int, b: int) -> None:
         """Add cluster b to cluster a, in place. b is left with size 0 and an infinite variance."""
