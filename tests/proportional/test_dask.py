@@ -6,11 +6,11 @@ import pickle
 import signal
 import subprocess
 import sys
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
+import dask
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
@@ -28,6 +28,7 @@ def client():
     # The scheduler serves its health checks over HTTP even with no dashboard.
     options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with (
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "10min"}),  # a restart can be slow
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
@@ -210,7 +211,7 @@ def test_ctrl_c_stops_the_workers_too(client):
 
     def interrupt():
         wait_until(lambda: len(searching(client)) == 2)
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
 
     with ThreadPoolExecutor(1) as pool, pytest.raises(KeyboardInterrupt):
         pool.submit(interrupt)
@@ -226,10 +227,10 @@ def test_the_result_survives_workers_killed_mid_run(client, monkeypatch, deaths)
 
     def search_or_die(share, method, *arguments):
         if method.__name__ == "core" and os.getpid() in doomed:
-            os.kill(os.getpid(), signal.SIGKILL)
+            os._exit(1)
         return shares._search_share(share, method, *arguments)  # a worker's own, which is not patched
 
     monkeypatch.setattr(shares, "_search_share", search_or_die)
     assert fields(fairk.audit(X, X[:3], 10, workers=client)) == fields(fairk.audit(X, X[:3], 10))
-    client.wait_for_workers(2, timeout=30)
+    client.wait_for_workers(2, timeout=120)
     assert not set(doomed) & set(client.run(os.getpid).values())
