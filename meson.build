@@ -10,7 +10,7 @@ cc = meson.get_compiler('c')
 if cc.get_argument_syntax() != 'gcc'
   error(
     'fairk needs GCC or Clang for its vector types and threads, and cannot be built with ' + cc.get_id() + '.',
-    'On Windows, install MinGW-w64\'s GCC (MSYS2 has it as mingw-w64-ucrt-x86_64-gcc) and put it on the PATH.',
+    'On Windows, install MinGW-w64\'s GCC (MSYS2 has it as mingw-w64-ucrt-x86_64-gcc), put it on the PATH, and set CC=gcc.',
   )
 endif
 
