@@ -41,7 +41,7 @@ def test_lloyd_with_bounds_takes_the_steps_of_plain_lloyd(instruction_set, seed)
 def test_shortlists_keep_the_two_nearest_centers(instruction_set, shape):
     X = SHAPES[shape](np.random.default_rng(0), 3000, 2)
     fit = Means(fairk.Instance(X)._data, 0, Run()).fit(X[:150], steps=3)
-    squares = cdist(X, fit.centers, "sqeuclidean")
+    squares = lengths(X, fit.centers, "sqeuclidean")
     assert np.array_equal(fit.labels, squares.argmin(axis=1))
     assert np.array_equal([fit.first, fit.second], np.sort(squares, axis=1)[:, :2].T)
 

@@ -94,7 +94,7 @@ def lengths(A, B, metric="euclidean"):
     """A plain sum, feature by feature. SciPy's cdist will not do: on Arm it fuses multiplies and adds."""
     total = np.zeros((len(A), len(B)))
     combine = np.maximum if metric == "chebyshev" else np.add
-    term = np.square if metric == "euclidean" else np.abs
+    term = np.square if metric in ("euclidean", "sqeuclidean") else np.abs
     for a, b in zip(np.asarray(A, float).T.copy(), np.asarray(B, float).T.copy(), strict=True):
         step = np.subtract.outer(a, b)
         combine(total, term(step, out=step), out=total)

@@ -1,3 +1,4 @@
+# cython: freethreading_compatible=True
 """A package of its own that calls fairk without the GIL."""
 
 from fairk cimport cython_api as fk

@@ -16,6 +16,7 @@ from reference.balance_reference import (
     valid_labelings,
     violation,
 )
+from reference.definitions import lengths
 from scipy.spatial.distance import cdist
 
 import fairk
@@ -41,7 +42,7 @@ def test_clusters_meet_their_bounds(seed):
     )
     assert result.verified["violation"] <= slack
     assert result.verified["balance"] == fairk.audit_balance(result.labels, groups).balance
-    distances = cdist(X, result.centers)
+    distances = lengths(X, result.centers)
     assert np.array_equal(result.distances, distances[np.arange(len(X)), result.labels])
     if objective == "means":
         assert np.allclose(result.centers, [X[result.labels == c].mean(axis=0) for c in range(k)])
