@@ -147,7 +147,6 @@ MANY_AXES = 32  # tried next, since many clusters need more room
 SMALLEST_NUCLEUS = 8
 NUCLEI_PER_ROOT = 2.5  # times the root of the sample's size
 SATURATED = 0.4  # a search that keeps this share of its nuclei had too few, and is repeated with more effort
-OVERSIZED = 4  # a cluster this many times as large as its typical sibling is searched thoroughly
 MOST_REGIONS = 8
 CLUSTERS_PER_REGION = 3  # what two regions must each show for a cut into regions to stand
 
@@ -156,7 +155,6 @@ NEIGHBOR_SHARE = 0.08  # two groups are neighbours if one is the second choice o
 MERGE_COST_RANGE = 2.0  # a round makes the merges that cost up to this many times its cheapest
 TOUCHING_GAP = 5.0
 FAINT_BOUNDARIES = 4  # among this many, the median's evidence speaks for all
-BACKGROUND_DENSITY = math.log(8)  # a component this much less dense than the typical one may be background
 COMPONENT_PENALTY = 7.0  # the log-likelihood that a component must add
 PARAMETER_PENALTY = 0.6
 
@@ -177,11 +175,10 @@ MOST_EVENNESS = 4.5  # chance alone gives more, so pieces that would need it sta
 BROKEN_SHARE = 0.15  # a piece lies across a valley if this share of it is outside its main region
 
 # Levels
-FAMILY_WEIGHT = 0.05  # clusters of under √n points that hold this share may be families of near-copies,
-CROWDED_SHARE = 0.2  # if this share of the clusters are not separated
+CROWDED_SHARE = 0.2  # pieces may be families of near-copies if this share of them are not separated
 LEAST_SILHOUETTE = 0.25  # under this, Kaufman and Rousseeuw find no substantial structure
 LINKS_PER_ROOT = 4  # each point is linked to this many times √n others
-UNLIKE_VARIANCE = 2.0  # a small cluster whose variance is within this factor of its neighbour's is like it
+NOISE_VARIANCE = 2.0  # a patch of noise has over this many times the variance of the cluster beside it
 RIVAL_SCORE = 0.9  # a level is supported if its score peaks at over this share of the highest
 MOST_RIVALS = 4  # a flat curve has many such peaks, and only the highest are listed
 

@@ -128,11 +128,6 @@ cdef class Mixture:
                     self.add(j, offset, 1, d)
             self.maximise()
 
-    @property
-    def peaks(self):
-        """The logarithm of each component's greatest density, up to a constant."""
-        return -0.5 * (FREEDOM + self.d) * np.log(self.multipliers)
-
     def em_step(self, const int64_t[:, ::1] chosen, bint score):
         """One step of EM, each point shared among the components that `likeliest` has `chosen` for it.
 

@@ -19,7 +19,7 @@ from fairk._spectral.find_k.cleaning import CleaningSampler
 from fairk._spectral.find_k.levels import Level, chosen_level, tree_through
 from fairk._spectral.find_k.nuclei import nuclei_clusters
 from fairk._spectral.find_k.peeling import peeled_clusters
-from fairk._spectral.find_k.postprocessing import dissolve_small, merge_unsupported, move_far_points
+from fairk._spectral.find_k.postprocessing import dissolve_small, merge_unsupported
 from fairk._spectral.find_k.result import ClusterCount, column_note, doubts_about, evidence_curve
 from fairk._spectral.find_k.ties import recorded_step
 from fairk._spectral.labels import rows_by_label
@@ -164,7 +164,6 @@ def count_clusters(
         clusters = nuclei_clusters(sampler, required, run, report)
         # An early division may have gone through a cluster that its projection did not show.
         clusters = merge_unsupported(finder, clusters, settings.CLEARLY_ONE, run)
-        clusters = move_far_points(sampler, clusters, run)
     elif method == "sdp":
         clusters, peeled, passed = peeled_clusters(sampler, min_weight, run, report)
         if not passed:

@@ -119,30 +119,21 @@ def _weak_merges(tests: Comparisons, k: int, siblings: int) -> Pairs:
 
 
 def _without_redundant(points: Floats, fit: MixtureFit, tests: Comparisons, run: Run) -> Indices | None:
-    """Labels without components that add less likelihood than their penalty, or None if there are none.
+    """Labels without a component that adds less likelihood than its penalty, or None if there is none.
 
-    Such components are patches of background, and patches where the tails of several clusters meet.
+    Such a component is a patch where the tails of several clusters meet.
     """
-    labels, peaks = fit.labels, fit.model.peaks
-    k, d = fit.model.means.shape
-    sizes = np.bincount(labels + 1)[1:]
-    sparse = np.flatnonzero(peaks < np.median(peaks[labels[labels >= 0]]) - settings.BACKGROUND_DENSITY)
     doubtful = {j for pair, test in tests.items() if test.evidence < settings.SAFE_EVIDENCE for j in pair}
-    trials = []  # labels, and the number of components that they drop
-    dense = np.where(np.isin(labels, sparse), -1, labels)
-    # Background lies all round the clusters. Sparse points off to one side are a cluster.
-    if len(sparse) and compare(points[dense < 0], points[dense >= 0]).gap < settings.LEAST_GAP:
-        trials.append((dense, len(sparse)))
-    most = min(settings.REMOVAL_TRIALS, k - 1)
-    for j in sorted(doubtful, key=lambda j: sizes[j])[:most]:
-        trials.append((np.where(labels == j, fit.second_choices, labels), 1))
-    if not trials:
+    if not doubtful:
         return None
+    k, d = fit.model.means.shape
+    sizes = np.bincount(fit.labels + 1)[1:]
     penalty = settings.COMPONENT_PENALTY + settings.PARAMETER_PENALTY * (d + 1) * (d + 2) / 2
-    likelihood = _fit(points, labels, settings.EM_TRIAL_STEPS, run).likelihood
-    for trial, dropped in trials:
+    likelihood = _fit(points, fit.labels, settings.EM_TRIAL_STEPS, run).likelihood
+    for j in sorted(doubtful, key=lambda j: sizes[j])[: min(settings.REMOVAL_TRIALS, k - 1)]:
+        trial = np.where(fit.labels == j, fit.second_choices, fit.labels)
         fewer = _fit(points, _renumbered(trial, 1), settings.EM_TRIAL_STEPS, run)
-        if fewer.likelihood > likelihood - dropped * penalty:
+        if fewer.likelihood > likelihood - penalty:
             return fewer.labels
     return None
 

@@ -151,9 +151,7 @@ def nuclei_clusters(sampler: CleaningSampler, required: int, run: Run, report: R
         elif sampler.learn_steps(parts):
             waiting, clusters, done = [start], [], 0
         else:
-            large = settings.OVERSIZED * sorted(map(len, parts))[(len(parts) - 1) // 2]
             siblings = task.siblings + len(parts) - 1
-            for part in parts:
-                waiting.append(Task(part, effort=THOROUGH if len(part) > large else QUICK, siblings=siblings))
+            waiting += [Task(part, effort=QUICK, siblings=siblings) for part in parts]
         report(0.4 + 0.4 * done / len(sampler.rows))
     return clusters

@@ -1,4 +1,4 @@
-"""Corrections to found clusters: unsupported boundaries, misplaced points and `min_weight`.
+"""Corrections to found clusters: unsupported boundaries and `min_weight`.
 
 Means are in the sampler's coordinates. While clusters are being removed, `kept` maps the index of each that
 is left to its rows.
@@ -13,7 +13,7 @@ from fairk._input.data import Data
 from fairk._spectral import settings
 from fairk._spectral.conditions.boundaries import BoundaryFinder
 from fairk._spectral.labels import rows_by_label
-from fairk._spectral.linear import blocks, middle_of, squared_norms
+from fairk._spectral.linear import blocks, squared_norms
 from fairk._spectral.sampler import Sampler
 from fairk._types import Floats, Indices
 
@@ -79,23 +79,6 @@ def merge_unsupported(
             means = np.array([sample.mean for sample in samples])
             _distribute(finder.sampler, np.concatenate(leftovers), kept, means, run)
         clusters = list(kept.values())
-
-
-def move_far_points(sampler: Sampler, clusters: list[Indices], run: Run) -> list[Indices]:
-    """Move each point that is far outside its own cluster, but well inside another, to that one."""
-    middles, radii = np.empty((len(clusters), sampler.X.shape[1])), np.empty(len(clusters))
-    labels, far = np.empty(len(sampler.X), np.int64), []
-    for j, rows in enumerate(clusters):
-        middles[j] = middle_of(sampler.draw(rows, settings.CLUSTER_SAMPLE))
-        distances = np.sqrt(sampler.squared_distances(rows, middles[j]))
-        labels[rows], radii[j] = j, np.median(distances)
-        far.append(rows[distances > settings.TAIL_RADIUS * radii[j]])
-    rows = np.concatenate(far)
-    if len(rows):
-        nearest, distances = nearest_means(sampler, rows, middles, run)
-        inside = distances <= settings.TAIL_RADIUS / 2 * radii[nearest]
-        labels[rows[inside]] = nearest[inside]
-    return rows_by_label(labels, len(clusters))
 
 
 def dissolve_small(

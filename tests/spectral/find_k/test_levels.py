@@ -34,6 +34,15 @@ def test_families_of_near_copies_do_not(seed):
     assert found.levels[-1] > 12
 
 
+def test_rows_beyond_the_sample_join_their_topic():
+    rng = np.random.default_rng(0)
+    families = rng.normal(np.repeat(12 * np.eye(5), 60, axis=0))
+    spreads = np.repeat(rng.uniform(0.05, 0.5, (300, 1)), 15, axis=0)
+    found = fairk.find_k(rng.normal(np.repeat(families, 15, axis=0), spreads))
+    assert same_partition(found.labels, np.repeat(np.arange(5), 900))
+    assert found.levels[-1] > 5
+
+
 def test_a_family_inside_a_cluster_is_none():
     rng = np.random.default_rng(0)
     X = blobs(2, 1000, 5)[0]
