@@ -28,7 +28,7 @@ def client():
     # The scheduler serves its health checks over HTTP even with no dashboard.
     options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with (
-        dask.config.set({"distributed.deploy.lost-worker-timeout": "10min"}),  # a restart can be slow
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "10m"}),  # a restart can be slow
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):

@@ -16,8 +16,10 @@ def plain_log_concave(counts):
         return np.exp(height).sum() - counts @ height, basis.T @ (np.exp(height) - counts)
 
     bounds = [(None, None)] * 2 + [(0, None)] * (len(bins) - 2)
-    found = minimize(loss, np.zeros(len(bins)), jac=True, bounds=bounds, method="L-BFGS-B", tol=1e-13)
-    return counts.sum() * (1 - np.log(counts.sum())) - found.fun
+    weights = np.zeros(len(bins))
+    for _ in range(5):  # one run can stall short of the maximum
+        weights = minimize(loss, weights, jac=True, bounds=bounds, method="L-BFGS-B", tol=1e-13).x
+    return counts.sum() * (1 - np.log(counts.sum())) - loss(weights)[0]
 
 
 @pytest.mark.parametrize("seed", range(12))
