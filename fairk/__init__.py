@@ -1,6 +1,7 @@
 """Clustering that is fair, and can prove it."""
 
 import importlib
+import threading
 from typing import TYPE_CHECKING
 
 from fairk._input.instance import Instance
@@ -84,13 +85,19 @@ if TYPE_CHECKING:
     )
     from fairk._spectral.find_k import find_k
 else:
+    # Python's own locks are per module, and two threads can take a package's and its module's in either order.
+    _importing = threading.RLock()
+
+    def _imported(home: str) -> object:
+        with _importing:
+            return importlib.import_module(f"fairk.{home}")
 
     def __getattr__(name: str) -> object:
         if name in ("estimators", "plot"):
-            return importlib.import_module(f"fairk.{name}")
+            return _imported(name)
         for home, names in _HOMES.items():
             if name in names:
-                globals()[name] = value = getattr(importlib.import_module(f"fairk.{home}"), name)
+                globals()[name] = value = getattr(_imported(home), name)
                 return value
         raise AttributeError(f"module 'fairk' has no attribute {name!r}")
 

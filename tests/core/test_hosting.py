@@ -73,7 +73,7 @@ def test_ctrl_c_ends_a_call_and_its_threads():
     assert left == ["0"] * 9
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
+@pytest.mark.skipif(sys.platform != "linux", reason="Windows has no fork, and on macOS it is unsafe")
 def test_a_forked_child_works_after_the_parent_used_threads():
     codes = run("""
         X = rng.normal(size=(6000, 12))
@@ -146,6 +146,23 @@ def test_workers_are_capped_at_the_cores():
         resource.setrlimit(resource.RLIMIT_AS, (1024 * status("VmSize") + 2**29, -1))
         print(str(fairk.audit(X, X[:3], 3, workers=10**6)) == expected)
     """) == ["True"]
+
+
+@pytest.mark.parametrize("names", ["find_k sigma", "cluster audit balanced_cluster tight_subset assign"])
+def test_threads_may_make_the_first_use_together(names):
+    assert (
+        run(f"""
+        import threading
+        from concurrent.futures import ThreadPoolExecutor
+        names = "{names}".split()
+        start = threading.Barrier(len(names))
+        def first_use(name):
+            start.wait()
+            return getattr(fairk, name).__name__
+        print(*ThreadPoolExecutor(len(names)).map(first_use, names))
+    """)
+        == names.split()
+    )
 
 
 def shared_arguments(kind):
@@ -243,7 +260,7 @@ def test_repeated_calls_leak_nothing():
     assert int(heap) < 50_000
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="would reserve 8 GB there")
+@pytest.mark.skipif(sys.platform != "linux", reason="may reserve 8 GB elsewhere")
 def test_a_matrix_of_more_than_two_to_the_31_entries():
     """Unwritten pages of zeros take no memory. Only the last rows, past entry 2³¹, have weight."""
     n, m = 2**15 + 8, 2**16
