@@ -175,10 +175,11 @@ MOST_EVENNESS = 4.5  # chance alone gives more, so pieces that would need it sta
 BROKEN_SHARE = 0.15  # a piece lies across a valley if this share of it is outside its main region
 
 # Levels
-CROWDED_SHARE = 0.2  # pieces may be families of near-copies if this share of them are not separated
+FAMILY_WEIGHT = 0.05  # clusters of under √n points that hold this share may be families of near-copies,
+CROWDED_SHARE = 0.2  # if this share of the clusters are not separated
 LEAST_SILHOUETTE = 0.25  # under this, Kaufman and Rousseeuw find no substantial structure
 LINKS_PER_ROOT = 4  # each point is linked to this many times √n others
-NOISE_VARIANCE = 2.0  # a patch of noise has over this many times the variance of the cluster beside it
+UNLIKE_VARIANCE = 2.0  # a small cluster whose variance is within this factor of its neighbour's is like it
 RIVAL_SCORE = 0.9  # a level is supported if its score peaks at over this share of the highest
 MOST_RIVALS = 4  # a flat curve has many such peaks, and only the highest are listed
 

@@ -61,34 +61,59 @@ def _are_crowded(samples: list[ClusterSample]) -> bool:
     return bool(crowded.mean() >= settings.CROWDED_SHARE)
 
 
-def _is_noise_of(sampler: Sampler, patch: ClusterSample, host: ClusterSample) -> bool:
-    """Whether a small cluster is much wider than a large one, and too near it to be more than its noise."""
-    if patch.variance <= settings.NOISE_VARIANCE * host.variance:
+def _is_part_of(sampler: Sampler, small: ClusterSample, host: ClusterSample, are_common: bool) -> bool:
+    """Whether a small cluster belongs to a larger one, by the distance between their means and by the gap."""
+    # A long cluster reaches far to its sides too. Copies of a typical point in it would have a gap of √(2d).
+    widest_gap = math.sqrt(2 * len(host.mean)) + settings.SMALL_SEPARATION
+    if settings.UNLIKE_VARIANCE * small.variance < host.variance:
+        # Near-copies of one of the host's points. In any dimension, most lie within 2σ of this radius.
+        reach = math.sqrt(host.variance - small.variance) + 2 * spread(host.points)
+    elif small.variance > settings.UNLIKE_VARIANCE * host.variance:  # a patch of noise
+        reach = settings.SMALL_SEPARATION * spread(small.points)
+        widest_gap = max(widest_gap, settings.REMOTE_GAP)
+    else:
+        reach = 0 if are_common else settings.SEPARATED * spread(host.points)
+    if np.linalg.norm(small.mean - host.mean) >= reach:
         return False
-    if np.linalg.norm(patch.mean - host.mean) >= settings.SMALL_SEPARATION * spread(patch.points):
-        return False
-    return compare_samples(sampler, patch.points, host.points).gap < settings.REMOTE_GAP
+    return compare_samples(sampler, small.points, host.points).gap < widest_gap
+
+
+def _hosts(
+    sampler: Sampler,
+    samples: list[ClusterSample],
+    sizes: Indices,
+    small: Array,
+    convex: Array,
+    are_common: bool,
+) -> Indices:
+    """Each cluster's own index, or that of the larger convex cluster which a small one is part of.
+
+    Where small clusters `are_common`, they are not taken for parts of each other.
+    """
+    labels, means = np.arange(len(samples)), np.array([sample.mean for sample in samples])
+    for j in sorted(np.flatnonzero(small & convex), key=lambda j: -sizes[j]):
+        larger = np.flatnonzero(convex & (~small if are_common else sizes > sizes[j]))
+        if len(larger):
+            host = larger[squared_norms(means[larger] - means[j]).argmin()]
+            if _is_part_of(sampler, samples[j], samples[host], are_common):
+                labels[j] = labels[host]
+    return labels
 
 
 def chosen_level(sampler: CleaningSampler, finder: BoundaryFinder, pieces: list[Indices], run: Run) -> Level:
     """The clusters above the pieces if those are families of near-copies; else pieces and whole shapes."""
     clusters, curved = with_shapes(sampler, pieces, run)
-    small = np.array([len(rows) for rows in clusters]) < math.sqrt(len(sampler.rows))
+    sizes, n = np.array([len(rows) for rows in clusters]), len(sampler.rows)
+    small = sizes < math.sqrt(n)
     if not small.any():
         return Level(clusters, curved)
     samples, convex = finder.samples(clusters), ~curved[[rows[0] for rows in clusters]]
-    if _are_crowded(list(compress(samples, convex))):
+    are_common = small.sum() > 1 and sizes[small].sum() >= settings.FAMILY_WEIGHT * n
+    if are_common and _are_crowded(list(compress(samples, convex))):
         above = clusters_of_families(sampler, pieces, _moments(finder, pieces), run)
         if above is not None:
             return Level(above, np.zeros_like(curved), is_above_families=True)
-    labels, large = np.arange(len(clusters)), np.flatnonzero(convex & ~small)
-    if len(large):
-        means = np.array([samples[j].mean for j in large])
-        for j in np.flatnonzero(convex & small):
-            host = large[squared_norms(means - samples[j].mean).argmin()]
-            if _is_noise_of(sampler, samples[j], samples[host]):
-                labels[j] = host
-    return Level(_joined(clusters, labels), curved)
+    return Level(_joined(clusters, _hosts(sampler, samples, sizes, small, convex, are_common)), curved)
 
 
 def _leaves(pieces: Indices, cluster: Indices, min_size: int) -> list[Indices]:

@@ -110,3 +110,20 @@ def test_a_small_cluster_beyond_the_shell_of_a_wide_one_counts():
 def test_small_parallel_cigars_are_no_families():
     means = np.repeat(np.indices((6, 6)).reshape(2, -1).T * [30, 6], 30, axis=0)
     assert fairk.find_k(np.random.default_rng(0).normal(means, [4, 0.3])).k == 36
+
+
+@pytest.mark.parametrize("families", [1, 2])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_near_copies_within_a_cloud_are_no_cluster(seed, families):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(2000, 10))
+    copies = np.repeat(X[:families], 25, axis=0) + 0.02 * rng.normal(size=(25 * families, 10))
+    assert fairk.find_k(np.r_[X, copies]).k == 1
+
+
+def test_a_small_far_group_stays_whole_beside_clusters_that_touch():
+    truth = np.repeat(np.arange(5), [1000, 1000, 1000, 1000, 30])
+    means = np.array([[0, 0], [3.8, 0], [40, 0], [0, 40], [60, 60]])
+    found = fairk.find_k(np.random.default_rng(0).normal(means[truth]))
+    assert found.k == 5
+    assert np.array_equal(found.labels == found.labels[-1], truth == 4)
