@@ -27,9 +27,11 @@ jobs:
           msystem: UCRT64
           install: mingw-w64-ucrt-x86_64-gcc
       - if: runner.os == 'Windows'
-        name: Put MinGW-w64's GCC on the PATH
+        name: Compile with MinGW-w64's GCC
         shell: bash
-        run: echo '${{ steps.msys2.outputs.msys2-location }}/ucrt64/bin' >> "$GITHUB_PATH"
+        run: |
+          echo '${{ steps.msys2.outputs.msys2-location }}/ucrt64/bin' >> "$GITHUB_PATH"
+          echo CC=gcc >> "$GITHUB_ENV"
       - run: pipx run "cibuildwheel~=4.4"
       - uses: actions/upload-artifact@v5
         with:
