@@ -85,7 +85,7 @@ if TYPE_CHECKING:
     )
     from fairk._spectral.find_k import find_k
 else:
-    # Python's own locks are per module, and two threads can take a package's and its module's in either order.
+    # Python locks each module, and two threads can lock a package and its module in opposite orders.
     _importing = threading.RLock()
 
     def _imported(home: str) -> object:
