@@ -81,5 +81,5 @@ def clusters_of_families(
         votes = _counts(np.arange(len(rows)), labels[nearest[:, :root]])
         labels = (votes - votes.mean(axis=0)).argmax(axis=1)  # or large clusters would swallow small ones
     if len(rows) < len(sampler.rows):
-        labels = labels[nearest_means(sampler, sampler.rows, sample, run)[0]]
+        labels = labels[nearest_means(sampler, sampler.rows, sample, run)]
     return [cluster for cluster in rows_by_label(labels, labels.max() + 1) if len(cluster)]

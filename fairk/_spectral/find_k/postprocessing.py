@@ -26,24 +26,23 @@ def _means(sampler: Sampler, clusters: list[Indices]) -> Floats:
     return np.array([sampler.cluster_sample(rows).mean(axis=0) for rows in clusters])
 
 
-def nearest_means(sampler: Sampler, rows: Indices, means: Floats, run: Run) -> tuple[Indices, Floats]:
-    """Each row's nearest of the means, and its distance."""
+def nearest_means(sampler: Sampler, rows: Indices, means: Floats, run: Run) -> Indices:
+    """Each row's nearest of the means."""
     parts = blocks(len(rows), means.shape[1])
-    found = [Data.euclidean(sampler.read(rows[block])).nearest(means, run) for block in parts]
-    return np.concatenate([part[0] for part in found]), np.concatenate([part[1] for part in found])
+    return np.concatenate([Data.euclidean(sampler.read(rows[block])).labels(means, run) for block in parts])
 
 
 def _distribute(sampler: Sampler, rows: Indices, kept: dict[int, Indices], means: Floats, run: Run) -> None:
     """Add each row to the cluster in `kept` whose mean is nearest."""
     indices = np.array(list(kept))
-    targets = indices[nearest_means(sampler, rows, means[indices], run)[0]]
+    targets = indices[nearest_means(sampler, rows, means[indices], run)]
     for j in np.unique(targets).tolist():
         kept[j] = _union(kept[j], rows[targets == j])
 
 
 def nearest_clusters(sampler: Sampler, rows: Indices, means: Floats, run: Run) -> list[Indices]:
     """The rows, grouped by their nearest mean. Empty clusters are left out."""
-    parts = rows_by_label(nearest_means(sampler, rows, means, run)[0], len(means))
+    parts = rows_by_label(nearest_means(sampler, rows, means, run), len(means))
     return [rows[part] for part in parts if len(part)]
 
 
