@@ -31,8 +31,9 @@ def sets_by_centers(in_ball, near):
     return in_ball & ~(~subsets(near.shape[1]) @ near.T)
 
 
-def shortfall(matrix, to_centers, is_open, weights, k, sets_of=sets_by_centers):
-    """(shortfall, deserved, received, candidate, radius, members). `is_open` marks occupied candidates."""
+def shortfall(matrix, to_centers, is_open, weights, k, sets_of=sets_by_centers, enough=np.inf):
+    """(shortfall, deserved, received, candidate, radius, members). `is_open` marks occupied candidates.
+    It stops at the first ball whose shortfall is `enough`."""
     best, quotas = NONE, in_quotas(weights, k)
     pairs = {(radius, y) for y in np.flatnonzero(~is_open) for radius in matrix[:, y] if radius < np.inf}
     for radius, y in sorted(pairs):
@@ -50,6 +51,8 @@ def shortfall(matrix, to_centers, is_open, weights, k, sets_of=sets_by_centers):
                 radius,
                 list(np.flatnonzero(sets[top])),
             )
+            if best[0] >= enough:
+                break
     return best
 
 

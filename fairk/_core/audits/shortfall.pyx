@@ -314,22 +314,25 @@ cdef void describe_witness(ShortfallSearch* search, uint8_t* members) noexcept n
             members[bounds.index.points.order[position]] = not others
 
 
-cdef int run_search(ShortfallSearch* search, uint8_t* members) noexcept nogil:
+cdef int run_search(ShortfallSearch* search, bint first_only, uint8_t* members) noexcept nogil:
     search.scale = typical_distance(search.bounds.index, search.bounds.workspaces[0].corners)
     set_needed(&search.bounds, (search.best.shortfall + 1) * search.quota)
+    search.seeks_witness = first_only
     cdef int status = search_all_radii(search)
-    if status == OK and search.best.candidate >= 0:
+    if status == OK and search.best.candidate >= 0 and not first_only:
         search.seeks_witness, search.control.done = True, 0.5
         set_needed(&search.bounds, search.best.shortfall * search.quota)
         status = search_all_radii(search)
+    if status == OK and search.best.candidate >= 0:
         describe_witness(search, members)
     return status or (NO_MEMORY if ran_out_of_memory(&search.bounds) else OK)
 
 
-cdef int largest_shortfall(const Index* index, const Sites* centers, double k, int64_t floor, Shortfall* found,
-                           uint8_t* members, Control* control) noexcept nogil:
+cdef int largest_shortfall(const Index* index, const Sites* centers, double k, int64_t floor, bint first_only,
+                           Shortfall* found, uint8_t* members, Control* control) noexcept nogil:
     """The shortfall of some centres, with the smallest radius and then the lowest candidate at which it is reached.
-    If it is not over `floor`, which is from 0 to k: the floor, and candidate -1.
+    If it is not over `floor`, which is from 0 to k: the floor, and candidate -1. With `first_only`, the first
+    ball in that order whose own shortfall is over the floor.
 
     `members` is NULL, or n flags that are set for the smallest set that is that far short.
     """
@@ -354,19 +357,19 @@ cdef int largest_shortfall(const Index* index, const Sites* centers, double k, i
         status = list_centers(&measured, &arena)
     if status == OK:
         find_occupied(index, centers, search.occupied)
-        status = run_search(&search, members)
+        status = run_search(&search, first_only, members)
     found[0] = search.best
     free_bounds(&search.bounds)
     release(&arena)
     return status
 
 
-def shortfall(Indexed indexed, sites, double k, int64_t floor, Run run):
+def shortfall(Indexed indexed, sites, double k, int64_t floor, bint first_only, Run run):
     """(shortfall, candidate, radius, received, members) as `largest_shortfall` finds them. `members` is a mask."""
     cdef Sites centers = indexed.geometry.sites_of(sites)
     cdef uint8_t[::1] members = np.empty(indexed.index.space.points.count, np.uint8)
     cdef Shortfall found
     with nogil:
-        status = largest_shortfall(&indexed.index, &centers, k, floor, &found, &members[0], &run.control)
+        status = largest_shortfall(&indexed.index, &centers, k, floor, first_only, &found, &members[0], &run.control)
     run.finish(status)
     return found.shortfall, found.candidate, found.radius, found.received, members.base.view(bool)

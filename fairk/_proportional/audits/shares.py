@@ -49,9 +49,9 @@ def jr_violation(data: Data, k: float, distances: Floats, run: ClientRun) -> Ans
     return min(answers, key=lambda answer: (answer[0] < 0, answer[1], answer[0]))
 
 
-def shortfall(data: Data, sites: Array, k: int, floor: int, run: ClientRun) -> Answer:
-    answers = _search(data, run, Share.shortfall, sites, k, floor)
-    return min(answers, key=lambda answer: (-answer[0], answer[2], answer[1]))
+def shortfall(data: Data, sites: Array, k: int, floor: int, first_only: bool, run: ClientRun) -> Answer:
+    answers = _search(data, run, Share.shortfall, sites, k, floor, first_only)
+    return min(answers, key=lambda answer: (0 if first_only else -answer[0], answer[2], answer[1]))
 
 
 def _search(
@@ -177,13 +177,13 @@ class Share:
         candidate, radius = capture.jr_violation(self._index(run), k, distances, run)
         return _among_all(candidate, self.chosen), radius
 
-    def shortfall(self, sites: Array, k: int, floor: int, run: Run) -> Answer:
+    def shortfall(self, sites: Array, k: int, floor: int, first_only: bool, run: Run) -> Answer:
         if self.metric.is_matrix:  # the centres' columns are needed too, and none of them can be a witness
             chosen = np.union1d(self.chosen, sites)
             index, sites = self._index_of(chosen, run), np.searchsorted(chosen, sites)
         else:
             chosen, index = self.chosen, self._index(run)
-        found, candidate, *witness = flows.shortfall(index, sites, k, floor, run)
+        found, candidate, *witness = flows.shortfall(index, sites, k, floor, first_only, run)
         return found, _among_all(candidate, chosen), *witness
 
     def _index(self, run: Run) -> Indexed:

@@ -8,6 +8,7 @@ from reference.instances import METRICS, Problem, random_problem, seeds
 
 import fairk
 from fairk._core.runtime.control import Run
+from fairk._input.centers import read_centers
 from fairk._proportional.audits import kernels
 
 
@@ -53,6 +54,21 @@ def test_against_every_set_of_points(metric, seed):
 @given(seed=seeds)
 def test_against_every_set_of_centers(metric, instruction_set, seed):
     check(with_centers(random_problem(seed, metric, largest=70), 5))
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@settings(max_examples=12)
+@given(seed=seeds)
+def test_the_first_ball_over_a_bound(metric, seed):
+    problem, bound = with_centers(random_problem(seed, metric, largest=50), 4), seed % 3
+    instance, k = problem.instance, problem.k
+    short, _, received, candidate, radius, members = shortfall.shortfall(
+        problem.matrix, problem.to_centers, places(problem)[1], instance.weights, k, enough=bound + 1
+    )
+    centers = read_centers(instance._data, problem.centers, "centers").values
+    found = kernels.shortfall_over(instance._data, k, centers, bound, Run())
+    expected = (short, candidate, radius, received, members) if short > bound else None
+    assert (found and (*found[:4], list(found.members))) == expected
 
 
 def towns(rng, n, width, metric, count, m):
