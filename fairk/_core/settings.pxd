@@ -15,7 +15,7 @@ cdef extern from *:
 
 # LIMITS of the shortfall and of expanding approvals. Their callers refuse more.
 cdef enum:
-    MOST_QUOTAS = 1_000_000  # k: past it, a quota's rounding to whole units would outgrow the allowance in "large"
+    MOST_QUOTAS = 1_000_000  # k: so the allowances in "large" of all k quotas add up to a millionth of one at most
     MOST_CENTERS = 4000  # in a flow, whose paths recurse through them
 
 # PROOF TOLERANCES. Each widens a bound past a rounding error. A smaller one could change a result.

@@ -22,6 +22,7 @@ from fairk._core.geometry.tree cimport Node
 from fairk._core.runtime.arena cimport Arena, release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, Control, Run
 from fairk._core.runtime.selection cimport Keyed, sort_keyed
+from fairk._core.runtime.weight cimport Weight
 
 import numpy as np
 
@@ -37,15 +38,15 @@ cdef Index with_own_weights(const Index* index, Arena* arena) noexcept nogil:
     """A copy of an index that shares all but its weights. The caller checks `arena.failed`."""
     cdef Index copy = index[0]
     cdef int64_t n = index.points.rows.count
-    copy.weights = <int64_t*>copy_of(index.weights, n, sizeof(int64_t), arena)
+    copy.weights = <Weight*>copy_of(index.weights, n, sizeof(Weight), arena)
     copy.coarse = <int32_t*>copy_of(index.coarse, n + BLOCK, sizeof(int32_t), arena)
-    copy.node_weights = <int64_t*>copy_of(index.node_weights, index.points.count, sizeof(int64_t), arena)
+    copy.node_weights = <Weight*>copy_of(index.node_weights, index.points.count, sizeof(Weight), arena)
     return copy
 
 
-cdef int64_t spend(Index* budgets, Reaches* reaches, int64_t position, int64_t most) noexcept nogil:
+cdef Weight spend(Index* budgets, Reaches* reaches, int64_t position, Weight most) noexcept nogil:
     """Take up to `most` from a point's budget, and return how much."""
-    cdef int64_t amount = min(most, budgets.weights[position])
+    cdef Weight amount = min(most, budgets.weights[position])
     budgets.weights[position] -= amount
     if budgets.weights[position]:
         budgets.coarse[position] = <int32_t>coarsen(budgets.weights[position])
@@ -78,7 +79,8 @@ cdef void charge(Index* budgets, ViolationSearch* search, int64_t position, doub
     """Charge a quota to a candidate's smallest large ball. The points inside it hold less than that and pay all they
     have; those on its rim pay the rest, the lowest row first. `rim` is scratch for every point."""
     cdef const Keyed* ball = search.counters[0].neighbors
-    cdef int64_t j, on_rim = 0, owed = search.reaches.quota
+    cdef int64_t j, on_rim = 0
+    cdef Weight owed = search.reaches.quota
     cdef int64_t count = list_within(&search.counters[0], position, 0, radius, NONE)
     for j in range(count):
         if ball[j].value < radius:

@@ -119,7 +119,7 @@ cdef bint is_single(CellList cells) noexcept nogil:
     return True
 
 
-cdef void drop_cleared(CellList* cells, int64_t needed) noexcept nogil:
+cdef void drop_cleared(CellList* cells, Weight needed) noexcept nogil:
     """Remove the cells that have a bound under `needed`, and keep the others in order."""
     cdef int64_t j, kept = 0
     for j in range(cells.count):

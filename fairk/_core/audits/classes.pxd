@@ -7,6 +7,7 @@ from fairk._core.geometry.rows cimport Box
 from fairk._core.geometry.sparse cimport Compressed
 from fairk._core.runtime.arena cimport Arena
 from fairk._core.runtime.control cimport Control
+from fairk._core.runtime.weight cimport Weight
 
 cdef struct Centers:
     Space space  # in which they are measured from the points
@@ -26,14 +27,14 @@ cdef struct Region:  # the points to classify: those within a radius of a box, o
 cdef struct Classes:  # one thread's working memory
     const Index* index
     const Centers* centers
-    int64_t quota
+    Weight quota
     int64_t words  # in a mask
     int64_t comparisons  # of a centre with a node or a strip, in all calls so far
 
     # What `classify` found
     int64_t count
     uint64_t* masks  # for each class, its centres
-    int64_t* weights  # for each class
+    Weight* weights  # for each class
 
     # The question in hand
     Region region
@@ -55,6 +56,6 @@ cdef struct Classes:  # one thread's working memory
 
 cdef int tabulate_centers(Centers* centers, Arena* arena, Control* control) noexcept nogil
 cdef int list_centers(Centers* centers, Arena* arena) noexcept nogil
-cdef void allocate_classes(Classes* classes, const Index* index, const Centers* centers, int64_t quota,
+cdef void allocate_classes(Classes* classes, const Index* index, const Centers* centers, Weight quota,
                            Arena* arena) noexcept nogil
 cdef void classify(Classes* classes, Region region, double radius, double grain, int64_t* of_point) noexcept nogil

@@ -9,6 +9,7 @@ from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
 from fairk._core.audits.flow cimport __builtin_ctzll, bit_of, words_for
+from fairk._core.counting.index cimport coarsen
 from fairk._core.geometry.distances cimport STRIP, exact_tiles, load_strip, site_distance
 from fairk._core.geometry.metrics cimport (
     EUCLIDEAN, greatest_length, has_coordinates, is_sparse, is_squared, least_length, length_above, length_below,
@@ -65,7 +66,7 @@ cdef int list_centers(Centers* centers, Arena* arena) noexcept nogil:
     return OK
 
 
-cdef void allocate_classes(Classes* classes, const Index* index, const Centers* centers, int64_t quota,
+cdef void allocate_classes(Classes* classes, const Index* index, const Centers* centers, Weight quota,
                            Arena* arena) noexcept nogil:
     """Make room for a class for every point, or for every set of the centres if those are fewer. The caller checks
     `arena.failed`."""
@@ -76,7 +77,7 @@ cdef void allocate_classes(Classes* classes, const Index* index, const Centers* 
     while <int64_t>1 << classes.bits < 2 * most:
         classes.bits += 1
     classes.masks = <uint64_t*>take(arena, most * words, sizeof(uint64_t))
-    classes.weights = <int64_t*>take(arena, most, sizeof(int64_t))
+    classes.weights = <Weight*>take(arena, most, sizeof(Weight))
     classes.slots = <int64_t*>take(arena, <int64_t>1 << classes.bits, sizeof(int64_t))
     classes.slot_of = <int64_t*>take(arena, most, sizeof(int64_t))
     classes.undecided = <int64_t*>take(arena, centers.sites.count, sizeof(int64_t))
@@ -276,7 +277,7 @@ cdef inline bint is_small(const Classes* classes, int64_t node) noexcept nogil:
     cdef const Node* here = &classes.index.points.nodes[node]
     if here.left:
         return here.size < classes.grain
-    cdef double grains = LIGHT_LEAF * classes.quota / max(classes.index.node_weights[node], 1)
+    cdef double grains = LIGHT_LEAF * <double>coarsen(classes.quota) / max(coarsen(classes.index.node_weights[node]), 1)
     return here.size < classes.grain * min(max(grains, 1), MOST_LEAF_GRAINS)
 
 

@@ -28,6 +28,7 @@ from fairk._core.geometry.tree cimport LEAF, Node, Tree, distinct_rows
 from fairk._core.runtime.arena cimport Arena, release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, Run, check, parallel
 from fairk._core.runtime.selection cimport Keyed, Weighted, sort_keyed, weighted_least
+from fairk._core.runtime.weight cimport Weight
 from fairk._core.settings cimport DIVISION_SLACK, FEW, LEAVES_PER_THREAD, RING_START, TINY
 
 cdef struct FactorSearch:
@@ -40,7 +41,7 @@ cdef struct FactorSearch:
     bint first_only  # whether any site that beats the first incumbent will do
     double* distances  # D, by position
     int64_t* farthest  # for the individual factor: in each box, the position with the largest D
-    int64_t* weights  # for each box, a bound that was found with a larger box's; else -1
+    Weight* weights  # for each box, a bound that was found with a larger box's; else -1
     Keyed* boxes  # (-weight, node) for the boxes that are being screened, with 0 for one that is ruled out
     Keyed* survivors  # (-surplus weight, position), with room for LEAF from each leaf of a round
     int64_t* survivor_counts  # for each leaf of a round
@@ -110,7 +111,7 @@ cdef double own_radius(Counter* counter, int64_t position, double most) noexcept
 cdef double coalition_gain(FactorSearch* search, int64_t position) noexcept nogil:
     """The greatest gain that a large set of the points within reach all have at a site; -inf if they are not large."""
     cdef Counter* counter = &search.counters[0]
-    cdef const int64_t* weights = search.reaches.index.weights
+    cdef const Weight* weights = search.reaches.index.weights
     cdef int64_t j, count = list_within(counter, position, 0, INFINITY, NONE)
     cdef Keyed point
     for j in range(count):
@@ -166,7 +167,8 @@ cdef void try_box(FactorSearch* search, int64_t box) noexcept nogil:
 cdef int box_task(void* context, int64_t item, int worker) noexcept nogil:
     """Bound the weight of any ball in one of `boxes`, and set its value."""
     cdef FactorSearch* search = <FactorSearch*>context
-    cdef int64_t node = search.boxes[item].index, weight = search.weights[node]
+    cdef int64_t node = search.boxes[item].index
+    cdef Weight weight = search.weights[node]
     cdef double radius = radius_to_match(search, representative(search, node))
     cdef Counter* counter = counter_for_boxes(&search.samples, search.counters, worker)
     if radius < 0 or cannot_win(search, search.tree.nodes[node].first):
@@ -338,7 +340,7 @@ cdef int maximise(FactorSearch* search, const Index* index, double k, const doub
     search.counters = allocate_counters(&search.reaches, search.tree, control.workers, &arena)
     search.distances = <double*>take(&arena, index.points.rows.count, sizeof(double))
     search.farthest = <int64_t*>take(&arena, search.tree.count, sizeof(int64_t))
-    search.weights = <int64_t*>take(&arena, search.tree.count, sizeof(int64_t))
+    search.weights = <Weight*>take(&arena, search.tree.count, sizeof(Weight))
     search.survivors = <Keyed*>take(&arena, round_size * LEAF, sizeof(Keyed))
     search.survivor_counts = <int64_t*>take(&arena, round_size, sizeof(int64_t))
     cdef Keyed* levels = <Keyed*>take(&arena, search.tree.count, sizeof(Keyed))

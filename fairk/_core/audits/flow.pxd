@@ -1,22 +1,23 @@
 from libc.stdint cimport int64_t, uint64_t
 
 from fairk._core.runtime.arena cimport Arena
+from fairk._core.runtime.weight cimport Weight
 
 
 cdef extern from * nogil:
     int __builtin_ctzll(unsigned long long)
 
 cdef struct Arc:  # weight that a class of points has sent to a centre
-    int64_t amount
+    Weight amount
     int64_t source  # the class
     int64_t next  # the centre's next arc, or the next free one; -1 at the end
 
 cdef struct Network:  # a set of centres is a *mask*: `words` words, with a bit for each centre
     int64_t centers
     int64_t words
-    int64_t capacity  # of each centre
+    Weight capacity  # of each centre
     const uint64_t* masks  # for each class, the centres that it may send to
-    int64_t* spare  # for each centre, the capacity that is left
+    Weight* spare  # for each centre, the capacity that is left
     int64_t* first_arc  # for each centre
     int64_t* next_arc  # for each centre, the first arc that this phase has not found blocked
     uint64_t* layers  # a mask for each distance from the unrouted weight in the residual graph
@@ -28,10 +29,10 @@ cdef struct Network:  # a set of centres is a *mask*: `words` words, with a bit 
     int64_t free_arc
     bint failed  # whether there was no memory for an arc
 
-cdef void allocate_network(Network* network, int64_t centers, int64_t capacity, Arena* arena) noexcept nogil
+cdef void allocate_network(Network* network, int64_t centers, Weight capacity, Arena* arena) noexcept nogil
 cdef void free_network(Network* network) noexcept nogil
 cdef void empty_network(Network* network, const uint64_t* masks) noexcept nogil
-cdef int64_t route(Network* network, int64_t* supplies, int64_t classes, int64_t negligible) noexcept nogil
+cdef Weight route(Network* network, Weight* supplies, int64_t classes, Weight negligible) noexcept nogil
 
 
 cdef inline int64_t words_for(int64_t centers) noexcept nogil:

@@ -11,12 +11,12 @@ from libc.string cimport memcpy, memset
 from fairk._core.runtime.arena cimport take
 
 
-cdef void allocate_network(Network* network, int64_t centers, int64_t capacity, Arena* arena) noexcept nogil:
+cdef void allocate_network(Network* network, int64_t centers, Weight capacity, Arena* arena) noexcept nogil:
     """Make room. The caller checks `arena.failed`, and in the end calls `free_network`."""
     cdef int64_t words = words_for(centers)
     network[0] = Network(
         centers=centers, words=words, capacity=capacity, masks=NULL,
-        spare=<int64_t*>take(arena, centers, sizeof(int64_t)),
+        spare=<Weight*>take(arena, centers, sizeof(Weight)),
         first_arc=<int64_t*>take(arena, centers, sizeof(int64_t)),
         next_arc=<int64_t*>take(arena, centers, sizeof(int64_t)),
         layers=<uint64_t*>take(arena, (centers + 1) * words, sizeof(uint64_t)),
@@ -38,7 +38,7 @@ cdef void empty_network(Network* network, const uint64_t* masks) noexcept nogil:
     memset(network.overfull, 0, network.words * sizeof(uint64_t))
 
 
-cdef void add_arc(Network* network, int64_t source, int64_t center, int64_t amount) noexcept nogil:
+cdef void add_arc(Network* network, int64_t source, int64_t center, Weight amount) noexcept nogil:
     cdef int64_t arc = network.free_arc
     cdef Arc* arcs
     if arc >= 0:
@@ -103,10 +103,11 @@ cdef bint build_layers(Network* network) noexcept nogil:
         layer += words
 
 
-cdef int64_t make_room(Network* network, int64_t center, int64_t amount, uint64_t* onward) noexcept nogil:
+cdef Weight make_room(Network* network, int64_t center, Weight amount, uint64_t* onward) noexcept nogil:
     """Take up to `amount` of a centre's capacity: what is spare, and then what it can pass to the layer `onward`.
     Returns how much."""
-    cdef int64_t arc, moved, room = min(amount, network.spare[center])
+    cdef int64_t arc
+    cdef Weight moved, room = min(amount, network.spare[center])
     network.spare[center] -= room
     while room < amount and network.next_arc[center] >= 0:
         arc = network.next_arc[center]
@@ -118,9 +119,10 @@ cdef int64_t make_room(Network* network, int64_t center, int64_t amount, uint64_
     return room
 
 
-cdef int64_t send(Network* network, int64_t source, int64_t amount, uint64_t* layer) noexcept nogil:
+cdef Weight send(Network* network, int64_t source, Weight amount, uint64_t* layer) noexcept nogil:
     """Send up to `amount` from a class to centres of a layer, and return how much. Blocked centres leave the layer."""
-    cdef int64_t word, center, room, sent = 0
+    cdef int64_t word, center
+    cdef Weight room, sent = 0
     cdef uint64_t bits
     for word in range(network.words):
         bits = network.masks[source * network.words + word] & layer[word]
@@ -135,14 +137,15 @@ cdef int64_t send(Network* network, int64_t source, int64_t amount, uint64_t* la
     return sent
 
 
-cdef int64_t route(Network* network, int64_t* supplies, int64_t classes, int64_t negligible) noexcept nogil:
+cdef Weight route(Network* network, Weight* supplies, int64_t classes, Weight negligible) noexcept nogil:
     """Add as much as possible of each class's supply to the flow, and leave in `supplies` what is left. Returns that
     in total. Weight that an earlier call routed may be moved, but stays routed.
 
     It stops early once no more than `negligible` is left; otherwise `overfull` is then up to date. The caller checks
     `network.failed`.
     """
-    cdef int64_t source, left
+    cdef int64_t source
+    cdef Weight left
     while True:
         left = 0
         memset(network.layers, 0, network.words * sizeof(uint64_t))

@@ -13,6 +13,7 @@ from fairk._core.geometry.metrics cimport has_coordinates, length_above, length_
 from fairk._core.geometry.tree cimport LEAF
 from fairk._core.runtime.control cimport instruction_set
 from fairk._core.runtime.selection cimport Keyed, Weighted, sort_weighted, weighted_least
+from fairk._core.runtime.weight cimport Weight
 from fairk._core.settings cimport (
     FEW_POINTS, FLAT, GUESS_PASSES, GUESS_POINTS, GUESSED_SHARE, KEY_RESOLUTION, LEAST_GUESS_STRIDE, MOST_GUESS_STRIDE,
     MOST_PASSES, NARROW_BRACKET, NARROWEST_STEP, SELECTIONS_BEFORE_SORTING, TINY
@@ -57,9 +58,9 @@ cdef inline bint is_narrow(const Counter* counter, double low, double width, dou
     return rise <= FEW_POINTS * mean_weight(counter.reaches.index) and width <= NARROW_BRACKET * low
 
 
-cdef void raise_bound(Counter* counter, int64_t row, Bracket* bracket, double high, double target) noexcept nogil:
+cdef bint raise_bound(Counter* counter, int64_t row, Bracket* bracket, double high, double target) noexcept nogil:
     """Raise `bracket.low` towards `high` from a row of the counter's keys, widening the windows while they are clear
-    and narrowing them when not.
+    and narrowing them when not. Returns whether `high` itself is clear, which a bound that stands there does not say.
 
     On return the bound is past `target`, or at `high`, or the bracket is closed. Only the effort depends on the
     target: a candidate that is well past it is left with a rough bound.
@@ -81,7 +82,7 @@ cdef void raise_bound(Counter* counter, int64_t row, Bracket* bracket, double hi
         cleared = clear_windows(counter, row, edges, high, totals)
         if cleared == WINDOWS:
             bracket.low, bracket.step = high, step
-            return
+            return True
         bracket.low = edges[cleared]
         if cleared == STEPS:
             clear_passes, idle_passes = clear_passes + 1, 0
@@ -90,15 +91,16 @@ cdef void raise_bound(Counter* counter, int64_t row, Bracket* bracket, double hi
         width = edges[cleared + 1] - edges[cleared]
         if bracket.low > target + width:
             bracket.step = width
-            return
+            return False
         if is_narrow(counter, bracket.low, width, totals[cleared] - totals[cleared - 1] if cleared else INFINITY):
             bracket.step = max(width, step) + 10 * KEY_RESOLUTION * bracket.low  # keys blur the window's end
             bracket.closed = bracket.low <= target
-            return
+            return False
         clear_passes, idle_passes = 0, idle_passes + 1 if edges[cleared] == edges[0] else 0
         step = width / STEPS / max(1, idle_passes - 1)
     bracket.closed = bracket.low <= target
     bracket.step = high - bracket.low if bracket.closed else step
+    return False
 
 
 cdef double guess_radius(Counter* counter, int64_t row, double low, double high, double wanted) noexcept nogil:
@@ -159,7 +161,7 @@ cdef void clear_by_count(Counter* counter, const int64_t* positions, int64_t cou
             cleared[j] = -1
 
 
-cdef double first_large(Weighted* arrivals, int64_t arrived, Weighted* captures, int64_t captured, int64_t wanted,
+cdef double first_large(Weighted* arrivals, int64_t arrived, Weighted* captures, int64_t captured, Weight wanted,
                         double low) noexcept nogil:
     """The least radius from `low` at which the weight that has arrived, less the weight that has been captured,
     reaches `wanted`; inf if there is none. Both lists hold (radius, weight), and are reordered.
@@ -167,7 +169,8 @@ cdef double first_large(Weighted* arrivals, int64_t arrived, Weighted* captures,
     Whatever is captured by one lower bound on the radius must be made up by arrivals, which gives the next lower
     bound. That often converges in a few selections; if not, both lists are sorted and merged.
     """
-    cdef int64_t i, j = 0, lost = 0, before
+    cdef int64_t i, j = 0
+    cdef Weight lost = 0, before
     cdef double radius = low
     cdef int _attempt
     for _attempt in range(SELECTIONS_BEFORE_SORTING):
@@ -175,7 +178,7 @@ cdef double first_large(Weighted* arrivals, int64_t arrived, Weighted* captures,
             radius = weighted_least(arrivals, arrived, wanted + lost)
         before, lost = lost, 0
         for i in range(captured):
-            lost += captures[i].weight * (captures[i].value <= radius)
+            lost += captures[i].weight & -(captures[i].value <= radius)
         if lost == before or radius == INFINITY:
             return radius
     sort_weighted(arrivals, arrived)
@@ -192,10 +195,11 @@ cdef double first_large(Weighted* arrivals, int64_t arrived, Weighted* captures,
 cdef double exact_radius(Counter* counter, int64_t position, double low, double high) noexcept nogil:
     """The radius of a candidate's smallest violation in [low, high], or inf. As the radius grows, a point arrives in
     the ball at its distance, and is captured by its own centre at its reach."""
-    cdef const int64_t* weights = counter.reaches.index.weights
+    cdef const Weight* weights = counter.reaches.index.weights
     cdef const double* reach = counter.reaches.reach
     cdef int64_t listed = list_within(counter, position, low, high, THROUGHOUT)
-    cdef int64_t i, arrived = 0, captured = 0, wanted = counter.reaches.quota - counter.sure
+    cdef int64_t i, arrived = 0, captured = 0
+    cdef Weight wanted = counter.reaches.quota - counter.sure
     cdef Weighted* arrivals = counter.weighted
     cdef Weighted* captures = counter.weighted + listed
     cdef Keyed point

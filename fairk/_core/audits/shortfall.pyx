@@ -36,6 +36,7 @@ from fairk._core.geometry.tree cimport box_of
 from fairk._core.runtime.arena cimport Arena, release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, Run, check
 from fairk._core.runtime.selection cimport Keyed, sort_keyed
+from fairk._core.runtime.weight cimport Weight
 from fairk._core.settings cimport (
     BOX_COMPARISONS, FEW, FEWEST_PER_FLOW, MOST_CENTERS, MOST_QUOTAS, RUN_SHRINKAGE, SCALE_SAMPLE, SEVERAL, TRIAL_CELLS,
     TRIAL_SURVIVORS, WIDE_WINDOW, WINDOWS_PER_CELL
@@ -54,7 +55,7 @@ cdef struct ShortfallSearch:
     Arena* arena
     double k
     double budget  # of comparisons, for the boxes
-    int64_t quota
+    Weight quota
     uint8_t* occupied  # by row, whether a centre stands on the candidate
     double scale  # a typical distance, round which windows are cut
     bint seeks_witness  # whether this is the second run
@@ -70,7 +71,7 @@ cdef void try_candidate(ShortfallSearch* search, Cell cell, double radius) noexc
         return
     if not may_reach_needed(&search.bounds, &cell, radius):
         return
-    cdef int64_t unrouted = exact_unrouted(&search.bounds, row, radius, NULL)
+    cdef Weight unrouted = exact_unrouted(&search.bounds, row, radius, NULL)
     if unrouted >= search.bounds.needed:
         best[0] = Shortfall(shortfall=unrouted // search.quota, candidate=row, radius=radius, received=0)
         if not search.seeks_witness:
@@ -111,7 +112,7 @@ cdef int bound_sample(ShortfallSearch* search, Survivors* left, Window window, b
         sample[j].bound = -1
     cdef int status = bound_each(&search.bounds, sample, TRIAL_CELLS, window, not search.bounds.uses_boxes)
     left.likeliest = highest_bound(sample, TRIAL_CELLS)
-    cdef int64_t bar = search.bounds.needed
+    cdef Weight bar = search.bounds.needed
     if is_wide(window, search.scale) and can_sample(&search.bounds.everyone, cells.count, search.control):
         bar //= 2  # samples clear a candidate cheaply only if it is far from the bar
     for j in range(TRIAL_CELLS):

@@ -64,7 +64,7 @@ cdef void allocate_bounds(FlowBounds* bounds, const Index* index, const Centers*
         workspace = &bounds.workspaces[bounds.workers]
         allocate_classes(&workspace.classes, index, centers, bounds.everyone.quota, arena)
         allocate_network(&workspace.network, centers.sites.count, bounds.everyone.quota, arena)
-        workspace.supplies = <int64_t*>take(arena, n, sizeof(int64_t))
+        workspace.supplies = <Weight*>take(arena, n, sizeof(Weight))
         workspace.corners = <double*>take(arena, 2 * index.points.rows.width, sizeof(double))
         bounds.workers += 1
     if not arena.failed:
@@ -116,18 +116,18 @@ cdef bint ran_out_of_memory(const FlowBounds* bounds) noexcept nogil:
     return False
 
 
-cdef void set_needed(FlowBounds* bounds, int64_t needed) noexcept nogil:
+cdef void set_needed(FlowBounds* bounds, Weight needed) noexcept nogil:
     bounds.needed = bounds.everyone.quota = bounds.unrouted.quota = needed
 
 
-cdef inline int64_t unrouted_of(const FlowBounds* bounds, Workspace* workspace, const Classes* classes,
-                                int64_t* supplies) noexcept nogil:
+cdef inline Weight unrouted_of(const FlowBounds* bounds, Workspace* workspace, const Classes* classes,
+                               Weight* supplies) noexcept nogil:
     """What a maximum flow leaves of these supplies for the classes, or else some figure under `needed`."""
     empty_network(&workspace.network, classes.masks)
     return route(&workspace.network, supplies, classes.count, bounds.needed - 1)
 
 
-cdef int64_t exact_unrouted(FlowBounds* bounds, int64_t row, double radius, int64_t* class_of_point) noexcept nogil:
+cdef Weight exact_unrouted(FlowBounds* bounds, int64_t row, double radius, int64_t* class_of_point) noexcept nogil:
     """The unrouted weight in a candidate's ball, or else some figure under `needed`. The first workspace is left with
     its classes and flow. `class_of_point` is as `classify`'s `of_point`."""
     cdef Workspace* workspace = &bounds.workspaces[0]
@@ -135,7 +135,7 @@ cdef int64_t exact_unrouted(FlowBounds* bounds, int64_t row, double radius, int6
     return unrouted_of(bounds, workspace, &workspace.classes, workspace.classes.weights)
 
 
-cdef int64_t bound_by_boxes(FlowBounds* bounds, const Cell* cell, Window window, int worker) noexcept nogil:
+cdef Weight bound_by_boxes(FlowBounds* bounds, const Cell* cell, Window window, int worker) noexcept nogil:
     """Points are taken in whole nodes where those are small beside the cell and the window."""
     cdef const Tree* tree = &bounds.index.candidates
     cdef Workspace* workspace = &bounds.workspaces[worker]
@@ -166,7 +166,7 @@ cdef bint open_window(FlowBounds* bounds, Window window) noexcept nogil:
         classify(&bounds.shared, Region(radius=INFINITY, box=Box(NULL, NULL), candidate=-1), window.low, 0,
                  bounds.class_of_point)
         bounds.shared_radius = window.low
-    memcpy(workspace.supplies, bounds.shared.weights, bounds.shared.count * sizeof(int64_t))
+    memcpy(workspace.supplies, bounds.shared.weights, bounds.shared.count * sizeof(Weight))
     return unrouted_of(bounds, workspace, &bounds.shared, workspace.supplies) >= bounds.needed
 
 
@@ -208,10 +208,10 @@ cdef int64_t list_ball(FlowBounds* bounds, int64_t position, double radius, int 
     return drop_outliers(bounds, position, radius, count, worker) if bounds.outlier_count else count
 
 
-cdef int64_t bound_by_keys(FlowBounds* bounds, const Cell* cell, Window window, int worker) noexcept nogil:
+cdef Weight bound_by_keys(FlowBounds* bounds, const Cell* cell, Window window, int worker) noexcept nogil:
     cdef Workspace* workspace = &bounds.workspaces[worker]
     cdef int64_t j, point
-    memset(workspace.supplies, 0, bounds.shared.count * sizeof(int64_t))
+    memset(workspace.supplies, 0, bounds.shared.count * sizeof(Weight))
     for j in range(list_ball(bounds, cell.position, window.high, worker)):
         point = bounds.counters[worker].neighbors[j].index
         workspace.supplies[bounds.class_of_point[point]] += bounds.index.weights[point]
@@ -282,10 +282,10 @@ cdef void rank_points(FlowBounds* bounds, const Cell* cells, int64_t count, doub
 cdef void route_in_turn(FlowBounds* bounds, const int64_t* points, int64_t count) noexcept nogil:
     """Add these points to the first workspace's flow, and give a reach to enough of them to cover what it leaves."""
     cdef Workspace* workspace = &bounds.workspaces[0]
-    cdef const int64_t* weights = bounds.index.weights
-    cdef int64_t* supply
+    cdef const Weight* weights = bounds.index.weights
+    cdef Weight* supply
     cdef int64_t j
-    memset(workspace.supplies, 0, bounds.shared.count * sizeof(int64_t))
+    memset(workspace.supplies, 0, bounds.shared.count * sizeof(Weight))
     for j in range(count):
         workspace.supplies[bounds.class_of_point[points[j]]] += weights[points[j]]
     route(&workspace.network, workspace.supplies, bounds.shared.count, 0)
@@ -365,7 +365,8 @@ cdef int count_unrouted(FlowBounds* bounds, Cell* cells, int64_t count, double r
     cdef Sample* subset = <Sample*>take(arena, 1, sizeof(Sample))
     cdef CountJob job = CountJob(doubtful=<Cell**>take(arena, count, sizeof(Cell*)), count=count, radius=radius,
                                  reaches=NULL, counters=NULL)
-    cdef int64_t j, points = 0, weight = 0, n = index.points.rows.count
+    cdef int64_t j, points = 0, n = index.points.rows.count
+    cdef Weight weight = 0
     if arena.failed:
         return NO_MEMORY
     for j in range(count):

@@ -184,7 +184,7 @@ cdef void raise_by_keys(ViolationSearch* search, Counter* counter, CandidateBoun
     cdef Estimates* estimates = &search.estimates[worker]
     cdef double step = candidate.step or estimates.step or (high - low if high < DBL_MAX else 1)
     cdef Bracket bracket = Bracket(low=candidate.bound, step=step, closed=False)
-    raise_bound(counter, row, &bracket, high, estimates.target)
+    cdef bint is_clear = raise_bound(counter, row, &bracket, high, estimates.target)
     if not candidate.step and bracket.low > candidate.bound:
         estimates.step = (bracket.low - (estimates.target if estimates.target < bracket.low else candidate.bound)) / 2
     candidate.bound, candidate.step = distance_from(search.reaches.index, bracket.low), bracket.step
@@ -192,7 +192,7 @@ cdef void raise_by_keys(ViolationSearch* search, Counter* counter, CandidateBoun
     if bracket.closed:
         estimates.target = min(estimates.target, candidate.bound + candidate.step)
         estimates.least_bracketed = min(estimates.least_bracketed, candidate.bound)
-    elif bracket.low >= high:
+    elif is_clear:
         candidate.bound = beyond(search, high)
 
 

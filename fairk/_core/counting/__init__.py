@@ -30,8 +30,9 @@ Where the caller allows a risk, all of this first runs on growing random samples
 quota. Only the candidates that no sample rules out meet all the points, so time is about linear in n.
 
 The tiles compute a *key* for each pair: its distance in float32, scaled, and squared where that saves a root.
-Weights are whole numbers, so no order of addition changes a verdict. The tiles add *coarse* weights, the top
-32 bits rounded up. A *position* is a place in a tree's order, and a *row* a place in the input.
+Weights are 128-bit whole numbers (`Weight`), so no order of addition changes a verdict. The tiles add
+*coarse* weights, the top 32 bits rounded up. A *position* is a place in a tree's order, and a *row* a place
+in the input.
 
     fairness        the rule for "large", and the gain ratio
     index           built once for an instance: the trees, the weights and the float32 copy

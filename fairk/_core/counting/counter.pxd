@@ -5,6 +5,7 @@ from fairk._core.counting.reaches cimport Reaches
 from fairk._core.geometry.tree cimport Tree
 from fairk._core.runtime.arena cimport Arena
 from fairk._core.runtime.selection cimport Keyed, Weighted
+from fairk._core.runtime.weight cimport Weight
 
 cdef enum Bulk:  # which boxes of points are counted in bulk, as `sure` weight, instead of being listed as undecided
     NONE
@@ -15,7 +16,7 @@ cdef struct Counter:  # one thread's working memory
     const Reaches* reaches
     const Tree* tree  # of the candidates asked about
     bint is_sampled  # whether its points are a random sample
-    int64_t plainly_large  # in a sample, a weight that a ball which is not large is unlikely to have
+    Weight plainly_large  # in a sample, a weight that a ball which is not large is unlikely to have
     int tree_skips  # how many more queries will not walk the points' tree
     int wasted_walks  # how many walks in a row have not paid; each adds a query to the next skip
     double effort  # nanoseconds of work so far, roughly
@@ -23,8 +24,8 @@ cdef struct Counter:  # one thread's working memory
     # What `find_undecided` found
     BlockList undecided  # the points that boxes could not decide
     BlockList sample  # of those, for guessing
-    int64_t sure  # the weight that was counted in bulk
-    int64_t possible  # a bound on the weight that counts for any one of the candidates
+    Weight sure  # the weight that was counted in bulk
+    Weight possible  # a bound on the weight that counts for any one of the candidates
     double low  # the window's lower end
 
     # What `compute_keys` and `list_within` found
@@ -42,8 +43,8 @@ cdef struct Counter:  # one thread's working memory
     Weighted* weighted  # two for each point, for the callers' quantiles
 
 cdef Counter* allocate_counters(const Reaches* reaches, const Tree* tree, int workers, Arena* arena) noexcept nogil
-cdef int64_t box_weight(Counter* counter, int64_t box, double low, double high, bint tight) noexcept nogil
-cdef void weigh_parts(Counter* counter, int64_t box, int64_t* weights) noexcept nogil
+cdef Weight box_weight(Counter* counter, int64_t box, double low, double high, bint tight) noexcept nogil
+cdef void weigh_parts(Counter* counter, int64_t box, Weight* weights) noexcept nogil
 cdef void find_undecided(Counter* counter, const int64_t* positions, int64_t count, double low, double high,
                          Bulk bulk) noexcept nogil
 cdef int64_t weight_needed(const Counter* counter) noexcept nogil

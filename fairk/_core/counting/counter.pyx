@@ -3,7 +3,6 @@ exactly. The package's docstring explains the terms. Candidates are named by the
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport INT64_MAX
 from libc.string cimport memcpy
 
 from fairk._core.counting.float_filter cimport (
@@ -70,15 +69,16 @@ cdef Counter* allocate_counters(const Reaches* reaches, const Tree* tree, int wo
 # Boxes against boxes. The two walks go level by level and without branches, because which way a node goes cannot be
 # predicted. They take lengths, not distances, and are inlined with a constant metric and width for maps and the globe.
 
-cdef inline int64_t walk_for_weight(Counter* counter, int64_t box, double low, double high, bint tight, int metric,
-                                    int64_t width) noexcept nogil:
+cdef inline Weight walk_for_weight(Counter* counter, int64_t box, double low, double high, bint tight, int metric,
+                                   int64_t width) noexcept nogil:
     """`box_weight`: the total weight, less that of the boxes of points that cannot count."""
     cdef const Reaches* reaches = counter.reaches
     cdef const Index* index = reaches.index
     cdef const Node* nodes = index.points.nodes
     cdef int64_t* queue = counter.queue
-    cdef int64_t node, weight, out, final, head = 0, tail = 1, kept = 0, possible = index.node_weights[0]
-    cdef int64_t quota = reaches.quota, enough = INT64_MAX if tight else quota
+    cdef int64_t node, out, final, head = 0, tail = 1
+    cdef Weight weight, kept = 0, possible = index.node_weights[0]
+    cdef Weight quota = reaches.quota, enough = possible + 1 if tight else quota
     cdef Box theirs, ours = box_of(counter.tree, box)
     cdef Box inside = Box(ours.upper, ours.lower)  # swapped corners give the distance to the nearest side
     cdef double near, far, fine = counter.tree.nodes[box].size / 2
@@ -112,7 +112,8 @@ cdef inline int64_t walk_for_leaves(Counter* counter, Box ours, double low, doub
     cdef const Index* index = reaches.index
     cdef int64_t* level = counter.queue
     cdef int64_t* following = counter.queue + index.points.count + 2
-    cdef int64_t j, node, left, out, sure, count = 1, written, deeper = 1, weight = 0
+    cdef int64_t j, node, left, out, sure, count = 1, written, deeper = 1
+    cdef Weight weight = 0
     cdef const Node* here
     cdef Box theirs
     cdef double near, far, within = high if bulk == SOMEWHERE else low
@@ -152,7 +153,7 @@ cdef inline bint is_small(const Counter* counter, int64_t box) noexcept nogil:
             and (counter.tree.nodes[box].stop - counter.tree.nodes[box].start) * spacing <= SMALL_BOX)
 
 
-cdef int64_t box_weight(Counter* counter, int64_t box, double low, double high, bint tight) noexcept nogil:
+cdef Weight box_weight(Counter* counter, int64_t box, double low, double high, bint tight) noexcept nogil:
     """An upper bound on the weight that counts, in the window [low, high], for any one candidate in a box (a node of
     the counter's tree). Unless `tight`, it stops refining once it knows which side of the quota it will end on.
 
@@ -175,17 +176,17 @@ cdef int64_t box_weight(Counter* counter, int64_t box, double low, double high, 
     return walk_for_weight(counter, box, low, high, tight, index.space.metric, width)
 
 
-cdef int64_t weigh_undecided(Counter* counter, Box box, double length) noexcept nogil:
+cdef Weight weigh_undecided(Counter* counter, Box box, double length) noexcept nogil:
     """The sure weight, and that of the undecided points that may count within a length of the box."""
     cdef const FloatFilter* filter = &counter.reaches.index.filter
     cdef float* upper = counter.sites + filter.row
     cdef double norm = store_box(filter, box, counter.sites, upper)
     counter.effort += 2 * counter.undecided.count
-    return counter.sure + (<int64_t>screen_tiles(instruction_set()).count_box(
+    return counter.sure + (<Weight>screen_tiles(instruction_set()).count_box(
         &counter.undecided, counter.sites, upper, key_above(filter, length, norm)) << COARSE_SHIFT)
 
 
-cdef void weigh_parts(Counter* counter, int64_t box, int64_t* weights) noexcept nogil:
+cdef void weigh_parts(Counter* counter, int64_t box, Weight* weights) noexcept nogil:
     """Set weights[node] to a bound at any radius, for the nodes under a box that `box_weight` has just found may be
     large. This reuses its undecided points, so it sets nothing unless the box is small, and it sets nothing under
     a node that is not large."""
@@ -204,7 +205,7 @@ cdef void prune_undecided(Counter* counter, Box box, double length) noexcept nog
     cdef float* upper = counter.sites + filter.row
     cdef double norm = store_box(filter, box, counter.sites, upper)
     counter.effort += effort_of_tiles(TILE // 2, counter.undecided.count, filter.width)
-    counter.possible = counter.sure + (<int64_t>screen_tiles(instruction_set()).prune_by_box(
+    counter.possible = counter.sure + (<Weight>screen_tiles(instruction_set()).prune_by_box(
         &counter.undecided, counter.sites, upper, key_above(filter, length, norm)) << COARSE_SHIFT)
     pad_to_even(&counter.undecided)
 
@@ -251,7 +252,8 @@ cdef void find_undecided_for_box(Counter* counter, Box ours, int64_t count, doub
                                  Bulk bulk) noexcept nogil:
     """`find_undecided` for `count` candidates in a box; a count of 0 says that only `possible` is wanted."""
     cdef const Index* index = counter.reaches.index
-    cdef int64_t j, leaves = 1, quota = counter.reaches.quota, width = index.points.rows.width
+    cdef int64_t j, leaves = 1, width = index.points.rows.width
+    cdef Weight quota = counter.reaches.quota
     cdef int64_t grain = SAMPLE_GRAIN if counter.is_sampled else NODE_COST // (2 + count * width // 4)
     cdef bint has_box = has_coordinates(index.space.metric) and not counter.tree_skips
     # One count for the box may rule out all its candidates. In few dimensions it costs as much as counting two.

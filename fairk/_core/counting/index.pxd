@@ -7,20 +7,21 @@ from fairk._core.geometry.rows cimport Rows
 from fairk._core.geometry.tree cimport Tree
 from fairk._core.runtime.arena cimport Arena
 from fairk._core.runtime.control cimport Control
+from fairk._core.runtime.weight cimport Weight
 from fairk._core.settings cimport WHOLE_DISTANCES
 
 cdef enum:
-    WEIGHT_BITS = 61  # the weights add up to about 2^61 at most
-    COARSE_SHIFT = 32  # the bits that a coarse weight drops
+    WEIGHT_BITS = 125  # the weights add up to about 2^125 at most
+    COARSE_SHIFT = 96  # the bits that a coarse weight drops
 
 cdef struct Index:  # never written after it is built, so threads share it
     Space space
     Tree points
     Tree candidates  # the same tree, where the candidates are the points
     FloatFilter filter
-    int64_t* weights  # by position, in fixed point
+    Weight* weights  # by position, in fixed point
     int32_t* coarse  # by position, for the tiles
-    int64_t* node_weights  # the root's, [0], is the total
+    Weight* node_weights  # the root's, [0], is the total
     bint whole  # whether the metric is straight and all coordinates are whole numbers
     # For a few very wide rows, indexes of the matrices of their distances, which are faster to search; else NULL
     Index* candidate_table  # from points to candidates
@@ -32,9 +33,9 @@ cdef class Indexed:
     cdef Geometry geometry
 
 cdef int build_index(Index* index, const Space* space, const double* weights, Control* control) noexcept nogil
-cdef int index_subset(Index* index, const Index* whole, const int64_t* sources, const int64_t* weights, int64_t count,
+cdef int index_subset(Index* index, const Index* whole, const int64_t* sources, const Weight* weights, int64_t count,
                       const Tree* sites, Arena* arena) noexcept nogil
-cdef int64_t quota_for(const Index* index, double k) noexcept nogil
+cdef Weight quota_for(const Index* index, double k) noexcept nogil
 cdef int assign(const Index* index, const Sites* sites, int64_t* labels, double* distances,
                 Control* control) noexcept nogil
 
@@ -49,9 +50,9 @@ cdef inline const Index* to_points(const Index* index) noexcept nogil:
     return index if index.point_table == NULL else index.point_table
 
 
-cdef inline int64_t coarsen(int64_t weight) noexcept nogil:
+cdef inline int64_t coarsen(Weight weight) noexcept nogil:
     """A weight in the tiles' units, rounded up."""
-    return ((weight - 1) >> COARSE_SHIFT) + 1
+    return <int64_t>((weight - 1) >> COARSE_SHIFT) + 1
 
 
 # Whole-number data is full of ties, which the float32 filter alone would all pass as "maybe". Rounding a bound to

@@ -56,7 +56,7 @@ cdef int build_trees(Index* index, Arena* arena, Control* control) noexcept nogi
 
 cdef void set_weights(Index* index, const double* weights) noexcept nogil:
     """Scale the weights (NULL for ones) by a power of two, and round them to whole numbers, a positive one to at
-    least 1. Whole numbers keep their exact ratios, and no order of addition changes a sum."""
+    least 1. That changes no weight over 2^-72 of the total, and no order of addition changes a sum."""
     cdef int64_t i, n = index.points.rows.count
     cdef double largest = 1, total = n, first, second
     cdef int exponent
@@ -75,11 +75,12 @@ cdef void set_weights(Index* index, const double* weights) noexcept nogil:
             total += weights[i] * first * second
     frexp(total, &exponent)
     second *= ldexp(1, WEIGHT_BITS - exponent)
+    cdef Weight one = <Weight>(first * second) if weights == NULL else 0
     for i in range(n):
         if weights == NULL:
-            index.weights[i] = <int64_t>(first * second)
+            index.weights[i] = one
         elif weights[index.points.order[i]] > 0:
-            index.weights[i] = max(1, <int64_t>(weights[index.points.order[i]] * first * second + 0.5))
+            index.weights[i] = max(1, <Weight>(weights[index.points.order[i]] * first * second + 0.5))
         index.coarse[i] = <int32_t>coarsen(index.weights[i])
 
 
@@ -107,9 +108,9 @@ cdef bint all_whole(const Rows* rows) noexcept nogil:
 
 
 cdef void allocate_weights(Index* index, Arena* arena) noexcept nogil:
-    index.weights = <int64_t*>take(arena, index.points.rows.count, sizeof(int64_t))
+    index.weights = <Weight*>take(arena, index.points.rows.count, sizeof(Weight))
     index.coarse = <int32_t*>take(arena, index.points.rows.count + BLOCK, sizeof(int32_t))
-    index.node_weights = <int64_t*>take(arena, index.points.count, sizeof(int64_t))
+    index.node_weights = <Weight*>take(arena, index.points.count, sizeof(Weight))
 
 
 cdef int fill_index(Index* index, const Space* space, const double* weights, Arena* arena,
@@ -129,7 +130,7 @@ cdef int fill_index(Index* index, const Space* space, const double* weights, Are
     return build_filter(&index.filter, index.space.metric, &index.points, &index.candidates, arena, control)
 
 
-cdef int index_subset(Index* index, const Index* whole, const int64_t* sources, const int64_t* weights, int64_t count,
+cdef int index_subset(Index* index, const Index* whole, const int64_t* sources, const Weight* weights, int64_t count,
                       const Tree* sites, Arena* arena) noexcept nogil:
     """Index the points at some ascending positions of an index, with new fixed-point weights, and with one of its
     trees as the candidates. It shares the whole's coordinates and boxes, and the arena owns the rest."""
@@ -181,9 +182,9 @@ cdef int build_index(Index* index, const Space* space, const double* weights, Co
     return status or index_table(&index.point_table, space, &space.points, weights, arena, control)
 
 
-cdef int64_t quota_for(const Index* index, double k) noexcept nogil:
+cdef Weight quota_for(const Index* index, double k) noexcept nogil:
     """The least weight that is large, in the index's fixed point."""
-    return max(1, <int64_t>ceil(least_large(index.node_weights[0], k)))
+    return max(1, <Weight>ceil(least_large(index.node_weights[0], k)))
 
 
 cdef struct NearestJob:

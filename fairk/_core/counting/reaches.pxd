@@ -3,10 +3,11 @@ from libc.stdint cimport int64_t
 from fairk._core.counting.index cimport Index
 from fairk._core.runtime.arena cimport Arena
 from fairk._core.runtime.selection cimport Weighted
+from fairk._core.runtime.weight cimport Weight
 
 cdef struct Reaches:  # a point counts for a candidate only at a distance under its reach
     const Index* index
-    int64_t quota  # the least weight that is large
+    Weight quota  # the least weight that is large
     double* reach  # by position; 0 for a point of no weight
     float* limits  # by position, a key that no candidate within reach is over
     double* longest  # for each node, a length that no reach is over

@@ -17,8 +17,21 @@
 # 5. The j-th set of samples that one call draws is given risk / (j (j + 1)) of this, and those add up to under `risk`.
 #    Each set is drawn afresh, so the bound holds for it even if its S depends on the sets before.
 #
+# Two searches need one more step, since what they ask about depends on what has gone before.
+#
+# 6. Greedy Capture draws once for all its openings, so its later reaches could depend on the samples. Take as witnesses
+#    those of the exact run, S_1, S_2, ..., which depend on the input alone and are at most w. Suppose that no sample
+#    rules out any of them. If the first t - 1 openings are the exact run's, so are the reaches, and S_t is the witness
+#    of the smallest violation. It is not ruled out, so opening t is the exact run's too. By induction all are. The
+#    last search, which finds no violation, cannot err: whatever is reported has been counted on all the points.
+# 7. The shortfall counts, for many candidates at once, the points U that one flow leaves unrouted, and earlier samples
+#    have decided which flow that is. So each flow gets a set of samples of its own, drawn once U and the weight that is
+#    needed are fixed. Let y be the exact answer's candidate, which depends on the input alone, and S the points of U in
+#    its ball. In a window that holds the answer's radius, S weighs at least what y's own flow leaves unrouted, and so
+#    at least what is needed. Given all earlier draws S is fixed, so steps 1 to 4 hold with w = 1, and step 5 adds up.
+#
 # Expanding approvals, which samples only within `cluster`, lowers the weights after the samples are drawn. A set that
-# is large by what is left was large when they were drawn, so step 1 holds there too.
+# is large by what is left was large when they were drawn, so steps 1 and 6 hold there too.
 from libc.stdint cimport int64_t
 
 from fairk._core.counting.counter cimport Counter

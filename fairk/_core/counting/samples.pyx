@@ -9,7 +9,8 @@ from fairk._core.counting.reaches cimport allocate_reaches, summarise_reaches
 from fairk._core.geometry.rows cimport Rows
 from fairk._core.runtime.arena cimport take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, check
-from fairk._core.runtime.random cimport Random, next_below
+from fairk._core.runtime.random cimport Random, next_below, next_word
+from fairk._core.runtime.weight cimport Weight
 from fairk._core.settings cimport (
     BOUND_SLACK, FEW, FEWEST_DRAWS, FEWEST_SAMPLED_SITES, FIRST_SAMPLE, LARGEST_SAMPLE, MOST_SAMPLES, PLAINLY_LARGE,
     SAMPLE_GROWTH
@@ -54,27 +55,38 @@ cdef int64_t fewest_for_large(int64_t draws, double share, double exponent) noex
     return low
 
 
-cdef void draw(Random* random, const int64_t* ends, int64_t n, int64_t draws, int64_t* times) noexcept nogil:
+cdef inline Weight weight_below(Random* random, Weight stop) noexcept nogil:
+    """Each whole number under `stop` with the same chance."""
+    cdef Weight drawn = stop
+    while drawn >= stop:
+        drawn = <Weight>next_below(random, (stop >> 64) + 1) << 64
+        drawn += next_word(random)
+    return drawn
+
+
+cdef void draw(Random* random, const Weight* ends, int64_t n, int64_t draws, Weight* times) noexcept nogil:
     """Add draws to `times`, which counts them by position. `ends` are the running sums of the weights."""
-    cdef int64_t _draw, first, span, target
+    cdef int64_t _draw, first, span
+    cdef Weight target
     for _draw in range(draws):
-        target, first, span = next_below(random, ends[n - 1]), 0, n
+        target, first, span = weight_below(random, ends[n - 1]), 0, n
         while span > 1:  # bisection without branches, for the first end that is over the target
             first += (ends[first + span // 2 - 1] <= target) * (span // 2)
             span -= span // 2
         times[first] += 1
 
 
-cdef int gather(Sample* sample, const Index* whole, const Tree* sites, const int64_t* amounts, int64_t quota,
+cdef int gather(Sample* sample, const Index* whole, const Tree* sites, const Weight* amounts, Weight quota,
                 Arena* arena, Control* control) noexcept nogil:
     """Make an instance of the points that have a positive amount, by position. Its weights are those amounts, and its
     quota the given one, all scaled by a power of two. The caller fills in its reaches."""
-    cdef int64_t position, count = 0, total = 0, scale = 1, n = whole.points.rows.count
+    cdef int64_t position, count = 0, n = whole.points.rows.count
+    cdef Weight total = 0, scale = 1
     for position in range(n):
         count, total = count + (amounts[position] > 0), total + amounts[position]
-    while total * scale < <int64_t>1 << (WEIGHT_BITS - 1):
+    while total * scale < <Weight>1 << (WEIGHT_BITS - 1):
         scale *= 2
-    cdef int64_t* weights = <int64_t*>take(arena, count + 1, sizeof(int64_t))
+    cdef Weight* weights = <Weight*>take(arena, count + 1, sizeof(Weight))
     sample.sources = <int64_t*>take(arena, count + 1, sizeof(int64_t))
     if arena.failed:
         return NO_MEMORY
@@ -103,7 +115,7 @@ cdef int gather_reaching(Sample* subset, const Reaches* reaches, const Tree* sit
     """Make an instance of all the points that have a reach, which must be large. Counting on it runs no risk, and is
     faster where they are few. It needs coordinates."""
     cdef int64_t position, n = reaches.index.points.rows.count
-    cdef int64_t* weights = <int64_t*>take(arena, n, sizeof(int64_t))
+    cdef Weight* weights = <Weight*>take(arena, n, sizeof(Weight))
     if weights == NULL:
         return NO_MEMORY
     for position in range(n):
@@ -124,11 +136,12 @@ cdef int draw_samples(Samples* samples, const Reaches* reaches, const Tree* site
     if not can_sample(reaches, sites.rows.count, control):
         return OK
     cdef const Index* whole = reaches.index
-    cdef int64_t position, drawn = 0, total = 0, n = whole.points.rows.count
+    cdef int64_t position, drawn = 0, n = whole.points.rows.count
+    cdef Weight total = 0
     cdef double share = share_of(reaches), exponent = exponent_for(control, witnesses)
     cdef int64_t draws = <int64_t>first_size(reaches, exponent)
-    cdef int64_t* ends = <int64_t*>take(arena, n, sizeof(int64_t))
-    cdef int64_t* times = <int64_t*>take(arena, n, sizeof(int64_t))
+    cdef Weight* ends = <Weight*>take(arena, n, sizeof(Weight))
+    cdef Weight* times = <Weight*>take(arena, n, sizeof(Weight))
     samples.items = <Sample*>take(arena, MOST_SAMPLES, sizeof(Sample))
     if arena.failed:
         return NO_MEMORY
@@ -146,8 +159,8 @@ cdef int draw_samples(Samples* samples, const Reaches* reaches, const Tree* site
         for worker in range(control.workers):
             counter = &samples.items[samples.count].counters[worker]
             counter.is_sampled = True
-            counter.plainly_large = <int64_t>(counter.reaches.index.node_weights[0]
-                                              * min(share + PLAINLY_LARGE * sqrt(share / draws), 1))
+            counter.plainly_large = <Weight>(counter.reaches.index.node_weights[0]
+                                             * min(share + PLAINLY_LARGE * sqrt(share / draws), 1))
         samples.count, drawn, draws = samples.count + 1, draws, SAMPLE_GROWTH * draws
     control.sample_sets += samples.count > 0
     return OK

@@ -16,6 +16,7 @@ from fairk._core.audits.flow cimport Network, allocate_network, bit_of, empty_ne
 from fairk._core.runtime.arena cimport Arena, release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, Control, Run, check, parallel
 from fairk._core.runtime.selection cimport Keyed, sort_keyed
+from fairk._core.runtime.weight cimport Weight
 
 import numpy as np
 
@@ -36,7 +37,7 @@ cdef struct Flow:  # one thread's flow; its classes are single points, in the or
     Network network
     int64_t count
     int64_t* points
-    int64_t* supplies  # not yet routed
+    Weight* supplies  # not yet routed
     int32_t* degrees  # the edges that are in the mask
     double* next_lengths  # and the length of the first that is not
     uint64_t* masks
@@ -61,7 +62,7 @@ cdef struct Sweep:
 cdef void allocate_flow(Flow* flow, const Edges* edges, Arena* arena) noexcept nogil:
     allocate_network(&flow.network, edges.centers, <int64_t>QUOTA, arena)
     flow.points = <int64_t*>take(arena, edges.n, sizeof(int64_t))
-    flow.supplies = <int64_t*>take(arena, edges.n, sizeof(int64_t))
+    flow.supplies = <Weight*>take(arena, edges.n, sizeof(Weight))
     flow.degrees = <int32_t*>take(arena, edges.n, sizeof(int32_t))
     flow.next_lengths = <double*>take(arena, edges.n, sizeof(double))
     flow.masks = <uint64_t*>take(arena, edges.n * flow.network.words, sizeof(uint64_t))

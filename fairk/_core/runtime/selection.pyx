@@ -21,10 +21,11 @@ cdef inline double pick_pivot(const Item* items, int64_t count, uint64_t* state)
     return max(min(drawn[0], drawn[1]), min(max(drawn[0], drawn[1]), drawn[2]))
 
 
-cdef inline int64_t partition(Item* items, int64_t count, double pivot, bint equal, int64_t* weight) noexcept nogil:
+cdef inline int64_t partition(Item* items, int64_t count, double pivot, bint equal, Weight* weight) noexcept nogil:
     """Move the items under the pivot (with `equal`, those at it too) to the start, without branches.
     Returns how many they are, and sets `weight` to their total weight."""
-    cdef int64_t i, moved = 0, total = 0, chosen
+    cdef int64_t i, moved = 0, chosen
+    cdef Weight total = 0
     cdef Item item
     for i in range(count):
         item = items[i]
@@ -40,7 +41,8 @@ cdef inline int64_t partition(Item* items, int64_t count, double pivot, bint equ
 
 cdef void quicksort(Item* items, int64_t count) noexcept nogil:
     cdef uint64_t state = count
-    cdef int64_t i, j, under, through, unused
+    cdef int64_t i, j, under, through
+    cdef Weight unused
     cdef double pivot
     cdef Item item
     while count > INSERTION_SORT:
@@ -73,11 +75,12 @@ cdef void sort_weighted(Weighted* items, int64_t count) noexcept nogil:
     quicksort(items, count)
 
 
-cdef double weighted_least(Weighted* items, int64_t count, int64_t quota) noexcept nogil:
+cdef double weighted_least(Weighted* items, int64_t count, Weight quota) noexcept nogil:
     """The least value such that the items at or under it weigh at least `quota`, which is positive; inf if all of
     them weigh less. It reorders the items."""
     cdef uint64_t state = count
-    cdef int64_t under, equal, weight
+    cdef int64_t under, equal
+    cdef Weight weight
     cdef double pivot
     while count:
         pivot = pick_pivot(items, count, &state)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from reference import definitions, shortfall
+from reference import comparisons, definitions, shortfall
 from reference.instances import METRICS, Problem, random_problem, seeds
 
 import fairk
@@ -191,3 +191,22 @@ def test_no_shortfall_implies_jr(metric, seed):
     problem = random_problem(seed, metric, largest=50)
     report = fairk.audit(problem.instance, problem.centers, problem.k)
     assert report.jr or not report.proportional
+
+
+def test_the_last_ball_may_need_the_largest_distance():
+    assert fairk.expanding_approvals([[0]] * 6 + [[1], [2]], 3).center_indices.tolist() == [0, 6, 7]
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
+def test_the_rules_and_audits_on_few_places_with_many_copies(metric):
+    for seed in range(300):
+        rng = np.random.default_rng(seed)
+        spots = rng.integers(0, rng.integers(2, 5), (rng.integers(2, 6), rng.integers(1, 4)))
+        X = np.repeat(spots, rng.geometric(0.3, len(spots)), axis=0) * rng.choice([1, 1, 0.1])
+        centers = X[:1] + rng.choice([0, 1, 50])
+        matrix, to_centers = (definitions.distances(X, sites, metric) for sites in (X, centers))
+        instance = fairk.Instance(X, metric=metric)
+        problem = Problem(instance, int(rng.integers(1, 6)), centers, to_centers, matrix, matrix)
+        check_approvals(problem)
+        comparisons.check_capture(problem)
+        comparisons.check_audits(problem, problem.now)
