@@ -1,20 +1,26 @@
-"""Linear and integer programs, solved by the HiGHS in SciPy. The package calls HiGHS only through here.
+"""Linear and integer programs, solved by HiGHS. The package calls HiGHS only through here.
 
-Work is bounded by iterations or nodes and never by the clock, so that results repeat on a busy machine.
+Work is bounded by iterations or nodes and never by the clock, so that results repeat on a busy machine. A
+solve takes one thread, prints nothing, and ends at Ctrl-C.
 """
 
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable
-from concurrent.futures import Future
-from functools import partial
+from concurrent.futures import Future, wait
 from threading import Thread
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from fairk._types import Array, Floats
+
+if TYPE_CHECKING:
+    from highspy import Highs
+
+SIGNAL_SECONDS = 0.1  # between looks for Ctrl-C, which cannot end a wait on Windows
+
+Constraint = tuple[Any, Any, Any]  # (A, lower, upper) for lower ≤ A @ x ≤ upper; A is dense or sparse
 
 
 class Status(enum.Enum):
@@ -30,6 +36,7 @@ class Solved(NamedTuple):
     values: Floats | None
     message: str  # the solver's own
     multipliers: Floats | None = None  # of a linear program's inequalities, at its optimum; none is negative
+    lower_bound: float = -np.inf  # on an integer program's least cost; proved, to the solver's tolerances
 
 
 def solve_linear(
@@ -46,27 +53,28 @@ def solve_linear(
     `inequalities` is (A, b) for A @ x ≤ b, `equations` is (A, b) for A @ x = b, and `bounds` holds the lowest
     and the highest values of x. Rows hold to 1e-7.
     """
-    from scipy.optimize import linprog
-
-    result = _in_own_thread(
-        partial(
-            linprog,
-            costs,
-            *inequalities,
-            *equations,
-            np.column_stack(bounds),
-            method="highs-ds" if simplex else "highs-ipm",
-            options={"presolve": False, "maxiter": iterations},
-        )
+    (left, most), (sums, totals) = inequalities, equations
+    highs = _solved(
+        costs,
+        [(left, -np.inf, most), (sums, totals, totals)],
+        bounds,
+        np.zeros(len(costs), bool),
+        solver="simplex" if simplex else "ipm",
+        presolve="off",
+        simplex_iteration_limit=iterations,
+        ipm_iteration_limit=iterations,
     )
-    if (status := _status_of(result)) is not Status.OPTIMAL:
-        return Solved(status, None, result.message)
-    return Solved(status, result.x, result.message, np.maximum(-result.ineqlin.marginals, 0))
+    status, message = _ending(highs)
+    if status is not Status.OPTIMAL:
+        return Solved(status, None, message)
+    solution = highs.getSolution()
+    multipliers = np.maximum(-np.array(solution.row_dual[: len(most)]), 0)
+    return Solved(status, np.array(solution.col_value), message, multipliers)
 
 
 def solve_integer(
     costs: Floats,
-    constraints: list[tuple[Any, Any, Any]],
+    constraints: list[Constraint],
     bounds: tuple[Any, Any],
     whole: Array,
     *,
@@ -76,42 +84,81 @@ def solve_integer(
 ) -> Solved:
     """Minimise costs @ x to within the relative `gap`, with x whole wherever the mask `whole` is true.
 
-    Each of `constraints` is (A, lower, upper) for lower ≤ A @ x ≤ upper, and `bounds` holds the lowest and
-    the highest values of x. Rows and wholeness hold only to 1e-6, so callers check what they are given.
+    `bounds` holds the lowest and the highest values of x. Rows and wholeness hold only to 1e-6, so callers
+    check what they are given. After `nodes` nodes it stops, with the `lower_bound` that it has proved.
     """
-    from scipy.optimize import Bounds, LinearConstraint, milp
+    from highspy import HighsModelStatus
 
-    rows = [LinearConstraint(*constraint) for constraint in constraints]
-    solve = partial(milp, costs, integrality=whole, bounds=Bounds(*bounds), constraints=rows)
-    options = {"mip_rel_gap": gap, "node_limit": nodes}
-    result = _in_own_thread(partial(solve, options={**options, "presolve": presolve}))
-    if presolve and _status_of(result) is Status.INFEASIBLE:
+    options = {"mip_rel_gap": float(gap), "mip_max_nodes": nodes, "presolve": "on" if presolve else "off"}
+    highs = _solved(costs, constraints, bounds, whole, **options)
+    status, message = _ending(highs)
+    if status is Status.INFEASIBLE and presolve:
         # Presolve has called feasible models infeasible, so only a search without it counts as a proof.
-        result = _in_own_thread(partial(solve, options={**options, "presolve": False}))
-    return Solved(_status_of(result), result.x, result.message)
+        return solve_integer(costs, constraints, bounds, whole, nodes=nodes, gap=gap, presolve=False)
+    if status is Status.INFEASIBLE:
+        return Solved(status, None, message, lower_bound=np.inf)
+    if status is Status.STOPPED and highs.getModelStatus() != HighsModelStatus.kSolutionLimit:  # of nodes
+        return Solved(status, None, message)
+    solution, info = highs.getSolution(), highs.getInfo()
+    values = np.array(solution.col_value) if solution.value_valid else None
+    lower_bound = info.mip_dual_bound if np.any(whole) else info.objective_function_value
+    return Solved(status, values, message, lower_bound=lower_bound)
 
 
-def _status_of(result: Any) -> Status:
-    if result.status == 0:
-        return Status.OPTIMAL
-    # SciPy gives status 2 to a model that HiGHS rejects as well. Only the message tells the two apart.
-    if result.status == 2 and result.message.startswith("The problem is infeasible"):
-        return Status.INFEASIBLE
-    return Status.STOPPED
+def _solved(
+    costs: Floats, constraints: list[Constraint], bounds: tuple[Any, Any], whole: Array, **options: Any
+) -> Highs:
+    """A solver that has run on the program. If it rejects any part of the program, it has not run."""
+    from highspy import Highs, HighsStatus
+    from scipy.sparse import csr_array
+
+    if not np.isfinite(costs).all():
+        raise ValueError("the costs of a program must be finite")
+    highs, count, integers = Highs(), len(costs), np.flatnonzero(whole)
+    steps = [
+        *(highs.setOptionValue(*each) for each in {"output_flag": False, "threads": 1, **options}.items()),
+        highs.addVars(count, *_filled(bounds, count)),
+        highs.changeColsCost(count, np.arange(count, dtype=np.int32), costs),
+        highs.changeColsIntegrality(
+            len(integers), integers.astype(np.int32), np.ones(len(integers), np.uint8)
+        ),
+    ]
+    for matrix, *sides in constraints:
+        rows = csr_array(matrix, dtype=np.float64)
+        height = rows.shape[0]
+        steps.append(
+            highs.addRows(height, *_filled(sides, height), rows.nnz, rows.indptr, rows.indices, rows.data)
+        )
+    if HighsStatus.kError not in steps:
+        _run(highs)
+    return highs
 
 
-def _in_own_thread(solve: Callable[[], Any]) -> Any:
-    """Return what `solve` returns, or raise what it raises, having run it in a thread that then ends.
+def _filled(sides: Any, count: int) -> tuple[Floats, Floats]:
+    """A lower and an upper side, each a number or an array, as arrays of `count` numbers."""
+    lower, upper = sides
+    return np.full(count, lower, np.float64), np.full(count, upper, np.float64)
 
-    On three or more cores HiGHS keeps a pool of workers for each thread that has called it. A forked child
-    would inherit the pool without its workers, and wait for them for ever. This way the pool ends with the
-    solve. HiGHS cannot be interrupted, so Ctrl-C takes effect when it returns.
+
+def _ending(highs: Highs) -> tuple[Status, str]:
+    from highspy import HighsModelStatus
+
+    proved = {HighsModelStatus.kOptimal: Status.OPTIMAL, HighsModelStatus.kInfeasible: Status.INFEASIBLE}
+    ending = highs.getModelStatus()
+    return proved.get(ending, Status.STOPPED), highs.modelStatusToString(ending)
+
+
+def _run(highs: Highs) -> None:
+    """Run the solver in a thread that then ends, while this one waits for it or for a signal.
+
+    HiGHS fixes the size of its pool of workers once for each thread that calls it, so a thread of our own
+    also keeps our setting apart from that of a host which uses HiGHS itself.
     """
-    outcome: Future[Any] = Future()
+    outcome: Future[object] = Future()
 
     def work() -> None:
         try:
-            outcome.set_result(solve())
+            outcome.set_result(highs.run())
         except BaseException as error:
             outcome.set_exception(error)
 
@@ -119,7 +166,14 @@ def _in_own_thread(solve: Callable[[], Any]) -> Any:
     thread = Thread(target=work, name="fairk-highs")
     try:
         thread.start()
-        return outcome.result()
+        while not outcome.done():
+            wait([outcome], SIGNAL_SECONDS)
+    except BaseException:
+        # The callbacks start only now, since each takes the GIL, and the simplex method calls one every step.
+        highs.HandleUserInterrupt = True
+        highs.cancelSolve()
+        raise
     finally:
         if thread.is_alive():
             thread.join()
+    outcome.result()

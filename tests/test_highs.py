@@ -6,10 +6,12 @@ import subprocess
 import sys
 import threading
 
+import highspy
 import numpy as np
 import pytest
-import scipy.optimize
+from scipy import sparse
 
+from fairk import _highs
 from fairk._highs import Status, solve_integer, solve_linear
 
 
@@ -28,22 +30,41 @@ def test_a_model_that_highs_rejects_proves_nothing():
     assert two_coins(5, first=1e16)[:2] == (Status.STOPPED, None)
 
 
-def test_a_node_limit_proves_nothing():
-    weights = np.random.default_rng(0).integers(100, size=(4, 30))
-    halves = weights.sum(axis=1) // 2
-    solved = solve_integer(np.zeros(30), [(weights, halves, halves)], (0, 1), np.ones(30, bool), nodes=1)
+def market_split(nodes, rows=4):
+    """The least that some items miss half of each of several totals by. It is famously hard to prove."""
+    weights = np.random.default_rng(0).integers(100, size=(rows, 10 * (rows - 1)))
+    halves, is_item = weights.sum(axis=1) // 2, np.arange(10 * (rows - 1) + rows) < 10 * (rows - 1)
+    constraints = [(np.hstack([weights, np.eye(rows)]), halves, halves)]
+    return solve_integer(1.0 * ~is_item, constraints, (0, np.where(is_item, 1, np.inf)), is_item, nodes=nodes)
+
+
+def test_a_node_limit_gives_the_best_so_far_and_a_bound():
+    solved = market_split(nodes=1)
     assert solved.status is Status.STOPPED
+    assert -1e-6 <= solved.lower_bound < solved.values[30:].sum()
+
+
+def test_the_bound_of_a_finished_search():
+    assert two_coins(11).lower_bound == pytest.approx(3)
+    assert two_coins(7).lower_bound == np.inf
+    assert two_coins(5, first=1e16).lower_bound == -np.inf
+    halves = solve_integer(np.ones(1), [([[2]], 1, 1)], (0, 1), np.zeros(1, bool), nodes=1)
+    assert halves.lower_bound == pytest.approx(0.5)
 
 
 def test_presolve_alone_is_not_believed(monkeypatch):
-    milp = scipy.optimize.milp
+    solved = _highs._solved
 
-    def wrong_presolve(costs, *, bounds, options, **program):
-        bounds = scipy.optimize.Bounds(0, 0) if options["presolve"] else bounds
-        return milp(costs, bounds=bounds, options=options, **program)
+    def wrong_presolve(costs, constraints, bounds, whole, **options):
+        return solved(costs, constraints, (0, 0) if options["presolve"] == "on" else bounds, whole, **options)
 
-    monkeypatch.setattr(scipy.optimize, "milp", wrong_presolve)
+    monkeypatch.setattr(_highs, "_solved", wrong_presolve)
     assert two_coins(11).status is Status.OPTIMAL
+
+
+def test_nothing_is_printed(capfd):
+    market_split(nodes=100), two_coins(7), two_coins(5, first=1e16)
+    assert capfd.readouterr() == ("", "")
 
 
 @pytest.mark.parametrize("simplex", [True, False])
@@ -57,32 +78,52 @@ def test_a_linear_program_gives_its_multipliers(simplex):
     assert solve(-1)[:2] == (Status.INFEASIBLE, None)
 
 
-def test_an_exception_reaches_the_caller():
+def test_costs_must_be_finite():
     with pytest.raises(ValueError, match="finite"):
         solve_integer(np.array([np.nan]), [], (0, 1), np.ones(1, bool), nodes=1)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs pthread_kill")
-def test_ctrl_c_is_raised_and_leaves_no_thread(monkeypatch):
-    milp, before, seen = scipy.optimize.milp, threading.enumerate(), threading.Event()
+def test_an_exception_reaches_the_caller(monkeypatch):
+    def run(self):
+        raise MemoryError
 
-    def on_interrupt(*_):
-        seen.set()
-        raise KeyboardInterrupt
+    monkeypatch.setattr(highspy.Highs, "run", run)
+    with pytest.raises(MemoryError):
+        two_coins(11)
 
-    def interrupted(*program, **keywords):
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        seen.wait(5)
-        return milp(*program, **keywords)
 
-    monkeypatch.setattr(scipy.optimize, "milp", interrupted)
-    handler = signal.signal(signal.SIGINT, on_interrupt)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            two_coins(11)
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    assert threading.enumerate() == before
+def long_linear_program(simplex):
+    rng, size = np.random.default_rng(0), 20_000
+    rows = sparse.coo_array((rng.random(20 * size), rng.integers(size, size=(2, 20 * size))), (size, size))
+    limits, bounds = (rows, np.ones(size)), (np.zeros(size), np.ones(size))
+    none = np.zeros((0, size)), np.zeros(0)
+    return solve_linear(-rng.random(size), limits, none, bounds, iterations=10**9, simplex=simplex)
+
+
+@pytest.mark.parametrize(
+    "solve",
+    [
+        lambda: market_split(10**9, rows=7),
+        lambda: long_linear_program(True),
+        lambda: long_linear_program(False),
+    ],
+    ids=["integer", "simplex", "interior"],
+)
+def test_ctrl_c_stops_the_solver_and_leaves_no_thread(solve, monkeypatch):
+    run, before, endings = highspy.Highs.run, threading.enumerate(), []
+    timer = threading.Timer(0.2, signal.raise_signal, [signal.SIGINT])
+
+    def interrupted(self):
+        timer.start()
+        run(self)
+        endings.append(self.getModelStatus())
+
+    monkeypatch.setattr(highspy.Highs, "run", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        solve()
+    timer.join()
+    assert endings == [highspy.HighsModelStatus.kInterrupt]
+    assert set(threading.enumerate()) <= set(before)
 
 
 SOLVE = """
@@ -122,3 +163,14 @@ solve()
 threading.Thread(target=lambda: (threading.main_thread().join(), print(solve()))).start()
 """
     assert output_of(script) == ["OPTIMAL"]
+
+
+def test_a_host_may_use_highs_too():
+    """Through SciPy, and through highspy with a number of threads of its own."""
+    script = """
+import highspy, scipy.optimize
+highs = highspy.Highs()
+highs.silent(), highs.setOptionValue("threads", 3), highs.addVar(0, 1)
+print(highs.run().name, solve(), highs.run().name, scipy.optimize.milp([1], integrality=[1]).success, solve())
+"""
+    assert output_of(script) == ["kOk", "OPTIMAL", "kOk", "True", "OPTIMAL"]

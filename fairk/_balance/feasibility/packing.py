@@ -160,7 +160,7 @@ def best_packing(limits: Limits, table: Array, ends: Array | None, nodes: int, m
         np.arange(shape) < len(each),
         nodes=nodes,
         gap=settings.EXACT_GAP,
-        presolve=False,  # undoing it on weighted rows makes HiGHS print a line of its own
+        presolve=False,
     )
     if solved.values is None:
         return Verdict(None, refuted=solved.status is Status.INFEASIBLE)

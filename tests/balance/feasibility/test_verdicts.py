@@ -3,7 +3,6 @@ import re
 import numpy as np
 import pytest
 from reference.balance_reference import random_request, terms_of, valid_labelings
-from scipy.optimize import OptimizeResult
 
 import fairk
 from fairk import Balance, Counts, Parity, Shares
@@ -152,8 +151,7 @@ def test_attributes_that_divide_alone_may_not_divide_together(bounds):
 
 
 def test_a_solvers_error_is_no_proof(monkeypatch):
-    rejected = OptimizeResult(status=2, x=None, message="(HiGHS Status 2: Model error)")
-    monkeypatch.setattr("scipy.optimize.milp", lambda *args, **options: rejected)
+    monkeypatch.setattr("highspy.Highs.run", lambda self: None)
     with pytest.raises(fairk.ConstraintError, match=r"No way was found.*hard to divide") as caught:
         counts_for(ODD_CYCLE, 2, Parity(1))
     assert not caught.value.proved

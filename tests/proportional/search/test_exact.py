@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given, settings
 from reference import enumeration
 from reference.instances import METRICS, random_problem, seeds
-from scipy.optimize import OptimizeResult
 
 import fairk
 from fairk._proportional.search.exact import program
@@ -86,9 +85,7 @@ def test_cost_decides_between_equal_unreached_weights(objective, exact):
 
 
 def test_a_model_error_is_no_proof(monkeypatch):
-    """SciPy gives a model that HiGHS rejects the status of an infeasible one."""
-    rejected = OptimizeResult(status=2, x=None, message="(HiGHS Status 2: Model error)")
-    monkeypatch.setattr("scipy.optimize.milp", lambda *arguments, **keywords: rejected)
+    monkeypatch.setattr("highspy.Highs.run", lambda self: None)
     with pytest.raises(fairk.ConstraintError, match="no centres were found") as caught:
         fairk.cluster(np.repeat([0, 10, 20], 5)[:, None], 3, fixed=[[500]], exact=True)
     assert not caught.value.proved
