@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from fairk._core.runtime.control import Run, core_count
@@ -43,7 +43,7 @@ class ClientRun(Run):
 
     client: Client
     show: Report
-    shares: dict[object, list[tuple[str | None, Any]]]  # for each Data sent, workers' addresses and futures
+    kept: dict[object, Any]  # the futures that the cluster keeps from one search to the next
 
 
 def is_client(workers: object) -> bool:
@@ -116,13 +116,25 @@ def run_on(workers: int | Client, report: Report, risk: float) -> Iterator[Run]:
     if client.asynchronous or client.status == "closed":
         raise ValueError("workers must be a Dask client that is open and not asynchronous")
     run = ClientRun(1, report, risk)
-    run.client, run.show, run.shares = client, report, {}
+    run.client, run.show, run.kept = client, report, {}
     try:
-        yield run
+        with _seceded():
+            yield run
     finally:
-        for shares in run.shares.values():
-            for _, future in shares:
-                future.release()
+        for future in run.kept.values():
+            future.release()
+
+
+@contextmanager
+def _seceded() -> Iterator[None]:
+    """Inside a Dask task, give up the worker's thread meanwhile, since the audits may need that very one."""
+    from distributed import rejoin, secede
+
+    with ExitStack() as stack:
+        with suppress(ValueError, AttributeError, KeyError):  # on no worker; in no task; seceded already
+            secede()
+            stack.callback(rejoin)
+        yield
 
 
 @contextmanager

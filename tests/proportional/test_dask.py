@@ -1,5 +1,6 @@
 """`workers=client` gives what one thread gives, on a cluster of two local processes."""
 
+import copy
 import dataclasses
 import os
 import pickle
@@ -13,7 +14,7 @@ from contextlib import nullcontext
 import dask
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, Event, LocalCluster, get_client, worker_client
 from scipy.spatial.distance import cdist
 from sklearn.base import clone
 
@@ -150,12 +151,62 @@ def test_tasks_keep_within_the_risk_of_the_call(client, monkeypatch):
 
 def test_cluster_sends_the_points_once_and_leaves_nothing(client, monkeypatch):
     X, sent, send = np.array([0, 1, 2, 3, 4, 5, 100, 200.0])[:, None], [], shares._send
-    monkeypatch.setattr(shares, "_send", lambda value, client: sent.append(value) or send(value, client))
+    monkeypatch.setattr(shares, "_send", lambda value, *where: sent.append(value) or send(value, *where))
     options = {"medoids": True, "shortfall": 0, "core": 3, "individual": 3}
     result, expected = fairk.cluster(X, 4, workers=client, **options), fairk.cluster(X, 4, **options)
     assert (result.centers.tolist(), result.verified) == (expected.centers.tolist(), expected.verified)
     assert len(sent) > 3 and sum(isinstance(value, tuple) for value in sent) == 1
     wait_until(lambda: not client.cluster.scheduler.tasks)
+
+
+@pytest.mark.parametrize("busy", [[0], [1], [0, 1]])
+def test_an_audit_does_not_wait_for_a_busy_worker(client, busy):
+    """Where both are busy, the first becomes free once the audit has begun."""
+    X, workers = np.random.default_rng(0).normal(size=(100, 2)), list(client.nthreads())
+    expected = fields(fairk.audit(X, X[:2], 5, workers=client))  # Dask learns that the tasks are brief
+    events = [Event(client=client) for _ in busy]
+    tasks = [
+        client.submit(Event.wait, event, workers=workers[j]) for j, event in zip(busy, events, strict=True)
+    ]
+    wait_until(lambda: all(client.processing()[workers[j]] for j in busy))
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            report = pool.submit(fairk.audit, X, X[:2], 5, workers=client)
+            for event in events[:-1]:
+                time.sleep(0.2)
+                event.set()
+            assert fields(report.result(60)) == expected
+        finally:
+            for event in events:
+                event.set()
+    client.gather(tasks)
+
+
+@pytest.mark.parametrize("has_seceded", [False, True])
+def test_audits_inside_tasks_that_fill_the_cluster(client, has_seceded):
+    X = np.random.default_rng(0).normal(size=(100, 2))
+
+    def task(k):
+        with worker_client() if has_seceded else nullcontext(get_client()) as own:
+            return [fairk.audit_core(X, X[:2], k, workers=own).alpha for _ in range(2)]
+
+    alphas = [future.result(120) for future in client.map(task, [4, 5, 6])]
+    assert alphas == [[fairk.audit_core(X, X[:2], k).alpha] * 2 for k in [4, 5, 6]]
+
+
+def test_concurrent_calls_leave_the_configuration_alone(client, monkeypatch):
+    X, before = np.random.default_rng(0).normal(size=(100, 2)), copy.deepcopy(dask.config.config)
+    unchanged, submit = [], client.submit
+
+    def spy(*arguments, **keywords):
+        unchanged.append(dask.config.config == before)
+        return submit(*arguments, **keywords)
+
+    monkeypatch.setattr(client, "submit", spy)
+    with ThreadPoolExecutor(4) as pool:
+        alphas = list(pool.map(lambda k: fairk.audit_core(X, X[:2], k, workers=client).alpha, range(2, 10)))
+    assert alphas == [fairk.audit_core(X, X[:2], k).alpha for k in range(2, 10)]
+    assert all(unchanged) and dask.config.config == before
 
 
 def test_estimators_clone_with_the_client_and_pickle_without(client):

@@ -1,8 +1,9 @@
 """The audits' searches on a Dask cluster. Each takes and returns what its kernel in `_core/audits` does.
 
-Of w workers, the j-th searches the *share* j, j + w, j + 2w, ... of the candidates against all the points, on
-its own threads. Such shares are alike, so they take about as long and each soon has a good incumbent. A share
-keeps the candidates' order, so the best of the shares' answers, by the kernel's rule for ties, is the answer.
+With w workers, the j-th *share* of the candidates is j, j + w, j + 2w, ... Whichever worker is free searches
+the next against all the points, on its own threads. Such shares are alike, so they take about as long and
+each soon has a good incumbent. A share keeps the candidates' order, so the best of the shares' answers, by
+the kernel's rule for ties, is the answer.
 
 Workers get the vectors that the caller's process measures, and never derive their own, which on the sphere
 could differ in the last bit. Dask is imported only once a caller has passed a client.
@@ -10,6 +11,7 @@ could differ in the last bit. Dask is imported only once a caller has passed a c
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Callable
 from typing import Any
 
@@ -24,6 +26,8 @@ from fairk._input.data import Data
 from fairk._input.metrics import Metric
 from fairk._running import ClientRun, thread_count
 from fairk._types import Array, Floats, Indices
+
+PIECE_BYTES = 2**23  # sent in one task: Dask warns of a task of over 10 MB
 
 Arrays = tuple[Array, Array | None, Floats | None]  # the vectors or matrix, and any candidates and weights
 Answer = tuple[Any, ...]  # a kernel's, with the candidate numbered among all, or -1 for none
@@ -69,46 +73,58 @@ def _search(
     """
     from distributed import as_completed
 
-    if data not in run.shares:
-        run.shares[data] = _send_shares(data, run.client)
-    shares, sent, j = run.shares[data], _send(array, run.client), run.sample_sets + 1
-    risk = run.risk / (j * (j + 1) * len(shares))
-    tasks, answers = [], []
+    client, j = run.client, run.sample_sets + 1
+    workers = list(client.nthreads()) or [None]
+    count = min(len(workers), data.n_candidates)
+    risk = run.risk / (j * (j + 1) * count)
+    # A worker asks for a share by running a trivial task, and for another by finishing one.
+    futures = [_submit(client, worker, _address) for worker in workers]
+    finished = as_completed(futures, loop=client.loop)
+    waiting, answers, sent = list(range(count)), [], None
+    worker_of: dict[Any, str] = {}  # for each search
     try:
-        for worker, share in shares:
-            tasks.append(_submit(run.client, worker, _search_share, share, method, risk, sent, *scalars))
-        for task in as_completed(tasks, loop=run.client.loop):
-            answer, has_sampled = task.result()
-            answers.append(answer)
-            if has_sampled:
-                run.sample_sets = j
-            run.show(len(answers) / len(tasks))
-            if is_enough(answer):
-                break
+        for task in finished:
+            if task in worker_of:
+                worker, (answer, has_sampled) = worker_of[task], task.result()
+                answers.append(answer)
+                if has_sampled:
+                    run.sample_sets = j
+                run.show(len(answers) / count)
+                if is_enough(answer) or len(answers) == count:
+                    break
+            else:
+                worker = task.result()
+            if waiting:
+                sent = sent or _send(array, client, worker)
+                share = _next_share(data, run, worker, waiting, count)
+                search = _submit(client, worker, _search_share, share, method, risk, sent, *scalars)
+                worker_of[search] = worker
+                finished.add(search)
     finally:
-        for future in (*tasks, sent):
+        for future in filter(None, (*futures, *worker_of, sent)):
             future.release()  # which cancels a task that has not finished
     return answers
 
 
-def _send_shares(data: Data, client: Any) -> list[tuple[str | None, Any]]:
-    """Each worker's address and the future of its Share. A cluster that has no workers yet gets one share."""
-    workers = list(client.nthreads())[: data.n_candidates] or [None]
-    candidates = None if data.given_candidates is None else data.candidate_vectors
-    arrays = _send((data.vectors, candidates, data.given_weights), client)
-    return [
-        (worker, _submit(client, worker, Share, arrays, data.metric, first, len(workers)))
-        for first, worker in enumerate(workers)
-    ]
+def _next_share(data: Data, run: ClientRun, worker: str, waiting: list[int], count: int) -> Any:
+    """Take a share off the waiting list, if possible one that the worker has, and return its future."""
+    if data not in run.kept:
+        candidates = None if data.given_candidates is None else data.candidate_vectors
+        run.kept[data] = _send((data.vectors, candidates, data.given_weights), run.client, worker)
+    first = max(waiting, key=lambda first: (data, worker, first, count) in run.kept)
+    waiting.remove(first)
+    if (key := (data, worker, first, count)) not in run.kept:
+        run.kept[key] = _submit(run.client, worker, Share, run.kept[data], data.metric, first, count)
+    return run.kept[key]
 
 
-def _send(value: Any, client: Any) -> Any:
-    """The future of a value. It travels in a task, so the scheduler keeps it and can replace a lost copy.
+def _send(value: Any, client: Any, worker: str) -> Any:
+    """The future of a value. It travels in tasks, so the scheduler keeps it and can replace a lost copy.
     What `Client.scatter` sends is lost with its workers, and Dask drops its spare copies."""
-    import dask
-
-    with dask.config.set({"distributed.admin.large-graph-warning-threshold": 2**62}):
-        return client.submit(_received, value, pure=False)
+    pickled = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    starts = range(0, len(pickled), PIECE_BYTES)
+    pieces = [_submit(client, worker, bytes, pickled[start : start + PIECE_BYTES]) for start in starts]
+    return _submit(client, worker, _unpickled, *pieces)
 
 
 def _submit(client: Any, worker: str | None, function: Callable[..., Any], *arguments: Any) -> Any:
@@ -119,8 +135,14 @@ def _submit(client: Any, worker: str | None, function: Callable[..., Any], *argu
 # On a worker
 
 
-def _received(value: Any) -> Any:
-    return value
+def _address() -> str:
+    from distributed import get_worker
+
+    return str(get_worker().address)
+
+
+def _unpickled(*pieces: bytes) -> Any:
+    return pickle.loads(b"".join(pieces))
 
 
 def _aligned(array: Array) -> Array:
