@@ -33,7 +33,9 @@ def filled(rule: Rule, k: int, labels: Indices, table: Array, ends: Array | None
     weights, loads = np.rint(rule.people.weights / step), Range(*np.rint(rule.load_range(k).times(1 / step)))
     work = k * (table.size + 4 * settings.FILLING_TRADES * settings.FILLING_SWING * weights.max())
     ends = np.broadcast_to(np.arange(k), table.shape) if ends is None else ends
-    attempts = max(int(settings.FILLING_WORK // work), work <= settings.MOST_FILLING_WORK)
+    if work > settings.MOST_FILLING_WORK:
+        return None
+    attempts = max(int(settings.FILLING_WORK // work), 1)
     for last in range(min(k, attempts)):
         order = _edge_first(labels, table, ends, k, last)
         found = _filled_in_order(order, weights.astype(np.int64), loads, labels, table, ends)
