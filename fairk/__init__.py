@@ -1,13 +1,17 @@
 """Clustering that is fair, and can prove it."""
 
 import importlib
-import threading
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from fairk._input.instance import Instance
-from fairk._results import Clustering, ConstraintError, Cost
+if find_spec("fairk._cython_support") is None:
+    raise ImportError(
+        "fairk was imported from its source folder, which has no compiled kernels. Install it with "
+        "`pip install .`, then start Python in another folder or with `python -P`."
+    )
 
-# Each subject is imported on first use, so that a package which embeds one does not wait for the others.
+# Each name is imported on first use, and no package of fairk imports its own modules. Python locks a module
+# before its package, so a package that did would deadlock with a thread that unpickles one of their classes.
 _HOMES = {
     "_assign": ("assign",),
     "_balance.audit": ("BalanceAudit", "audit_balance"),
@@ -16,6 +20,7 @@ _HOMES = {
     "_balance.bounds.load": ("Load",),
     "_balanced_cluster": ("balanced_assign", "balanced_cluster"),
     "_cluster": ("cluster",),
+    "_input.instance": ("Instance",),
     "_proportional.audits.calls": (
         "audit",
         "audit_core",
@@ -27,21 +32,16 @@ _HOMES = {
     "_proportional.expanding_approvals": ("expanding_approvals",),
     "_proportional.greedy_capture": ("greedy_capture",),
     "_proportional.audits.reports": ("Audit", "CoreAudit", "IndividualAudit", "JRAudit", "ProportionalAudit"),
-    "_spectral": (
-        "NLSC",
-        "Boundary",
-        "ClusterCount",
-        "ClusterTree",
-        "Niceness",
-        "TightPartition",
-        "TightSubset",
-        "check_nice",
-        "check_nlsc",
-        "sigma",
-        "tight_partition",
-        "tight_subset",
-    ),
-    "_spectral.find_k": ("find_k",),
+    "_results.clustering": ("Clustering", "ConstraintError", "Cost"),
+    "_spectral.conditions.boundaries": ("Boundary",),
+    "_spectral.conditions.nice": ("Niceness", "check_nice"),
+    "_spectral.conditions.nlsc": ("NLSC", "check_nlsc"),
+    "_spectral.conditions.sigma": ("sigma",),
+    "_spectral.find_k.count": ("find_k",),
+    "_spectral.find_k.result": ("ClusterCount",),
+    "_spectral.find_k.tree": ("ClusterTree",),
+    "_spectral.subsets.tight_partition": ("TightPartition", "tight_partition"),
+    "_spectral.subsets.tight_subset": ("TightSubset", "tight_subset"),
 }
 
 if TYPE_CHECKING:
@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from fairk._balance.bounds.load import Load
     from fairk._balanced_cluster import balanced_assign, balanced_cluster
     from fairk._cluster import cluster
+    from fairk._input.instance import Instance
     from fairk._proportional.audits.calls import (
         audit,
         audit_core,
@@ -69,35 +70,24 @@ if TYPE_CHECKING:
     )
     from fairk._proportional.expanding_approvals import expanding_approvals
     from fairk._proportional.greedy_capture import greedy_capture
-    from fairk._spectral import (
-        NLSC,
-        Boundary,
-        ClusterCount,
-        ClusterTree,
-        Niceness,
-        TightPartition,
-        TightSubset,
-        check_nice,
-        check_nlsc,
-        sigma,
-        tight_partition,
-        tight_subset,
-    )
-    from fairk._spectral.find_k import find_k
+    from fairk._results.clustering import Clustering, ConstraintError, Cost
+    from fairk._spectral.conditions.boundaries import Boundary
+    from fairk._spectral.conditions.nice import Niceness, check_nice
+    from fairk._spectral.conditions.nlsc import NLSC, check_nlsc
+    from fairk._spectral.conditions.sigma import sigma
+    from fairk._spectral.find_k.count import find_k
+    from fairk._spectral.find_k.result import ClusterCount
+    from fairk._spectral.find_k.tree import ClusterTree
+    from fairk._spectral.subsets.tight_partition import TightPartition, tight_partition
+    from fairk._spectral.subsets.tight_subset import TightSubset, tight_subset
 else:
-    # Python locks each module, and two threads can lock a package and its module in opposite orders.
-    _importing = threading.RLock()
-
-    def _imported(home: str) -> object:
-        with _importing:
-            return importlib.import_module(f"fairk.{home}")
 
     def __getattr__(name: str) -> object:
         if name in ("estimators", "plot"):
-            return _imported(name)
+            return importlib.import_module(f"fairk.{name}")
         for home, names in _HOMES.items():
             if name in names:
-                globals()[name] = value = getattr(_imported(home), name)
+                globals()[name] = value = getattr(importlib.import_module(f"fairk.{home}"), name)
                 return value
         raise AttributeError(f"module 'fairk' has no attribute {name!r}")
 

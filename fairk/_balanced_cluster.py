@@ -23,10 +23,10 @@ from fairk._input.centers import Centers, ids_of, indices_of, read_centers
 from fairk._input.data import Data
 from fairk._input.ids import Ids
 from fairk._input.instance import Instance, read_data
-from fairk._objectives import OBJECTIVES, read_objective
+from fairk._objectives.catalog import OBJECTIVES, read_objective
 from fairk._objectives.problem import Problem
 from fairk._proportional.audits.witnesses import Auditor
-from fairk._results import Clustering
+from fairk._results.clustering import Clustering
 from fairk._running import Report, progress_bar, thread_count
 from fairk._types import Array, ArrayLike, Indices, Seed
 

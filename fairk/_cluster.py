@@ -14,12 +14,13 @@ from fairk._input import checks
 from fairk._input.centers import read_centers
 from fairk._input.data import Data
 from fairk._input.instance import Instance, read_data
-from fairk._objectives import read_objective
+from fairk._objectives.catalog import read_objective
 from fairk._objectives.problem import Problem
 from fairk._proportional.search.solve import Request, refuse_if_large, solve
-from fairk._results import Clustering, counted
+from fairk._results.clustering import Clustering
+from fairk._results.wording import counted
 from fairk._running import DEFAULT_RISK, Client, local_threads, progress_bar, read_risk, run_on
-from fairk._spectral import count_clusters
+from fairk._spectral.find_k.count import count_clusters
 from fairk._types import ArrayLike, Seed
 
 

@@ -19,8 +19,8 @@ from fairk._input.data import Data
 from fairk._input.instance import Instance, read_like
 from fairk._input.row_labels import by_position
 from fairk._input.sparse import SparseMatrix
-from fairk._objectives import OBJECTIVES
-from fairk._results import Clustering, cost_of
+from fairk._objectives.catalog import OBJECTIVES
+from fairk._results.clustering import Clustering, cost_of
 from fairk._running import DEFAULT_RISK, Client, is_client, local_threads
 from fairk._types import ArrayLike, Indices
 

@@ -17,7 +17,8 @@ from fairk._input import arrays, checks
 from fairk._input.ids import Ids
 from fairk._input.labels import cluster_labels
 from fairk._input.row_labels import matched_rows
-from fairk._results import Result, counted, number
+from fairk._results.frozen import Result
+from fairk._results.wording import counted, number
 from fairk._types import Array, ArrayLike, Floats, Indices
 
 

@@ -20,8 +20,9 @@ from fairk._balance.feasibility.refusal import Advice, required_counts
 from fairk._core.runtime.control import Run
 from fairk._input.centers import Centers
 from fairk._input.data import Data
-from fairk._objectives import Objective
-from fairk._results import Clustering, clustering_of, cost_of, counted
+from fairk._objectives.objective import Objective
+from fairk._results.clustering import Clustering, clustering_of, cost_of
+from fairk._results.wording import counted
 from fairk._types import Array, Indices
 
 

@@ -12,24 +12,3 @@ values would hide its savings. Where a matrix has unreachable pairs, `covering` 
 Searches are bounded by counted *effort* (see `Problem.pair_effort`) and not by the clock, so a result depends
 on the seed alone. The budgets are in `settings`.
 """
-
-from fairk._objectives.catalog import OBJECTIVES, read_objective
-from fairk._objectives.cheapest import solve
-from fairk._objectives.k_center import CENTER
-from fairk._objectives.k_means import kmeans, lloyd
-from fairk._objectives.k_medoids import MEANS, MEDIAN
-from fairk._objectives.objective import Objective
-from fairk._objectives.solution import Solution
-
-__all__ = [
-    "CENTER",
-    "MEANS",
-    "MEDIAN",
-    "OBJECTIVES",
-    "Objective",
-    "Solution",
-    "kmeans",
-    "lloyd",
-    "read_objective",
-    "solve",
-]

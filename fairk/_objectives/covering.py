@@ -152,7 +152,7 @@ class Pool:
             np.append(np.zeros(len(among)), weights / np.median(weights)),
             [
                 (sparse.hstack([reaches, sparse.eye_array(len(weights))]), 1, np.inf),
-                (is_site, self.k - pinned, self.k - pinned),
+                (is_site[None], self.k - pinned, self.k - pinned),
             ],
             (0, 1),
             is_site,

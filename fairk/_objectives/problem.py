@@ -16,7 +16,7 @@ from fairk._objectives.objective import Objective
 from fairk._objectives.rank import Rank, exact_sum, whole_weights
 from fairk._objectives.sampling import relative_weights
 from fairk._objectives.solution import Solution
-from fairk._results import cost_of
+from fairk._results.clustering import cost_of
 from fairk._types import Array, Floats, Indices
 
 

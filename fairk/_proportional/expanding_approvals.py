@@ -5,7 +5,7 @@ from __future__ import annotations
 from fairk._input import checks
 from fairk._input.instance import Instance, read_data
 from fairk._proportional.audits.kernels import MOST_QUOTAS, opened_by_approvals
-from fairk._results import Clustering, clustering_of
+from fairk._results.clustering import Clustering, clustering_of
 from fairk._running import running
 from fairk._types import ArrayLike
 

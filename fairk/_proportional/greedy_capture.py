@@ -8,7 +8,7 @@ from fairk._input import checks
 from fairk._input.centers import read_centers
 from fairk._input.instance import Instance, read_data
 from fairk._proportional.audits.kernels import opened_by_capture
-from fairk._results import Clustering, clustering_of
+from fairk._results.clustering import Clustering, clustering_of
 from fairk._running import DEFAULT_RISK, risk_taken, running
 from fairk._types import ArrayLike
 

@@ -8,7 +8,7 @@ from functools import reduce
 
 import numpy as np
 
-from fairk._results import counted
+from fairk._results.wording import counted
 from fairk._spectral import settings
 from fairk._types import Array, Floats, Indices
 

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, PercentFormatter
 
 from fairk._balance.audit import BalanceAudit
-from fairk._results import number
+from fairk._results.wording import number
 from fairk._types import Array
 from fairk.plot._style import ALERT, axes_or_new, expect, legend, plain
 

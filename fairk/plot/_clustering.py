@@ -13,7 +13,8 @@ from fairk._input.data import Data
 from fairk._input.instance import Instance, read_like
 from fairk._proportional.audits.reports import Audit, CoreAudit, JRAudit, ProportionalAudit
 from fairk._proportional.audits.witnesses import Auditor
-from fairk._results import Clustering, counted, number, percent
+from fairk._results.clustering import Clustering
+from fairk._results.wording import counted, number, percent
 from fairk._types import ArrayLike
 from fairk.plot._figure import draw_map
 from fairk.plot._names import read_names

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from fairk._spectral import ClusterCount
+from fairk._spectral.find_k.result import ClusterCount
 from fairk._types import Floats, Indices
 from fairk.plot._style import ALERT, axes_or_new, expect, legend
 

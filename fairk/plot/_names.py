@@ -11,7 +11,7 @@ from matplotlib.patheffects import withStroke
 
 from fairk._input import frames
 from fairk._input.ids import read_ids
-from fairk._results import Clustering
+from fairk._results.clustering import Clustering
 from fairk._types import Array, Floats
 from fairk.plot._style import plain
 

@@ -10,7 +10,8 @@ from fairk._core.runtime.control import Run
 from fairk._input.centers import read_centers
 from fairk._input.data import Data
 from fairk._proportional.audits.reports import Audit, CoreAudit, JRAudit, ProportionalAudit
-from fairk._results import Clustering, counted, number
+from fairk._results.clustering import Clustering
+from fairk._results.wording import counted, number
 from fairk._types import Array, Indices
 from fairk.plot._names import name_of_site
 from fairk.plot._plane import Plane

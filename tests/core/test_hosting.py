@@ -1,11 +1,14 @@
 """fairk in someone else's process: signals, forks, threads, tight memory and huge inputs."""
 
+import pickle
+import re
 import subprocess
 import sys
 import sysconfig
 import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -52,7 +55,8 @@ def run(script):
 
 
 def test_import_loads_no_heavy_package():
-    assert run("print(*{'scipy', 'scs', 'sklearn', 'pandas', 'matplotlib', 'tqdm'} & set(sys.modules))") == []
+    heavy = "{'scipy', 'scs', 'highspy', 'sklearn', 'pandas', 'matplotlib', 'tqdm'}"
+    assert run(f"fairk.Instance, fairk.Clustering; print(*{heavy} & set(sys.modules))") == []
 
 
 @linux_only
@@ -163,6 +167,38 @@ def test_threads_may_make_the_first_use_together(names):
     """)
         == names.split()
     )
+
+
+def test_no_package_imports_a_module_of_fairk():
+    """Python locks a module before its package, so one that did could deadlock with an unpickling."""
+    root = Path(fairk.__file__).parent
+    for path in root.rglob("__init__.py"):
+        if "search" not in path.parts:
+            assert not re.search(r"^(from|import) (fairk|\.)", path.read_text("utf-8"), re.MULTILINE), path
+
+
+@pytest.mark.parametrize("delay", [0, 0.02])
+def test_threads_may_unpickle_during_the_first_use(delay):
+    X = np.arange(40.0).reshape(20, 2)
+    things = [fairk.find_k(X), fairk.tight_subset(X, 3), fairk.cluster(X, 2), fairk.audit(X, X[:1], 2)]
+    script = f"""
+        import importlib, pickle, sys, threading, time
+        import numpy
+        from concurrent.futures import ThreadPoolExecutor
+        jobs = {[*map(pickle.dumps, things), "find_k", "cluster", "sigma", "balanced_cluster"]}
+        start = threading.Barrier(len(jobs))
+        def do(job):
+            start.wait()
+            if isinstance(job, str):
+                return getattr(importlib.import_module("fairk"), job).__name__
+            time.sleep({delay})
+            return type(pickle.loads(job)).__name__
+        sys.setswitchinterval(1e-5)
+        print(*ThreadPoolExecutor(len(jobs)).map(do, jobs))
+    """
+    command = [sys.executable, "-P", "-"]
+    names = subprocess.check_output(command, input=textwrap.dedent(script), text=True, timeout=600).split()
+    assert names[:5] == ["ClusterCount", "TightSubset", "Clustering", "Audit", "find_k"]
 
 
 def shared_arguments(kind):

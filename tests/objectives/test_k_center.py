@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 import fairk
 from fairk._core.runtime.control import Run
-from fairk._objectives import solve
+from fairk._objectives.cheapest import solve
 from fairk._objectives.k_center import outermost
 from fairk._objectives.sample import Sample
 

@@ -14,8 +14,7 @@ from fairk._core.objectives.breathing import costly_points
 from fairk._core.objectives.hartigan import transfers
 from fairk._core.runtime import control
 from fairk._core.runtime.control import Run
-from fairk._objectives import kmeans, lloyd
-from fairk._objectives.k_means import Means
+from fairk._objectives.k_means import Means, kmeans, lloyd
 
 
 @settings(max_examples=15)

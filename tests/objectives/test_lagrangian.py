@@ -7,7 +7,7 @@ import pytest
 
 from fairk._core.runtime.control import Run
 from fairk._input.instance import read_data
-from fairk._objectives import MEDIAN
+from fairk._objectives.k_medoids import MEDIAN
 from fairk._objectives.lagrangian import Relaxation, restart_from_relaxation
 from fairk._objectives.problem import Problem
 from fairk._objectives.sample import Sample

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fairk._core.runtime.control import Run
-from fairk._objectives import read_objective
+from fairk._objectives.catalog import read_objective
 from fairk._objectives.problem import Problem
 
 

@@ -23,7 +23,7 @@ from fairk._core.balance.rebalance import Rebalancer
 from fairk._core.balance.transport import Transport
 from fairk._core.runtime.control import Run
 from fairk._input.data import Data
-from fairk._objectives import Objective
+from fairk._objectives.objective import Objective
 from fairk._types import Array, Floats, Indices
 
 

@@ -16,7 +16,7 @@ from fairk._balance.assignment.relaxation import Relaxed, relax
 from fairk._balance.assignment.rounding import any_assignment, make_whole
 from fairk._balance.assignment.scaling import typical_distance
 from fairk._balance.bounds.limits import Limits
-from fairk._objectives import MEANS
+from fairk._objectives.k_medoids import MEANS
 
 
 class RadiusSearch:

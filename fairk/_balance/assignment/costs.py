@@ -14,7 +14,7 @@ from fairk._balance.feasibility.counts import whole_counts
 from fairk._core.balance import pricing
 from fairk._core.balance.transport import Transport
 from fairk._core.runtime.control import Run
-from fairk._objectives import Objective
+from fairk._objectives.objective import Objective
 from fairk._types import Array, Floats, Indices
 
 

@@ -15,7 +15,8 @@ from fairk._balance.assignment.costs import Assignment
 from fairk._balance.assignment.distances import Distances
 from fairk._balance.assignment.relaxation import relax
 from fairk._balance.assignment.rounding import any_assignment, make_whole, refined
-from fairk._objectives import MEANS, Objective
+from fairk._objectives.k_medoids import MEANS
+from fairk._objectives.objective import Objective
 from fairk._types import Floats
 
 

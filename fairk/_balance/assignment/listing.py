@@ -22,7 +22,7 @@ from fairk._balance.bounds.people import People
 from fairk._core.balance.shortlists import Shortlists, drop_repeats
 from fairk._core.balance.transport import Transport
 from fairk._core.runtime.control import Run
-from fairk._objectives import Objective
+from fairk._objectives.objective import Objective
 from fairk._types import Array, Floats, Indices
 
 Lists = tuple[Array, Floats]  # (n, width) centres, and the distances to them

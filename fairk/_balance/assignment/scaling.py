@@ -16,7 +16,7 @@ import numpy as np
 from fairk._balance import settings
 from fairk._balance.assignment.distances import Distances
 from fairk._balance.bounds.people import People
-from fairk._objectives import Objective
+from fairk._objectives.objective import Objective
 from fairk._types import Floats, Indices
 
 

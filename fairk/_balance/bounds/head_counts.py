@@ -11,7 +11,7 @@ import numpy as np
 from fairk._balance import settings
 from fairk._input import arrays, frames
 from fairk._input.row_labels import matched_rows
-from fairk._results import counted
+from fairk._results.wording import counted
 from fairk._types import Floats, Indices
 
 

@@ -14,7 +14,7 @@ from fairk._balance import settings
 from fairk._balance.bounds.groups import Groups
 from fairk._balance.bounds.rule import Range, Rule
 from fairk._input import arrays, checks
-from fairk._results import FrozenDict
+from fairk._results.frozen import FrozenDict
 from fairk._types import Floats
 
 ByGroup: TypeAlias = float | Mapping[Any, Any] | None

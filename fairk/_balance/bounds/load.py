@@ -14,7 +14,7 @@ import numpy as np
 from fairk._balance.bounds.rule import Range, Rule
 from fairk._input import arrays, checks, frames
 from fairk._input.ids import ABSENT, Ids
-from fairk._results import FrozenDict
+from fairk._results.frozen import FrozenDict
 from fairk._types import Floats, Indices
 
 ByCenter: TypeAlias = "float | tuple[float, ...] | Mapping[Any, float] | None"

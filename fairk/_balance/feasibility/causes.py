@@ -8,7 +8,7 @@ import numpy as np
 
 from fairk._balance.bounds.rule import Reference, Rule
 from fairk._balance.bounds.terms import Terms
-from fairk._results import counted
+from fairk._results.wording import counted
 from fairk._types import Array
 
 

@@ -24,7 +24,8 @@ from fairk._balance.feasibility.decision import find_counts
 from fairk._balance.feasibility.loosening import least_slack, loosened, rounded
 from fairk._balance.feasibility.packing import dealt
 from fairk._core.runtime.control import Run
-from fairk._results import ConstraintError, counted
+from fairk._results.clustering import ConstraintError
+from fairk._results.wording import counted
 from fairk._types import Array
 
 

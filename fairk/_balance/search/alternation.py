@@ -29,7 +29,7 @@ from fairk._balance.search.openings import Openings
 from fairk._balance.search.score import Score
 from fairk._balance.search.starts import fresh_start, relocated, unconstrained
 from fairk._input.data import Data
-from fairk._objectives import MEANS
+from fairk._objectives.k_medoids import MEANS
 from fairk._objectives.problem import Problem
 from fairk._running import Report
 from fairk._types import Array, Floats, Indices

@@ -24,7 +24,7 @@ from fairk._balance.search.openings import Openings
 from fairk._balance.search.score import Score
 from fairk._core.balance import pricing
 from fairk._core.counting.fairness import gains
-from fairk._objectives import MEDIAN
+from fairk._objectives.k_medoids import MEDIAN
 from fairk._objectives.problem import Problem
 from fairk._running import Report
 from fairk._types import Array, Floats, Indices

@@ -9,7 +9,7 @@ import numpy as np
 
 from fairk._balance import settings
 from fairk._balance.assignment.scaling import typical_positive
-from fairk._objectives import Objective
+from fairk._objectives.objective import Objective
 from fairk._types import Array, Floats
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from fairk._balance import settings
 from fairk._balance.search.score import is_remote
 from fairk._input.data import Data
-from fairk._objectives import kmeans, solve
+from fairk._objectives.cheapest import solve
+from fairk._objectives.k_means import kmeans
 from fairk._objectives.problem import Problem
 from fairk._types import Array, Floats, Indices
 

@@ -15,7 +15,7 @@ from fairk._balance.bounds.terms import Terms
 from fairk._balance.feasibility.causes import amount
 from fairk._core.runtime.control import Run
 from fairk._input.ids import Ids
-from fairk._objectives import MEDIAN
+from fairk._objectives.k_medoids import MEDIAN
 from fairk._types import Indices
 
 

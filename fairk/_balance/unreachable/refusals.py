@@ -25,7 +25,8 @@ from fairk._balance.unreachable.causes import cannot_reach, crowded_region, heav
 from fairk._core.runtime.control import Run
 from fairk._input.ids import Ids
 from fairk._objectives.problem import Problem
-from fairk._results import ConstraintError, counted
+from fairk._results.clustering import ConstraintError
+from fairk._results.wording import counted
 from fairk._types import Array, Indices
 
 FINITE = "finite distances in place of the infinite ones"

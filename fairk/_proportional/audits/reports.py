@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
 
 from fairk._input.ids import Ids
-from fairk._results import Cost, Result, Service, counted, number, percent, risk_note, service_lines
+from fairk._results.clustering import Cost
+from fairk._results.frozen import Result
+from fairk._results.service import Service, service_lines
+from fairk._results.wording import counted, number, percent, risk_note
 from fairk._types import Array, Floats, Indices
 
 MOST_IN_AUDIT = 1000  # k, and centres: past it `audit` leaves out the shortfall, whose time grows with both

@@ -23,7 +23,8 @@ from fairk._proportional.audits.reports import (
     JRAudit,
     ProportionalAudit,
 )
-from fairk._results import Service, cost_of
+from fairk._results.clustering import cost_of
+from fairk._results.service import Service
 from fairk._running import ClientRun, risk_taken
 from fairk._types import ArrayLike, Floats, Indices
 

@@ -14,8 +14,8 @@ import numpy as np
 from fairk._input import checks
 from fairk._input.centers import Centers
 from fairk._input.data import Data
-from fairk._objectives import MEDIAN
 from fairk._objectives.cheapest import cheapest
+from fairk._objectives.k_medoids import MEDIAN
 from fairk._objectives.problem import Problem
 from fairk._proportional.audits.leniency import LENIENT, grand_mean_passes
 from fairk._proportional.search import settings
@@ -25,7 +25,8 @@ from fairk._proportional.search.exact.optimum import Exact, is_small
 from fairk._proportional.search.exact.program import Unproved
 from fairk._proportional.search.repair import Repair
 from fairk._proportional.search.verifier import Trial, Verifier
-from fairk._results import Clustering, ConstraintError, clustering_of, counted, number
+from fairk._results.clustering import Clustering, ConstraintError, clustering_of
+from fairk._results.wording import counted, number
 from fairk._running import risk_taken
 
 

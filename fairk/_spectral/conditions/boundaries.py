@@ -9,7 +9,8 @@ import numpy as np
 
 from fairk._core.runtime.control import Run
 from fairk._input.data import Data
-from fairk._results import Result, number
+from fairk._results.frozen import Result
+from fairk._results.wording import number
 from fairk._spectral import settings
 from fairk._spectral.conditions.evidence import Comparison, compare, gap_between
 from fairk._spectral.linear import blocks, smallest

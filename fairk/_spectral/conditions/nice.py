@@ -18,7 +18,8 @@ from fairk._input.data import Data
 from fairk._input.instance import Instance
 from fairk._input.labels import cluster_labels
 from fairk._input.points import read_euclidean
-from fairk._results import Result, counted, number
+from fairk._results.frozen import Result
+from fairk._results.wording import counted, number
 from fairk._running import Report, ignore, progress_bar
 from fairk._spectral import settings
 from fairk._spectral.conditions.boundaries import BoundaryFinder

@@ -15,7 +15,8 @@ from fairk._core.spectral.windows import tightest_window
 from fairk._input import checks
 from fairk._input.instance import Instance
 from fairk._input.points import read_euclidean
-from fairk._results import Result, counted
+from fairk._results.frozen import Result
+from fairk._results.wording import counted
 from fairk._running import Report, ignore, progress_bar
 from fairk._spectral import settings
 from fairk._spectral.linear import centered, projection_error, spectrum, spread, unit_of

@@ -11,9 +11,3 @@
 All of them see the data through `cleaning`, which takes outliers and the `ties` of discrete or repeated
 values out of each sample. A cluster is an ascending array of rows of X throughout.
 """
-
-from fairk._spectral.find_k.count import count_clusters, find_k
-from fairk._spectral.find_k.result import ClusterCount
-from fairk._spectral.find_k.tree import ClusterTree
-
-__all__ = ["ClusterCount", "ClusterTree", "count_clusters", "find_k"]

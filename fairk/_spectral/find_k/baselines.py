@@ -10,7 +10,7 @@ import numpy as np
 
 from fairk._core.runtime.control import Run
 from fairk._input.data import Data
-from fairk._objectives import kmeans
+from fairk._objectives.k_means import kmeans
 from fairk._running import Report
 from fairk._spectral import settings
 from fairk._spectral.find_k.postprocessing import nearest_clusters

@@ -13,7 +13,7 @@ import numpy as np
 from fairk._core.runtime.control import Run
 from fairk._core.spectral.bisection import cell_means
 from fairk._input.data import Data
-from fairk._objectives import lloyd
+from fairk._objectives.k_means import lloyd
 from fairk._objectives.solution import Solution
 from fairk._running import Report
 from fairk._spectral import settings

@@ -12,7 +12,7 @@ import numpy as np
 
 from fairk._core.runtime.control import Run
 from fairk._input.data import Data
-from fairk._objectives import lloyd
+from fairk._objectives.k_means import lloyd
 from fairk._running import Report
 from fairk._spectral import settings
 from fairk._spectral.conditions.boundaries import BoundaryFinder, split_evidence

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairk._input import checks
-from fairk._results import Result, counted
+from fairk._results.frozen import Result
+from fairk._results.wording import counted
 from fairk._spectral import settings
 from fairk._spectral.conditions.boundaries import Boundary
 from fairk._spectral.conditions.nice import Niceness

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairk._results import Result, counted
+from fairk._results.frozen import Result
+from fairk._results.wording import counted
 from fairk._spectral.linear import blocks, squared_norms
 from fairk._types import Floats, Indices
 

@@ -12,8 +12,9 @@ from fairk._input import checks
 from fairk._input.data import Data
 from fairk._input.instance import Instance
 from fairk._input.points import read_euclidean
-from fairk._objectives import kmeans
-from fairk._results import Result, counted, number
+from fairk._objectives.k_means import kmeans
+from fairk._results.frozen import Result
+from fairk._results.wording import counted, number
 from fairk._running import progress_bar, thread_count
 from fairk._spectral import settings
 from fairk._spectral.labels import rows_by_label

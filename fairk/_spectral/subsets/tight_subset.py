@@ -11,7 +11,8 @@ from fairk._core.spectral.windows import tightest_window
 from fairk._input import checks
 from fairk._input.instance import Instance
 from fairk._input.points import read_euclidean
-from fairk._results import Result, counted, number
+from fairk._results.frozen import Result
+from fairk._results.wording import counted, number
 from fairk._running import Report, progress_bar
 from fairk._spectral import settings
 from fairk._spectral.linear import origin_and_unit, projection_error, spectrum, spread

@@ -8,7 +8,7 @@ from fairk._balance.assignment.costs import Costs
 from fairk._balance.assignment.interior import interior_flow
 from fairk._balance.assignment.programs import best_flow
 from fairk._balance.bounds.limits import Limits
-from fairk._objectives import MEDIAN
+from fairk._objectives.k_medoids import MEDIAN
 
 
 @pytest.mark.parametrize("seed", range(30))
