@@ -80,9 +80,13 @@ if TYPE_CHECKING:
     from fairk._spectral.find_k.tree import ClusterTree
     from fairk._spectral.subsets.tight_partition import TightPartition, tight_partition
     from fairk._spectral.subsets.tight_subset import TightSubset, tight_subset
+
+    __version__: str
 else:
 
     def __getattr__(name: str) -> object:
+        if name == "__version__":  # meson.build is the one place that states it
+            return importlib.import_module("importlib.metadata").version("fairk")
         if name in ("estimators", "plot"):
             return importlib.import_module(f"fairk.{name}")
         for home, names in _HOMES.items():

@@ -20,6 +20,7 @@ from fairk._cluster import check_room, read_k
 from fairk._core.runtime.control import Run
 from fairk._input import checks
 from fairk._input.centers import Centers, ids_of, indices_of, read_centers
+from fairk._input.chosen import chosen
 from fairk._input.data import Data
 from fairk._input.ids import Ids
 from fairk._input.instance import Instance, read_data
@@ -208,7 +209,7 @@ def balanced_cluster(
     if k <= data.n_points or k < len(pinned):
         check_room(data, k, len(pinned))
         _check_free(data, k, pinned, request.objective.anywhere)
-    terms = request.terms(Holders(holders, "candidate", k), pinned)
+    terms = request.terms(Holders(holders, "candidate", k, is_ordered=not data.layout.from_pairs), pinned)
     problem = Problem(request.served, k, request.objective, given.values, generator, run)
     refusals = ClusterRefusals(request, terms, problem)
     openings = Openings.of(terms, request.assigner(terms, run, refusals.advice))
@@ -290,6 +291,8 @@ def _core_search(problem: Problem, openings: Openings, free: Array) -> CoreSearc
     """Balance's search for a small core factor, given the proportional subject's audit."""
 
     def find_coalition(centers: Array, labels: Indices) -> tuple[float, int | None, Indices]:
+        if problem.data.is_matrix:  # they are positions, whatever the candidates' ids
+            centers = chosen(centers, centers, problem.data.n_candidates)
         found = Auditor(problem.data, centers, problem.k, labels, problem.run).core()
         return found.alpha, found.candidate, found.members
 

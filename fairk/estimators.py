@@ -14,8 +14,9 @@ import fairk
 from fairk._balance.bounds.head_counts import HeadCounts
 from fairk._balance.bounds.terms import Bounds
 from fairk._core.runtime.control import Run
-from fairk._input import arrays, checks, frames, geoframes, long_tables, precomputed
+from fairk._input import arrays, checks, frames, geoframes, precomputed
 from fairk._input.data import Data
+from fairk._input.guesses.long_tables import refuse_long_table
 from fairk._input.instance import Instance, read_like
 from fairk._input.row_labels import by_position
 from fairk._input.sparse import SparseMatrix
@@ -49,7 +50,8 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self._precomputed  # so that no held-out point is a candidate
-        tags.input_tags.sparse = self._precomputed
+        tags.input_tags.positive_only = self._precomputed
+        # The sparse tag stays off: it promises to read an absent entry as 0, and here that is unreachable.
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
@@ -68,7 +70,7 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         return hasattr(self, "result_")
 
     def _read(self, X: Any, *, reset: bool) -> Any:
-        """X as an array, or itself where it has a mask or column names, which scikit-learn would drop.
+        """X as an array, or itself where it has a mask, ids or column names, which scikit-learn would drop.
 
         `reset` starts a fit. It forgets the last, so that a fit which fails leaves the estimator unfitted.
         """
@@ -79,41 +81,37 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
             raise TypeError(
                 "X is an Instance, which estimators do not take; pass it to fairk.cluster instead"
             )
+        X = frames.plain(X, "X")
         if reset and self._precomputed:
-            long_tables.refuse_long_table(X)
-        shapes = X if geoframes.is_geometry(X) else None
-        X = self._as_table(frames.decoded(X)) if shapes is None else geoframes.xy_of(shapes, "X")
-        is_checked = reset and not self._precomputed  # fairk's gate reads every entry anyway
+            refuse_long_table(X)
+        table = geoframes.xy_of(X, "X") if geoframes.is_geometry(X) else self._as_table(X)
         rows = validate_data(
             self,
-            X,
+            table,
             reset=reset,
-            skip_check_array=isinstance(X, SparseMatrix),
+            skip_check_array=frames.is_table(table) or isinstance(table, SparseMatrix),
             dtype=[np.float64, np.float32],
-            ensure_all_finite=is_checked,
+            ensure_all_finite=reset and not self._precomputed,  # fairk's gate reads every entry anyway
         )
-        has_names = frames.column_names(X) or frames.field_names(X)
-        if reset and self._precomputed:
-            self._dtype = np.dtype(np.int64)  # of cluster_centers_
-        elif reset:  # scikit-learn widens a float32 polars frame, which `transform` does not
-            self._dtype = (arrays.real_array(X, "X") if has_names else rows).dtype
-        if shapes is not None:
-            return shapes
-        return X if np.ma.is_masked(X) or has_names else rows
+        return X if geoframes.is_geometry(X) or np.ma.is_masked(X) or frames.field_names(X) else rows
 
     def _as_table(self, X: Any) -> Any:
-        """Let fairk's gate read what scikit-learn would refuse with a cure that is wrong here."""
-        if not arrays.is_sparse(X):
-            if len(getattr(X, "shape", ())) == 2 and X.shape[1] > 1:
-                return X
+        """Let fairk's gate read what scikit-learn would misread, or refuse with a cure that is wrong here."""
+        if frames.is_table(X) and X.shape[1] > 1:
+            return X
+        if not (arrays.is_sparse(X) or frames.first_time_column(X)):
             cells = np.asarray(X)
-            if not (arrays.holds_vectors(cells) or (self._precomputed and cells.ndim == 1)):
+            is_condensed = self._precomputed and cells.ndim == 1
+            if not (is_condensed or arrays.holds_vectors(cells) or arrays.holds_times(cells)):
                 return X
-        return (precomputed.distance_matrix if self._precomputed else arrays.coordinates)(X, "X")
+        return precomputed.distance_matrix(X, "X", False) if self._precomputed else arrays.coordinates(X, "X")
 
-    def _keep(self, result: Clustering, objective: str) -> Self:
+    def _keep(self, result: Clustering, objective: str, rows: Any) -> Self:
+        """Store the result of a fit to these rows, as `_read` gave them."""
         self.result_, self._objective = result, objective
-        self.cluster_centers_, self.labels_ = result.centers.astype(self._dtype), result.labels.copy()
+        has_precision = not (self._precomputed or geoframes.is_geometry(rows))
+        dtype = arrays.real_array(rows, "X").dtype if has_precision else result.centers.dtype
+        self.cluster_centers_, self.labels_ = result.centers.astype(dtype), result.labels.copy()
         self.center_indices_ = result.center_indices
         self.inertia_ = getattr(result.cost, objective)
         self.n_clusters_ = self._n_features_out = len(result.centers)
@@ -148,6 +146,8 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
 
 class FairKMeans(_Centers):
     """k-means whose centres pass a fairness audit. See `fairk.cluster`.
+
+    GeoPandas points in degrees are measured on the globe, and the centres then lie on them.
 
     Parameters
     ----------
@@ -199,7 +199,8 @@ class FairKMeans(_Centers):
 
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find the centres. `y` is ignored."""
-        return self._keep(_cluster(self, X, sample_weight), "means")
+        rows = self._read(X, reset=True)
+        return self._keep(_cluster(self, rows, sample_weight, objective="means"), "means", rows)
 
 
 class FairKMedoids(_Centers):
@@ -228,7 +229,7 @@ class FairKMedoids(_Centers):
         n_clusters: Count = 8,
         *,
         objective: str = "median",
-        metric: str = "euclidean",
+        metric: str | None = None,
         jr: bool = True,
         shortfall: int | Literal["best"] | None = None,
         core: Bound = None,
@@ -253,17 +254,17 @@ class FairKMedoids(_Centers):
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find the centres. `y` is ignored."""
         objective = checks.one_of(self.objective, "objective", OBJECTIVES)
-        result = _cluster(self, X, sample_weight, objective=objective, metric=self.metric, medoids=True)
+        rows = self._read(X, reset=True)
+        result = _cluster(self, rows, sample_weight, objective=objective, metric=self.metric, medoids=True)
         self.medoid_indices_ = result.center_indices
-        return self._keep(result, objective)
+        return self._keep(result, objective, rows)
 
 
 def _cluster(
-    model: FairKMeans | FairKMedoids, X: ArrayLike, weights: ArrayLike | None, **options: Any
+    model: FairKMeans | FairKMedoids, rows: Any, weights: ArrayLike | None, **options: Any
 ) -> Clustering:
     shared = "jr", "shortfall", "core", "individual", "risk", "workers", "progress"
     options |= {name: getattr(model, name) for name in shared}
-    rows = model._read(X, reset=True)
     return fairk.cluster(
         rows,
         model.n_clusters,
@@ -295,7 +296,7 @@ class GreedyCapture(_Centers):
         self,
         n_clusters: int = 8,
         *,
-        metric: str = "euclidean",
+        metric: str | None = None,
         risk: float = DEFAULT_RISK,
         workers: int = 1,
         progress: bool = False,
@@ -313,7 +314,7 @@ class GreedyCapture(_Centers):
         result = fairk.greedy_capture(
             data, self.n_clusters, risk=self.risk, workers=self.workers, progress=self.progress
         )
-        return self._keep(result, "median")
+        return self._keep(result, "median", rows)
 
 
 class BalancedKMeans(_Centers):
@@ -372,10 +373,11 @@ class BalancedKMeans(_Centers):
             self.n_clusters,
             groups._by_position() if isinstance(groups, HeadCounts) else by_position(groups, rows),
             bounds=self.bounds,
+            objective="means",
             sample_weight=by_position(sample_weight, rows),
             slack=self.slack,
             rng=_seed(self.random_state),
             workers=self.workers,
             progress=self.progress,
         )
-        return self._keep(result, "means")
+        return self._keep(result, "means", rows)

@@ -17,17 +17,40 @@ X = RNG.normal(size=(240, 2)) + np.repeat([[0, 0], [12, 0], [0, 12]], 80, axis=0
 SCALED = StandardScaler().fit_transform(X)
 
 
-def random_starts(estimator):
-    reason = "random starts differ between weighted and repeated rows, as in scikit-learn's KMeans"
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
+def expected_failures(estimator):
+    if isinstance(estimator, GreedyCapture):
+        reason = (
+            "the check shuffles the rows, which decides ties, and gives some no weight, which stay candidates"
+        )
+    else:
+        reason = "random starts differ between weighted and repeated rows, as in scikit-learn's KMeans"
+    if getattr(estimator, "metric", None) != "precomputed":
+        return {"check_sample_weight_equivalence_on_dense_data": reason}
+    return {
+        "check_clustering": "the check passes coordinates, whatever the metric",
+        "check_estimators_nan_inf": "inf means unreachable",
+    }
 
 
-@parametrize_with_checks(
-    [FairKMeans(), FairKMedoids(), GreedyCapture(), BalancedKMeans()], expected_failed_checks=random_starts
-)
+ESTIMATORS = [FairKMeans(), FairKMedoids(), GreedyCapture(), BalancedKMeans()]
+ON_MATRICES = [FairKMedoids(metric="precomputed"), GreedyCapture(metric="precomputed")]
+
+
+@parametrize_with_checks(ESTIMATORS + ON_MATRICES, expected_failed_checks=expected_failures)
 @pytest.mark.filterwarnings("ignore:there are only")
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
+
+
+def test_greedy_capture_takes_weights_for_repeated_rows():
+    weights = np.random.default_rng(0).integers(1, 5, len(X))
+    weighted, repeated = (
+        GreedyCapture().fit(X, sample_weight=weights),
+        GreedyCapture().fit(X.repeat(weights, 0)),
+    )
+    assert np.array_equal(weighted.cluster_centers_, repeated.cluster_centers_)
+    assert [GreedyCapture(1).fit(rows).cluster_centers_.item() for rows in ([[0], [2]], [[2], [0]])] == [0, 2]
+    assert GreedyCapture(1).fit([[0], [2], [1]], sample_weight=[1, 1, 0]).cluster_centers_.item() == 1
 
 
 def test_auto_finds_the_number_of_clusters():

@@ -165,3 +165,15 @@ def test_names_by_id_name_the_wanted_site_too():
 def test_points_in_another_order_than_the_result_s_are_refused():
     with pytest.raises(ValueError, match="another order"):
         plot.clustering(HOMES[::-1], fairk.assign(HOMES, HOMES[:2]))
+
+
+@pytest.mark.parametrize("zoom", [False, True])
+@pytest.mark.parametrize("sharing", ["both", "x", "y", "twin"])
+def test_maps_on_shared_axes(sharing, zoom):
+    X = np.vstack([np.random.default_rng(0).normal(size=(40, 2)), [[100, 100]]])
+    axes = plt.subplots(1, 2, sharex=sharing in ("both", "x"), sharey=sharing in ("both", "y"))[1]
+    for ax in [axes[0].twinx()] if sharing == "twin" else axes:
+        plot.clustering(X, fairk.cluster(X, 5), ax=ax, zoom=zoom, names=True)
+    ax.figure.canvas.draw()
+    across, up = np.diff(ax.transData.transform([[0, 0], [1, 1]]), axis=0)[0]
+    assert across == pytest.approx(up, 0.02)

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import datetime
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from fairk._core.geometry.scale import LARGEST_COORDINATE
-from fairk._input.frames import as_one_row, decoded, row_name
+from fairk._input.frames import as_one_row, first_time_column, plain, row_name
+from fairk._input.ids import number_spelled
 from fairk._types import Array, Floats, Indices
 
 SQUAREFORM = "scipy.spatial.distance.squareform"
+TIME_CURE = "convert dates and durations to one unit first, as .dt.total_seconds() does a column of durations"
+TIMES = (np.datetime64, np.timedelta64)
 
 
 def first_row(bad: Array) -> int:
@@ -42,7 +46,11 @@ def real_array(value: Any, name: str) -> Array:
     """
     if is_sparse(value):
         raise TypeError(f"{name} is sparse; it must be a plain array or list, with every value written out")
-    value = decoded(value)
+    value = plain(value, name)
+    if (time := first_time_column(value)) is not None:
+        raise TypeError(
+            f"{name} must hold real numbers, but its column {time[0]!r} is {time[1]}; {TIME_CURE}"
+        )
     try:
         array = np.asarray(value)
     except ValueError as error:
@@ -58,7 +66,8 @@ def real_array(value: Any, name: str) -> Array:
     if array.dtype.kind in "OUST":
         return _from_objects(array if array.dtype.kind == "O" else np.asarray(value, dtype=object), name)
     if array.dtype.kind not in "biuf":
-        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+        cure = f"; {TIME_CURE}" if array.dtype.kind in "mM" else ""
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}{cure}")
     single = array.dtype.kind == "f" and array.itemsize == 4
     with np.errstate(over="ignore"):
         array = np.asarray(array, np.float32 if single else np.float64)
@@ -81,6 +90,13 @@ def holds_vectors(cells: Array) -> bool:
     return cells.dtype == object and cells.shape[1:] in [(), (1,)] and any(map(_is_vector, cells.flat))
 
 
+def holds_times(cells: Array) -> bool:
+    """Whether any cell is one of NumPy's dates or durations, which convert to floats as their ticks."""
+    return cells.dtype.kind in "mM" or (
+        cells.dtype == object and any(isinstance(cell, TIMES) for cell in cells.flat)
+    )
+
+
 def _from_objects(cells: Array, name: str) -> Array:
     """Real numbers from an array of Python objects, which may be a column of vectors."""
     if cells.ndim == 0 and hasattr(cells.item(), "geom_type"):
@@ -95,26 +111,41 @@ def _from_objects(cells: Array, name: str) -> Array:
     out = np.empty(cells.size)
     for position, cell in enumerate(cells.flat):
         try:
-            if isinstance(cell, str | bytes | complex | np.complexfloating | np.ndarray):
+            if isinstance(cell, (str, bytes, complex, np.complexfloating, np.ndarray, *TIMES)):
                 raise TypeError
             out[position] = float(cell)
         except (TypeError, ValueError, OverflowError):
-            raise _no_number(cell, name, position // (cells.size // len(cells))) from None
+            raise _no_number(cells, position, name) from None
     return out.reshape(cells.shape)
 
 
-def _no_number(cell: Any, name: str, row: int) -> TypeError:
+def _no_number(cells: Array, position: int, name: str) -> TypeError:
+    """The refusal of an array of objects, whose first cell that is no number has this flat position."""
+    if isinstance(cells.flat[position], str):  # one word makes a file's whole column text, so name that word
+        words = (
+            at for at, cell in enumerate(cells.flat) if isinstance(cell, str) and number_spelled(cell) is None
+        )
+        position = next(words, position)
+    cell, row = cells.flat[position], position // (cells.size // len(cells))
     if hasattr(cell, "geom_type"):
         return TypeError(f"{name} has a shape in row {row}; pass geopandas.GeoSeries({name}, crs=...)")
     if _is_vector(cell):
         return TypeError(f"{name} has a vector beside other columns in row {row}; pass its column alone")
-    if isinstance(cell, str) and name == "X":
+    if isinstance(cell, (*TIMES, datetime.date, datetime.time, datetime.timedelta)):
+        return TypeError(f"{name} has a date or duration in row {row}: {cell!r:.40}; {TIME_CURE}")
+    if not isinstance(cell, str | bytes):
         return TypeError(
-            f"X has text in row {row}: {cell!r:.40}. If that column holds ids, make it the index or drop "
-            "it; if X has a row for each pair of an origin and a destination, use fairk.Instance.from_pairs"
+            f"{name} has a missing value or one that is no real number in row {row}: {cell!r:.40}"
         )
-    cause = "text" if isinstance(cell, str | bytes) else "a missing value or one that is no real number"
-    return TypeError(f"{name} has {cause} in row {row}: {cell!r:.40}")
+    cure = (
+        'If it holds numbers, convert them, as pandas.read_csv(..., thousands=",") and pandas.to_numeric do'
+    )
+    if name == "X":
+        cure += (
+            "; if that column holds ids, make it the index or drop it; if X has a row for each pair of an "
+            "origin and a destination, use fairk.Instance.from_pairs"
+        )
+    return TypeError(f"{name} has text in row {row}: {cell!r:.40}. {cure}")
 
 
 def two_dimensional(array: Array, name: str) -> Array:
@@ -190,6 +221,7 @@ def indices(value: Any, name: str, lowest: int, stop: int, *, for_booleans: str)
 
     Booleans could be a mask or the numbers 0 and 1, so they are refused with the cure `for_booleans`.
     """
+    value = plain(value, name)
     array = real_array(value, name)
     if array.ndim != 1:
         raise ValueError(f"{name} must be a 1-d list of indices, but has shape {array.shape}")

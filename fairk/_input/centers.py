@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairk._input import arrays, checks, frames, geoframes
+from fairk._input import arrays, chosen, frames, geoframes
 from fairk._input.data import Data
-from fairk._input.ids import ABSENT, Ids, id_array
+from fairk._input.ids import ABSENT, Ids, id_array, number_spelled
 from fairk._input.row_labels import matched_rows
 from fairk._types import Array, Indices
 
@@ -23,6 +23,7 @@ class Centers(NamedTuple):
     snapped: Indices  # which of them were within rounding of a point, and now lie on it
     on_candidates: bool = True  # whether every one is a candidate
     ids: Array | None = None  # those that they came with, if they are coordinates
+    rows: Indices | None = None  # as `indices_of` gives them, if the user named those very candidates
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -41,13 +42,14 @@ def read_centers(data: Data, value: Any, name: str) -> Centers:
         return Centers(data.no_centers, none)
     if hasattr(value, "center_indices"):
         raise TypeError(f"{name} is a whole result; pass its .centers")
-    if isinstance(value, Iterator):  # looking at its first entry would use that up
-        value = list(value)
+    # Looking at an iterator's first entry would use that up.
+    value = list(value) if isinstance(value, Iterator) else frames.plain(value, name)
     if _holds_text(value):
-        rows = data.candidate_ids.locate(value, name, "candidate")
-        return Centers(data.centers_at(rows), none, ids=data.candidate_ids.values[rows])
+        return _at_candidates(data, data.candidate_ids.locate(value, name, "candidate"))
     if data.is_matrix:
         return Centers(_columns(data, value, name), none)
+    if chosen.are_positions(value):
+        return _at_candidates(data, _returned_rows(data, value, name))
     rows = value if geoframes.is_geometry(value) else arrays.real_array(value, name)
     if rows.shape[:1] == (0,):
         return Centers(data.no_centers, none)
@@ -55,7 +57,37 @@ def read_centers(data: Data, value: Any, name: str) -> Centers:
         raise _one_dimensional(data, value, rows, name)
     index = frames.row_ids(value)
     values, snapped, on_candidates = data.snap(data.layout.rows(value, name))
-    return Centers(values, snapped, on_candidates, ids=None if index is None else id_array(index))
+    centers = Centers(values, snapped, on_candidates, ids=None if index is None else id_array(index))
+    return _as_chosen(data, centers, chosen.rows_of(value)) if isinstance(value, chosen.Chosen) else centers
+
+
+def _at_candidates(data: Data, rows: Indices) -> Centers:
+    ids = None if data.candidate_ids.are_positions else data.candidate_ids.take(rows)
+    return Centers(data.centers_at(rows), np.empty(0, np.int64), ids=ids, rows=rows)
+
+
+def _returned_rows(data: Data, value: Any, name: str) -> Indices:
+    """A result's `center_indices`, as rows among the coordinates of these candidates."""
+    rows = np.array(value, np.int64)
+    if value._among != data.n_candidates or (rows >= data.n_candidates).any():
+        raise ValueError(
+            f"{name} holds a result's center_indices, but not all are rows among this call's "
+            f"{data.n_candidates:,} candidates; pass the result's .centers"
+        )
+    return rows
+
+
+def _as_chosen(data: Data, centers: Centers, known: Indices) -> Centers:
+    """Coordinates that fairk returned, as those of the `known` candidates that lie there, in their order."""
+    waiting: dict[tuple[float, ...], list[int]] = {}
+    for row in known[known < data.n_candidates][::-1].tolist():
+        waiting.setdefault(tuple(data.candidate_vectors[row].tolist()), []).append(row)
+    rows = indices_of(data, centers)
+    for center, site in enumerate(data.sites(centers.values).tolist()):
+        if here := waiting.get(tuple(site)):
+            rows[center] = here.pop()
+    has_ids = not data.candidate_ids.are_positions and rows.max() < data.n_candidates
+    return centers._replace(rows=rows, ids=data.candidate_ids.take(rows) if has_ids else None)
 
 
 def _holds_text(value: Any) -> bool:
@@ -78,20 +110,30 @@ def _columns(data: Data, value: Any, name: str) -> Indices:
     except ValueError as error:
         if data.candidate_ids.are_positions:
             raise
-        raise ValueError(f"{error}. If it holds ids, pass instance.locate({name}), of X's Instance") from None
-    if not (isinstance(value, np.ndarray) or data.candidate_ids.are_positions):  # results hold arrays
-        _warn_if_ids(data.candidate_ids, columns, name)
+        as_text = isinstance(data.candidate_ids.at(0), str)
+        as_ids = "give them as text" if as_text else f"pass instance.locate({name}), of X's Instance"
+        raise ValueError(f"{error}. If it holds ids, {as_ids}") from None
+    if not (data.candidate_ids.are_positions or chosen.are_positions(value)):
+        _refuse_if_ids(data.candidate_ids, columns, name)
     return columns
 
 
-def _warn_if_ids(ids: Ids, columns: Indices, name: str) -> None:
+def _refuse_if_ids(ids: Ids, columns: Indices, name: str) -> None:
     """Column positions that are also the ids of other candidates may have been meant as those."""
-    named = ids.find(columns.tolist())
-    if (named >= 0).all() and set(named) != set(columns):
-        checks.warn(
-            f"{name} is read as column positions, so it means the candidates with ids {ids.names(columns)}. "
-            f"If it holds ids, pass instance.locate({name}), of X's Instance; if positions, np.array({name})"
-        )
+    wanted = set(columns.tolist())
+    for row, each in enumerate(ids.values.tolist()):
+        if (number := number_spelled(each)) in wanted and number != row:
+            as_ids = (
+                f"give them as text, such as {each!r}"
+                if isinstance(each, str)
+                else f"pass instance.locate({name})"
+            )
+            raise ValueError(
+                f"{name} has {int(number)}, which could be the candidate with the id {each!r}, or the column "
+                f"at that position, whose id is {ids.name(int(number))}. If it holds ids, {as_ids}; if "
+                f"positions, pass instance.locate(instance.candidate_ids[{name}]). Here instance is "
+                "X's Instance"
+            )
 
 
 def _one_dimensional(data: Data, value: Any, array: Array, name: str) -> ValueError:
@@ -122,8 +164,10 @@ def _one_dimensional(data: Data, value: Any, array: Array, name: str) -> ValueEr
 def indices_of(data: Data, centers: Centers) -> Indices:
     """Each centre's row among the candidates, and m + j for the j-th if it is no candidate.
 
-    Of several candidates at its place, it is the one whose id it came with, or else the first.
+    Of several candidates at its place, it is the one that was named, by `rows` or `ids`, or else the first.
     """
+    if centers.rows is not None:
+        return centers.rows
     if data.is_matrix or not len(centers.values):
         return centers.values.astype(np.int64).ravel()
     sites, vectors = data.sites(centers.values), data.candidate_vectors
@@ -161,6 +205,7 @@ def ids_of(data: Data, indices: Indices, own: Array | None) -> Array:
 
 def read_assignment(data: Data, labels: Any, count: int) -> Indices:
     """Each point's centre, of `count`, or -1 for none."""
+    labels = frames.plain(labels, "labels")
     matched_rows(data.row_labels, labels=labels)
     assigned = arrays.indices(labels, "labels", -1, count, for_booleans="np.asarray(labels, int)")
     if len(assigned) != data.n_points:

@@ -13,6 +13,8 @@ import numpy as np
 
 from fairk._types import Seed
 
+AS_GIVEN = 'fairk.Instance(X, metric="precomputed", as_given=True)'  # the cure for a wrong guess at a matrix
+
 
 def whole_number(value: Any, name: str, lowest: int = 1) -> int:
     """An int from any whole number, 3.0 included, but not from a bool."""

@@ -1,8 +1,9 @@
-"""What pandas, polars and Arrow objects carry besides their values. None of those libraries is imported."""
+"""What pandas, polars, Arrow and Dask objects carry besides their values. None of those is imported."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+import sys
+from collections.abc import Hashable, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,53 @@ def _is_arrow_table(value: Any) -> bool:
 
 def column_names(value: Any) -> tuple[Any, ...] | None:
     """A frame's column names. None for arrays, and for the 0, 1, 2... of a frame that was given none."""
+    if _is_lazy(value):
+        return None
     names = tuple(value.column_names if _is_arrow_table(value) else getattr(value, "columns", ()))
     return None if names == tuple(range(len(names))) else names
+
+
+def is_table(value: Any) -> bool:
+    """Whether it is a frame or a table of any library."""
+    return hasattr(type(value), "columns")
+
+
+def column_types(value: Any) -> list[Any]:
+    """The type of each column of a frame, as its own library gives it. There are none for anything else."""
+    if _is_arrow_table(value):
+        return list(getattr(getattr(value, "schema", None), "types", ()))
+    return list(value.dtypes) if is_table(value) and hasattr(value, "dtypes") else []
+
+
+def first_time_column(value: Any) -> tuple[Any, Any] | None:
+    """The name and type of a frame's first column of dates or durations, which NumPy may read as ticks."""
+    if is_table(value):
+        names, types = column_names(value), column_types(value)
+    elif hasattr(type(value), "struct") and (names := field_names(value)):
+        types = column_types(value.struct.unnest())
+    else:
+        return None
+    times = {dtype for dtype in set(types) if str(dtype).lower().startswith(("date", "duration", "time"))}
+    if not times:
+        return None
+    column = next(column for column, dtype in enumerate(types) if dtype in times)
+    return column if names is None else names[column], types[column]
+
+
+def index_columns(value: Any) -> list[Any]:
+    """The columns of an Arrow table that it records as made from a pandas index."""
+    recorded = (
+        getattr(getattr(value, "schema", None), "pandas_metadata", None) if _is_arrow_table(value) else None
+    )
+    return list(recorded["index_columns"]) if recorded else []
+
+
+def require_column(value: Any, name: str, each: str) -> None:
+    """Refuse what is not one column. `each` says what a row holds, such as "label per point"."""
+    if isinstance(value, str | bytes | Set | Mapping) or not hasattr(value, "__len__"):
+        raise TypeError(f"{name} must be a column, with one {each}, not {value!r:.40}")
+    if len(getattr(value, "shape", (0,))) != 1:
+        raise ValueError(f"{name} must hold one {each}, but has shape {value.shape}")
 
 
 def table_columns(table: Any, name: str, rows: tuple[type, ...]) -> dict[Hashable, Any] | None:
@@ -28,7 +74,7 @@ def table_columns(table: Any, name: str, rows: tuple[type, ...]) -> dict[Hashabl
     names = getattr(getattr(table, "dtype", None), "names", None)
     if _is_arrow_table(table):
         names = list(table.column_names)
-    elif names is None and hasattr(type(table), "columns"):
+    elif names is None and is_table(table):
         names = list(table.columns)
     if names is not None:
         if len(set(names)) < len(names):
@@ -45,18 +91,37 @@ def table_columns(table: Any, name: str, rows: tuple[type, ...]) -> dict[Hashabl
     return None
 
 
-def decoded(value: Any) -> Any:
-    """An Arrow column or table without dictionary encoding, under which NumPy reads a null as some value."""
+def plain(value: Any, name: str) -> Any:
+    """An argument as NumPy can read it: computed if it is Dask's, and without Arrow's dictionary encoding.
+
+    Under that encoding, NumPy reads a null as some value.
+    """
+    kind = type(value)
+    if _is_dask(value):
+        return value.compute()
+    if _is_lazy(value):
+        raise TypeError(f"{name} is a lazy frame; pass {name}.collect()")
     if _is_arrow_table(value) and hasattr(value, "from_arrays"):
-        return value.from_arrays(list(map(decoded, value.columns)), value.column_names)
-    if hasattr(type(value), "null_count") and hasattr(getattr(value, "type", None), "index_type"):
+        columns = [plain(column, name) for column in value.columns]
+        return value.from_arrays(columns, value.column_names, metadata=value.schema.metadata)
+    if hasattr(kind, "null_count") and hasattr(getattr(value, "type", None), "index_type"):
+        if value.type.value_type == "string_view":  # as polars makes it, and which Arrow cannot decode
+            value = value.cast(sys.modules["pyarrow"].dictionary(value.type.index_type, "large_string"))
         return value.cast(value.type.value_type)
     return value
 
 
+def _is_lazy(value: Any) -> bool:
+    return hasattr(type(value), "collect_schema") and hasattr(type(value), "collect")
+
+
+def _is_dask(value: Any) -> bool:
+    return hasattr(type(value), "__dask_graph__")
+
+
 def is_pandas(value: Any) -> bool:
     """Whether it is a Series or a DataFrame. An Index and an xarray have `reindex` too, but no row labels."""
-    return hasattr(type(value), "iloc")
+    return hasattr(type(value), "iloc") and not _is_dask(value)
 
 
 def row_ids(value: Any) -> Any:
@@ -96,8 +161,8 @@ def is_missing(label: Any) -> bool:
 def encoded(column: Any, name: str) -> tuple[list[Any], Array, bool]:
     """A column's distinct values, each row's place among them, and whether the column itself orders them.
 
-    A missing value is among them, or else has the place -1. The column's own library does the work if it can,
-    several times faster than a loop over Python objects.
+    A missing value is among them, or else has the place -1. Values that no row has may be among them too. The
+    column's own library does the work if it can, several times faster than a loop over Python objects.
     """
     kind = type(column)
     if hasattr(kind, "factorize"):  # pandas
@@ -112,7 +177,7 @@ def encoded(column: Any, name: str) -> tuple[list[Any], Array, bool]:
         codes = column.replace_strict(distinct, np.arange(len(distinct)), default=-1) if len(column) else []
         return cells(distinct), np.asarray(codes, np.int64), type(column.dtype).__name__ == "Enum"
     if hasattr(kind, "dictionary_encode"):  # Arrow
-        column = decoded(column).dictionary_encode()
+        column = column.dictionary_encode()
         column = column.combine_chunks() if hasattr(kind, "combine_chunks") else column
         return cells(column.dictionary), np.asarray(column.indices.fill_null(-1)), False
     if kind is np.ndarray and column.dtype.kind in "biufSUmM":

@@ -7,11 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from fairk._core.geometry import sphere
 from fairk._input import arrays, frames, metrics
 from fairk._input.metrics import Metric
 from fairk._types import Array
 
 UNITS = {"metre": " m", "kilometre": " km", "foot": " ft", "US survey foot": " ft"}  # as reports print them
+
+MOST_DISTORTION = 0.02  # of a projection's scale, and of a body's radius against the Earth's
+EARTH_RADIUS = 1000 * sphere.EARTH_RADIUS_KM  # in metres
+SAMPLED_POINTS = 200  # at which the scale is measured, besides the outermost
+STEP = 10  # metres on the map, over which it is measured
 
 
 def is_geometry(value: Any) -> bool:
@@ -28,12 +34,12 @@ def unit_of(crs: Any) -> str:
     return "" if crs is None else UNITS.get(crs.axis_info[0].unit_name, "")
 
 
-def metric_of(X: Any, name: str | None) -> Metric:
+def metric_of(X: Any, name: str | None, as_given: bool) -> Metric:
     """The metric that a user named for X, or else that of its geometry, or else the Euclidean."""
     if name is not None or not is_geometry(X):
         return metrics.metric_named(name)
     crs = crs_of(X)
-    if crs is None and (np.abs(xy_of(X, "X")) <= [360, 90]).all():
+    if crs is None and not as_given and (np.abs(xy_of(X, "X")) <= [360, 90]).all():
         raise ValueError(
             "X has no CRS, and its coordinates could be degrees. If they are, pass X.set_crs(4326); if they "
             'lie on a plane, pass metric="euclidean"'
@@ -48,6 +54,8 @@ def coordinates(value: Any, name: str, metric: Metric) -> Array:
         raise ValueError(f'{name} is a geometry, but metric="precomputed" takes a matrix of distances')
     if crs is None:
         return xy
+    if crs.is_geographic:
+        _refuse_other_body(crs, name)
     if crs.is_geocentric or (crs.is_geographic and not _is_in_degrees(crs)):
         raise ValueError(f"{name} is in {_named(crs)}, which is no map in degrees; pass {name}.to_crs(4326)")
     if crs.is_geographic and metric.name != "great_circle":
@@ -62,6 +70,50 @@ def coordinates(value: Any, name: str, metric: Metric) -> Array:
             f'metric="great_circle", pass {name}.to_crs(4326)'
         )
     return xy
+
+
+def refuse_distortion(value: Any, xy: Array, name: str) -> None:
+    """Refuse a projected geometry whose lengths are not those on the Earth at its points, `xy`."""
+    crs = crs_of(value)
+    if crs is None or not crs.is_projected:
+        return
+    _refuse_other_body(crs, name)
+    outermost = np.concatenate([xy.argmin(axis=0), xy.argmax(axis=0)])
+    scales = _scales(crs, np.vstack([xy[outermost], xy[:: 1 + len(xy) // SAMPLED_POINTS]]))
+    worst = scales.flat[np.abs(scales - 1).argmax()]
+    if not abs(worst - 1) <= MOST_DISTORTION:
+        fault = f"are {worst:.3g} times those on the ground" if 0 < worst < np.inf else "have no meaning"
+        raise ValueError(
+            f"{name} is in {_named(crs)}, where distances at its points {fault}. Pass {name}.to_crs(4326) to "
+            f"measure on the globe, or {name}.to_crs({name}.estimate_utm_crs()) for a plane. To take the "
+            'projection as it is, give metric="euclidean" or as_given=True to fairk.Instance'
+        )
+
+
+def _scales(crs: Any, xy: Array) -> Array:
+    """Length on the map over length on the ground, at each point and in eight directions.
+
+    pyproj's own `get_factors` is wrong where the prime meridian is not Greenwich's.
+    """
+    from pyproj import Proj  # the CRS is one of its objects, so it is installed
+
+    step, angles = STEP / crs.axis_info[0].unit_conversion_factor, np.arange(8) * np.pi / 8
+    x, y = (np.repeat(column[:, None], len(angles), axis=1) for column in xy.T)
+    projection = Proj(crs)
+    starts = projection(x, y, inverse=True)
+    ends = projection(x + step * np.cos(angles), y + step * np.sin(angles), inverse=True)
+    with np.errstate(divide="ignore"):
+        return np.asarray(STEP / crs.get_geod().inv(*starts, *ends)[2])
+
+
+def _refuse_other_body(crs: Any, name: str) -> None:
+    radius = crs.ellipsoid.semi_major_metre
+    if abs(radius / EARTH_RADIUS - 1) > MOST_DISTORTION:
+        raise ValueError(
+            f"{name} is in {_named(crs)}, on a body of radius {radius / 1000:,.0f} km, and not on Earth. "
+            f'Pass {name}.to_crs(a projection of that body) with metric="euclidean"; or latitudes and '
+            'longitudes in radians with metric="haversine", and multiply the distances by that radius'
+        )
 
 
 def refuse_other_crs(crs: Any, name: str, wanted: Any, like: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numbers
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
@@ -46,7 +47,17 @@ def read_ids(value: Any, name: str) -> list[Any]:
         raise TypeError(f"{name} must be a list of ids, not {value!r:.40}; for one id, pass [{name}]")
     if len(shape := getattr(value, "shape", ())) > 1:
         raise ValueError(f"{name} must be a list of ids, but has shape {shape}")
-    return list(id_array(frames.cells(value)).tolist())
+    return list(id_array(frames.cells(frames.plain(value, name))).tolist())
+
+
+def number_spelled(value: Any) -> Any:
+    """The number that an id is, or that its text spells, as "07" does 7; or else None."""
+    if not isinstance(value, str):
+        return value if isinstance(value, numbers.Real) else None
+    try:
+        return int(value) if value.strip().isdigit() else float(value)
+    except ValueError:
+        return None
 
 
 def type_clash(ours: Any, name: str, theirs: Any, other: str) -> str:

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from fairk._core.geometry import scale
-from fairk._input import arrays, frames, geoframes, long_tables, metrics, pairs, precomputed
+from fairk._input import arrays, checks, frames, geoframes, metrics, pairs
+from fairk._input.chosen import chosen
 from fairk._input.data import Data
+from fairk._input.guesses.places import refuse_padded_ids
 from fairk._input.layout import Layout, read_points
 from fairk._input.row_labels import RowLabels, matched_rows
 from fairk._types import Array, ArrayLike, Floats
@@ -35,6 +37,9 @@ class Instance:
         Where a centre may open. By default, at the points.
     sample_weight : array-like of shape (n,), optional
         Finite weights, none negative and not all zero.
+    as_given : bool, default False
+        Turn off every guess at what was meant: the refusal of a matrix that looks like similarities, for one,
+        and the clearing of its rounding noise.
 
     Examples
     --------
@@ -50,17 +55,26 @@ class Instance:
         metric: str | None = None,
         candidates: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
+        as_given: bool = False,
     ) -> None:
-        self._data = _checked(X, geoframes.metric_of(X, metric), candidates, sample_weight)
+        self._data = _checked(X, metric, candidates, sample_weight, checks.flag(as_given, "as_given"))
 
     @classmethod
     def from_pairs(
-        cls, origins: ArrayLike, destinations: ArrayLike, distances: ArrayLike, *, sample_weight: Any = None
+        cls,
+        origins: ArrayLike,
+        destinations: ArrayLike,
+        distances: ArrayLike,
+        *,
+        sample_weight: Any = None,
+        symmetric: bool = False,
+        as_given: bool = False,
     ) -> Instance:
         """An instance from three columns of a travel-time table, which has a row for each pair.
 
-        A missing pair, even of a place and itself, is unreachable, as is a NaN or inf. A repeated pair is
-        refused. Memory follows the number of rows, and their order changes nothing.
+        A missing pair is unreachable, as is a NaN or inf. But if the same places are on both sides, and none
+        has a distance to itself, those are 0. A repeated pair is refused. Memory follows the number of rows,
+        and their order changes nothing.
 
         Parameters
         ----------
@@ -72,6 +86,11 @@ class Instance:
         sample_weight : mapping or pandas Series, optional
             Each point's weight, by id. It sets the points and their order: an id with no row reaches nothing,
             and an origin with no weight is refused.
+        symmetric : bool, default False
+            Whether each distance holds in both directions. Every id is then both an origin and a destination.
+            Without it, a table that lists each pair in one direction only is refused.
+        as_given : bool, default False
+            Take the table as it is: add no distance from a place to itself, and refuse nothing on a guess.
 
         Examples
         --------
@@ -82,14 +101,16 @@ class Instance:
         >>> fairk.cluster(town, 1).center_ids.tolist(), fairk.assign(town, ["mill"]).unreached
         (['quay'], 20.0)
         """
-        table = pairs.read_pairs(origins, destinations, distances, sample_weight)
+        symmetric, as_given = checks.flag(symmetric, "symmetric"), checks.flag(as_given, "as_given")
+        table = pairs.read_pairs(origins, destinations, distances, sample_weight, symmetric, as_given)
         points, places = table.points.values, table.candidates.values
         names = None if np.array_equal(places, np.arange(len(places))) else tuple(places.tolist())
-        layout = Layout(metrics.metric_named("precomputed"), len(places), names, from_pairs=True)
+        layout = Layout(
+            metrics.metric_named("precomputed"), len(places), names, from_pairs=True, as_given=as_given
+        )
         row_labels = (RowLabels("the instance", points, is_sorted=sample_weight is None),)
-        matrix: Any = precomputed.distance_matrix(table.matrix, "distances")
         instance = cls.__new__(cls)
-        instance._data = Data(layout, matrix, None, table.weights, row_labels, (points, places))
+        instance._data = Data(layout, table.matrix, None, table.weights, row_labels, (points, places))
         return instance
 
     def __repr__(self) -> str:
@@ -138,9 +159,11 @@ class Instance:
     def locate(self, ids: ArrayLike) -> Array:
         """The candidates with these ids, in the form that `centers` and `fixed` take.
 
-        Text ids can be passed to those directly. Whole numbers cannot, since there they are column positions.
+        It names these very candidates, even where others share their coordinates. Text ids can be passed to
+        `centers` and `fixed` directly. Whole numbers cannot, since there they would be positions.
         """
-        return self._data.centers_at(self._data.candidate_ids.locate(ids, "ids", "candidate"))
+        rows = self._data.candidate_ids.locate(ids, "ids", "candidate")
+        return chosen(self._data.centers_at(rows), rows, self.n_candidates)
 
 
 def read_data(
@@ -151,7 +174,7 @@ def read_data(
 ) -> Data:
     """The inside of X if it is an Instance, with which no keyword may disagree; else of a new one."""
     if not isinstance(X, Instance):
-        return _checked(X, geoframes.metric_of(X, metric), candidates, sample_weight)
+        return _checked(X, metric, candidates, sample_weight, as_given=False)
     if metric is not None and metrics.metric_named(metric) != X._data.metric:
         raise ValueError(
             f"X is an Instance, which has its own metric, {X.metric!r}; leave out metric={metric!r}, or make "
@@ -175,6 +198,7 @@ def read_like(
     The result is for one call: it may share memory with X.
     """
     if not isinstance(X, Instance):
+        X, candidates = frames.plain(X, "X"), frames.plain(candidates, "candidates")
         return _completed(X, layout.rows(X, "X", like), layout, candidates, sample_weight)
     data = read_data(X, None, candidates, sample_weight)
     if data.metric != layout.metric:
@@ -188,16 +212,22 @@ def read_like(
     return Data(layout, data.points[:, ::-1], places, data.given_weights, data.row_labels, data.given_ids)
 
 
-def _checked(
-    X: ArrayLike, metric: metrics.Metric, candidates: ArrayLike | None, weights: ArrayLike | None
-) -> Data:
-    if metric.is_matrix:
-        long_tables.refuse_long_table(X)
-    points, layout = read_points(X, metric)
+def _checked(X: Any, named: str | None, candidates: Any, weights: ArrayLike | None, as_given: bool) -> Data:
+    """New `Data`, under the metric that the user `named`, if any."""
+    X, candidates = frames.plain(X, "X"), frames.plain(candidates, "candidates")
+    metric = geoframes.metric_of(X, named, as_given)
+    points, layout = read_points(X, metric, as_given)
     if layout.crs is None:  # centres must then be in the candidates' CRS
         layout = layout._replace(crs=geoframes.crs_of(candidates))
     own = points if metric.is_matrix else np.array(points, order="C")
     data = _completed(X, own, layout, candidates, weights)
+    if not as_given:
+        point_ids, candidate_ids = data.given_ids
+        others = None if candidate_ids is point_ids else candidate_ids
+        refuse_padded_ids(**{"X": point_ids, "the candidates": others})
+        if named is None or not metric.is_euclidean:
+            geoframes.refuse_distortion(X, data.points, "X")
+            geoframes.refuse_distortion(candidates, data.candidate_vectors, "candidates")
     if metric.is_euclidean:
         _refuse_underflow(data.vectors, data.candidate_vectors)
     return data
@@ -209,7 +239,7 @@ def _completed(
     """The checked `points` of X, with checked copies of the candidates and weights."""
     if layout.metric.is_matrix and candidates is not None:
         raise ValueError('candidates cannot be given with metric="precomputed": they are the columns of X')
-    point_ids = frames.row_ids(X)
+    point_ids, weights = frames.row_ids(X), frames.plain(weights, "sample_weight")
     if layout.metric.is_matrix:
         candidate_ids = layout.columns
     else:

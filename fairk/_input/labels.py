@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Set
+from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from fairk._input.arrays import first_row
-from fairk._input.frames import decoded, encoded, is_missing, row_name
+from fairk._input.frames import encoded, is_missing, plain, require_column, row_name
 from fairk._input.ids import Ids, id_array, plain_value, type_clash
 from fairk._input.row_labels import RowLabels, matched_rows
 from fairk._types import Array, Floats, Indices
@@ -28,8 +28,7 @@ def cluster_labels(value: Any) -> tuple[tuple[Hashable, ...], Indices]:
 
 def read_by(by: Any, ids: Ids, weights: Floats, row_labels: tuple[RowLabels, ...]) -> tuple[Array, Indices]:
     """The groups of a table, and each point's. A point of no weight may have no label, and is then in -1."""
-    if isinstance(by, Mapping):
-        by = _in_order(by, ids)
+    by = _in_order(by, ids) if isinstance(by, Mapping) else plain(by, "by")
     matched_rows(row_labels, by=by)
     distinct, codes = factorized(by, "by", keep_order=True)
     if len(codes) != ids.count:
@@ -55,9 +54,8 @@ def categories(column: Any, name: str) -> tuple[tuple[Hashable, ...], Indices]:
     """As `factorized`, where every row must have a label. Dates are NumPy's, whatever library held them."""
     if hasattr(column, "filled") and np.ma.is_masked(column):
         raise ValueError(f"{name} has a missing (masked) label in row {first_row(column.mask)}")
-    distinct, codes = factorized(
-        np.asarray(decoded(column)) if hasattr(column, "__array__") else column, name
-    )
+    column = plain(column, name)
+    distinct, codes = factorized(np.asarray(column) if hasattr(column, "__array__") else column, name)
     if (codes < 0).any():
         raise ValueError(f"{name} has a missing label in {row_name(column, first_row(codes < 0))}")
     return tuple(map(plain_value, distinct)), codes
@@ -69,13 +67,14 @@ def factorized(
     """The distinct labels, sorted if they can be, and each row's place among them, or -1 if it has none.
 
     With `keep_order`, a frame library's ordered categories keep their own order. `per` is what a row is.
+    The column must have been through `plain`.
     """
-    if isinstance(column, str | bytes | Set | Mapping) or not hasattr(column, "__len__"):
-        raise TypeError(f"{name} must be a column, with one label per {per}, not {column!r:.40}")
-    if len(getattr(column, "shape", (0,))) != 1:
-        raise ValueError(f"{name} must hold one label per {per}, but has shape {column.shape}")
+    require_column(column, name, f"label per {per}")
     seen, codes, is_ordered = encoded(column, name)
-    present = [place for place, label in enumerate(seen) if type(label) is str or not is_missing(label)]
+    is_used = np.zeros(len(seen) + 1, bool)  # a filtered column may still list the labels that it has lost
+    is_used[codes] = True
+    used = np.flatnonzero(is_used[:-1]).tolist()
+    present = [place for place in used if type(seen[place]) is str or not is_missing(seen[place])]
     if not (is_ordered and keep_order):
         with suppress(TypeError):  # labels of mixed types stay in order of first appearance
             present = sorted(present, key=seen.__getitem__)

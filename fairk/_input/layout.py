@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from fairk._core.geometry import sphere
 from fairk._input import arrays, frames, geoframes, precomputed
+from fairk._input.guesses import columns as column_guesses
+from fairk._input.guesses import long_tables, squares
 from fairk._input.metrics import Metric
 from fairk._types import Array
 
@@ -23,6 +25,7 @@ class Layout(NamedTuple):
     latitude: int = 0  # under a geographic metric, the column that holds it
     crs: Any = None  # pyproj's, if the coordinates came from a geometry that had one
     from_pairs: bool = False  # then nobody chose the order of the columns, so they are matched by id
+    as_given: bool = False  # whether the user has turned the guesses off
 
     @property
     def unit(self) -> str:
@@ -33,7 +36,7 @@ class Layout(NamedTuple):
         """Checked coordinates in this layout's column order, or a matrix. `like` names the original."""
         if geoframes.is_geometry(value):
             geoframes.refuse_other_crs(geoframes.crs_of(value), name, self.crs, like)
-        array = self.conformed(*_read_rows(value, name, self.metric), name, like)
+        array = self.conformed(*_read_rows(value, name, self.metric, self.as_given), name, like)
         _check_on_sphere(array, self, name, value)
         return array
 
@@ -61,13 +64,15 @@ class Layout(NamedTuple):
         return sphere.unit_vectors(self.metric.chart, self.latitude_first(rows))
 
 
-def read_points(value: Any, metric: Metric) -> tuple[Array, Layout]:
+def read_points(value: Any, metric: Metric, as_given: bool) -> tuple[Array, Layout]:
     """X, checked, and its layout. The array may be the caller's own."""
-    array, layout = _read_rows(value, "X", metric)
+    if metric.is_matrix and not as_given and not geoframes.is_geometry(value):
+        long_tables.refuse_long_table(value)
+    array, layout = _read_rows(value, "X", metric, as_given)
     _check_on_sphere(array, layout, "X", value)
-    if metric.is_matrix:
-        precomputed.warn_if_misread(array, "X")
-    return array, layout
+    if metric.is_matrix and not as_given:
+        squares.refuse_misread_square(array)
+    return array, layout._replace(as_given=as_given)
 
 
 def names_latitude(value: Any, name: str) -> bool:
@@ -77,13 +82,21 @@ def names_latitude(value: Any, name: str) -> bool:
     return len(columns) == 2 and not is_plane and _latitude_column(columns, name) is not None
 
 
-def _read_rows(value: Any, name: str, metric: Metric) -> tuple[Array, Layout]:
+def _read_rows(value: Any, name: str, metric: Metric, as_given: bool) -> tuple[Array, Layout]:
     if geoframes.is_geometry(value):
         xy = arrays.two_dimensional(geoframes.coordinates(value, name, metric), name)
         names, latitude = (("lon", "lat"), 1) if metric.is_geographic else (("x", "y"), 0)
         return xy, Layout(metric, 2, names, latitude, geoframes.crs_of(value))
-    # A SparseMatrix has an array's shape and length, and `Data` knows the two apart.
-    array: Any = (precomputed.distance_matrix if metric.is_matrix else arrays.coordinates)(value, name)
+    if not as_given:
+        column_guesses.refuse_index_column(value, name, is_matrix=metric.is_matrix)
+        if metric.is_matrix:
+            column_guesses.refuse_sparse_frame(value)
+    array: Any  # a SparseMatrix has an array's shape and length, and `Data` knows the two apart
+    array = (
+        precomputed.distance_matrix(value, name, as_given)
+        if metric.is_matrix
+        else arrays.coordinates(value, name)
+    )
     columns = frames.column_names(value)
     if columns is not None and len(columns) != array.shape[1]:  # one column of vectors
         columns = None

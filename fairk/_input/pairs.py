@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairk._input import arrays, frames
+from fairk._input import arrays, frames, precomputed
+from fairk._input.guesses import places, squares
 from fairk._input.ids import Ids, type_clash
 from fairk._input.labels import factorized
 from fairk._input.row_labels import matched_rows
@@ -19,14 +20,55 @@ DENSE_SHARE = 0.3  # of all pairs: with so many reachable, a dense matrix is no 
 class Pairs(NamedTuple):
     """A long table as a matrix."""
 
-    matrix: Any  # an array with inf for the unreachable pairs, or a SciPy sparse one without them
+    matrix: Any  # an array with inf for the unreachable pairs, or a SparseMatrix without them
     points: Ids
     candidates: Ids
     weights: Floats | None
 
 
-def read_pairs(origins: Any, destinations: Any, distances: Any, sample_weight: Any) -> Pairs:
+def read_pairs(
+    origins: Any, destinations: Any, distances: Any, sample_weight: Any, symmetric: bool, as_given: bool
+) -> Pairs:
     """Nothing in the result depends on the order of the table's rows."""
+    points, rows, candidates, columns, values = _reachable_pairs(origins, destinations, distances)
+    everyone, weights = (None, None) if sample_weight is None else _weights_by_id(sample_weight)
+    if not as_given:
+        weighted = None if everyone is None else everyone.values
+        places.refuse_padded_ids(
+            origins=points.values, destinations=candidates.values, sample_weight=weighted
+        )
+        places.refuse_ids_in_two_types(points, candidates)
+    if symmetric:
+        points, rows, columns, values = _both_ways(points, rows, candidates, columns, values)
+        candidates = points
+    elif not as_given:
+        places.refuse_one_direction(points, rows, candidates, columns)
+    is_same = _positions_if_same(candidates, points) is not None
+    if everyone is not None:
+        points, rows = everyone, _rows_among(everyone, points)[rows]
+    if (positions := _positions_if_same(candidates, points)) is not None:
+        candidates, columns = points, positions[columns]  # so that a point and itself meet on the diagonal
+    if not as_given:
+        own = places.unlisted_own_pairs(points, rows, candidates, columns, is_same or candidates is points)
+        if len(own[0]):
+            rows, columns = np.append(rows, own[0]), np.append(columns, own[1])
+            values = np.append(values, np.zeros(len(own[0]), values.dtype))
+    matrix = _matrix(rows, columns, values, (points.count, candidates.count))
+    matrix = precomputed.distance_matrix(matrix, "distances", as_given)
+    if not as_given and candidates is points and squares.holds_similarities(matrix):
+        raise ValueError(
+            "distances is largest from each place to itself, so it looks like similarities. If it holds "
+            "cosines, pass 1 - distances; if it is right as it is, pass as_given=True"
+        )
+    return Pairs(matrix, points, candidates, weights)
+
+
+def _reachable_pairs(
+    origins: Any, destinations: Any, distances: Any
+) -> tuple[Ids, Indices, Ids, Indices, Array]:
+    """The ids of each side, each followed by the reachable pairs' places among them; and their distances."""
+    origins, destinations = frames.plain(origins, "origins"), frames.plain(destinations, "destinations")
+    distances = frames.plain(distances, "distances")
     matched_rows(origins=origins, destinations=destinations, distances=distances)
     points, rows = _id_column(origins, "origins")
     candidates, columns = _id_column(destinations, "destinations")
@@ -36,16 +78,39 @@ def read_pairs(origins: Any, destinations: Any, distances: Any, sample_weight: A
             f"origins, destinations and distances have {len(rows):,}, {len(columns):,} and {len(values):,} "
             "rows; they must be columns of one table"
         )
-    _refuse_ids_in_two_types(points, candidates)
-    weights = None
-    if sample_weight is not None:
-        everyone, weights = _weights_by_id(sample_weight)
-        points, rows = everyone, _rows_among(everyone, points)[rows]
-    if candidates.count == points.count and ((places := points.find(candidates.values.tolist())) >= 0).all():
-        candidates, columns = points, places[columns]  # so that a point and itself meet on the diagonal
     _refuse_bad_pairs(points, rows, candidates, columns, values)
-    matrix = _matrix(rows, columns, values, (points.count, candidates.count))
-    return Pairs(matrix, points, candidates, weights)
+    if not (reachable := values < np.inf).all():
+        rows, columns, values = rows[reachable], columns[reachable], values[reachable]
+    return points, rows, candidates, columns, values
+
+
+def _positions_if_same(candidates: Ids, points: Ids) -> Indices | None:
+    """Each candidate's row among the points, if they are the same ids."""
+    if candidates.count != points.count:
+        return None
+    positions = points.find(candidates.values.tolist())
+    return positions if positions.min() >= 0 else None
+
+
+def _both_ways(
+    origins: Ids, rows: Indices, destinations: Ids, columns: Indices, values: Array
+) -> tuple[Ids, Indices, Indices, Array]:
+    """The ids of both sides together, and every pair in each direction once: rows, columns and distances."""
+    if clash := type_clash(origins.at(0), "origins", destinations.at(0), "destinations"):
+        raise TypeError(f"with symmetric=True, origins and destinations name the same places. {clash}")
+    ids, positions = _id_column([*origins.values.tolist(), *destinations.values.tolist()], "origins")
+    rows, columns = positions[rows], positions[origins.count + columns]
+    keys = np.minimum(rows, columns) * ids.count + np.maximum(rows, columns)
+    _, first, pair = np.unique(keys, return_index=True, return_inverse=True)
+    if (differs := values != values[first][pair]).any():
+        row = arrays.first_row(differs)
+        raise ValueError(
+            f"symmetric=True, but the distance from {ids.name(rows[row])} to {ids.name(columns[row])} is "
+            f"{values[row]}, and {values[first[pair[row]]]} back. Keep one of them, or leave out symmetric"
+        )
+    back = first[rows[first] != columns[first]]
+    starts, stops = np.append(rows[first], columns[back]), np.append(columns[first], rows[back])
+    return ids, starts, stops, np.append(values[first], values[back])
 
 
 def _id_column(column: Any, name: str) -> tuple[Ids, Indices]:
@@ -67,7 +132,7 @@ def _distances(column: Any) -> Array:
     """A column of real numbers, with NaN for every way of saying that one is missing."""
     if hasattr(type(column), "filled"):
         column = column.astype(np.float64).filled(np.nan)
-    values = np.asarray(frames.decoded(column))
+    values = np.asarray(column)
     if values.dtype.kind == "m":
         raise TypeError(
             'distances holds time spans; for minutes, pass np.asarray(distances) / np.timedelta64(1, "m")'
@@ -80,24 +145,8 @@ def _distances(column: Any) -> Array:
     return values
 
 
-def _refuse_ids_in_two_types(origins: Ids, destinations: Ids) -> None:
-    """One place under two ids, as 7 and "07", would be taken for two. Unrelated ids may differ in type."""
-    clash = type_clash(origins.at(0), "origins", destinations.at(0), "destinations")
-    if not clash:
-        return
-    text, numbers = (origins, destinations) if isinstance(origins.at(0), str) else (destinations, origins)
-    if not set(numbers.values.tolist()).isdisjoint(map(_number_spelled, text.values)):
-        raise TypeError(f"origins and destinations seem to name the same places. {clash}")
-
-
-def _number_spelled(text: str) -> float | None:
-    try:
-        return int(text) if text.isdigit() else float(text)
-    except ValueError:
-        return None
-
-
 def _weights_by_id(sample_weight: Any) -> tuple[Ids, Floats]:
+    sample_weight = frames.plain(sample_weight, "sample_weight")
     if not (isinstance(sample_weight, Mapping) or frames.is_pandas(sample_weight)):
         raise TypeError(
             "sample_weight must give each point's weight by its id, since a table of pairs has no order of "
@@ -153,8 +202,6 @@ def _refuse_bad_pairs(points: Ids, rows: Indices, candidates: Ids, columns: Indi
 
 
 def _matrix(rows: Indices, columns: Indices, values: Array, shape: tuple[int, int]) -> Any:
-    if not (reachable := values < np.inf).all():
-        rows, columns, values = rows[reachable], columns[reachable], values[reachable]
     if len(values) < DENSE_SHARE * shape[0] * shape[1]:
         from scipy.sparse import csr_array
 

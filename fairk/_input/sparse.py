@@ -157,7 +157,7 @@ def _refuse_padding(value: Any, name: str) -> None:
     else:
         return
     raise ValueError(
-        f"{name} is in {value.format.upper()} format and holds zeros, which may be padding. If they are, "
+        f"{name} is sparse in {value.format.upper()} format and holds zeros, which may be padding. If so, "
         f"pass C after C = {name}.tocsr(); C.eliminate_zeros(). If they are distances, {as_distances}"
     )
 

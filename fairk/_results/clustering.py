@@ -10,6 +10,7 @@ import numpy as np
 
 from fairk._core.runtime.control import Run
 from fairk._input.centers import Centers, ids_of, indices_of
+from fairk._input.chosen import chosen
 from fairk._input.data import Data
 from fairk._input.ids import Ids, id_array, id_column, type_clash
 from fairk._input.instance import Instance, read_data, read_like
@@ -254,8 +255,8 @@ def clustering_of(
     indices = None if opened is None else np.concatenate([indices_of(data, fixed), opened])
     labels, distances = assignment
     return Clustering(
-        centers=centers,
-        center_indices=indices,
+        centers=centers if indices is None else chosen(centers, indices, data.n_candidates),
+        center_indices=None if indices is None else chosen(indices, indices, data.n_candidates),
         center_ids=None if indices is None else ids_of(data, indices, fixed.ids),
         labels=labels,
         distances=distances,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -65,7 +65,7 @@ def draw_map(
     inches = int(page.map.bbox.width / page.map.figure.dpi)
     page.map.locator_params(axis="x", nbins=max(4, inches))
     plane.format_ticks(page.map)
-    page.map.set_aspect(scene.stretch[1], adjustable="datalim")
+    _set_aspect(page.map, scene, "datalim")
     if corners is not None:
         _enlarge(page, scene, corners)
     if marks:
@@ -89,7 +89,15 @@ def _enlarge(page: Page, scene: Scene, corners: Array) -> None:
         width, height = np.ptp(corners, axis=0)
         page.map.add_patch(Rectangle(tuple(corners[0]), width, height, fill=False, color="grey", zorder=5))
     ax.set(xlim=corners[:, 0], ylim=corners[:, 1])
-    ax.set_aspect(scene.stretch[1], adjustable="box")
+    _set_aspect(ax, scene, "box")
+
+
+def _set_aspect(ax: Axes, scene: Scene, adjustable: Literal["box", "datalim"]) -> None:
+    """Keep the map's shape. matplotlib will not move limits that are shared both ways, nor a twin's box."""
+    shares = [len(shared.get_siblings(ax)) > 1 for shared in (ax.get_shared_x_axes(), ax.get_shared_y_axes())]
+    if any(shares):
+        adjustable = "box" if all(shares) else "datalim"
+    ax.set_aspect(scene.stretch[1], adjustable=adjustable)
 
 
 def _add_legend(page: Page, marks: dict[str, object], title: str) -> None:

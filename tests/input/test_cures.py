@@ -61,16 +61,8 @@ def test_distances_that_underflow(tiny):
     assert not fairk.audit_jr(tiny, tiny[:1], 8, metric="manhattan")
 
 
-def test_similarities_and_half_a_matrix_draw_a_warning():
-    with pytest.warns(UserWarning, match="looks like similarities") as caught:
-        fairk.cluster(cosine_similarity(np.abs(X).repeat(2, axis=0)), 3, metric="precomputed")
-    assert [warning.filename for warning in caught] == [__file__]
-    for half in (np.triu(MATRIX), np.tril(MATRIX)):
-        with pytest.warns(UserWarning, match=r"triangle.*X \+ X\.T"):
-            fairk.Instance(half, metric="precomputed")
+def test_similarities_with_negative_entries():
     assert "1 - X" in refusal(fairk.Instance, cosine_similarity(X), metric="precomputed")
-    for plain in (np.zeros((3, 3)), np.ones((3, 3)), MATRIX):
-        assert fairk.Instance(plain, metric="precomputed").n_points == len(plain)
 
 
 def test_a_metric_may_not_contradict_an_instance():

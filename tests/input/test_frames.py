@@ -1,5 +1,8 @@
 """Frames, Arrow data and columns of vectors give what a clean array gives, or a refusal."""
 
+import datetime
+
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -203,3 +206,105 @@ def test_the_cure_for_one_row_keeps_its_names():
     with pytest.raises(ValueError, match=r"X\.to_frame\(\)\.T"):
         result.predict(row)
     assert fairk.audit(PLACES, row.to_frame().T, 1, metric="great_circle").cost.center < 6
+
+
+def test_labels_that_a_filter_dropped_are_gone():
+    def column(values):
+        return pd.Series(pd.arrays.ArrowExtensionArray(pa.array(values).dictionary_encode()))[1:]
+
+    town = fairk.Instance.from_pairs(column(list("abc")), column(list("xyy")), [1, 2])
+    assert (town.point_ids.tolist(), town.candidate_ids.tolist()) == (["b", "c"], ["y"])
+    assert fairk.assign([[0], [1]], [[0]]).table(column(list("abc")))["group"].tolist() == ["b", "c"]
+    assert fairk.audit_balance([0, 0], column(list("abc"))).groups[0] == ("b", "c")
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        pa.table(pl.DataFrame({"id": ["b", "a", "b"]}, schema={"id": pl.Categorical})),
+        pa.table(pl.DataFrame({"id": ["b", "a", "b"]}, schema={"id": pl.Enum(["c", "b", "a"])})),
+        pa.table(pd.DataFrame({"id": pd.Categorical(["b", "a", "b"], ["c", "b", "a"])})),
+    ],
+)
+def test_categories_through_arrow(table):
+    town = fairk.Instance.from_pairs(["x", "x", "y"], table["id"], [1, 2, 3])
+    assert fairk.assign(town, table["id"][:2]).center_ids.tolist() == ["b", "a"]
+    assert fairk.audit_balance(table["id"], table).counts["id"].tolist() == [[1, 0], [0, 2]]
+    assert fairk.assign(X[:3], X[:1]).table(table["id"])["weight"].tolist() == [1, 2]
+    with pytest.raises(TypeError, match="text in row 0"):
+        fairk.Instance(table)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
+def test_a_dask_frame_is_computed(metric):
+    frame = pd.DataFrame(np.abs(X), list("abcdefghijkl"), list("uvw")).assign(people=np.arange(12))
+    lazy = dd.from_pandas(frame, npartitions=2)
+    expected, result = (
+        fairk.cluster(table[list("uvw")], 2, metric=metric, medoids=True, sample_weight=table.people)
+        for table in (frame, lazy)
+    )
+    assert result.cost == expected.cost and np.array_equal(result.center_ids, expected.center_ids)
+    assert np.array_equal(result.predict(lazy[list("uvw")]), expected.labels)
+    assert (
+        FairKMedoids(2, metric=metric).fit(lazy).inertia_
+        == FairKMedoids(2, metric=metric).fit(frame).inertia_
+    )
+    assert fairk.find_k(lazy).k == fairk.find_k(frame).k
+    assert fairk.audit_balance(lazy.people // 6, lazy.people % 2).balance == 1
+    assert (
+        fairk.Instance.from_pairs(
+            lazy.people, -1 - lazy.people, lazy.u, sample_weight=lazy.people.compute().reset_index(drop=True)
+        ).n_points
+        == 12
+    )
+
+
+def test_a_lazy_polars_frame_is_told_to_collect():
+    for call in (fairk.Instance, fairk.find_k, FairKMeans().fit):
+        with pytest.raises(TypeError, match=r"X\.collect\(\)"):
+            call(pl.LazyFrame(X))
+
+
+SPANS = [datetime.timedelta(minutes=minutes) for minutes in (5, 7, 9)]
+DAYS = [datetime.date(2020, 1, day) for day in (5, 7, 9)]
+TIMES = [
+    *(
+        frame({"a": [1.0, 2, 3], "b": times, "c": [1, 2, 3]})
+        for frame in (pd.DataFrame, pl.DataFrame, pa.table)
+        for times in (SPANS, DAYS)
+    ),
+    pl.DataFrame({"a": [1, 2, 3], "b": [datetime.time(hour) for hour in (5, 7, 9)]}),
+    pl.DataFrame({"a": [1, 2, 3], "b": SPANS}).to_struct(),
+    pl.DataFrame({"b": SPANS}),
+    pd.DataFrame({"a": SPANS, "b": SPANS}),
+    np.arange(6).reshape(3, 2).astype("m8[s]"),
+    [[1.5, np.timedelta64(5, "ns")], [2.5, np.timedelta64(7, "ns")]],
+]
+
+
+@pytest.mark.parametrize("table", TIMES)
+def test_dates_and_durations_are_no_numbers(table):
+    for call in (
+        fairk.Instance,
+        fairk.find_k,
+        lambda table: fairk.Instance(table, metric="precomputed"),
+        FairKMeans(1).fit,
+        FairKMedoids(1, metric="precomputed").fit,
+    ):
+        with pytest.raises(TypeError, match="convert dates and durations"):
+            call(table)
+
+
+@pytest.mark.parametrize("column", [list, np.array, pd.Series, pl.Series, pa.array])
+def test_the_word_that_made_a_column_text_is_named(column):
+    people = column(["950", "300", "1,200"])
+    for call in (
+        lambda: fairk.Instance(X[:3], sample_weight=people),
+        lambda: fairk.Instance.from_pairs(list("abc"), list("xxx"), people),
+        lambda: fairk.Load(upper=people),
+        lambda: fairk.Instance(
+            pl.DataFrame({"a": [1, 2, 3], "b": people, "c": [1, 2, 3]}), metric="precomputed"
+        ),
+    ):
+        with pytest.raises(TypeError, match=r"text in row 2: '1,200'.*thousands"):
+            call()

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import fairk
-from fairk.estimators import FairKMeans, FairKMedoids
+from fairk.estimators import BalancedKMeans, FairKMeans, FairKMedoids, GreedyCapture
 
 LATLON = np.random.default_rng(0).uniform([36, -119], [41, -115], (40, 2))
 TOWNS = gpd.GeoDataFrame(
@@ -85,9 +85,92 @@ def test_the_order_of_a_crs_s_axes_is_no_difference():
         (lambda: fairk.Instance(gpd.GeoDataFrame({"a": [1]})), "set_geometry"),
         (lambda: fairk.Instance(TOWNS[:0]), "no rows"),
         (lambda: fairk.sigma(TOWNS), "estimate_utm_crs"),
-        (lambda: fairk.cluster(UTM, 2).predict(fairk.Instance(TOWNS.to_crs(3857))), "to_crs"),
+        (lambda: fairk.cluster(UTM, 2).predict(fairk.Instance(TOWNS.to_crs(26911))), "to_crs"),
     ],
 )
 def test_refusals_name_the_cause(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+OSLO = gpd.GeoSeries(gpd.points_from_xy([10.7, 10.8], [59.9, 59.9]), crs=4326)
+
+
+@pytest.mark.parametrize("crs", [3857, 4087, "ESRI:54009", 32611])
+def test_a_projection_that_distorts_is_refused(crs):
+    X = OSLO.to_crs(crs)
+    for call in (
+        fairk.Instance,
+        fairk.find_k,
+        fairk.sigma,
+        FairKMeans(1).fit,
+        FairKMedoids(1).fit,
+        lambda X: fairk.Instance(X, metric="l1"),
+        lambda X: fairk.Instance(X.get_coordinates(), candidates=X),
+    ):
+        with pytest.raises(ValueError, match=r"times those on the ground.*\.to_crs\(4326\)"):
+            call(X)
+    for cured in (X.to_crs(4326), X.to_crs(X.estimate_utm_crs())):
+        assert fairk.greedy_capture(cured, 1).cost.center / (
+            1 if cured.crs == 4326 else 1000
+        ) == pytest.approx(5.58, 0.01)
+    for instance in (fairk.Instance(X, metric="euclidean"), fairk.Instance(X, as_given=True)):
+        assert fairk.greedy_capture(instance, 1).cost.center == pytest.approx(X[0].distance(X[1]))
+    assert FairKMedoids(2, metric="euclidean").fit(X).predict(X).tolist() in ([0, 1], [1, 0])
+
+
+@pytest.mark.parametrize(
+    ("crs", "lon", "lat"),
+    [
+        (3857, 36.8, -1.3),
+        (2263, -74, 40.7),
+        (31281, 10, 47),
+        (27572, 2.3, 48.8),
+        (5070, -100, 40),
+        (7405, -1, 52),
+    ],
+)
+def test_a_projection_that_suits_the_data_is_accepted(crs, lon, lat):
+    X = gpd.GeoSeries(gpd.points_from_xy([lon, lon + 0.1], [lat, lat]), crs=4326).to_crs(crs)
+    assert fairk.Instance(X).metric == "euclidean"
+
+
+def test_one_far_point_shows_a_distortion():
+    X = gpd.GeoSeries(gpd.points_from_xy(np.zeros(1000), 60.0 * (np.arange(1000) == 7)), crs=4326).to_crs(
+        3857
+    )
+    with pytest.raises(ValueError, match="2 times those on the ground"):
+        fairk.Instance(X)
+    with pytest.raises(ValueError, match="have no meaning"):
+        fairk.Instance(gpd.GeoSeries(gpd.points_from_xy([1e9], [1e9]), crs=32611))
+
+
+def test_another_body_is_refused():
+    mars = OSLO.set_crs("IAU_2015:49900", allow_override=True)
+    flat = mars.to_crs("IAU_2015:49910")
+    for X in (mars, flat):
+        with pytest.raises(ValueError, match=r"radius 3,396 km.*to_crs"):
+            fairk.Instance(X)
+    assert fairk.Instance(flat, metric="euclidean").n_points == 2
+
+
+@pytest.mark.parametrize(
+    ("model", "objective"),
+    [(FairKMeans, "means"), (BalancedKMeans, "means"), (FairKMedoids, "median"), (GreedyCapture, "median")],
+)
+def test_every_estimator_takes_degrees_with_its_own_objective(model, objective):
+    X = gpd.GeoSeries(gpd.points_from_xy([0, 1, 2, 3, 20], [0] * 5), crs=4326)
+    fitted = model(1).fit(X)
+    assert fitted.cluster_centers_.tolist() == [
+        [3 if objective == "means" else 3 if model is GreedyCapture else 2, 0]
+    ]
+    assert fitted.inertia_ == getattr(fitted.result_.cost, objective) == -fitted.score(X)
+    assert fitted.transform(X)[1, 0] == pytest.approx(111.195 * (fitted.cluster_centers_[0, 0] - 1), 1e-4)
+
+
+@pytest.mark.parametrize("metric", [None, "euclidean", "angular", "great_circle"])
+def test_find_k_advises_a_projection_for_degrees(metric):
+    with pytest.raises(ValueError, match="estimate_utm_crs") as caught:
+        fairk.find_k(TOWNS, metric=metric)
+    assert "great_circle" not in str(caught.value)
+    assert fairk.find_k(TOWNS.to_crs(TOWNS.estimate_utm_crs())).k == 1

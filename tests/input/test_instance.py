@@ -1,6 +1,7 @@
 """The gate for input: what it takes, what it refuses, and what it leaves untouched."""
 
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -155,3 +156,7 @@ def test_a_centre_moves_onto_a_point_only_within_rounding_and_if_it_is_no_candid
     assert fairk.audit_core(rows, np.float32([[0], [10 + 5e-5]]), 2).alpha == 1
     assert fairk.audit_core(rows, near, 2, candidates=np.vstack([rows, near])).alpha == np.inf
     assert fairk.greedy_capture(rows, 2, fixed=near).centers.tolist() == [[0], [10]]
+
+
+def test_the_package_states_its_version():
+    assert re.match(r"\d+\.\d+\.\d+", fairk.__version__)

@@ -174,7 +174,7 @@ def test_matrices_of_three_columns_are_not_taken_for_long_tables():
     lattice = np.indices((12, 12)).reshape(2, -1).T
     to_corners = np.abs(lattice[:, None] - [[0, 0], [11, 0], [5, 5]]).sum(axis=2)
     minutes = np.random.default_rng(0).integers(0, 60, (300, 3))
-    for matrix in (to_corners, minutes, minutes[:9], np.c_[GRID, np.full(len(GRID), INF)]):
+    for matrix in (to_corners, minutes, minutes[:9]):
         assert Instance(matrix, metric="precomputed").n_points == len(matrix)
 
 
@@ -197,14 +197,6 @@ def test_row_numbers_will_do_where_the_weights_set_the_order(index):
     assert result.table(pd.Series(list("abcd"), index))["weight"].tolist() == list(PEOPLE.values())
     with pytest.raises(TypeError, match="different types"):
         result.table({10: "a", 1: "b", 7: "c", 2: "d"})
-
-
-def test_positions_that_could_be_ids_draw_a_warning():
-    instance = Instance.from_pairs([7, 7, 7], [1, 2, 3], [5, 6, 7])
-    with pytest.warns(UserWarning, match=r"candidates with ids 2, 3. If it holds ids, pass instance.locate"):
-        fairk.assign(instance, [1, 2])
-    assert fairk.assign(instance, instance.locate([1, 2])).center_ids.tolist() == [1, 2]
-    assert fairk.assign(instance, np.array([1, 2])).center_ids.tolist() == [2, 3]
 
 
 @pytest.mark.parametrize(

@@ -141,12 +141,16 @@ def test_huge_entries_that_vary_make_no_real_entry_noise(dtype):
             fairk.Instance(matrix, metric="precomputed")
 
 
-@pytest.mark.parametrize("scale", 2.0 ** np.arange(-10, 21, 5))
-@pytest.mark.parametrize("copies", [1, 3])
-def test_the_noise_of_points_far_from_the_origin_counts_as_zero(scale, copies):
-    X = scale * ([5e5, 6.6e6] + 300 * np.random.default_rng(0).normal(size=(100, 2))).repeat(copies, axis=0)
-    noisy, matrix = pairwise_distances(X, X.copy()), cdist(X, X)
-    assert not fairk.Instance(noisy, metric="precomputed").points.diagonal().any()
-    for real in (0.1, 0.125):
-        np.fill_diagonal(matrix, np.arange(len(X)) % 3 * real * scale)
-        assert np.array_equal(fairk.Instance(matrix, metric="precomputed").points, matrix)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("largest", "tolerance"), [(1e-3, 1e-7), (1, 1e-4), (60, 1e-4), (1e9, 1e-4)])
+def test_one_tolerance_decides_what_is_noise(dtype, largest, tolerance):
+    def read(entry, **keywords):
+        matrix = np.array([[entry, largest], [largest, 0]], dtype)
+        return fairk.Instance(matrix, metric="precomputed", **keywords).points[0, 0]
+
+    assert read(0.99 * tolerance) == read(-0.99 * tolerance) == 0
+    assert read(0.99 * tolerance, as_given=True) == dtype(0.99 * tolerance)
+    for real in (1.01 * tolerance, 10 * tolerance, 50 * tolerance):
+        assert read(real) == dtype(real)
+        with pytest.raises(ValueError, match="negative distance in row 0"):
+            read(-real)

@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given, settings
 from reference.instances import both_forms, seeds, stored
 from scipy import sparse
-from sklearn.neighbors import kneighbors_graph
 
 import fairk
 from fairk._core.runtime.control import Run
@@ -124,14 +123,6 @@ def test_rounding_noise_counts_as_zero():
     assert noisy.min() < 0 < noisy.diagonal().max()
     noisy[noisy > 1] = INF
     assert np.array_equal(read(stored(noisy)), read(noisy))
-
-
-def test_a_neighbour_graph_is_told_to_store_its_diagonal():
-    X = kneighbors_graph(np.random.default_rng(0).random((40, 2)), 5, mode="distance")
-    with pytest.warns(UserWarning, match=r"X\.setdiag\(0\)"):
-        assert fairk.audit(X, [0], 4, metric="precomputed").individual is None
-    X.setdiag(0)
-    assert fairk.audit(X, [0], 4, metric="precomputed").individual is not None
 
 
 @settings(max_examples=40)

@@ -14,6 +14,7 @@ from fairk._balance import settings
 from fairk._balance.bounds.head_counts import HeadCounts, could_be_counts, is_plainly_counts
 from fairk._balance.bounds.people import People, sums_by
 from fairk._input import arrays, frames
+from fairk._input.guesses.columns import refuse_index_column
 from fairk._input.labels import categories
 from fairk._input.row_labels import RowLabels, matched_rows
 from fairk._types import Array, Floats, Indices
@@ -135,6 +136,8 @@ def read_groups(
         return Groups.of_everyone(n, weights)
     if type(groups).__module__.startswith("fairk."):
         raise TypeError(f"groups must hold the points' groups, not {groups!r:.60}; pass bounds as bounds=...")
+    groups = frames.plain(groups, "groups")
+    refuse_index_column(groups, "groups", noun="group's label")
     matched_rows(rows, groups=groups)
     columns = frames.table_columns(groups, "groups", (list, np.ndarray))  # a tuple is one label
     if columns is None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from fairk._balance import settings
 from fairk._input import arrays, frames
+from fairk._input.guesses.columns import refuse_index_column
 from fairk._input.row_labels import matched_rows
 from fairk._results.wording import counted
 from fairk._types import Floats, Indices
@@ -41,6 +42,8 @@ class HeadCounts:
     groups: tuple[Hashable, ...]
 
     def __init__(self, table: Any) -> None:
+        table = frames.plain(table, "table")
+        refuse_index_column(table, "table", noun="group")
         labelled = matched_rows(table=table)
         self._labelled = labelled[0].labels.to_series() if labelled else None  # to check the rows' order
         columns = frames.table_columns(table, "table", (list, tuple, np.ndarray))

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from fairk._balance.bounds.rule import Range, Rule
-from fairk._input import arrays, checks, frames
-from fairk._input.ids import ABSENT, Ids
+from fairk._input import arrays, by_id, checks, frames
+from fairk._input.ids import Ids
 from fairk._results.frozen import FrozenDict
-from fairk._types import Floats, Indices
+from fairk._types import Floats
 
 ByCenter: TypeAlias = "float | tuple[float, ...] | Mapping[Any, float] | None"
 
@@ -30,10 +29,8 @@ class Holders(NamedTuple):
     closed: Ids | None = None  # candidates that a mapping may name though they are none of these
 
 
-class _Column(tuple[float, ...]):
-    """One number for each centre, with the row labels that it came with."""
-
-    labels: list[Any] | None = None
+class _Column(by_id.Column):
+    """One number for each centre."""
 
     def __repr__(self) -> str:
         shown = ", ".join(f"{number:.10g}" for number in self[:6])
@@ -49,7 +46,8 @@ class Load:
     lower, upper : float, array-like or mapping, optional
         One number for all clusters, or one for each centre: in `balanced_assign` each of ``centers``, in
         `audit_balance` each label, and in `balanced_cluster` each candidate and then any ``fixed`` centres
-        that are no candidates. A mapping gives them by id. A side or an id that is left out is unbounded.
+        that are no candidates. A mapping gives them by id. Where fairk chose the order, as `from_pairs` does,
+        they must come by id, in a mapping or a Series. A side or an id that is left out is unbounded.
     relative : bool, default False
         Whether the numbers are multiples of the mean load, W/k.
 
@@ -117,6 +115,7 @@ def _checked(value: Any, name: str) -> ByCenter:
         )
     if isinstance(value, numbers.Number | str | np.generic):
         return checks.real_number(value, name, 0, highest)
+    value = frames.plain(value, name)
     array = arrays.real_array(value, name).astype(np.float64)
     if array.ndim == 0:
         return checks.real_number(float(array), name, 0, highest)
@@ -128,54 +127,17 @@ def _checked(value: Any, name: str) -> ByCenter:
             f"{name} has {array[row]:g} in {frames.row_name(value, row)}; a load must be at least 0, and no "
             f"bound is written {'inf' if name == 'upper' else '0'}"
         )
-    column = _Column(array.tolist())
-    column.labels = frames.cells(value.index) if frames.is_pandas(value) else None
-    return column
+    return _Column.of(array.tolist(), value)
 
 
 def _for_each(value: ByCenter, name: str, default: float, holders: Holders) -> Floats:
     """One number for each of the holders, or a single one for them all."""
-    ids, noun = holders.ids, holders.noun
-    if isinstance(value, _Column) and (labels := value.labels) is not None:
-        rows = ids.find(labels)
-        if not holders.is_ordered and ((rows >= 0).all() or _names_each(labels, ids)):
-            value = dict(zip(labels, value, strict=True))
-        elif _disagree(labels, rows, ids):
-            raise ValueError(
-                f"{name} is labelled with the ids of {noun}s, but not of each in their order. To match "
-                f"them by id, pass {name}.to_dict(); to match them by position, pass {name}.to_numpy()"
-            )
-    if isinstance(value, Mapping):
-        # A key that is no holder's may be a typing error, unless it is known or leaves no holder unbounded.
-        is_spare = ids.find(value) == ABSENT
-        if not _names_each(value, ids):
-            is_spare &= holders.closed is not None and holders.closed.find(value) != ABSENT
-        value = dict(itertools.compress(value.items(), ~is_spare))
-        each = np.full(ids.count, default, float)
-        each[ids.locate(list(value), name, noun)] = list(value.values())
-        return each
-    if isinstance(value, tuple) and len(value) != ids.count:
-        is_by_cluster = noun == "candidate" and len(value) == holders.k
-        cure = ". For a size for each cluster, pass their centres to balanced_assign" if is_by_cluster else ""
-        raise ValueError(
-            f"{name} has {len(value):,} numbers, but Load takes one number, or one for each {noun}, "
-            f"of which there are {ids.count:,}{cure}"
-        )
-    return np.atleast_1d(np.array(default if value is None else value, float))
-
-
-def _names_each(keys: Iterable[Any], ids: Ids) -> bool:
-    """Whether the holders have ids of their own, and all are among the keys."""
-    return not ids.are_positions and set(ids.values.tolist()) <= set(keys)
-
-
-def _disagree(labels: list[Any], rows: Indices, ids: Ids) -> bool:
-    """Whether row labels, which name these `rows` of the holders, say other than their positions do.
-
-    The numbers 0, 1, 2... may be ids by chance, so they count only if the labels are all of the ids.
-    """
-    if labels == ids.values.tolist():
-        return False
-    if ids.are_positions or labels == list(range(len(labels))):
-        return np.array_equal(np.sort(rows), np.arange(ids.count))
-    return bool((rows != ABSENT).any())
+    if not isinstance(value, _Column | Mapping):
+        return np.array([default if value is None else value], float)
+    ids, noun, is_ordered = holders.ids, holders.noun, holders.is_ordered
+    if noun == "label" and isinstance(value, _Column) and value.labels is not None and not value.is_numbered:
+        is_ordered &= not ((ids.find(value.labels) >= 0).all() or by_id.names_each(value.labels, ids))
+    is_by_cluster = noun == "candidate" and len(value) == holders.k
+    hint = ". For a size for each cluster, pass their centres to balanced_assign" if is_by_cluster else ""
+    each = by_id.in_order(value, name, ids, noun, is_ordered=is_ordered, others=holders.closed, hint=hint)
+    return np.array([default if number is None else number for number in each], float)

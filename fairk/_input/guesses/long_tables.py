@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from fairk._input import arrays, frames
+from fairk._input.checks import AS_GIVEN
+from fairk._input.ids import number_spelled
 from fairk._input.sparse import SparseMatrix
 from fairk._types import Indices
 
 ORIGIN_WORDS, DESTINATION_WORDS = "from|origin|orig|source|src", "to|destination|dest|target|dst"
-ID_WORDS = "id|index|idx|name|code|zone|node"
+ID_WORDS = "id|index|idx|name|code|zone|node|tract|block|site|geoid"
 DISTANCE_NAME = re.compile(r"(.*[_. ])?(time|minutes|seconds|duration|dist|distance|cost|km)([_.].*)?", re.I)
 TELLING_REPEATS = 10  # so many would be expected of distances, whose chance of showing none is about e⁻¹⁰
 FIRST_ROWS = 1024  # looked at first, as they are enough to clear most matrices
@@ -40,17 +42,14 @@ def refuse_long_table(X: Any) -> None:
         "X looks like a long table, with a row for each pair of an origin and a destination, but a matrix "
         "has a row for each point and a column for each candidate. In its place pass "
         f"fairk.Instance.from_pairs({', '.join(columns)}), with any sample_weight by id. If it is such a "
-        "matrix, add a column that nobody reaches: np.c_[X, np.full(len(X), np.inf)]"
+        f"matrix, pass {AS_GIVEN}"
     )
 
 
 def _id_column(names: tuple[Any, ...], words: str) -> Any:
-    """The column named as from_id is; or else the only one that starts with such a word; or None."""
-    exact = [name for name in names if re.fullmatch(f"({words})s?[_. ]?({ID_WORDS})?", str(name), re.I)]
-    loose = [name for name in names if re.match(f"({words})[_. ]", str(name), re.I)]
-    if exact:
-        return exact[0]
-    return loose[0] if len(loose) == 1 else None
+    """The first column whose whole name is such a word, alone or as in from_id; or None."""
+    whole = re.compile(f"({words})s?([_. ]?({ID_WORDS})){{0,2}}", re.I)
+    return next((name for name in names if whole.fullmatch(str(name))), None)
 
 
 def _starts_with_pairs(X: Any, names: tuple[Any, ...]) -> bool:
@@ -58,11 +57,17 @@ def _starts_with_pairs(X: Any, names: tuple[Any, ...]) -> bool:
     is_list = isinstance(X, list)
     if (np.asarray(X[:1], object).shape if is_list else getattr(X, "shape", ()))[1:] != (3,):
         return False
-    head = np.asarray(X[:FIRST_ROWS], object if is_list else None)
+    if frames.first_time_column(X) is not None:  # which is refused anyway, and which NumPy may fail to read
+        return False
+    head = np.asarray(
+        X.iloc[:FIRST_ROWS] if frames.is_pandas(X) else X[:FIRST_ROWS], object if is_list else None
+    )
     if head.ndim != 2 or not len(head):
         return False
-    if isinstance(head[0, 0], str) or isinstance(head[0, 1], str):  # one column of ids may start a wide table
-        return isinstance(head[0, 1], str) or len(set(map(str, head[:, 0]))) < len(head)
+    if isinstance(head[0, 1], str):  # not a matrix that one stray word has made text
+        return number_spelled(head[0, 1]) is None or len({*head[:, 0]}) < len(head) > len({*head[:, 1]})
+    if isinstance(head[0, 0], str):  # one column of ids may start a wide table
+        return len(set(map(str, head[:, 0]))) < len(head)
     codes = None if _distinct_pairs(head) is None else _distinct_pairs(X)
     if codes is None:
         return False

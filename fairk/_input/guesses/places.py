@@ -1,0 +1,117 @@
+"""Recognise ids that name one place in two ways, and the pairs that a table has left out."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from fairk._input import frames
+from fairk._input.ids import Ids, number_spelled, type_clash
+from fairk._types import Indices
+
+TELLING_PAIRS = 2  # a table that would by chance list so many places with themselves seldom lists none
+BLOCK_PAIRS = 2**14  # searched at a time, since most tables list some pair both ways in their first rows
+
+
+def refuse_padded_ids(**given: Any) -> None:
+    """Refuse two ids that differ only in the spaces round them. Each argument is a column of ids, or None."""
+    columns = {name: ids for name, ids in given.items() if ids is not None}
+    if not any(map(_has_padding, columns.values())):
+        return
+    seen: dict[str, tuple[str, str]] = {}
+    for name, ids in columns.items():
+        for text in (each for each in frames.cells(ids) if isinstance(each, str)):
+            first, where = seen.setdefault(text.strip(), (text, name))
+            if first != text:
+                raise ValueError(
+                    f"the ids {first!r} in {where} and {text!r} in {name} differ only in spaces, but would "
+                    "be read as two places. Strip them, as .str.strip() does in pandas; if they are two "
+                    "places, pass as_given=True to Instance or from_pairs"
+                )
+
+
+def _has_padding(ids: Any) -> bool:
+    if getattr(getattr(ids, "dtype", None), "kind", "O") in "biufmM":
+        return False
+    if getattr(ids, "inferred_type", None) == "string":  # a pandas index, which does this far faster
+        return not ids.str.strip().equals(ids)
+    return any(isinstance(each, str) and each != each.strip() for each in frames.cells(ids))
+
+
+def refuse_ids_in_two_types(origins: Ids, destinations: Ids) -> None:
+    """One place under two ids, as 7 and "07", would be taken for two. Unrelated ids may differ in type."""
+    clash = type_clash(origins.at(0), "origins", destinations.at(0), "destinations")
+    if not clash:
+        return
+    text, numbers = (origins, destinations) if isinstance(origins.at(0), str) else (destinations, origins)
+    if not set(numbers.values.tolist()).isdisjoint(map(number_spelled, text.values)):
+        raise TypeError(f"origins and destinations seem to name the same places. {clash}")
+
+
+def _are_names(ids: Ids, rows: Indices) -> bool:
+    """Whether some of these ids are no numbers. Unrelated places may share numbers, but not names."""
+    return any(number_spelled(each) is None for each in ids.take(rows).tolist())
+
+
+def refuse_one_direction(origins: Ids, rows: Indices, destinations: Ids, columns: Indices) -> None:
+    """Refuse a table between the same places that never lists a pair both ways.
+
+    `rows` and `columns` are the ends of its reachable pairs, as places among the origins and destinations.
+    """
+    as_origin = origins.find(destinations.values.tolist())
+    shared = np.flatnonzero(as_origin >= 0)
+    if not len(shared):
+        return
+    ends = as_origin[columns]
+    apart = rows != ends
+    inner = apart & (ends >= 0)
+    starts, stops = rows[inner], ends[inner]
+    if not len(starts) or _lists_both_ways(starts, stops, origins.count):
+        return
+    places = origins.count + destinations.count - len(shared)
+    is_chain = np.isin(stops, rows[apart]).any()  # some place is the end of one pair and the start of another
+    is_triangle = np.count_nonzero(apart) == places * (places - 1) // 2
+    is_likely = is_triangle or 2 * len(shared) >= places or _are_names(destinations, shared)
+    if len(shared) == places or (is_chain and is_likely):
+        start, stop = origins.name(starts[0]), origins.name(stops[0])
+        raise ValueError(
+            f"the table lists each pair in one direction only: from {start} to {stop}, for one, but not "
+            "back. If a distance holds both ways, pass symmetric=True; if there is no way back, or the "
+            "origins and destinations are different places, pass as_given=True"
+        )
+
+
+def _lists_both_ways(starts: Indices, stops: Indices, count: int) -> bool:
+    keys = np.sort(starts * count + stops)
+    for first in range(0, len(keys), BLOCK_PAIRS):
+        back = stops[first : first + BLOCK_PAIRS] * count + starts[first : first + BLOCK_PAIRS]
+        if (keys.take(keys.searchsorted(back), mode="clip") == back).any():
+            return True
+    return False
+
+
+def unlisted_own_pairs(
+    points: Ids, rows: Indices, candidates: Ids, columns: Indices, is_same: bool
+) -> tuple[Indices, Indices]:
+    """The row and column of each place that is on both sides, if none has a distance to itself.
+
+    `is_same` says that the two sides are known to be the same places. If they only share some numbers, and
+    none of those is listed with itself though some should be, the table is refused.
+    """
+    as_point = points.find(candidates.values.tolist())
+    shared = np.flatnonzero(as_point >= 0)
+    if len(shared) and not (as_point[columns] == rows).any():
+        if is_same or _are_names(candidates, shared):
+            return as_point[shared], shared
+        leaving, arriving = (
+            np.bincount(rows, minlength=points.count),
+            np.bincount(columns, None, len(as_point)),
+        )
+        if leaving[as_point[shared]] @ arriving[shared] >= TELLING_PAIRS * max(len(rows), 1):
+            raise ValueError(
+                f"the id {candidates.name(shared[0])} and others are both origins and destinations, but the "
+                "table has no distance from any place to itself, so those would be unreachable. If they are "
+                "the same places, add a row of distance 0 for each; if not, pass as_given=True"
+            )
+    return shared[:0], shared[:0]
