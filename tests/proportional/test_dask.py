@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 
 import dask
 import numpy as np
@@ -23,16 +23,29 @@ from fairk._proportional.audits import calls, shares
 from fairk.estimators import FairKMeans, GreedyCapture
 
 
-@pytest.fixture(scope="module")
-def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 100}
+@contextmanager
+def local_client(**shape):
+    options = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": None, "silence_logs": 100}
     # The scheduler serves its health checks over HTTP even with no dashboard.
     options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with (
         dask.config.set({"distributed.deploy.lost-worker-timeout": "10m"}),  # a restart can be slow
-        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        LocalCluster(threads_per_worker=1, **shape, **options) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def client():
+    with local_client(n_workers=2) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def one_thread():
+    """A cluster inside this process, where coverage sees what a worker does."""
+    with local_client(n_workers=1, processes=False) as client:
         yield client
 
 
@@ -94,8 +107,9 @@ def oblong_matrix(rng):
 
 
 @pytest.mark.parametrize("make", [grid, weighted, globe, angles, square_matrix, oblong_matrix])
-def test_every_audit_has_the_witness_that_one_thread_finds(client, make):
-    shortfalls = []
+@pytest.mark.parametrize("cluster", ["client", "one_thread"])
+def test_every_audit_has_the_witness_that_one_thread_finds(request, cluster, make):
+    client, shortfalls = request.getfixturevalue(cluster), []
     for seed, k in enumerate([3, 6, 12]):
         X, centers, options = make(np.random.default_rng(seed))
         expected = fairk.audit(X, centers, k, **options)
@@ -151,7 +165,7 @@ def test_tasks_keep_within_the_risk_of_the_call(client, monkeypatch):
 
 def test_cluster_sends_the_points_once_and_leaves_nothing(client, monkeypatch):
     X, sent, send = np.array([0, 1, 2, 3, 4, 5, 100, 200.0])[:, None], [], shares._send
-    monkeypatch.setattr(shares, "_send", lambda value, *where: sent.append(value) or send(value, *where))
+    monkeypatch.setattr(shares, "_send", lambda value, client: sent.append(value) or send(value, client))
     options = {"medoids": True, "shortfall": 0, "core": 3, "individual": 3}
     result, expected = fairk.cluster(X, 4, workers=client, **options), fairk.cluster(X, 4, **options)
     assert (result.centers.tolist(), result.verified) == (expected.centers.tolist(), expected.verified)
@@ -160,9 +174,10 @@ def test_cluster_sends_the_points_once_and_leaves_nothing(client, monkeypatch):
 
 
 @pytest.mark.parametrize("busy", [[0], [1], [0, 1]])
-def test_an_audit_does_not_wait_for_a_busy_worker(client, busy):
+def test_an_audit_does_not_wait_for_a_busy_worker(client, busy, monkeypatch):
     """Where both are busy, the first becomes free once the audit has begun."""
     X, workers = np.random.default_rng(0).normal(size=(100, 2)), list(client.nthreads())
+    monkeypatch.setattr(shares, "PIECE_BYTES", 700)
     expected = fields(fairk.audit(X, X[:2], 5, workers=client))  # Dask learns that the tasks are brief
     events = [Event(client=client) for _ in busy]
     tasks = [
@@ -192,6 +207,21 @@ def test_audits_inside_tasks_that_fill_the_cluster(client, has_seceded):
 
     alphas = [future.result(120) for future in client.map(task, [4, 5, 6])]
     assert alphas == [[fairk.audit_core(X, X[:2], k).alpha] * 2 for k in [4, 5, 6]]
+
+
+def test_an_audit_inside_the_task_of_the_only_thread(one_thread):
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    task = one_thread.submit(lambda: fairk.audit_core(X, X[:2], 4, workers=get_client()).alpha)
+    assert task.result(120) == fairk.audit_core(X, X[:2], 4).alpha
+
+
+def test_an_audit_waits_for_the_first_worker():
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    with local_client(n_workers=0, processes=False) as client, ThreadPoolExecutor(1) as pool:
+        report = pool.submit(fairk.audit_core, X, X[:2], 4, workers=client)
+        wait_until(lambda: client.cluster.scheduler.tasks)
+        client.cluster.scale(1)
+        assert report.result(120).alpha == fairk.audit_core(X, X[:2], 4).alpha
 
 
 def test_concurrent_calls_leave_the_configuration_alone(client, monkeypatch):

@@ -74,13 +74,17 @@ def _search(
     from distributed import as_completed
 
     client, j = run.client, run.sample_sets + 1
-    workers = list(client.nthreads()) or [None]
-    count = min(len(workers), data.n_candidates)
+    if data not in run.kept:
+        candidates = None if data.given_candidates is None else data.candidate_vectors
+        run.kept[data] = _send((data.vectors, candidates, data.given_weights), client)
+    workers = list(client.nthreads())
+    count = min(max(len(workers), 1), data.n_candidates)
     risk = run.risk / (j * (j + 1) * count)
-    # A worker asks for a share by running a trivial task, and for another by finishing one.
-    futures = [_submit(client, worker, _address) for worker in workers]
+    # A worker asks for a share by running a trivial task, and for another by finishing one. The last of those
+    # tasks is for any worker, in case there are none yet, or all of them die.
+    futures = [_submit(client, worker, _address) for worker in [*workers, None]]
     finished = as_completed(futures, loop=client.loop)
-    waiting, answers, sent = list(range(count)), [], None
+    waiting, answers, sent = list(range(count)), [], _send(array, client)
     worker_of: dict[Any, str] = {}  # for each search
     try:
         for task in finished:
@@ -92,25 +96,21 @@ def _search(
                 run.show(len(answers) / count)
                 if is_enough(answer) or len(answers) == count:
                     break
-            else:
-                worker = task.result()
+            elif (worker := task.result()) in worker_of.values():
+                continue
             if waiting:
-                sent = sent or _send(array, client, worker)
                 share = _next_share(data, run, worker, waiting, count)
                 search = _submit(client, worker, _search_share, share, method, risk, sent, *scalars)
                 worker_of[search] = worker
                 finished.add(search)
     finally:
-        for future in filter(None, (*futures, *worker_of, sent)):
+        for future in (*futures, *worker_of, sent):
             future.release()  # which cancels a task that has not finished
     return answers
 
 
 def _next_share(data: Data, run: ClientRun, worker: str, waiting: list[int], count: int) -> Any:
     """Take a share off the waiting list, if possible one that the worker has, and return its future."""
-    if data not in run.kept:
-        candidates = None if data.given_candidates is None else data.candidate_vectors
-        run.kept[data] = _send((data.vectors, candidates, data.given_weights), run.client, worker)
     first = max(waiting, key=lambda first: (data, worker, first, count) in run.kept)
     waiting.remove(first)
     if (key := (data, worker, first, count)) not in run.kept:
@@ -118,17 +118,21 @@ def _next_share(data: Data, run: ClientRun, worker: str, waiting: list[int], cou
     return run.kept[key]
 
 
-def _send(value: Any, client: Any, worker: str) -> Any:
+def _send(value: Any, client: Any) -> Any:
     """The future of a value. It travels in tasks, so the scheduler keeps it and can replace a lost copy.
     What `Client.scatter` sends is lost with its workers, and Dask drops its spare copies."""
     pickled = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
     starts = range(0, len(pickled), PIECE_BYTES)
-    pieces = [_submit(client, worker, bytes, pickled[start : start + PIECE_BYTES]) for start in starts]
-    return _submit(client, worker, _unpickled, *pieces)
+    pieces = [_submit(client, None, bytes, pickled[start : start + PIECE_BYTES]) for start in starts]
+    return _submit(client, None, _unpickled, *pieces)
 
 
 def _submit(client: Any, worker: str | None, function: Callable[..., Any], *arguments: Any) -> Any:
-    """Submit a task to a worker, or to any other should that one be gone."""
+    """Submit a task to a worker, or to any other should that one be gone.
+
+    Dask never runs such a task if it becomes ready while there are no workers at all. So one that must run
+    names a worker only if it depends on one that does not.
+    """
     return client.submit(function, *arguments, workers=worker, allow_other_workers=bool(worker), pure=False)
 
 
