@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from highspy import Highs
 
 SIGNAL_SECONDS = 0.1  # between looks for Ctrl-C, which cannot end a wait on Windows
+STOPPING_SECONDS = 0.5  # that Ctrl-C waits for the solver to stop
 
 Constraint = tuple[Any, Any, Any]  # (A, lower, upper) for lower ≤ A @ x ≤ upper; A is dense or sparse
 
@@ -172,8 +173,9 @@ def _run(highs: Highs) -> None:
         # The callbacks start only now, since each takes the GIL, and the simplex method calls one every step.
         highs.HandleUserInterrupt = True
         highs.cancelSolve()
-        raise
-    finally:
+        # HiGHS calls none in presolve or in an integer program's first relaxation. The thread then ends late.
         if thread.is_alive():
-            thread.join()
+            thread.join(STOPPING_SECONDS)
+        raise
+    thread.join()
     outcome.result()

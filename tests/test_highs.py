@@ -1,6 +1,7 @@
 """The calls to HiGHS: truthful statuses, and nothing left behind in the host."""
 
 import os
+import queue
 import signal
 import subprocess
 import sys
@@ -109,7 +110,7 @@ def long_linear_program(simplex):
     ],
     ids=["integer", "simplex", "interior"],
 )
-def test_ctrl_c_stops_the_solver_and_leaves_no_thread(solve, monkeypatch):
+def test_ctrl_c_stops_the_solver(solve, monkeypatch):
     run, before, endings = highspy.Highs.run, threading.enumerate(), []
     timer = threading.Timer(0.2, signal.raise_signal, [signal.SIGINT])
 
@@ -121,9 +122,23 @@ def test_ctrl_c_stops_the_solver_and_leaves_no_thread(solve, monkeypatch):
     monkeypatch.setattr(highspy.Highs, "run", interrupted)
     with pytest.raises(KeyboardInterrupt):
         solve()
-    timer.join()
+    for thread in set(threading.enumerate()) - set(before):
+        thread.join()
     assert endings == [highspy.HighsModelStatus.kInterrupt]
-    assert set(threading.enumerate()) <= set(before)
+
+
+def test_ctrl_c_does_not_wait_for_a_step_that_cannot_stop(monkeypatch):
+    caught, waits = threading.Event(), queue.Queue()
+
+    def deaf(self):
+        signal.raise_signal(signal.SIGINT)
+        waits.put(caught.wait(60))
+
+    monkeypatch.setattr(highspy.Highs, "run", deaf)
+    with pytest.raises(KeyboardInterrupt):
+        two_coins(11)
+    caught.set()
+    assert waits.get()
 
 
 SOLVE = """

@@ -96,6 +96,7 @@ class Program:
             (np.concatenate([np.zeros(m), used % (m + 1) == 0]), 1),
             np.arange(m + len(used)) < m,
             nodes=self.nodes,
+            presolve=False,  # it removes next to nothing here, and takes longer than the search
         )
         if solved.status is Status.INFEASIBLE:
             return None
