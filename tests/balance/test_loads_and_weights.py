@@ -14,6 +14,7 @@ from reference.balance_reference import (
     valid_labelings,
     violation,
 )
+from reference.floors import assert_successes
 from scipy.spatial.distance import cdist
 
 import fairk
@@ -28,6 +29,7 @@ def matrix_for(X, count, seed):
     """Distances to some sites; for every fourth seed, some are infinite."""
     rng = np.random.default_rng(seed)
     distances = cdist(X, X[rng.integers(len(X), size=count)] + rng.normal(size=(count, 2)) / 2)
+    distances = distances.round() if seed % 7 < 3 else distances
     forbidden = rng.random(distances.shape) < 0.3 * (seed % 4 == 0)
     forbidden[np.arange(len(X)), rng.integers(count, size=len(X))] = False
     return np.where(forbidden, np.inf, distances)
@@ -126,51 +128,77 @@ def test_small_clusterings_are_found_or_proved_impossible(seed):
         assert result.cost.median >= least * (1 - 1e-9)
 
 
-@pytest.mark.parametrize("seed", range(36))
-def test_the_bound_is_the_full_programs(seed, monkeypatch):
-    X, k, groups, weights, bounds, slack = random_people(seed, (250, 350), 7)
-    distances, objective = matrix_for(X, k, seed), OBJECTIVES[seed % 3]
-    if seed % 5 < 3:
-        use_shortlists(monkeypatch)
-
-    def program(costs):
-        return full_program(costs, groups, bounds, slack, weights)
-
-    try:
-        result = assign_matrix(
-            distances, groups, bounds=bounds, slack=slack, objective=objective, sample_weight=weights
-        )
-    except fairk.ConstraintError as error:
-        assert error.proved or program(distances) < np.inf
-        return
-    assert violation(result.labels, groups, bounds, k, weights) <= slack + 1e-9
-    bound = result.assignment_bound
-    assert bound <= getattr(result.cost, objective) < np.inf
-    if objective == "center":
-        assert program(np.where(distances <= bound, 0, np.inf)) == 0
-        assert program(np.where(distances < bound, 0, np.inf)) == np.inf
-    else:
-        assert bound == pytest.approx(program(distances ** (2 if objective == "means" else 1)), rel=1e-6)
+def test_weights_too_large_to_fill_are_refused_with_a_proof():
+    weights = [300_000, 300_001, 300_002]
+    with pytest.raises(fairk.ConstraintError) as caught:
+        fairk.balanced_cluster([[0], [1], [2]], 2, bounds=fairk.Load(upper=500_000), sample_weight=weights)
+    assert caught.value.proved
 
 
-@pytest.mark.parametrize("seed", range(16))
-def test_clusters_meet_their_bounds(seed, monkeypatch):
-    X, k, groups, weights, bounds, slack = random_people(seed, (210, 260), 4, candidates=12)
-    options = {
-        "bounds": bounds,
-        "slack": slack,
-        "sample_weight": weights,
-        "objective": [*OBJECTIVES, "core"][seed % 4],
-    }
-    if seed % 3 == 0:
-        use_shortlists(monkeypatch)
-    try:
-        result = fairk.balanced_cluster(X, k, groups, candidates=X[:12], fixed=X[: seed % 2], **options)
-    except fairk.ConstraintError as error:
-        assert "in 1 cluster" in str(error) or error.proved or "hard to divide" in str(error)
-        return
-    missed = violation(result.labels, groups, at_centers(bounds, result.center_indices), k, weights)
-    assert result.verified["violation"] == pytest.approx(missed, abs=1e-9)
-    assert missed <= slack + 1e-9
-    assert len(set(result.center_indices)) == len(set(result.labels[weights > 0])) == k
-    assert np.allclose(result.distances, cdist(X, result.centers)[np.arange(len(X)), result.labels])
+@pytest.mark.parametrize("most", [10**4, 10**6, 10**9])
+@pytest.mark.parametrize("seed", range(4))
+def test_weights_the_size_of_populations_fit_loads_with_no_room(seed, most):
+    rng = np.random.default_rng(seed)
+    X, weights = rng.normal(size=(7, 2)), rng.integers(most // 10, most, 7)
+    least = min(np.bincount(labels, weights).max() for labels in itertools.product(range(2), repeat=7))
+    for call, centers in [(fairk.balanced_cluster, 2), (fairk.balanced_assign, X[:2])]:
+        result = call(X, centers, bounds=fairk.Load(upper=least), sample_weight=weights)
+        assert np.bincount(result.labels, weights).max() == least
+        with pytest.raises(fairk.ConstraintError):
+            call(X, centers, bounds=fairk.Load(upper=least - 1), sample_weight=weights)
+
+
+def test_the_bound_is_the_full_programs(monkeypatch):
+    def check(seed):
+        monkeypatch.undo()
+        X, k, groups, weights, bounds, slack = random_people(seed, (250, 350), 7)
+        distances, objective = matrix_for(X, k, seed), OBJECTIVES[seed % 3]
+        if seed % 5 < 3:
+            use_shortlists(monkeypatch)
+
+        def program(costs):
+            return full_program(costs, groups, bounds, slack, weights)
+
+        try:
+            result = assign_matrix(
+                distances, groups, bounds=bounds, slack=slack, objective=objective, sample_weight=weights
+            )
+        except fairk.ConstraintError as error:
+            assert error.proved or program(distances) < np.inf
+            raise
+        assert violation(result.labels, groups, bounds, k, weights) <= slack + 1e-9
+        bound = result.assignment_bound
+        assert bound <= getattr(result.cost, objective) < np.inf
+        if objective == "center":
+            assert program(np.where(distances <= bound, 0, np.inf)) == 0
+            assert program(np.where(distances < bound, 0, np.inf)) == np.inf
+        else:
+            assert bound == pytest.approx(program(distances ** (2 if objective == "means" else 1)), rel=1e-6)
+
+    assert_successes(check, range(36), at_least=32)
+
+
+def test_clusters_meet_their_bounds(monkeypatch):
+    def check(seed):
+        monkeypatch.undo()
+        X, k, groups, weights, bounds, slack = random_people(seed, (210, 260), 4, candidates=12)
+        options = {
+            "bounds": bounds,
+            "slack": slack,
+            "sample_weight": weights,
+            "objective": [*OBJECTIVES, "core"][seed % 4],
+        }
+        if seed % 3 == 0:
+            use_shortlists(monkeypatch)
+        try:
+            result = fairk.balanced_cluster(X, k, groups, candidates=X[:12], fixed=X[: seed % 2], **options)
+        except fairk.ConstraintError as error:
+            assert "in 1 cluster" in str(error) or error.proved or "hard to divide" in str(error)
+            raise
+        missed = violation(result.labels, groups, at_centers(bounds, result.center_indices), k, weights)
+        assert result.verified["violation"] == pytest.approx(missed, abs=1e-9)
+        assert missed <= slack + 1e-9
+        assert len(set(result.center_indices)) == len(set(result.labels[weights > 0])) == k
+        assert np.allclose(result.distances, cdist(X, result.centers)[np.arange(len(X)), result.labels])
+
+    assert_successes(check, range(16), at_least=14)

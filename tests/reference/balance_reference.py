@@ -162,13 +162,19 @@ def random_bounds(rng, groups, k):
     return fairk.Balance(min(1, tightest * rng.choice([0.5, 0.8, 0.95, 1, 1.1])))
 
 
+def tied(rng, X):
+    """More often than not, the points moved to a grid, on which many share a place or a distance."""
+    draw = rng.random()
+    return X if draw > 0.6 else X.round() if draw < 0.4 else (2 * X).round() / 10
+
+
 def random_request(seed, sizes, most_k):
     """Points that lean by group and may repeat, k, groups, bounds and slack."""
     rng = np.random.default_rng(seed)
     n, k = int(rng.integers(*sizes)), int(rng.integers(1, most_k + 1))
     groups = random_groups(rng, n)
     X = rng.normal(size=(n, 2)) + rng.choice([0, 1, 5]) * np.array(columns_of(groups)[0])[:, None]
-    X = X.round() if rng.random() < 0.3 else X
+    X = tied(rng, X)
     return X, k, groups, random_bounds(rng, groups, k), float(rng.choice([0, 0, 0, 0.3, 1]))
 
 
@@ -191,7 +197,7 @@ def random_people(seed, sizes, most_k, candidates=None):
     n, k = int(rng.integers(*sizes)), int(rng.integers(1 + (seed % 8 > 0), most_k + 1))
     labels = random_groups(rng, n)
     X = rng.normal(size=(n, 2)) + rng.choice([0, 1, 3]) * np.array(columns_of(labels)[0])[:, None]
-    X = X.round() if rng.random() < 0.2 else X
+    X = tied(rng, X)
     weights = [np.ones(n), rng.integers(6, size=n) * 1.0, rng.lognormal(size=n), np.full(n, 0.1)][
         rng.choice(4, p=[0.3, 0.35, 0.3, 0.05])
     ]

@@ -9,6 +9,7 @@ from reference.balance_reference import (
     valid_labelings,
     violation,
 )
+from reference.floors import assert_successes
 from scipy.spatial.distance import cdist
 
 import fairk
@@ -22,7 +23,7 @@ OBJECTIVES = ["means", "median", "center"]
 def matrix_for(X, k, seed):
     """Distances to k sites; for every third seed, some are infinite."""
     rng = np.random.default_rng(seed)
-    distances = cdist(X, X[rng.integers(len(X), size=k)] + 0.5)
+    distances = cdist(X, X[rng.integers(len(X), size=k)] + 0.5, "cityblock" if seed % 2 else "euclidean")
     forbidden = rng.random(distances.shape) < 0.3 * (seed % 3 == 0)
     forbidden[np.arange(len(X)), rng.integers(k, size=len(X))] = False
     return np.where(forbidden, np.inf, distances)
@@ -44,27 +45,30 @@ def test_small_assignments_match_enumeration(seed, objective):
         assert getattr(result.cost, objective) == pytest.approx(least)
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_the_bound_is_the_full_programs(seed, monkeypatch):
-    if seed % 4 == 3:
-        monkeypatch.setattr(settings, "SMALL_PROGRAM", 0)
-        monkeypatch.setattr(settings, "ROW_PAIR_WORK", np.inf)
-    X, k, groups, bounds, slack = random_request(seed, (400, 600), 7)
-    distances, objective = matrix_for(X, k, seed), OBJECTIVES[seed // 3 % 3]
-    try:
-        result = assign_matrix(distances, groups, bounds=bounds, slack=slack, objective=objective)
-    except fairk.ConstraintError as error:
-        assert error.proved or np.isinf(distances).any()
-        return
-    assert violation(result.labels, groups, bounds, k) <= slack + 1e-9
-    bound = result.assignment_bound
-    assert bound <= getattr(result.cost, objective) < np.inf
-    if objective == "center":
-        assert full_program(np.where(distances <= bound, 0, np.inf), groups, bounds, slack) == 0
-        assert full_program(np.where(distances < bound, 0, np.inf), groups, bounds, slack) == np.inf
-    else:
-        paid = distances**2 if objective == "means" else distances
-        assert bound == pytest.approx(full_program(paid, groups, bounds, slack), rel=1e-7)
+def test_the_bound_is_the_full_programs(monkeypatch):
+    def check(seed):
+        monkeypatch.undo()
+        if seed % 4 == 3:
+            monkeypatch.setattr(settings, "SMALL_PROGRAM", 0)
+            monkeypatch.setattr(settings, "ROW_PAIR_WORK", np.inf)
+        X, k, groups, bounds, slack = random_request(seed, (400, 600), 7)
+        distances, objective = matrix_for(X, k, seed), OBJECTIVES[seed // 3 % 3]
+        try:
+            result = assign_matrix(distances, groups, bounds=bounds, slack=slack, objective=objective)
+        except fairk.ConstraintError as error:
+            assert error.proved or np.isinf(distances).any()
+            raise
+        assert violation(result.labels, groups, bounds, k) <= slack + 1e-9
+        bound = result.assignment_bound
+        assert bound <= getattr(result.cost, objective) < np.inf
+        if objective == "center":
+            assert full_program(np.where(distances <= bound, 0, np.inf), groups, bounds, slack) == 0
+            assert full_program(np.where(distances < bound, 0, np.inf), groups, bounds, slack) == np.inf
+        else:
+            paid = distances**2 if objective == "means" else distances
+            assert bound == pytest.approx(full_program(paid, groups, bounds, slack), rel=1e-7)
+
+    assert_successes(check, range(40), at_least=36)
 
 
 def test_a_sample_leads_to_the_same_assignment(monkeypatch):
