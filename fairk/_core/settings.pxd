@@ -158,6 +158,10 @@ cdef enum:
     SAMPLED_BALLS = 7  # which set the order in which such a flow routes the points
     SCALE_SAMPLE = 31  # pairs that give the typical distance
 
+    # The discrepancy
+    RING_BINS = 4  # for each centre in a ring, so that a bin holds about a quarter of a quota
+    MOST_RINGS = 12  # that one ring is divided into
+
     # The histogram bounds
     HISTOGRAM_FEATURES = 48  # with fewer, binning a key costs more than computing it several times
     HISTOGRAM_POINTS = 1024  # with fewer, the histograms are not small beside the input

@@ -68,6 +68,22 @@ def individual(between, now, weights, k):
     return ratios.max(), int(ratios.argmax()), radii[ratios.argmax()]
 
 
+def discrepancy(matrix, from_centers, weights, k):
+    """(discrepancy, due, inside, candidate, radius, members), given the c × m distances from the centres."""
+    balls = []
+    for candidate, (column, centers) in enumerate(zip(matrix.T, from_centers.T, strict=True)):
+        radii = np.unique(np.append(0, column[column < np.inf]))
+        due = np.floor(k * weight_up_to(column, weights, radii) / (weights.sum() * (1 - 1e-12)))
+        inside = (centers[:, None] <= radii).sum(axis=0)
+        best = np.argmax(due - inside)
+        balls.append((inside[best] - due[best], radii[best], candidate, due[best], inside[best]))
+    _, radius, candidate, due, inside = min(balls)
+    if due <= inside:
+        return 0, None, None, None, None, []
+    members = np.flatnonzero((matrix[:, candidate] <= radius) & (weights > 0))
+    return due - inside, due, inside, candidate, radius, list(members)
+
+
 def greedy_capture(matrix, now, weights, k):
     opened = []
     while (candidate := jr(matrix, now, weights, k)[0]) is not None:

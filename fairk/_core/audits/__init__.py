@@ -13,6 +13,10 @@
     unrouted           for that search: bounds on the weight that a ball leaves unrouted
     classes            sorts points by the centres that they have within a radius
     flow               a maximum flow from those classes to the centres
+    discrepancy        the discrepancy, by branch and bound over the candidates
+    ball_boxes         for that search: bounds on the balls round a box of candidates, in few dimensions
+    ball_keys          for that search: bounds on one candidate's balls, in many dimensions or a matrix
+    balls              for that search: one candidate's balls, counted exactly
 
 Guesses and thread counts change the work that these do, and never the result. It is the exact one, but for
 the risk that a caller allows: see `counting/samples.pxd`.

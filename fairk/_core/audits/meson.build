@@ -1,8 +1,12 @@
 kernels += {'audits': [
   'approvals',
+  'ball_boxes',
+  'ball_keys',
+  'balls',
   'capture',
   'cells',
   'classes',
+  'discrepancy',
   'factors',
   'flow',
   'histogram_bounds',

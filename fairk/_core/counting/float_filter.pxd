@@ -48,6 +48,13 @@ cdef extern from "screen.h" nogil:
         int64_t* blocks
         int32_t* weights
         float* limits
+    ctypedef struct BoxBins:
+        const float* lower
+        const float* upper
+        float origin
+        float scale
+        int32_t last
+        int32_t* bins
     ctypedef struct ScreenTiles:
         void (*append)(BlockList*, const int32_t*, const float*, int64_t, int64_t, float) noexcept nogil
         void (*count)(const BlockList*, const float*, int64_t, const float*, int32_t*) noexcept nogil
@@ -55,6 +62,7 @@ cdef extern from "screen.h" nogil:
         int32_t (*prune_by_box)(BlockList*, const float*, const float*, float) noexcept nogil
         void (*keys)(const BlockList*, const float*, int64_t, float*, int64_t) noexcept nogil
         void (*count_windows)(const BlockList*, const float*, const float*, const float*, int32_t*) noexcept nogil
+        void (*bin_by_box)(const BlockList*, const int32_t*, int64_t, int64_t, const BoxBins*) noexcept nogil
     const ScreenTiles* screen_tiles(int)
 
 cdef struct FloatFilter:

@@ -32,6 +32,9 @@
 #
 # Expanding approvals, which samples only within `cluster`, lowers the weights after the samples are drawn. A set that
 # is large by what is left was large when they were drawn, so steps 1 and 6 hold there too.
+#
+# The discrepancy's witness holds some number l of quotas, which depends on the input alone. It is never asked to hold
+# more, so steps 1 to 4 hold with l p in place of p.
 from libc.stdint cimport int64_t
 
 from fairk._core.counting.counter cimport Counter
@@ -40,6 +43,7 @@ from fairk._core.counting.reaches cimport Reaches
 from fairk._core.geometry.tree cimport Tree
 from fairk._core.runtime.arena cimport Arena
 from fairk._core.runtime.control cimport Control
+from fairk._core.runtime.weight cimport Weight
 from fairk._core.settings cimport BOX_SAMPLE
 
 cdef struct Sample:  # a small instance with the same candidates, whose weights are how often each point was drawn
@@ -47,17 +51,20 @@ cdef struct Sample:  # a small instance with the same candidates, whose weights 
     Reaches reaches  # whose quota is c + 1 draws
     Counter* counters  # for each worker
     int64_t* sources  # for each of its positions, the position among all the points
+    int64_t draws
 
 cdef struct Samples:
     const Reaches* reaches  # of all the points
     Sample* items  # from the smallest up
     int count  # 0 if nothing is sampled
+    double exponent  # -log d
 
 cdef bint can_sample(const Reaches* reaches, int64_t sites, const Control* control) noexcept nogil
 cdef int draw_samples(Samples* samples, const Reaches* reaches, const Tree* sites, double witnesses, Arena* arena,
                       Control* control) noexcept nogil
 cdef int gather_reaching(Sample* subset, const Reaches* reaches, const Tree* sites, Arena* arena,
                          Control* control) noexcept nogil
+cdef Weight sampled_weight_for(const Samples* samples, int sample, int64_t quotas) noexcept nogil
 cdef void follow_reaches(Samples* samples) noexcept nogil
 cdef int64_t screen_on_samples(const Samples* samples, int worker, int64_t* positions, double* radii,
                                int64_t count) noexcept nogil

@@ -132,7 +132,7 @@ cdef int draw_samples(Samples* samples, const Reaches* reaches, const Tree* site
 
     They rule out sets under the quota that `reaches` has now. Call `follow_reaches` before they are used.
     """
-    samples[0] = Samples(reaches=reaches, items=NULL, count=0)
+    samples[0] = Samples(reaches=reaches, items=NULL, count=0, exponent=0)
     if not can_sample(reaches, sites.rows.count, control):
         return OK
     cdef const Index* whole = reaches.index
@@ -161,9 +161,17 @@ cdef int draw_samples(Samples* samples, const Reaches* reaches, const Tree* site
             counter.is_sampled = True
             counter.plainly_large = <Weight>(counter.reaches.index.node_weights[0]
                                              * min(share + PLAINLY_LARGE * sqrt(share / draws), 1))
+        samples.items[samples.count].draws, samples.exponent = draws, exponent
         samples.count, drawn, draws = samples.count + 1, draws, SAMPLE_GROWTH * draws
     control.sample_sets += samples.count > 0
     return OK
+
+
+cdef Weight sampled_weight_for(const Samples* samples, int sample, int64_t quotas) noexcept nogil:
+    """The weight in a sample under which a set is ruled out of holding this many quotas, from 1 to k."""
+    cdef const Sample* item = &samples.items[sample]
+    return (fewest_for_large(item.draws, quotas * share_of(samples.reaches), samples.exponent)
+            * (item.index.node_weights[0] // item.draws))
 
 
 cdef void follow_reaches(Samples* samples) noexcept nogil:

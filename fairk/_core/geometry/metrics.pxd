@@ -187,6 +187,11 @@ cdef inline double length_below(const Space* space, double distance) noexcept no
     return rounded_length(space, distance, -1)
 
 
+cdef inline double distance_of_length(const Space* space, double length) noexcept nogil:
+    """The distance that a length stands for, but for rounding."""
+    return 2 * asin(min(length / 2, 1.0)) * space.radius if space.metric == SPHERE else length
+
+
 cdef inline double distance_of_raw(int metric, double radius, double raw) noexcept nogil:
     """The distance that a raw length stands for: exact, but on a SPHERE of this radius good to nine digits."""
     if metric != SPHERE or raw == INFINITY:

@@ -95,16 +95,22 @@ static void count(const BlockList *list, const float *sites, int64_t sites_count
     ALL_TILES(1, list, sites, sites_count, caps, totals, NULL, 0)
 }
 
-/* The weights of a vector of the list's points, or 0 for those that count for no site in the box. */
-INLINE ints near_box(int form, int split, int64_t width, const BlockList *list, size_t at, const float *lower,
-                     const float *upper, float cap) {
-    const float *points = list->points + list->blocks[at / BLOCK] * list->row * BLOCK + at % BLOCK;
+/* The keys from a vector of points to the nearest points of a box. */
+INLINE floats box_keys(int form, int split, int64_t width, const float *points, const float *lower, const float *upper) {
     floats key = {0};
     for (int64_t feature = 0; feature < width; feature++) {
         floats past_lower = difference(split, width, points + feature * BLOCK, lower + feature);
         floats past_upper = difference(split, width, points + feature * BLOCK, upper + feature);
         key = extend(form, key, larger(larger(-past_lower, past_upper), spread(0)));
     }
+    return key;
+}
+
+/* The weights of a vector of the list's points, or 0 for those that count for no site in the box. */
+INLINE ints near_box(int form, int split, int64_t width, const BlockList *list, size_t at, const float *lower,
+                     const float *upper, float cap) {
+    const float *points = list->points + list->blocks[at / BLOCK] * list->row * BLOCK + at % BLOCK;
+    floats key = box_keys(form, split, width, points, lower, upper);
     return add_if_both((ints){0}, *(const ints *)(list->weights + at), key, *(const floats *)(list->limits + at), key,
                        spread(cap));
 }
@@ -149,6 +155,25 @@ static int32_t count_box(const BlockList *list, const float *lower, const float 
     if (list->form == SQUARES && list->width == 3 && !is_split(list))
         return count_box_as(SQUARES, 0, 3, list, lower, upper, cap);
     return FOR_DIFFERENCES(count_box_as, list->width, list, lower, upper, cap);
+}
+
+INLINE void bin_by_box_as(int form, int split, const BlockList *list, const int32_t *weights, size_t start, size_t stop,
+                          const BoxBins *box) {
+    int32_t found[MOST_BINNED + 2 * LANES], *bins = box->bins;
+    const size_t first = start / LANES * LANES;
+    const floats lanes = __builtin_convertvector(*(const ints *)COUNTING, floats);
+    for (size_t at = first; at < stop; at += LANES) {
+        const float *points = list->points + at / BLOCK * list->row * BLOCK + at % BLOCK;
+        floats length = box_keys(form, split, list->width, points, box->lower, box->upper);
+        if (form == SQUARES) UNROLLED for (int lane = 0; lane < LANES; lane++) length[lane] = __builtin_sqrtf(length[lane]);
+        floats bin = larger((length - box->origin) * box->scale + 1, -lanes);
+        *(ints *)(found + at - first) = __builtin_convertvector(-larger(-bin, -lanes - (float)box->last), ints);
+    }
+    for (size_t at = start; at < stop; at++) bins[found[at - first]] += weights[at];
+}
+
+static void bin_by_box(const BlockList *list, const int32_t *weights, int64_t start, int64_t stop, const BoxBins *box) {
+    FOR_DIFFERENCES(bin_by_box_as, list, weights, start, stop, box);
 }
 
 static void keys(const BlockList *list, const float *sites, int64_t sites_count, float *out, int64_t stride) {
@@ -196,4 +221,4 @@ static void append(BlockList *list, const int32_t *weights, const float *limits,
     list->count = slot;
 }
 
-const ScreenTiles VARIANT(screen_tiles) = {append, count, count_box, prune_by_box, keys, count_windows};
+const ScreenTiles VARIANT(screen_tiles) = {append, count, count_box, prune_by_box, keys, count_windows, bin_by_box};

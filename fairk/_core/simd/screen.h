@@ -9,7 +9,8 @@
 enum {
     BLOCK = 16, /* points that are stored together */
     TILE = 8,   /* sites that are measured together */
-    WINDOWS = 5 /* of radii, that one pass over a row of keys counts */
+    WINDOWS = 5, /* of radii, that one pass over a row of keys counts */
+    MOST_BINNED = 128
 };
 
 /* An even number of blocks of the filter's points, with a weight and a limit for each of their points. A block holds BLOCK
@@ -24,6 +25,14 @@ typedef struct {
     int32_t *weights;
     float *limits;
 } BlockList;
+
+/* A histogram of the lengths to a box. */
+typedef struct {
+    const float *lower, *upper;
+    float origin, scale;
+    int32_t last;
+    int32_t *bins;
+} BoxBins;
 
 /* Every array indexed by site has room for a multiple of TILE. */
 typedef struct {
@@ -41,6 +50,11 @@ typedef struct {
     void (*keys)(const BlockList *, const float *sites, int64_t count, float *out, int64_t stride);
     /* totals[window] = the weight of the points with key <= caps[window] and limit >= floors[window]. */
     void (*count_windows)(const BlockList *, const float *keys, const float *caps, const float *floors, int32_t *totals);
+    /* For up to MOST_BINNED points at positions [start, stop), whatever blocks the list has: add each weight to bin
+       1 + (length - origin) * scale, rounded down. A length is the key for the box's nearest point, or its root if it is
+       squared. What falls before bin 1 or from `last` on is spread over the BLOCK bins on that side, since additions to
+       one bin would wait for each other. */
+    void (*bin_by_box)(const BlockList *, const int32_t *weights, int64_t start, int64_t stop, const BoxBins *);
 } ScreenTiles;
 
 DECLARE(ScreenTiles, screen_tiles);

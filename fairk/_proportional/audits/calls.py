@@ -5,7 +5,14 @@ from __future__ import annotations
 from fairk._input import checks
 from fairk._input.instance import Instance, read_data
 from fairk._proportional.audits.kernels import core_factor
-from fairk._proportional.audits.reports import Audit, CoreAudit, IndividualAudit, JRAudit, ProportionalAudit
+from fairk._proportional.audits.reports import (
+    Audit,
+    CoreAudit,
+    DiscrepancyAudit,
+    IndividualAudit,
+    JRAudit,
+    ProportionalAudit,
+)
 from fairk._proportional.audits.witnesses import Auditor
 from fairk._running import DEFAULT_RISK, Client, Stages, auditing, progress_bar, read_risk, run_on
 from fairk._types import ArrayLike
@@ -24,7 +31,7 @@ def audit(
     workers: int | Client = 1,
     progress: bool = False,
 ) -> Audit:
-    """Audit any centres: the shortfall, the core, JR, individual fairness and cost.
+    """Audit any centres: the discrepancy, the shortfall, the core, JR, individual fairness and cost.
 
     Coalitions can move only to candidates. Memory is linear in the input. Time is about that of one k-means
     fit in few dimensions. In many it grows towards n·m·d if `risk` is 0 or most candidates nearly tie, and is
@@ -65,7 +72,7 @@ def audit(
     (1, 100.0, False, 100.0)
     """
     risk = read_risk(risk)
-    with progress_bar(progress, "Audit") as report, run_on(workers, stages := Stages(report, 4), risk) as run:
+    with progress_bar(progress, "Audit") as report, run_on(workers, stages := Stages(report, 5), risk) as run:
         auditor = Auditor(read_data(X, metric, candidates, sample_weight), centers, k, labels, run)
         return auditor.everything(stages.finish_one)
 
@@ -113,6 +120,51 @@ def audit_proportional(
     """
     with auditing(workers, progress, "Proportional audit", risk) as run:
         return Auditor(read_data(X, metric, candidates, sample_weight), centers, k, None, run).proportional()
+
+
+def audit_discrepancy(
+    X: ArrayLike | Instance,
+    centers: ArrayLike,
+    k: int,
+    *,
+    metric: str | None = None,
+    candidates: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    risk: float = DEFAULT_RISK,
+    workers: int | Client = 1,
+    progress: bool = False,
+) -> DiscrepancyAudit:
+    """The most centres that any ball lacks: the count that anyone can make with a compass.
+
+    The closed ball of a finite radius round a candidate is due its share of the k centres, rounded down. The
+    discrepancy is the largest due less the centres inside that ball, and at least 0. No value of it can
+    always be met.
+
+    k is at most a million. A precomputed matrix must be square with a zero diagonal, and the ball round
+    candidate j is read from column j. Memory is linear in the input. Time is under that of one k-means fit on
+    a map. In over four dimensions it grows towards n·m·d, unless k is small enough for samples to help.
+
+    Parameters
+    ----------
+    X, centers, k, metric, candidates, sample_weight, risk, workers, progress
+        As for `audit`. A centre given twice counts twice.
+
+    Returns
+    -------
+    DiscrepancyAudit
+
+    Examples
+    --------
+    Six of eight points are due three of four centres, and have one among them.
+
+    >>> import fairk
+    >>> X = [[0], [1], [2], [3], [4], [5], [100], [200]]
+    >>> report = fairk.audit_discrepancy(X, [[2], [100], [150], [200]], 4)
+    >>> report.discrepancy, report.due, report.inside, report.candidate, report.radius
+    (2, 3, 1, 2, 3.0)
+    """
+    with auditing(workers, progress, "Discrepancy audit", risk) as run:
+        return Auditor(read_data(X, metric, candidates, sample_weight), centers, k, None, run).discrepancy()
 
 
 def audit_core(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairk._core.audits import approvals, capture, factors, shortfall
+from fairk._core.audits import approvals, capture, discrepancy, factors, shortfall
 from fairk._core.runtime.control import Run
 from fairk._input.data import Data
 from fairk._proportional.audits import shares
@@ -14,6 +14,7 @@ from fairk._running import ClientRun
 from fairk._types import Array, Floats, Indices
 
 MOST_QUOTAS, MOST_CENTERS = shortfall.K_LIMIT, shortfall.CENTER_LIMIT
+FEW_DIMENSIONS = 4  # up to which `audit` includes the discrepancy, and past which it tries groups' means
 
 
 class Shortfall(NamedTuple):
@@ -24,6 +25,15 @@ class Shortfall(NamedTuple):
     radius: float
     received: int
     members: Indices
+
+
+class Discrepancy(NamedTuple):
+    """A discrepancy over 0, and its witness."""
+
+    discrepancy: int
+    candidate: int
+    radius: float
+    inside: int
 
 
 def _real(k: int) -> float:
@@ -63,6 +73,22 @@ def _shortfall(
         answer = shortfall.shortfall(data.index(run), sites, k, floor, first_only, run)
     found, candidate, radius, received, is_member = answer
     return None if candidate < 0 else Shortfall(found, candidate, radius, received, np.flatnonzero(is_member))
+
+
+def has_cheap_discrepancy(data: Data, k: int) -> bool:
+    """Whether `audit` includes the discrepancy: in up to four dimensions, or for a matrix that allows it."""
+    is_cheap = data.has_point_distances if data.is_matrix else data.layout.width <= FEW_DIMENSIONS
+    return is_cheap and k <= MOST_QUOTAS
+
+
+def largest_discrepancy(data: Data, k: int, centers: Array, run: Run) -> Discrepancy | None:
+    """The discrepancy if it is over 0, for a k of at most MOST_QUOTAS. Needs distances between points."""
+    sites = data.sites(centers)
+    if isinstance(run, ClientRun):
+        found = Discrepancy(*shares.discrepancy(data, sites, k, run))
+    else:
+        found = Discrepancy(*discrepancy.discrepancy(data.index(run), sites, k, run))
+    return None if found.candidate < 0 else found
 
 
 def jr_violation(data: Data, k: int, distances: Floats, run: Run) -> tuple[int, float] | None:
@@ -108,6 +134,10 @@ def core_members(data: Data, distances: Floats, there: Floats, alpha: float) -> 
     """The points that gain at least `alpha` (over 1) at a candidate whose distances are `there`."""
     with np.errstate(all="ignore"):  # 0/0 and inf/inf are NaN, which compares as the gain of 0 would
         return _weighted(data, distances / there >= alpha)
+
+
+def ball_members(data: Data, there: Floats, radius: float) -> Indices:
+    return _weighted(data, there <= radius)
 
 
 def jr_members(data: Data, distances: Floats, there: Floats, radius: float) -> Indices:

@@ -48,13 +48,17 @@ def _size(members: Indices, figures: CoalitionFigures) -> str:
     weight = "" if figures.weight is None else f" that weigh {number(figures.weight)} in all"
     ids = "" if figures.point_ids.are_positions else f": {figures.point_ids.names(members)}"
     share = f"{percent(figures.share)} of the weight"
-    return f"The coalition is {counted(len(members), 'point')}{weight}, {share}{ids}."
+    return f"{counted(len(members), 'point')}{weight}, {share}{ids}"
+
+
+def _how_many_are(count: int | None) -> str:
+    return {0: "none is", 1: "1 is"}.get(count or 0, f"{count:,} are")
 
 
 def _coalition(members: Indices, figures: CoalitionFigures, unit: str) -> str:
     now = "out of reach of any centre" if figures.now == math.inf else _length(figures.now, unit)
     return (
-        f"{_size(members, figures)} "
+        f"The coalition is {_size(members, figures)}. "
         f"Its typical distance is {now} now, and would be {_length(figures.there, unit)} there."
     )
 
@@ -140,12 +144,59 @@ class ProportionalAudit(_Report, _Witnessed):
         head = f"Shortfall {self.shortfall:,} (k = {self.k:,}): "
         if self._figures is None or self.radius is None or self.deserved is None:
             return [head + "proportional. Every group round a candidate has its share of the centres."]
-        near = {0: "none is", 1: "1 is"}.get(self.received or 0, f"{self.received:,} are")
         return [
             head + f"a group that lies within {_length(self.radius, self._unit)} of "
             f"{_site(self._figures)} deserves {counted(self.deserved, 'centre')}, "
-            f"and {near} that near to any of its members.",
-            _size(self.members, self._figures),
+            f"and {_how_many_are(self.received)} that near to any of its members.",
+            f"The coalition is {_size(self.members, self._figures)}.",
+        ]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DiscrepancyAudit(_Report, _Witnessed):
+    """The discrepancy, and the ball that lacks that many centres. It has no truth value.
+
+    If the discrepancy is 0, the witness's fields are None, and `members` is empty.
+
+    Attributes
+    ----------
+    discrepancy : int
+        The most by which the centres inside a closed ball round a candidate are fewer than its due.
+    due, inside : int or None
+        The witness's share of the k centres, rounded down, and the centres that are inside it.
+    candidate : int or None
+        The lowest candidate at which the discrepancy is reached within the radius.
+    radius : float or None
+        The smallest at which it is reached.
+    members : ndarray
+        Every point of positive weight in that ball.
+    candidate_id, member_ids
+        The same by id.
+    k : int
+    risk : float
+        A bound on the chance that this differs from the exact result; 0 if nothing was sampled.
+    """
+
+    discrepancy: int
+    due: int | None
+    inside: int | None
+    candidate: int | None
+    radius: float | None
+    members: Indices
+    _figures: CoalitionFigures | None = None
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("DiscrepancyAudit is neither true nor false: compare its discrepancy with a bound")
+
+    def _lines(self) -> list[str]:
+        head = f"Discrepancy {self.discrepancy:,} (k = {self.k:,}): "
+        if self._figures is None or self.radius is None or self.due is None:
+            return [head + "every ball round a candidate has its share of the centres inside it."]
+        return [
+            head
+            + f"the ball of radius {_length(self.radius, self._unit)} round {_site(self._figures)} is due "
+            f"{counted(self.due, 'centre')}, and {_how_many_are(self.inside)} inside it. No ball lacks more.",
+            f"It holds {_size(self.members, self._figures)}.",
         ]
 
 
@@ -273,12 +324,14 @@ class IndividualAudit(_Report):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit(_Report):
-    """All four audits, and the cost. It has no truth value.
+    """All the audits, and the cost. It has no truth value.
 
     Attributes
     ----------
     proportional : ProportionalAudit or None
         None past k = 1,000, or 1,000 centres.
+    discrepancy : DiscrepancyAudit or None
+        None in over four dimensions, and for a matrix that does not give distances between points.
     core : CoreAudit
     jr : JRAudit
     individual : IndividualAudit or None
@@ -290,6 +343,7 @@ class Audit(_Report):
     """
 
     proportional: ProportionalAudit | None
+    discrepancy: DiscrepancyAudit | None
     core: CoreAudit
     jr: JRAudit
     individual: IndividualAudit | None
@@ -313,4 +367,5 @@ class Audit(_Report):
         if self.proportional is not None:
             proportional = self.proportional._lines()
         service = service_lines(self._service, self._unit, self._center_ids)
-        return [*proportional, *self.core._lines(), *self.jr._lines(), *individual, *service]
+        discrepancy = [] if self.discrepancy is None else self.discrepancy._lines()
+        return [*discrepancy, *proportional, *self.core._lines(), *self.jr._lines(), *individual, *service]

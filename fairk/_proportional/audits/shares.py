@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from fairk._core.audits import capture, factors
+from fairk._core.audits import discrepancy as balls
 from fairk._core.audits import shortfall as flows
 from fairk._core.counting.index import Indexed
 from fairk._core.geometry.distances import Geometry
@@ -56,6 +57,11 @@ def jr_violation(data: Data, k: float, distances: Floats, run: ClientRun) -> Ans
 def shortfall(data: Data, sites: Array, k: int, floor: int, first_only: bool, run: ClientRun) -> Answer:
     answers = _search(data, run, Share.shortfall, sites, k, floor, first_only)
     return min(answers, key=lambda answer: (0 if first_only else -answer[0], answer[2], answer[1]))
+
+
+def discrepancy(data: Data, sites: Array, k: int, run: ClientRun) -> Answer:
+    answers = _search(data, run, Share.discrepancy, sites, k)
+    return min(answers, key=lambda answer: (-answer[0], answer[2], answer[1]))
 
 
 def _search(
@@ -211,6 +217,11 @@ class Share:
             chosen, index = self.chosen, self._index(run)
         found, candidate, *witness = flows.shortfall(index, sites, k, floor, first_only, run)
         return found, _among_all(candidate, chosen), *witness
+
+    def discrepancy(self, sites: Array, k: int, run: Run) -> Answer:
+        """The kernel reads a matrix's centres from their rows, all of which every share has."""
+        found, candidate, *witness = balls.discrepancy(self._index(run), sites, k, run)
+        return found, _among_all(candidate, self.chosen), *witness
 
     def _index(self, run: Run) -> Indexed:
         if self._indexed is None:

@@ -19,6 +19,7 @@ from fairk._proportional.audits.reports import (
     Audit,
     CoalitionFigures,
     CoreAudit,
+    DiscrepancyAudit,
     IndividualAudit,
     JRAudit,
     ProportionalAudit,
@@ -77,6 +78,29 @@ class Auditor:
             **self._context(passed=False),
         )
 
+    def discrepancy(self) -> DiscrepancyAudit:
+        self._check_point_distances("the discrepancy needs distances between candidates")
+        if self.k > kernels.MOST_QUOTAS:
+            raise ValueError(f"the discrepancy is limited to k = {kernels.MOST_QUOTAS:,}, not k = {self.k:,}")
+        found = kernels.largest_discrepancy(self.data, self.k, self.centers.values, self.run)
+        if found is None:
+            nobody = np.empty(0, np.int64)
+            return DiscrepancyAudit(0, None, None, None, None, nobody, **self._context(passed=False))
+        lacking, candidate, radius, inside = found
+        there = kernels.distances_to(self.data, candidate, self.run)
+        members = kernels.ball_members(self.data, there, radius)
+        figures = self._figures(candidate, there, members)
+        return DiscrepancyAudit(
+            lacking,
+            inside + lacking,
+            inside,
+            candidate,
+            radius,
+            members,
+            figures,
+            **self._context(passed=False),
+        )
+
     def core(self) -> CoreAudit:
         alpha, candidate = kernels.core_factor(self.data, self.k, self.distances, self.run)
         if candidate is None:
@@ -97,19 +121,17 @@ class Auditor:
         return JRAudit(False, candidate, radius, members, figures, **self._context(passed=False))
 
     def individual(self) -> IndividualAudit:
-        if not self.data.has_point_distances:
-            raise ValueError(
-                "the individual factor needs distances between points, so a precomputed X must be square "
-                f"with a zero diagonal; this one, of shape {self.data.points.shape}, is not"
-            )
+        self._check_point_distances("the individual factor needs distances between points")
         alpha, point, radius = kernels.individual_factor(self.data, self.k, self.distances, self.run)
         distance = float(self.distances[point])
         point_id = self.data.point_ids.at(point)
         return IndividualAudit(alpha, point, radius, distance, point_id, **self._context(passed=False))
 
     def everything(self, advance: Callable[[], None]) -> Audit:
-        """All four audits. `advance` is called between one and the next."""
+        """All the audits. `advance` is called between one and the next."""
         proportional = self.proportional() if max(self.k, len(self.centers.values)) <= MOST_IN_AUDIT else None
+        advance()
+        discrepancy = self.discrepancy() if kernels.has_cheap_discrepancy(self.data, self.k) else None
         advance()
         core = self.core()
         advance()
@@ -122,7 +144,14 @@ class Auditor:
         has_ids = data.is_matrix or centers.ids is not None or not data.candidate_ids.are_positions
         ids = ids_of(data, indices_of(data, centers), centers.ids) if has_ids else None
         context = self._context(passed=core.alpha == 1 or jr.satisfied)
-        return Audit(proportional, core, jr, individual, cost, service, ids, **context)
+        return Audit(proportional, discrepancy, core, jr, individual, cost, service, ids, **context)
+
+    def _check_point_distances(self, need: str) -> None:
+        if not self.data.has_point_distances:
+            raise ValueError(
+                f"{need}, so a precomputed X must be square with a zero diagonal; "
+                f"this one, of shape {self.data.points.shape}, is not"
+            )
 
     def _context(self, *, passed: bool) -> dict[str, Any]:
         """The fields that every report has, for that of the search which has just ended."""
