@@ -104,7 +104,8 @@ def balanced_assign(
     run, k = Run(thread_count(workers)), len(given.values)
     has_candidates = data.is_matrix or data.given_candidates is not None
     closed = data.candidate_ids if has_candidates and not data.candidate_ids.are_positions else None
-    terms = request.terms(Holders(_ids_of_given(data, given, has_candidates), "centre", k, closed=closed))
+    ids = _ids_of_given(data, given, has_candidates)
+    terms = request.terms(Holders(ids, "centre", k, series_by_id=data.layout.from_pairs, closed=closed))
     refusals = AssignRefusals(request, terms, given.values, run)
     assigner, rule = request.assigner(terms, run, refusals.advice), terms.rule()
     opened = np.empty(0, np.int64) if has_candidates else None

@@ -126,3 +126,8 @@ def test_a_float32_frame_gives_float32(library):
     frame = library.DataFrame(dict(zip("ab", X.T.astype(np.float32), strict=True)))
     model = FairKMeans(3).fit(frame)
     assert model.cluster_centers_.dtype == model.transform(frame).dtype == np.float32
+
+
+def test_a_random_state_means_what_it_does_in_scikit_learn():
+    first, second = (FairKMeans(20, random_state=np.random.RandomState(3)).fit(X) for _ in range(2))
+    assert first.inertia_ == second.inertia_ != FairKMeans(20).fit(X).inertia_

@@ -177,3 +177,45 @@ def test_maps_on_shared_axes(sharing, zoom):
     ax.figure.canvas.draw()
     across, up = np.diff(ax.transData.transform([[0, 0], [1, 1]]), axis=0)[0]
     assert across == pytest.approx(up, 0.02)
+
+
+def test_a_matrix_may_be_drawn_in_any_projection():
+    def mercator(frame):
+        return gpd.GeoSeries(gpd.points_from_xy(frame.lon, frame.lat), frame.index, crs=4326).to_crs(3857)
+
+    ax = plot.clustering(
+        TOWN, fairk.cluster(TOWN, 2), coordinates=mercator(HOMES), candidates=mercator(SITES)
+    )
+    assert ax.get_xlabel() == "x (m)"
+
+
+def test_a_map_with_no_centre():
+    title = plot.clustering(HOMES, fairk.assign(HOMES, [], 1), False).get_title()
+    assert title == "0 centres\n100% of the weight reaches no centre"
+
+
+def test_a_wide_map_has_its_close_up_beneath_it():
+    X = np.vstack([np.random.default_rng(0).normal(size=(40, 2)), [[400, 50]]])
+    ax = plot.clustering(X, fairk.cluster(X, 5), False)
+    assert all(other.get_position().y1 < ax.get_position().y0 for other in ax.figure.axes[1:])
+
+
+def test_maps_refuse_what_does_not_belong_together():
+    result, plain = fairk.assign(TOWN, ["ford"]), fairk.assign(HOMES, ["z"])
+    places = {"coordinates": HOMES, "candidates": SITES}
+    unweighted = fairk.Instance.from_pairs(*zip(*PAIRS, strict=True))
+    for message, X, clustering, keywords in [
+        ("drawn at its own", HOMES, plain, {"coordinates": HOMES}),
+        ("is for 5 points, but X has 3", HOMES[:3], plain, {}),
+        ("several names", HOMES, plain, {"names": pd.Series(["a", "b"], ["z", "z"])}),
+        ("here X means coordinates", TOWN, result, places | {"coordinates": HOMES * np.nan}),
+        ("of other data", TOWN, result, places | {"audit": fairk.audit_jr(HOMES, ["z"], 3)}),
+        (
+            "has no ids",
+            unweighted,
+            fairk.assign(unweighted, ["ford"]),
+            {"coordinates": pl.from_pandas(HOMES)},
+        ),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            plot.clustering(X, clustering, **keywords)

@@ -197,3 +197,20 @@ def test_balance_adds_loads_to_the_make_up(ax):
     assert shares == [0.5] * 4
     assert large == pytest.approx(3 * small)
     assert ax.get_title() == "Make-up and loads: every bound is met"
+
+
+def test_balance_refuses_what_it_cannot_draw():
+    with pytest.raises(ValueError, match=r"attribute must be one of \[0\]"):
+        plot.balance(fairk.audit_balance([0, 1], ["a", "b"]), "sex")
+    with pytest.raises(ValueError, match="21 groups are too many"):
+        plot.balance(fairk.audit_balance([0] * 21, np.arange(21)))
+
+
+def test_the_individual_histogram_samples_and_says_what_is_off_the_scale():
+    ax = plot.individual(np.repeat([[0], [1]], 1500, axis=0), [[0]], 2)
+    assert ax.get_ylabel().endswith("in a sample") and "is off the scale" in ax.get_title()
+    assert sum(bar.get_height() for bar in ax.patches) == pytest.approx(0.5, abs=0.05)
+
+
+def test_the_plots_are_listed():
+    assert set(plot.__all__) <= set(dir(plot))

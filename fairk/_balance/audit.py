@@ -129,7 +129,9 @@ def audit_balance(
     tally = found.tally_of(rows, len(clusters))
     is_cluster = holds_empty | (np.bincount(rows[rows >= 0], minlength=len(clusters)) > 0)
     ids = Ids(len(clusters), None if isinstance(clusters, range) else tuple(clusters))
-    holders = Holders(ids, "label", int(is_cluster.sum()), is_ordered=ids.values.dtype != object)
+    holders = Holders(
+        ids, "label", int(is_cluster.sum()), is_ordered=ids.values.dtype != object, series_by_id=True
+    )
     listed = listed or even_loads(found, holders.k)
     rule = rule_of(listed, found, holders)
     (lower, upper), held = rule.limits(tally), np.column_stack([tally, found.loads(tally)])

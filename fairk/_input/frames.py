@@ -38,6 +38,8 @@ def column_types(value: Any) -> list[Any]:
 
 def first_time_column(value: Any) -> tuple[Any, Any] | None:
     """The name and type of a frame's first column of dates or durations, which NumPy may read as ticks."""
+    if is_pandas(value):  # which keeps them as objects
+        return None
     if is_table(value):
         names, types = column_names(value), column_types(value)
     elif hasattr(type(value), "struct") and (names := field_names(value)):

@@ -68,8 +68,7 @@ def draw_map(
     _set_aspect(page.map, scene, "datalim")
     if corners is not None:
         _enlarge(page, scene, corners)
-    if marks:
-        _add_legend(page, marks, scale)
+    _add_legend(page, marks, scale)
     if any(names):
         if ax is None:
             plt.gcf().draw_without_rendering()  # settles the layout, on which the names' places depend

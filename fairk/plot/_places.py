@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fairk._input import frames
+from fairk._input import frames, geoframes
 from fairk._input.data import Data
 from fairk._input.ids import Ids
 from fairk._input.instance import read_data
@@ -36,6 +36,8 @@ def read_places(matrix: Data, coordinates: Any, candidates: Any, metric: str | N
         candidates = _rows(coordinates, "coordinates", matrix.candidate_ids, "candidate", True)
     if metric is None and names_latitude(points, "coordinates"):
         metric = "great_circle"
+    elif metric is None and getattr(geoframes.crs_of(points), "is_projected", False):
+        metric = "euclidean"  # nothing is measured here, so any projection will do
     try:
         return read_data(points, metric, candidates)
     except (TypeError, ValueError) as error:

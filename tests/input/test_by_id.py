@@ -37,6 +37,8 @@ def test_a_mapping_or_series_goes_by_id(form, ids):
     table = fairk.balanced_cluster(town(ids), 2, bounds=Load(upper=form(seats))).table()
     assert dict(zip(table["id"], table["weight"], strict=True)) == seats
     assert for_each_candidate(town(ids)._data, form(seats), "costs") == [2, 1]
+    assigned = fairk.balanced_assign(town(ids), town(ids).locate(ids[::-1]), bounds=Load(upper=form(seats)))
+    assert assigned.table()["weight"].tolist() == [2, 1]
 
 
 def test_sorted_labels_take_their_loads_by_id():
@@ -55,12 +57,14 @@ def test_sorted_labels_take_their_loads_by_id():
         ({"mill": 1, "key": 2}, "'key', which is no candidate's id"),
         ([1, 2, 3], "has 3 values, and must have one for each candidate"),
         (pd.Series({"quay": 1, "mill": 2}), r"pass costs\.to_dict\(\)"),
+        (np.ones((2, 1)), "one value per candidate, but has shape"),
         ("ab", "must be a column"),
     ],
 )
 def test_where_the_user_chose_the_order(costs, message):
     data = fairk.Instance(pd.DataFrame({"mill": [1], "quay": [2]}), metric="precomputed")._data
     assert for_each_candidate(data, pl.Series(["x", "y"]), "costs") == ["x", "y"]
+    assert for_each_candidate(data, pd.Series({"mill": 5, "quay": 6}), "costs") == [5, 6]
     with pytest.raises((TypeError, ValueError), match=message):
         for_each_candidate(data, costs, "costs")
 
@@ -68,3 +72,11 @@ def test_where_the_user_chose_the_order(costs, message):
 def test_a_repeated_id_is_refused():
     with pytest.raises(ValueError, match="'Site_2' more than once"):
         for_each_candidate(town(SITES.id)._data, pd.Series([1, 2, 3], [*SITES.id, "Site_2"]), "costs")
+
+
+def test_loads_of_the_wrong_shape_or_order():
+    assert Load(upper=np.array(3)) == Load(upper=3)
+    with pytest.raises(ValueError, match=r"shape \(2, 2\)"):
+        Load(upper=np.ones((2, 2)))
+    with pytest.raises(ValueError, match="lower, 2, is over upper, 1, for candidate 'Site_2'"):
+        fairk.balanced_cluster(town(SITES.id), 2, bounds=Load({"Site_2": 2}, {"Site_2": 1}))

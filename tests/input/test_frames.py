@@ -1,6 +1,7 @@
 """Frames, Arrow data and columns of vectors give what a clean array gives, or a refusal."""
 
 import datetime
+import io
 
 import dask.dataframe as dd
 import numpy as np
@@ -308,3 +309,19 @@ def test_the_word_that_made_a_column_text_is_named(column):
     ):
         with pytest.raises(TypeError, match=r"text in row 2: '1,200'.*thousands"):
             call()
+
+
+@pytest.mark.parametrize("rows", ['950,950,1\n300,300,2\n"1,200",5,3\n950,7,4', '9,950,1\n3,"1,200",2'])
+def test_a_stray_word_makes_no_long_table(rows):
+    with pytest.raises(TypeError, match=r"text in row .: '1,200'"):
+        fairk.Instance(pd.read_csv(io.StringIO(f"a,b,c\n{rows}")), metric="precomputed")
+
+
+def test_groups_with_two_columns_of_one_name():
+    with pytest.raises(ValueError, match="two columns of the same name"):
+        fairk.audit_balance([0, 1], pd.DataFrame([["a", "b"], ["b", "a"]], columns=["sex", "sex"]))
+
+
+def test_estimators_take_a_mapping_of_groups_by_position():
+    labels = BalancedKMeans(2).fit_predict(FRAME, sensitive_features={"sex": COLUMN[list("dcba")]})
+    assert fairk.audit_balance(labels, [0, 1, 0, 1]).balance == 1

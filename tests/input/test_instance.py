@@ -75,6 +75,8 @@ def test_every_form_gives_the_clean_result(form, metric):
         ({"X": X[:0]}, "X has no rows"),
         ({"X": X[:, :0]}, "X has no columns"),
         ({"X": X[None]}, "X must be 2-d"),
+        ({"X": list(np.ma.masked_invalid(altered(np.nan)))}, "X has a masked value in row 7"),
+        ({"X": np.vstack([X * 1e-300, [1e99, 0]])}, "no scale suits both"),
         ({"X": None}, "X must be an array"),
         ({"X": [[1, 2], [3]]}, "different lengths, first at row 1"),
         ({"candidates": X[:, :1]}, "candidates has 1 columns, but X has 2"),
@@ -88,6 +90,10 @@ def test_every_form_gives_the_clean_result(form, metric):
         ({"sample_weight": altered(np.nan)[:, 1]}, "sample_weight is NaN in row 7"),
         ({"sample_weight": 0 * X[:, 0]}, "all zero"),
         ({"metric": "cosine"}, "angular"),
+        ({"metric": cdist}, "metric must be one of"),
+        ({"risk": "none"}, "risk must be a number"),
+        ({"X": X[:, :1], "centers": [0.5, 7]}, r"np\.reshape\(centers, \(-1, 1\)\)"),
+        ({"X": pd.DataFrame(X, range(100, 190)), "centers": [105]}, r"X\.loc\[centers\]"),
         ({"metric": "hamming"}, "metric must be one of"),
         ({"metric": "angular", "X": X * (np.arange(90) != 7)[:, None]}, "X is all zero in row 7"),
         ({"metric": "great_circle", "X": altered(120)[:, ::-1]}, "latitude 120 in row 7.*swapped"),
@@ -160,3 +166,36 @@ def test_a_centre_moves_onto_a_point_only_within_rounding_and_if_it_is_no_candid
 
 def test_the_package_states_its_version():
     assert re.match(r"\d+\.\d+\.\d+", fairk.__version__)
+
+
+def test_what_an_instance_shows():
+    instance = fairk.Instance(X, candidates=X[:3], metric="l1")
+    assert repr(instance) == "Instance(90 points, 3 candidates, metric='manhattan')"
+    assert np.array_equal(instance.candidates, X[:3])
+    with pytest.raises(ValueError, match="list of ids, but has shape"):
+        instance.locate(np.ones((2, 2)))
+
+
+def test_predict_takes_an_instance_of_the_same_metric():
+    instance = fairk.Instance(X)
+    result = fairk.greedy_capture(instance, 4)
+    assert np.array_equal(result.predict(instance), result.labels)
+    with pytest.raises(ValueError, match="X has metric 'manhattan'"):
+        result.predict(fairk.Instance(X, metric="l1"))
+
+
+def test_a_bad_flag_or_seed_is_named():
+    with pytest.raises(TypeError, match="as_given must be True or False"):
+        fairk.Instance(X, as_given="yes")
+    with pytest.raises(ValueError, match="rng must be a seed"):
+        fairk.cluster(X, 2, rng=-1)
+
+
+def test_the_calls_for_plain_points_take_only_such_an_instance():
+    assert fairk.sigma(fairk.Instance(X)) == fairk.sigma(X)
+    assert fairk.find_k(fairk.Instance(X)).k == fairk.find_k(X).k
+    for call in (fairk.sigma, fairk.find_k):
+        with pytest.raises(ValueError, match="unweighted"):
+            call(fairk.Instance(X, sample_weight=X[:, 0]))
+        with pytest.raises(ValueError, match="'manhattan'"):
+            call(fairk.Instance(X, metric="l1"))

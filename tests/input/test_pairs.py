@@ -99,6 +99,8 @@ def test_candidates_that_are_the_points_take_their_order():
     [
         ({"origins": ["a", "a"], "destinations": ["x", "x"]}, "from 'a' to 'x' is repeated, in rows 0 and 1"),
         ({"distances": [1, -1]}, "negative in row 1, from 'b' to 'y'"),
+        ({"distances": np.ones((2, 2))}, "must be one column"),
+        ({"sample_weight": {"a": 1, "b": 1, None: 1}}, "whose id is missing"),
         ({"distances": [1]}, "2, 2 and 1 rows"),
         ({"distances": ["1", "2"]}, "distances has text"),
         ({"distances": pd.to_timedelta([1, 2], "min")}, "time spans"),
@@ -153,6 +155,7 @@ LONG = {
     "named distance": pd.DataFrame(GRID[:7], columns=["tract", "site", "drive_minutes"]),
     "text": pd.DataFrame(TEXT),
     "stacked": pd.DataFrame(TEXT).set_index(["a", "b"]).c,
+    "text origins": pd.DataFrame(TEXT | {"b": [7, 8, 7, 8, 8]}),
     "polars": pl.DataFrame(TEXT),
     "arrow": pa.table(TEXT),
     "rows": list(zip(*TEXT.values(), strict=True)),
@@ -174,7 +177,7 @@ def test_matrices_of_three_columns_are_not_taken_for_long_tables():
     lattice = np.indices((12, 12)).reshape(2, -1).T
     to_corners = np.abs(lattice[:, None] - [[0, 0], [11, 0], [5, 5]]).sum(axis=2)
     minutes = np.random.default_rng(0).integers(0, 60, (300, 3))
-    for matrix in (to_corners, minutes, minutes[:9]):
+    for matrix in (to_corners, minutes, minutes[:9], np.c_[np.ones(9), np.arange(9), np.arange(9)]):
         assert Instance(matrix, metric="precomputed").n_points == len(matrix)
 
 
@@ -211,3 +214,10 @@ def test_the_cure_for_a_long_table_names_its_distances(X):
         Instance(X, metric="precomputed")
     cure = re.search(r"pass (fairk.*), with any", str(refusal.value))[1]
     assert eval(cure).points.tolist() == [[5], [6]]
+
+
+def test_a_masked_distance_is_unreachable():
+    assert dense(Instance.from_pairs(["a", "b"], ["x", "x"], np.ma.masked_less([-1, 2], 0))).tolist() == [
+        [INF],
+        [2],
+    ]

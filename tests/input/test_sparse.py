@@ -109,6 +109,8 @@ def test_other_refusals():
     assert "2-d" in refusal(sparse.coo_array([1.0, 2]))
     assert "no rows" in refusal(sparse.csr_array((0, 2)))
     assert "no columns" in refusal(sparse.csr_array((2, 0)))
+    assert "at most" in refusal(sparse.coo_array((2, 2**31)))
+    assert "not SciPy's" in refusal(type("Foreign", (), {"todense": None})())
     broken = stored(MATRIX).tocsr()
     broken.indices[-1] = 99
     assert "not a valid" in refusal(broken)
@@ -160,3 +162,8 @@ def test_three_sparse_columns_are_no_long_table(estimator):
     three = MATRIX[:, :3]
     model, dense = (estimator(2, metric="precomputed").fit(form) for form in (stored(three), three))
     assert np.array_equal(model.labels_, dense.labels_)
+
+
+def test_more_entries_than_int32_counts(monkeypatch):
+    monkeypatch.setattr("fairk._input.sparse.MOST_LINES", 6)
+    assert np.array_equal(read(stored(MATRIX)), MATRIX)

@@ -26,6 +26,7 @@ class Holders(NamedTuple):
     noun: str
     k: int  # the number of clusters
     is_ordered: bool = True  # whether the user gave them in this order, so that positions mean something
+    series_by_id: bool = False  # whether a Series that is indexed by their ids goes by them even so
     closed: Ids | None = None  # candidates that a mapping may name though they are none of these
 
 
@@ -135,7 +136,7 @@ def _for_each(value: ByCenter, name: str, default: float, holders: Holders) -> F
     if not isinstance(value, _Column | Mapping):
         return np.array([default if value is None else value], float)
     ids, noun, is_ordered = holders.ids, holders.noun, holders.is_ordered
-    if noun == "label" and isinstance(value, _Column) and value.labels is not None and not value.is_numbered:
+    if holders.series_by_id and isinstance(value, _Column) and value.labels and not value.is_numbered:
         is_ordered &= not ((ids.find(value.labels) >= 0).all() or by_id.names_each(value.labels, ids))
     is_by_cluster = noun == "candidate" and len(value) == holders.k
     hint = ". For a size for each cluster, pass their centres to balanced_assign" if is_by_cluster else ""

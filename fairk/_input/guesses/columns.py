@@ -16,15 +16,17 @@ MADE_NAME = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__|__null_dask_i
 # These could be real names, so they count only on a column of distinct whole numbers.
 RESET_NAME = re.compile(r"index|level_\d+|row_nr")
 ID_NAME = re.compile(r"(.*[_. ])?id|geoid|from|origin", re.I)  # in a matrix
+ANY_NAME = re.compile("|".join(each.pattern for each in (MADE_NAME, RESET_NAME, ID_NAME)), re.I)
 
 
 def refuse_index_column(table: Any, name: str, *, is_matrix: bool = False, noun: str = "feature") -> None:
     """Refuse a frame with its index among its columns, where it would be read as a candidate or a `noun`."""
     names = frames.column_names(table) or ()
     recorded = frames.index_columns(table)
-    for column in names:
-        if not isinstance(column, str) or (len(names) == 1 and not column):  # polars' name for a lone Series
-            continue
+    texts = (
+        [column for column in names if isinstance(column, str)] if names != ("",) else []
+    )  # a polars Series
+    for column in [*texts[:1], *filter(ANY_NAME.fullmatch, texts), *filter(texts.__contains__, recorded)]:
         is_index = column in recorded or MADE_NAME.fullmatch(column)
         may_be = RESET_NAME.fullmatch(column) or (is_matrix and ID_NAME.fullmatch(column))
         if (

@@ -64,10 +64,14 @@ def _starts_with_pairs(X: Any, names: tuple[Any, ...]) -> bool:
     )
     if head.ndim != 2 or not len(head):
         return False
-    if isinstance(head[0, 1], str):  # not a matrix that one stray word has made text
-        return number_spelled(head[0, 1]) is None or len({*head[:, 0]}) < len(head) > len({*head[:, 1]})
-    if isinstance(head[0, 0], str):  # one column of ids may start a wide table
-        return len(set(map(str, head[:, 0]))) < len(head)
+    if isinstance(head[0, 0], str) or isinstance(head[0, 1], str):
+        are_words = [{number_spelled(cell) is None for cell in column} for column in head.T]
+        if {
+            True,
+            False,
+        } in are_words:  # a stray word has made a column of numbers text, and is refused as such
+            return False
+        return isinstance(head[0, 1], str) or len(set(map(str, head[:, 0]))) < len(head)  # else a wide table
     codes = None if _distinct_pairs(head) is None else _distinct_pairs(X)
     if codes is None:
         return False

@@ -11,7 +11,6 @@ from fairk._input.ids import Ids, number_spelled, type_clash
 from fairk._types import Indices
 
 TELLING_PAIRS = 2  # a table that would by chance list so many places with themselves seldom lists none
-BLOCK_PAIRS = 2**14  # searched at a time, since most tables list some pair both ways in their first rows
 
 
 def refuse_padded_ids(**given: Any) -> None:
@@ -66,29 +65,23 @@ def refuse_one_direction(origins: Ids, rows: Indices, destinations: Ids, columns
     ends = as_origin[columns]
     apart = rows != ends
     inner = apart & (ends >= 0)
+    first = inner.argmax()
+    start, stop = rows[first], ends[first]
+    if not inner[first] or ((rows == stop) & (ends == start)).any():  # which settles most tables
+        return
     starts, stops = rows[inner], ends[inner]
-    if not len(starts) or _lists_both_ways(starts, stops, origins.count):
+    if np.isin(stops * origins.count + starts, starts * origins.count + stops).any():
         return
     places = origins.count + destinations.count - len(shared)
     is_chain = np.isin(stops, rows[apart]).any()  # some place is the end of one pair and the start of another
     is_triangle = np.count_nonzero(apart) == places * (places - 1) // 2
     is_likely = is_triangle or 2 * len(shared) >= places or _are_names(destinations, shared)
     if len(shared) == places or (is_chain and is_likely):
-        start, stop = origins.name(starts[0]), origins.name(stops[0])
         raise ValueError(
-            f"the table lists each pair in one direction only: from {start} to {stop}, for one, but not "
-            "back. If a distance holds both ways, pass symmetric=True; if there is no way back, or the "
-            "origins and destinations are different places, pass as_given=True"
+            f"the table lists each pair in one direction only: from {origins.name(start)} to "
+            f"{origins.name(stop)}, for one, but not back. If a distance holds both ways, pass "
+            "symmetric=True; if there is no way back, or the sides are different places, pass as_given=True"
         )
-
-
-def _lists_both_ways(starts: Indices, stops: Indices, count: int) -> bool:
-    keys = np.sort(starts * count + stops)
-    for first in range(0, len(keys), BLOCK_PAIRS):
-        back = stops[first : first + BLOCK_PAIRS] * count + starts[first : first + BLOCK_PAIRS]
-        if (keys.take(keys.searchsorted(back), mode="clip") == back).any():
-            return True
-    return False
 
 
 def unlisted_own_pairs(
