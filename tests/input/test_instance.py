@@ -199,3 +199,9 @@ def test_the_calls_for_plain_points_take_only_such_an_instance():
             call(fairk.Instance(X, sample_weight=X[:, 0]))
         with pytest.raises(ValueError, match="'manhattan'"):
             call(fairk.Instance(X, metric="l1"))
+
+
+def test_reweighted_data_shares_its_points():
+    data = fairk.Instance(X)._data
+    other = data.reweighted(X[:, 0].copy())
+    assert np.shares_memory(other.points, data.points) and np.array_equal(other.weights, X[:, 0])

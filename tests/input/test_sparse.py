@@ -11,6 +11,7 @@ from scipy import sparse
 
 import fairk
 from fairk._core.runtime.control import Run
+from fairk._input.matrices import finite_rows
 from fairk.estimators import FairKMedoids, GreedyCapture
 
 INF = np.inf
@@ -167,3 +168,9 @@ def test_three_sparse_columns_are_no_long_table(estimator):
 def test_more_entries_than_int32_counts(monkeypatch):
     monkeypatch.setattr("fairk._input.sparse.MOST_LINES", 6)
     assert np.array_equal(read(stored(MATRIX)), MATRIX)
+
+
+def test_rows_and_columns_are_taken_with_their_zeros():
+    assert np.array_equal(read(finite_rows(MATRIX, np.array([4, 0])).to_scipy()), MATRIX[[4, 0]])
+    matrix = fairk.Instance(stored(MATRIX), metric="precomputed")._data.sparse
+    assert np.array_equal(read(matrix[:, np.array([2, 0])].to_scipy()), MATRIX[:, [2, 0]])
