@@ -42,6 +42,11 @@ class MillionPoints(Ratios):
         centers = kmeans(self.X, 10).cluster_centers_
         return ratio(lambda: fairk.audit_proportional(self.X, centers, 10), lambda: kmeans(self.X, 10))
 
+    def track_audit_discrepancy(self) -> float:
+        """Target: 2."""
+        centers = kmeans(self.X, 10).cluster_centers_
+        return ratio(lambda: fairk.audit_discrepancy(self.X, centers, 10), lambda: kmeans(self.X, 10))
+
     def track_expanding_approvals(self) -> float:
         return ratio(lambda: fairk.expanding_approvals(self.X, 10), lambda: kmeans(self.X, 10))
 

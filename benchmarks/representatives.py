@@ -8,7 +8,7 @@ from sklearn.cluster import KMeans
 import fairk
 
 from . import datasets
-from .measure import QUICK, rows
+from .measure import QUICK, kmeans, rows
 
 METHODS = ["random", "kmeans", "default", "shortfall_0", "expanding_approvals"]
 SEEDS = 5
@@ -126,3 +126,39 @@ class FormLetter(Picks):
 
     def track_shortfall(self, method: str) -> int:
         return self.shortfall()
+
+
+class TopicLeftOut:
+    """On how many of ten text sets an audit passes KMeans' centres that were fitted without one large topic.
+
+    Target: `audit` finds nothing on at most 2, without the largest. The second largest was not tuned on.
+    """
+
+    params: ClassVar = [["largest", "second"]]
+    param_names: ClassVar = ["topic"]
+    timeout = 1800
+
+    def setup(self, topic: str) -> None:
+        self.reports: list[Any] = []
+        for path in sorted(datasets.data_path("how-many-text").glob("*_raw.npz"))[: 1 if QUICK else None]:
+            with np.load(path) as file:
+                X, labels = file["X"].astype(np.float64), file["labels"]
+            topics, sizes = np.unique(labels, return_counts=True)
+            left_out, k = topics[np.argsort(-sizes, kind="stable")[int(topic == "second")]], 2 * len(topics)
+            self.reports.append(fairk.audit(X, kmeans(X[labels != left_out], k).cluster_centers_, k))
+
+    def track_jr_holds_at_the_rows(self, topic: str) -> int:
+        return sum(report.jr.satisfied for report in self.reports)
+
+    def track_jr_holds_at_the_means_too(self, topic: str) -> int:
+        return sum(bool(report.jr and report.anywhere.jr) for report in self.reports)
+
+    def track_nothing_found_at_the_rows(self, topic: str) -> int:
+        return sum(map(finds_nothing, self.reports))
+
+    def track_nothing_found(self, topic: str) -> int:
+        return sum(finds_nothing(report) and finds_nothing(report.anywhere) for report in self.reports)
+
+
+def finds_nothing(report: Any) -> bool:
+    return bool(report.proportional and report.jr and report.core.alpha == 1)

@@ -33,6 +33,7 @@ _HOMES = {
     "_proportional.expanding_approvals": ("expanding_approvals",),
     "_proportional.greedy_capture": ("greedy_capture",),
     "_proportional.audits.reports": (
+        "AnywhereAudit",
         "Audit",
         "CoreAudit",
         "DiscrepancyAudit",
@@ -71,6 +72,7 @@ if TYPE_CHECKING:
         in_core,
     )
     from fairk._proportional.audits.reports import (
+        AnywhereAudit,
         Audit,
         CoreAudit,
         DiscrepancyAudit,
@@ -111,6 +113,7 @@ else:
 
 __all__ = [
     "NLSC",
+    "AnywhereAudit",
     "Audit",
     "Balance",
     "BalanceAudit",

@@ -13,7 +13,7 @@ cdef enum:
     BAD_WEIGHTS = 4  # NaN, inf, negative or all zero
     BAD_CENTERS = 5  # as BAD_POINTS, or an index that is no candidate
     BAD_DISTANCES = 6  # NaN or negative
-    NO_POINT_DISTANCES = 7  # the individual factor of a matrix that is not square with a zero diagonal
+    NO_POINT_DISTANCES = 7  # the discrepancy or individual factor of a matrix that is not square with a zero diagonal
 
 cdef enum:
     EUCLIDEAN = 0
@@ -30,6 +30,13 @@ cdef struct ProportionalAudit:  # with a shortfall of 0 there is no witness, and
     long long deserved  # the coalition's share of the k centres, rounded down
     long long received  # the centres within the radius of some member
     long long candidate  # every member is within the radius of it
+    double radius
+
+cdef struct DiscrepancyAudit:  # with a discrepancy of 0 there is no witness, and the fields are 0, 0, 0, -1 and inf
+    long long discrepancy
+    long long due  # the ball's share of the k centres, rounded down
+    long long inside  # the centres in the ball
+    long long candidate  # at the middle of the ball
     double radius
 
 # n x d points, m x d candidates (NULL for the points) and n weights (NULL for ones). All are copied.
@@ -59,6 +66,15 @@ cdef int audit_proportional(Instance instance, const double* centers, long long 
 # The same, for centres that are given as candidate indices.
 cdef int audit_proportional_candidates(Instance instance, const long long* centers, long long count, long long k,
                                        int workers, ProportionalAudit* out, unsigned char* members) noexcept nogil
+
+# The discrepancy of centres that are given as for `nearest`, with its witness. It takes a k of up to a million.
+# `members` is NULL, or n flags that are set for the ball's points of positive weight.
+cdef int audit_discrepancy(Instance instance, const double* centers, long long count, long long k, int workers,
+                           DiscrepancyAudit* out, unsigned char* members) noexcept nogil
+
+# The same, for centres that are given as candidate indices.
+cdef int audit_discrepancy_candidates(Instance instance, const long long* centers, long long count, long long k,
+                                      int workers, DiscrepancyAudit* out, unsigned char* members) noexcept nogil
 
 # Below, `distances` holds each point's distance to its centre, from `nearest` or from an assignment of your own.
 

@@ -7,6 +7,8 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memset
 
 from fairk._core.audits cimport capture, factors
+from fairk._core.audits.balls cimport Discrepancy
+from fairk._core.audits.discrepancy cimport largest_discrepancy
 from fairk._core.audits.shortfall cimport Shortfall, largest_shortfall
 from fairk._core.audits.violations cimport Violation
 from fairk._core.counting.fairness cimport gain
@@ -260,6 +262,49 @@ cdef int audit_proportional_candidates(Instance instance, const long long* cente
     return status
 
 
+cdef int check_discrepancy(Instance instance, long long k, int workers, const DiscrepancyAudit* out) noexcept nogil:
+    if instance == NULL or out == NULL or workers < 1 or not 1 <= k <= MOST_QUOTAS:
+        return BAD_ARGUMENT
+    return OK if has_point_distances(&(<Index*>instance).space) else NO_POINT_DISTANCES
+
+
+cdef int audit_balls(const Index* index, const Sites* sites, long long k, DiscrepancyAudit* out,
+                     unsigned char* members, Control* control) noexcept nogil:
+    """Find the discrepancy of checked centres, and write it out in the API's form."""
+    cdef Discrepancy found
+    cdef int status = largest_discrepancy(index, sites, k, &found, control)
+    if status:
+        return status
+    out[0] = DiscrepancyAudit(discrepancy=found.lacking, due=found.inside + found.lacking, inside=found.inside,
+                              candidate=found.candidate, radius=found.radius if found.lacking else INFINITY)
+    return flag_members(index, NULL, found.candidate, 0, found.radius, members)
+
+
+cdef int audit_discrepancy(Instance instance, const double* centers, long long count, long long k, int workers,
+                           DiscrepancyAudit* out, unsigned char* members) noexcept nogil:
+    cdef Arena arena = Arena(newest=NULL, failed=False)
+    cdef Control control = plain_control(workers)
+    cdef Sites sites
+    cdef int status = (check_discrepancy(instance, k, workers, out)
+                       or read_centers(<Owner*>instance, centers, count, &sites, &arena, &control)
+                       or audit_balls(<Index*>instance, &sites, k, out, members, &control))
+    release(&arena)
+    return status
+
+
+cdef int audit_discrepancy_candidates(Instance instance, const long long* centers, long long count, long long k,
+                                      int workers, DiscrepancyAudit* out, unsigned char* members) noexcept nogil:
+    cdef const Index* index = <Index*>instance
+    cdef Arena arena = Arena(newest=NULL, failed=False)
+    cdef Control control = plain_control(workers)
+    cdef Sites sites
+    cdef int status = (check_discrepancy(instance, k, workers, out)
+                       or read_candidates(&index.space, centers, count, &sites, &arena)
+                       or audit_balls(index, &sites, k, out, members, &control))
+    release(&arena)
+    return status
+
+
 cdef int check_search(Instance instance, const double* distances, long long k, int workers) noexcept nogil:
     if instance == NULL or k < 1 or workers < 1:
         return BAD_ARGUMENT
@@ -279,7 +324,8 @@ cdef int greedy_capture(Instance instance, const double* distances, long long k,
 
 cdef int flag_members(const Index* index, const double* distances, long long candidate, double alpha, double radius,
                       unsigned char* members) noexcept nogil:
-    """Flag the points that gain at least alpha at the candidate, or that a violation at the radius passes over."""
+    """Flag the points that gain at least alpha at the candidate, or that a violation at the radius passes over. With
+    no `distances`, those are all the points in the ball."""
     if members == NULL:
         return OK
     memset(members, 0, index.space.points.count)
@@ -288,13 +334,14 @@ cdef int flag_members(const Index* index, const double* distances, long long can
     cdef Arena arena = Arena(newest=NULL, failed=False)
     cdef Sites site
     cdef int64_t i, point
-    cdef double there
+    cdef double there, now
     cdef int status = read_candidates(&index.space, &candidate, 1, &site, &arena)
     for i in range(index.space.points.count):
         point = index.points.order[i]
         if status == OK and index.weights[i]:
             there = site_distance(&index.space, point, &site, 0)
-            members[point] = gain(distances[point], there) >= alpha if alpha else there <= radius < distances[point]
+            now = INFINITY if distances == NULL else distances[point]
+            members[point] = gain(now, there) >= alpha if alpha else there <= radius < now
     release(&arena)
     return status
 

@@ -203,20 +203,6 @@ def test_even_weights_do_not_change_the_k_that_is_found():
     assert fairk.cluster(X, sample_weight=np.full(300, 2.5)).k == 3
 
 
-def test_means_in_many_dimensions_carry_the_caution_of_the_audit():
-    X = np.random.default_rng(0).normal(size=(300, 50))
-    result = fairk.cluster(X, 4)
-    caution = str(fairk.audit(X, result.centers, 4)).splitlines()[-1]
-    assert "medoids=True" in caution
-    assert caution in str(result)
-    for other in (
-        fairk.cluster(X, 4, medoids=True),
-        fairk.cluster(X, 4, jr=False),
-        fairk.cluster(X[:, :2], 4),
-    ):
-        assert "Caution" not in str(other)
-
-
 def test_only_what_is_asked_is_verified():
     X = town_and_hermits(60)
     assert fairk.cluster(X, 3, jr=False).verified == {}

@@ -82,6 +82,28 @@ def test_same_shortfall_as_python(downstream, code, metric, count):
         assert members.tolist() == report.members.tolist()
 
 
+@pytest.mark.parametrize(("code", "metric"), METRICS)
+def test_same_discrepancy_as_python(downstream, code, metric):
+    matrix, chosen = metric == "precomputed", np.argsort(X[:, 0])[:6].astype(np.longlong)
+    rows = cdist(X, X) if matrix else X
+    report = fairk.audit_discrepancy(rows, chosen if matrix else X[chosen], 9, metric=metric)
+    fields = ["discrepancy", "due", "inside", "candidate", "radius"]
+    for centers in [chosen] if matrix else [chosen, X[chosen]]:
+        found, members = downstream.discrepancy(rows, centers, 9, code)
+        assert found == pytest.approx({field: getattr(report, field) for field in fields})
+        assert members.tolist() == report.members.tolist()
+
+
+def test_a_discrepancy_of_zero_and_its_refusals(downstream):
+    found, members = downstream.discrepancy(X, X, 9)
+    assert found == {"discrepancy": 0, "due": 0, "inside": 0, "candidate": -1, "radius": np.inf}
+    assert len(members) == 0
+    with pytest.raises(ValueError, match="code 1"):
+        downstream.discrepancy(X, X, 10**6 + 1)
+    with pytest.raises(ValueError, match="code 7"):
+        downstream.discrepancy(X, np.zeros(1, np.longlong), 3, -1)
+
+
 def test_a_shortfall_of_zero_has_no_witness(downstream):
     found, members = downstream.shortfall(X, fairk.expanding_approvals(X, 9).centers, 9)
     assert found == {"shortfall": 0, "deserved": 0, "received": 0, "candidate": -1, "radius": np.inf}

@@ -157,9 +157,32 @@ def test_the_title_and_the_received_centers(ax):
     rows, centers = np.array([[0], [1], [2], [3], [4], [5], [100], [200]]), [[2], [100], [150], [200]]
     result = fairk.cluster(rows, 4, fixed=centers, jr=False)
     plot.clustering(rows, result, fairk.audit_proportional(rows, centers, 4), ax=ax)
-    assert ax.get_title() == "Shortfall 2 (k = 4): 75% of the weight\ndeserves 3 centres, and has 1"
-    assert legend_of(ax) == ["centre", "coalition", "centre that it has", "site it wants", "within 3 of it"]
+    assert ax.get_title() == (
+        "Shortfall 2 (k = 4): 75% of the weight deserves 3 centres.\n"
+        "It has 1 near a member, and 1 inside the ball"
+    )
+    assert legend_of(ax) == ["centre", "coalition", "centre near a member", "site it wants", "within 3 of it"]
     assert ax.collections[3].get_offsets().tolist() == [[2, 0]]
+
+
+def test_the_centers_inside_a_discrepancys_ball(ax):
+    rows, centers = np.array([[0], [1], [2], [3], [4], [5], [100], [200]]), [[2], [7], [150], [200]]
+    result = fairk.cluster(rows, 4, fixed=centers, jr=False)
+    plot.clustering(rows, result, fairk.audit_discrepancy(rows, centers, 4), ax=ax)
+    assert ax.get_title().endswith("75% of the weight\nis due 3 centres, and has 1 inside the ball")
+    assert legend_of(ax)[1:4] == ["in the ball", "centre inside it", "middle of the ball"]
+    assert ax.collections[3].get_offsets().tolist() == [[2, 0]]
+    plot.clustering(rows, result, fairk.audit_discrepancy(rows, rows, 8), ax=ax)
+    assert ax.get_title().startswith("Discrepancy 0")
+
+
+def test_a_mean_that_the_points_hide_is_shown(ax):
+    rows = np.random.default_rng(0).normal(size=(200, 100))
+    result = fairk.cluster(rows, 4, fixed=0.5 * rows[:4], jr=False)
+    report = fairk.audit(rows, result.centers, 4)
+    for audit in (report, report.anywhere, report.anywhere.core):
+        ax.clear()
+        assert "mean it wants" in legend_of(plot.clustering(rows, result, audit, ax=ax))
 
 
 def test_a_satisfied_audit_has_no_coalition(ax):

@@ -51,14 +51,6 @@ def test_a_matrix_without_point_distances_has_no_individual_factor():
         fairk.audit_individual(np.ones((3, 2)), [0], 2, metric="precomputed")
 
 
-def test_the_report_warns_when_even_the_grand_mean_passes():
-    rows = np.random.default_rng(0).normal(size=(500, 100))
-    assert "medoids=True" in str(fairk.audit_core(rows, rows.mean(axis=0, keepdims=True), 5))
-    assert "medoids" not in str(fairk.audit_core(rows, rows, 5))
-    apart = rows + 50 * np.eye(100)[np.arange(500) % 5]
-    assert "medoids" not in str(fairk.audit_core(apart, 50 * np.eye(100)[:5], 5))
-
-
 @pytest.mark.parametrize(
     ("name", "arguments"),
     [

@@ -21,7 +21,6 @@ class Centers(NamedTuple):
 
     values: Array  # float64 coordinates, or column indices
     snapped: Indices  # which of them were within rounding of a point, and now lie on it
-    on_candidates: bool = True  # whether every one is a candidate
     ids: Array | None = None  # those that they came with, if they are coordinates
     rows: Indices | None = None  # as `indices_of` gives them, if the user named those very candidates
 
@@ -56,8 +55,8 @@ def read_centers(data: Data, value: Any, name: str) -> Centers:
     if rows.ndim == 1 and not geoframes.is_geometry(value):
         raise _one_dimensional(data, value, rows, name)
     index = frames.row_ids(value)
-    values, snapped, on_candidates = data.snap(data.layout.rows(value, name))
-    centers = Centers(values, snapped, on_candidates, ids=None if index is None else id_array(index))
+    values, snapped = data.snap(data.layout.rows(value, name))
+    centers = Centers(values, snapped, ids=None if index is None else id_array(index))
     return _as_chosen(data, centers, chosen.rows_of(value)) if isinstance(value, chosen.Chosen) else centers
 
 

@@ -160,11 +160,11 @@ class Data:
             self._places.align(sites)
         return sites
 
-    def snap(self, centers: Array) -> tuple[Floats, Indices, bool]:
+    def snap(self, centers: Array) -> tuple[Floats, Indices]:
         """The rounding rule, for one or more float32 or float64 centres. Not for a matrix.
 
-        Returns new float64 centres, in which those within rounding of a point lie on it; which of them were
-        moved; and whether all are now known to be candidates.
+        Returns new float64 centres, in which those within rounding of a point lie on it, and which of them
+        were moved.
         """
         if self._snapper is None:
             self._snapper = Snapper(self.geometry)
@@ -176,8 +176,7 @@ class Data:
             targets = np.where((targets < 0) & ~is_candidate, also, targets)
         moved, snapped = np.flatnonzero(targets >= 0), centers.astype(np.float64, order="C")
         snapped[moved] = self.points[targets[moved]]
-        is_candidate[moved] = self.given_candidates is None
-        return snapped, moved, bool(is_candidate.all())
+        return snapped, moved
 
     def index(self, run: Run) -> Indexed:
         """The search structures, built on first use. Two threads may both build them, to the same effect."""

@@ -11,7 +11,7 @@ from fairk._core.runtime.control import Run
 from fairk._input import checks
 from fairk._input.data import Data
 from fairk._input.instance import Instance, read_like
-from fairk._proportional.audits.reports import Audit, CoreAudit, JRAudit, ProportionalAudit
+from fairk._proportional.audits.reports import AnywhereAudit, Audit, Witness
 from fairk._proportional.audits.witnesses import Auditor
 from fairk._results.clustering import Clustering
 from fairk._results.wording import counted, number, percent
@@ -22,7 +22,7 @@ from fairk.plot._places import read_places
 from fairk.plot._plane import Plane
 from fairk.plot._scene import Scene, thinned
 from fairk.plot._style import expect
-from fairk.plot._witness import Witness, coalition_of, title_of, witness_of
+from fairk.plot._witness import coalition_of, title_of, witness_of
 
 
 def _summary(result: Clustering) -> str:
@@ -39,7 +39,7 @@ def _summary(result: Clustering) -> str:
 def clustering(
     X: ArrayLike | Instance,
     result: Clustering,
-    audit: Audit | ProportionalAudit | CoreAudit | JRAudit | Literal[False] | None = None,
+    audit: Audit | AnywhereAudit | Witness | Literal[False] | None = None,
     *,
     coordinates: Any = None,
     candidates: Any = None,
@@ -51,10 +51,10 @@ def clustering(
 ) -> Axes:
     """A map of points by cluster and their centres, with an audit's coalition and the site that it wants.
 
-    Fixed centres are squares and the others are circles, with areas that follow their loads. A proportional
-    or JR witness also has a ball round the site, which is drawn in the metric's own shape. The centres that a
-    proportional coalition receives are marked: they are within the radius of some member, and so may lie
-    outside the ball.
+    Fixed centres are squares and the others are circles, with areas that follow their loads. Any witness
+    but the core's also has a ball round the site, which is drawn in the metric's own shape. For a discrepancy
+    the centres inside it are marked. For a shortfall it is those that the coalition receives: they are within
+    the radius of some member, and so may lie outside the ball.
 
     More than two features are shown on their two principal axes. The ball is then its shadow, which covers
     points that are outside it too. Over 50,000 points are thinned.
@@ -64,9 +64,10 @@ def clustering(
     X : array-like of shape (n, d), or Instance
         What was clustered.
     result : Clustering
-    audit : Audit, ProportionalAudit, CoreAudit, JRAudit or False, optional
-        Whose witness to show. Of a whole `Audit`, the shortfall's if it is over 0, and else the core's. By
-        default the core audit of `result` is run. False shows none.
+    audit : Audit, AnywhereAudit, DiscrepancyAudit, ProportionalAudit, CoreAudit, JRAudit or False, optional
+        Whose witness to show. Of a whole `Audit`, that of its `anywhere` if the report leads with it; else
+        the shortfall's if it is over 0, and else the core's. By default the core audit of `result` is run.
+        False shows none.
     coordinates : array-like, mapping or GeoPandas points, optional
         Where the points of a precomputed matrix lie. A mapping or a pandas index is matched to their ids.
     candidates : array-like, optional
@@ -86,7 +87,10 @@ def clustering(
     expect(result, "result", Clustering, "a function such as fairk.cluster")
     if audit is not False:
         expect(
-            audit, "audit", Audit | Witness | None, "fairk.audit, audit_proportional, audit_core or audit_jr"
+            audit,
+            "audit",
+            Audit | AnywhereAudit | Witness | None,
+            "fairk.audit, audit_discrepancy, audit_proportional, audit_core or audit_jr",
         )
     zoom, written = checks.flag(zoom, "zoom"), read_names(names, result)
     data, places = _read(X, result, coordinates, candidates, metric, sample_weight)

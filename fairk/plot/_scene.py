@@ -40,6 +40,7 @@ class Coalition(NamedTuple):
     site: Array
     site_label: str
     received: Array  # a mask of the centres
+    received_label: str
     outline: Array | None = None
     outline_label: str = ""
 
@@ -129,7 +130,7 @@ class Scene:
         edged = {"edgecolors": "black", "linewidths": 0.7 * np.sqrt(scale)}
         if received.any():
             style = {"s": scale * RECEIVED_AREA, "marker": "X", "c": "white", "zorder": 3, **edged}
-            marks["centre that it has"] = _scatter(ax, self.centers[received], **style)
+            marks[coalition.received_label] = _scatter(ax, self.centers[received], **style)
         style = {"s": np.sqrt(scale) * SITE_AREA, "marker": "*", "c": "gold", "zorder": 4, **edged}
         marks[coalition.site_label] = _scatter(ax, coalition.site[None], **style)
         if coalition.outline is not None:

@@ -9,7 +9,16 @@ import numpy as np
 from fairk._core.runtime.control import Run
 from fairk._input.centers import read_centers
 from fairk._input.data import Data
-from fairk._proportional.audits.reports import Audit, CoreAudit, JRAudit, ProportionalAudit
+from fairk._proportional.audits.kernels import are_inside
+from fairk._proportional.audits.reports import (
+    AnywhereAudit,
+    Audit,
+    CoreAudit,
+    DiscrepancyAudit,
+    JRAudit,
+    ProportionalAudit,
+    Witness,
+)
 from fairk._results.clustering import Clustering
 from fairk._results.wording import counted, number
 from fairk._types import Array, Indices
@@ -18,13 +27,14 @@ from fairk.plot._plane import Plane
 from fairk.plot._scene import Coalition
 from fairk.plot._style import plain
 
-Witness = ProportionalAudit | CoreAudit | JRAudit
 
-
-def witness_of(audit: Audit | Witness) -> Witness:
-    """Of a whole audit, the group that is short of centres if there is one, and else the core's coalition."""
-    if not isinstance(audit, Audit):
+def witness_of(audit: Audit | AnywhereAudit | Witness) -> Witness:
+    """Of several audits: what only groups' means show; or else a group that is short of centres; or else the
+    core's coalition."""
+    if not isinstance(audit, Audit | AnywhereAudit):
         return audit
+    if isinstance(audit, Audit) and (hidden := audit._hidden()) is not None:
+        return hidden
     return audit.core if audit.proportional is None or audit.proportional.satisfied else audit.proportional
 
 
@@ -33,11 +43,20 @@ def title_of(witness: Witness) -> str:
         return f"Core factor {number(witness.alpha)} (k = {witness.k})"
     if isinstance(witness, JRAudit):
         return f"Justified representation is {'satisfied' if witness else 'violated'} (k = {witness.k})"
+    if isinstance(witness, DiscrepancyAudit):
+        head = f"Discrepancy {witness.discrepancy:,} (k = {witness.k:,})"
+        if witness._figures is None or witness.due is None:
+            return f"{head}: every ball has its share of the centres"
+        share, due = 100 * witness._figures.share, counted(witness.due, "centre")
+        inside = f"{witness.inside or 'none'} inside the ball"
+        return f"{head}: {share:.3g}% of the weight\nis due {due}, and has {inside}"
     head = f"Shortfall {witness.shortfall:,} (k = {witness.k:,})"
     if witness._figures is None or witness.deserved is None:
         return f"{head}: every group has its share of the centres"
     share, deserved = 100 * witness._figures.share, counted(witness.deserved, "centre")
-    return f"{head}: {share:.3g}% of the weight\ndeserves {deserved}, and has {witness.received or 'none'}"
+    near = f"has {witness.received or 'none'} near a member"
+    inside = "" if witness.inside is None else f", and {witness.inside or 'none'} inside the ball"
+    return f"{head}: {share:.3g}% of the weight deserves {deserved}.\nIt {near}{inside}"
 
 
 def _is_received(data: Data, centers: Array, members: Array, radius: float) -> Array:
@@ -59,6 +78,8 @@ def coalition_of(
         data.is_matrix and witness.candidate >= data.n_candidates
     ):
         raise ValueError("audit is of other data than X: its site is none of X's candidates")
+    if isinstance(witness, DiscrepancyAudit) and not data.has_point_distances:
+        raise ValueError("audit is of other data than X, which has no distances between candidates")
     if figures.site is None:
         site = plane.data.centers_at(np.array([witness.candidate]))
     else:
@@ -67,14 +88,22 @@ def coalition_of(
     received = np.zeros(len(result.centers), bool)
     if isinstance(witness, ProportionalAudit) and witness.received and witness.radius is not None:
         received = _is_received(data, result.centers, witness.members, witness.radius)
-    site_label = "site it wants"
-    if not data.candidate_ids.are_positions:
+    labels = ("coalition", "mean it wants" if figures.is_mean else "site it wants", "centre near a member")
+    if isinstance(witness, DiscrepancyAudit) and witness.radius is not None:
+        labels = ("in the ball", "middle of the ball", "centre inside it")
+        centers = read_centers(data, result.centers, "centers").values
+        middle = np.array([witness.candidate]) if data.is_matrix else site
+        received = are_inside(data, centers, middle, witness.radius)
+    label, site_label, received_label = labels
+    if not (figures.is_mean or data.candidate_ids.are_positions):
         site_label += f": {plain(name_of_site(names, figures.site_id))}"
-    found = Coalition(np.isin(rows, witness.members), "coalition", plane.place(site)[0], site_label, received)
+    found = Coalition(
+        np.isin(rows, witness.members), label, plane.place(site)[0], site_label, received, received_label
+    )
     if isinstance(witness, CoreAudit) or not witness.radius:
         return found
     within = f"within {number(witness.radius)}{witness._unit} of"
     if data.is_matrix:
-        return found._replace(label=f"coalition, {within} the site")
+        return found._replace(label=f"{label}, {within} the site")
     label = f"{within} it" + (" (projected)" if plane.is_projection else "")
     return found._replace(outline=plane.outline(site, witness.radius), outline_label=label)

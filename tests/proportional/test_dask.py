@@ -119,7 +119,14 @@ def test_every_audit_has_the_witness_that_one_thread_finds(request, cluster, mak
 
 
 @pytest.mark.parametrize(
-    "call", [fairk.audit_core, fairk.audit_jr, fairk.audit_individual, fairk.audit_proportional]
+    "call",
+    [
+        fairk.audit_core,
+        fairk.audit_jr,
+        fairk.audit_individual,
+        fairk.audit_proportional,
+        fairk.audit_discrepancy,
+    ],
 )
 def test_single_audits_with_no_centre_all_centres_and_one_candidate(client, call):
     X = np.arange(9.0)[:, None]
@@ -273,12 +280,12 @@ def test_progress(client, capsys):
     assert "100%" in capsys.readouterr().err
 
 
-def test_the_bar_is_full_only_after_the_last_of_four_audits(client, monkeypatch):
+def test_the_bar_is_full_only_after_the_last_audit(client, monkeypatch):
     shown = []
     monkeypatch.setattr(calls, "progress_bar", lambda *_: nullcontext(shown.append))
     fairk.audit([[0], [1], [5]], [[0]], 2, workers=client, progress=True)
-    assert sorted(set(shown) - {0}) == [eighths / 8 for eighths in range(1, 9)]
-    assert shown.index(1) > shown.index(7 / 8)
+    assert sorted(set(shown) - {0}) == [tenths / 10 for tenths in range(1, 11)]
+    assert shown.index(1) > shown.index(9 / 10)
 
 
 def test_dask_is_not_imported_without_a_client():

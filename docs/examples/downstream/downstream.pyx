@@ -49,6 +49,27 @@ def shortfall_of_candidates(const double[:, ::1] X, const long long[::1] centers
     return audit
 
 
+def discrepancy(const double[:, ::1] X, centers, long long k, int metric=fk.EUCLIDEAN):
+    """The ball that lacks most centres, and its points. The centres are rows of coordinates, or candidate indices."""
+    cdef bint are_indices = centers.ndim == 1
+    cdef const long long[::1] indices = centers if are_indices else None
+    cdef const double[:, ::1] rows = None if are_indices else centers
+    cdef unsigned char[::1] members = np.empty(len(X), np.uint8)
+    cdef fk.DiscrepancyAudit audit
+    cdef fk.Instance instance = NULL
+    cdef int status
+    with nogil:
+        status = new_instance(X, metric, &instance)
+        if are_indices:
+            status = status or fk.audit_discrepancy_candidates(instance, &indices[0], len(indices), k, 1, &audit,
+                                                               &members[0])
+        else:
+            status = status or fk.audit_discrepancy(instance, &rows[0, 0], len(rows), k, 1, &audit, &members[0])
+        fk.instance_free(instance)
+    raise_for(status)
+    return audit, np.flatnonzero(members)
+
+
 def open_and_audit(const double[:, ::1] X, const double[:, ::1] centers, long long k, int metric=fk.EUCLIDEAN):
     """Audit the centres, then let Greedy Capture add what they lack. With metric -1, X is a matrix."""
     cdef long long n = X.shape[0], wanted, violated_at, worst, count

@@ -7,7 +7,7 @@ searched in each half of the box. A narrower ring crosses fewer nodes of the poi
 Lengths are widened by LENGTH_SLACK wherever they are compared, which covers the sphere's arcs and the bins' edges.
 """
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, ldexp
 from libc.string cimport memset
 
 from fairk._core.audits.balls cimport count_exactly
@@ -178,7 +178,7 @@ cdef int64_t list_rings(Histogram histogram, const Balls* balls, Ring whole, int
     `promise` gets a guess at the most weight by which such a ball exceeds the quotas of its centres."""
     cdef int64_t j, count = 0, last = 0, tying = 0, gap = histogram.count // most + 2
     cdef int64_t weight = histogram.weights[0], inside = 0, nearest = histogram.nearest_centers[0]
-    cdef double quota = <double>(balls.quota >> (COARSE_SHIFT - 32)) * 2.0 ** -32 * (1 - LENGTH_SLACK)  # coarse, and low
+    cdef double quota = ldexp(<double>balls.quota, -<int>COARSE_SHIFT) * (1 - LENGTH_SLACK)  # coarse, and a hair low
     if balls.best.candidate >= 0:
         tying = bin_of(histogram, length_above(balls.space, balls.best.radius))
     promise[0] = -INFINITY

@@ -33,9 +33,11 @@ def audit(
 ) -> Audit:
     """Audit any centres: the discrepancy, the shortfall, the core, JR, individual fairness and cost.
 
-    Coalitions can move only to candidates. Memory is linear in the input. Time is about that of one k-means
-    fit in few dimensions. In many it grows towards n·m·d if `risk` is 0 or most candidates nearly tie, and is
-    otherwise about linear in n.
+    Coalitions can move only to candidates. In over four dimensions that can hide a neglected group, so the
+    result's `anywhere` also tries the means of groups that a heuristic search finds.
+
+    Memory is linear in the input. Time is about that of one k-means fit in few dimensions. In many it grows
+    towards n·m·d if `risk` is 0 or most candidates nearly tie, and is otherwise about linear in n.
 
     Parameters
     ----------
@@ -62,7 +64,8 @@ def audit(
     Returns
     -------
     Audit
-        Past k = 1,000, or 1,000 centres, its `proportional` is None.
+        Past k = 1,000, or 1,000 centres, its `proportional` is None. So is its `discrepancy` in over four
+        dimensions, where `audit_discrepancy` finds it.
 
     Examples
     --------

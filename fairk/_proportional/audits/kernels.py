@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairk._core.audits import approvals, capture, discrepancy, factors, shortfall
+from fairk._core.geometry.distances import Geometry
 from fairk._core.runtime.control import Run
 from fairk._input.data import Data
 from fairk._proportional.audits import shares
@@ -124,6 +125,17 @@ def individual_factor(data: Data, k: int, distances: Floats, run: Run) -> tuple[
 def distances_to(data: Data, candidate: int, run: Run) -> Floats:
     row: Floats = data.table(data.centers_at(np.array([candidate])), run)[0]
     return row
+
+
+def are_inside(data: Data, centers: Array, candidate: Array, radius: float) -> Array:
+    """Which centres are within a radius of a candidate, given as a centre. Needs distances between points."""
+    if data.is_matrix:
+        distances: Floats = data.block(candidate, centers, Run())[0]
+    else:
+        sites = data.sites(np.vstack([candidate, centers]))
+        between = Geometry(data.metric.kind, sites, sites, data.metric.radius)
+        distances = between.table(sites[:1], Run())[0, 1:]
+    return distances <= radius
 
 
 def _weighted(data: Data, chosen: Array) -> Indices:

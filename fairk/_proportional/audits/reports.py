@@ -14,6 +14,7 @@ from fairk._results.wording import counted, number, percent, risk_note
 from fairk._types import Array, Floats, Indices
 
 MOST_IN_AUDIT = 1000  # k, and centres: past it `audit` leaves out the shortfall, whose time grows with both
+NO_TRUTH = "neither true nor false: test its proportional or jr, or compare core.alpha with a bound"
 
 
 class CoalitionFigures(NamedTuple):
@@ -27,6 +28,7 @@ class CoalitionFigures(NamedTuple):
     latitude: int  # the column of those that holds it, on the globe
     site_id: Any
     point_ids: Ids
+    is_mean: bool  # whether the candidate is a group's mean, and none of the instance's
 
 
 def _length(value: float, unit: str) -> str:
@@ -39,6 +41,8 @@ def _coordinate(value: float) -> str:
 
 
 def _site(figures: CoalitionFigures) -> str:
+    if figures.is_mean:
+        return f"mean {figures.site_id}"
     if figures.site is None or len(figures.site) > 3:
         return f"candidate {figures.site_id!r}"
     return f"candidate {figures.site_id!r} at ({', '.join(map(_coordinate, figures.site))})"
@@ -114,7 +118,10 @@ class ProportionalAudit(_Report, _Witnessed):
     shortfall : int
         The most centres by which a group within some radius of a candidate falls short of its share.
     deserved, received : int or None
-        The witness's share of the k centres, rounded down, and those within the radius of some member.
+        The witness's share of the k centres, rounded down, and those within the radius of some member. Those
+        may lie outside the ball.
+    inside : int or None
+        The centres within the radius of the candidate. None for a matrix with no distances between points.
     candidate : int or None
         The lowest candidate at which the shortfall is reached within the radius. No centre stands on it.
     radius : float or None
@@ -132,6 +139,7 @@ class ProportionalAudit(_Report, _Witnessed):
     shortfall: int
     deserved: int | None
     received: int | None
+    inside: int | None
     candidate: int | None
     radius: float | None
     members: Indices
@@ -144,10 +152,11 @@ class ProportionalAudit(_Report, _Witnessed):
         head = f"Shortfall {self.shortfall:,} (k = {self.k:,}): "
         if self._figures is None or self.radius is None or self.deserved is None:
             return [head + "proportional. Every group round a candidate has its share of the centres."]
+        inside = "" if self.inside is None else f"; {_how_many_are(self.inside)} inside the ball itself"
         return [
             head + f"a group that lies within {_length(self.radius, self._unit)} of "
             f"{_site(self._figures)} deserves {counted(self.deserved, 'centre')}, "
-            f"and {_how_many_are(self.received)} that near to any of its members.",
+            f"and {_how_many_are(self.received)} that near to any of its members{inside}.",
             f"The coalition is {_size(self.members, self._figures)}.",
         ]
 
@@ -323,6 +332,50 @@ class IndividualAudit(_Report):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class AnywhereAudit(_Report):
+    """The centres, judged against the means of groups that a heuristic search found. It has no truth value.
+
+    Its violations are real, and a pass proves nothing. Each witness's `candidate` is a row of `candidates`.
+
+    Attributes
+    ----------
+    candidates : ndarray of shape (m, d)
+        Those means; under the angular metric, their directions.
+    proportional : ProportionalAudit or None
+        None past k = 1,000, or 1,000 centres.
+    core : CoreAudit
+    jr : JRAudit
+    k : int
+    """
+
+    candidates: Floats
+    proportional: ProportionalAudit | None
+    core: CoreAudit
+    jr: JRAudit
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(f"AnywhereAudit is {NO_TRUTH}")
+
+    def _violations(self) -> list[Witness]:
+        found: list[Witness | None] = [self.proportional, self.jr, self.core]
+        return [audit for audit in found if audit is not None and audit.candidate is not None]
+
+    def _lines(self) -> list[str]:
+        lines = [line for audit in self._violations() for line in audit._lines()]
+        return [f"At the means of groups that a search found, {self._verdict()}.", *lines]
+
+    def _verdict(self) -> str:
+        if not self._violations():
+            return "nothing is violated, which proves nothing of other means"
+        shortfall = "" if self.proportional is None else f"the shortfall is {self.proportional.shortfall:,}, "
+        jr = "holds" if self.jr else "is violated"
+        return f"{shortfall}the core factor is {_factor(self.core.alpha)}, and justified representation {jr}"
+
+
+Witness = ProportionalAudit | DiscrepancyAudit | CoreAudit | JRAudit
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Audit(_Report):
     """All the audits, and the cost. It has no truth value.
 
@@ -336,6 +389,8 @@ class Audit(_Report):
     jr : JRAudit
     individual : IndividualAudit or None
         None for a matrix that does not give distances between points.
+    anywhere : AnywhereAudit or None
+        For Euclidean and angular points in over four dimensions, without `candidates`; else None.
     cost : Cost
     k : int
     risk : float
@@ -347,14 +402,29 @@ class Audit(_Report):
     core: CoreAudit
     jr: JRAudit
     individual: IndividualAudit | None
+    anywhere: AnywhereAudit | None
     cost: Cost
     _service: Service
     _center_ids: Array | None
 
     def __bool__(self) -> NoReturn:
-        raise TypeError(
-            "Audit is neither true nor false: test its proportional or jr, or compare core.alpha with a bound"
-        )
+        raise TypeError(f"Audit is {NO_TRUTH}")
+
+    def _hidden(self) -> Witness | None:
+        """What the means show and the points hide: a larger shortfall, or else a violation of an audit that
+        passes at the points."""
+        there = self.anywhere
+        if there is None:
+            return None
+        if (
+            self.proportional is not None
+            and there.proportional is not None
+            and there.proportional.shortfall > self.proportional.shortfall
+        ):
+            return there.proportional
+        if self.jr and not there.jr:
+            return there.jr
+        return there.core if self.core.alpha == 1 < there.core.alpha else None
 
     def _lines(self) -> list[str]:
         individual = ["The individual factor is unknown: the matrix gives no distances between points."]
@@ -368,4 +438,16 @@ class Audit(_Report):
             proportional = self.proportional._lines()
         service = service_lines(self._service, self._unit, self._center_ids)
         discrepancy = [] if self.discrepancy is None else self.discrepancy._lines()
-        return [*discrepancy, *proportional, *self.core._lines(), *self.jr._lines(), *individual, *service]
+        audits = [*discrepancy, *proportional, *self.core._lines(), *self.jr._lines(), *individual]
+        if self.anywhere is None:
+            return [*audits, *service]
+        at_means, hidden = self.anywhere._lines()[0], self._hidden()
+        if hidden is None:
+            return [*audits, at_means, *service]
+        return [
+            at_means,
+            *hidden._lines(),
+            "Where groups may move only to points, the audits find less:",
+            *audits,
+            *service,
+        ]

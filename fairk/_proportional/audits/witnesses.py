@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,10 @@ from fairk._input import checks
 from fairk._input.centers import ids_of, indices_of, read_assignment, read_centers
 from fairk._input.data import Data
 from fairk._proportional.audits import kernels
-from fairk._proportional.audits.leniency import LENIENT, grand_mean_passes
+from fairk._proportional.audits.means import group_means, has_means
 from fairk._proportional.audits.reports import (
     MOST_IN_AUDIT,
+    AnywhereAudit,
     Audit,
     CoalitionFigures,
     CoreAudit,
@@ -47,7 +48,7 @@ class Auditor:
     def __init__(self, data: Data, centers: ArrayLike, k: int, labels: ArrayLike | None, run: Run) -> None:
         self.data, self.k, self.run = data, checks.whole_number(k, "k"), run
         self.centers = read_centers(data, centers, "centers")
-        self._reported_sets = 0
+        self._reported_sets, self._candidates_are_means = 0, False
         if labels is None:
             if not isinstance(run, ClientRun):  # the searches will need it, and it speeds up `nearest`
                 data.index(run)
@@ -62,20 +63,25 @@ class Auditor:
         found = kernels.largest_shortfall(self.data, self.k, centers, self.run)
         if found is None:
             nobody = np.empty(0, np.int64)
-            return ProportionalAudit(True, 0, None, None, None, None, nobody, **self._context(passed=True))
+            return ProportionalAudit(True, 0, None, None, None, None, None, nobody, **self._context())
         shortfall, candidate, radius, received, members = found
         there = kernels.distances_to(self.data, candidate, self.run)
         figures = self._figures(candidate, there, members)
+        inside = None
+        if self.data.has_point_distances:
+            site = self.data.centers_at(np.array([candidate]))
+            inside = int(kernels.are_inside(self.data, centers, site, radius).sum())
         return ProportionalAudit(
             False,
             shortfall,
             received + shortfall,
             received,
+            inside,
             candidate,
             radius,
             members,
             figures,
-            **self._context(passed=False),
+            **self._context(),
         )
 
     def discrepancy(self) -> DiscrepancyAudit:
@@ -85,7 +91,7 @@ class Auditor:
         found = kernels.largest_discrepancy(self.data, self.k, self.centers.values, self.run)
         if found is None:
             nobody = np.empty(0, np.int64)
-            return DiscrepancyAudit(0, None, None, None, None, nobody, **self._context(passed=False))
+            return DiscrepancyAudit(0, None, None, None, None, nobody, **self._context())
         lacking, candidate, radius, inside = found
         there = kernels.distances_to(self.data, candidate, self.run)
         members = kernels.ball_members(self.data, there, radius)
@@ -98,40 +104,51 @@ class Auditor:
             radius,
             members,
             figures,
-            **self._context(passed=False),
+            **self._context(),
         )
 
     def core(self) -> CoreAudit:
         alpha, candidate = kernels.core_factor(self.data, self.k, self.distances, self.run)
         if candidate is None:
-            return CoreAudit(alpha, None, np.empty(0, np.int64), **self._context(passed=True))
+            return CoreAudit(alpha, None, np.empty(0, np.int64), **self._context())
         there = kernels.distances_to(self.data, candidate, self.run)
         members = kernels.core_members(self.data, self.distances, there, alpha)
         figures = self._figures(candidate, there, members)
-        return CoreAudit(alpha, candidate, members, figures, **self._context(passed=False))
+        return CoreAudit(alpha, candidate, members, figures, **self._context())
 
     def jr(self) -> JRAudit:
         violation = kernels.jr_violation(self.data, self.k, self.distances, self.run)
         if violation is None:
-            return JRAudit(True, None, None, np.empty(0, np.int64), **self._context(passed=True))
+            return JRAudit(True, None, None, np.empty(0, np.int64), **self._context())
         candidate, radius = violation
         there = kernels.distances_to(self.data, candidate, self.run)
         members = kernels.jr_members(self.data, self.distances, there, radius)
         figures = self._figures(candidate, there, members)
-        return JRAudit(False, candidate, radius, members, figures, **self._context(passed=False))
+        return JRAudit(False, candidate, radius, members, figures, **self._context())
 
     def individual(self) -> IndividualAudit:
         self._check_point_distances("the individual factor needs distances between points")
         alpha, point, radius = kernels.individual_factor(self.data, self.k, self.distances, self.run)
         distance = float(self.distances[point])
         point_id = self.data.point_ids.at(point)
-        return IndividualAudit(alpha, point, radius, distance, point_id, **self._context(passed=False))
+        return IndividualAudit(alpha, point, radius, distance, point_id, **self._context())
+
+    def anywhere(self) -> AnywhereAudit:
+        """The audits against groups' means. They are so few that a Dask cluster would only slow this down."""
+        other, data = copy(self), self.data
+        other.run = Run(1, self.run.show) if isinstance(self.run, ClientRun) else self.run
+        means = group_means(data, self.k, self.distances, other.run)
+        other.data = Data(data.layout, data.points, means, data.given_weights, ids=(data.given_ids[0], None))
+        other._reported_sets, other._candidates_are_means = other.run.sample_sets, True
+        proportional = other._proportional_within_limits()
+        return AnywhereAudit(means, proportional, other.core(), other.jr(), **self._context())
 
     def everything(self, advance: Callable[[], None]) -> Audit:
         """All the audits. `advance` is called between one and the next."""
-        proportional = self.proportional() if max(self.k, len(self.centers.values)) <= MOST_IN_AUDIT else None
+        proportional = self._proportional_within_limits()
         advance()
         discrepancy = self.discrepancy() if kernels.has_cheap_discrepancy(self.data, self.k) else None
+        anywhere = self.anywhere() if has_means(self.data) else None
         advance()
         core = self.core()
         advance()
@@ -143,8 +160,11 @@ class Auditor:
         service = Service(self.labels, self.distances, data.given_weights, len(centers.values))
         has_ids = data.is_matrix or centers.ids is not None or not data.candidate_ids.are_positions
         ids = ids_of(data, indices_of(data, centers), centers.ids) if has_ids else None
-        context = self._context(passed=core.alpha == 1 or jr.satisfied)
-        return Audit(proportional, discrepancy, core, jr, individual, cost, service, ids, **context)
+        context = self._context()
+        return Audit(proportional, discrepancy, core, jr, individual, anywhere, cost, service, ids, **context)
+
+    def _proportional_within_limits(self) -> ProportionalAudit | None:
+        return self.proportional() if max(self.k, len(self.centers.values)) <= MOST_IN_AUDIT else None
 
     def _check_point_distances(self, need: str) -> None:
         if not self.data.has_point_distances:
@@ -153,20 +173,15 @@ class Auditor:
                 f"this one, of shape {self.data.points.shape}, is not"
             )
 
-    def _context(self, *, passed: bool) -> dict[str, Any]:
+    def _context(self) -> dict[str, Any]:
         """The fields that every report has, for that of the search which has just ended."""
-        caution = (LENIENT,) if passed and self._is_lenient else ()
         risk, self._reported_sets = risk_taken(self.run, self._reported_sets), self.run.sample_sets
         return {
             "k": self.k,
             "risk": risk,
             "_unit": self.data.layout.unit,
-            "_notes": self.centers.notes + caution,
+            "_notes": self.centers.notes,
         }
-
-    @cached_property
-    def _is_lenient(self) -> bool:
-        return not self.centers.on_candidates and grand_mean_passes(self.data, self.k, self.run)
 
     def _figures(self, candidate: int, there: Floats, members: Indices) -> CoalitionFigures:
         """The figures of a coalition, given each point's distance to the candidate."""
@@ -191,4 +206,5 @@ class Auditor:
             latitude=self.data.layout.latitude,
             site_id=self.data.candidate_ids.at(candidate),
             point_ids=self.data.point_ids,
+            is_mean=self._candidates_are_means,
         )

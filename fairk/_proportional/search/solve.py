@@ -17,7 +17,6 @@ from fairk._input.data import Data
 from fairk._objectives.cheapest import cheapest
 from fairk._objectives.k_medoids import MEDIAN
 from fairk._objectives.problem import Problem
-from fairk._proportional.audits.leniency import LENIENT, grand_mean_passes
 from fairk._proportional.search import settings
 from fairk._proportional.search.constraint import BEST, Bounds, Constraint
 from fairk._proportional.search.constraints import CONSTRAINTS, CORE
@@ -101,10 +100,7 @@ def solve(problem: Problem, request: Request, fixed: Centers, advance: Callable[
             optimal = False
             checks.warn(f"the result is not proved optimal: {reason}")
     trial = _chosen(verifier, request)
-    means_were_audited = problem.objective.anywhere and request.constraints
     notes = _stranding_note(verifier, trial, repair.starts.plain)
-    if means_were_audited and grand_mean_passes(problem.data, problem.k, problem.run):
-        notes += (LENIENT,)
     return _clustering(verifier, trial, asked.constraints, fixed=fixed, optimal=optimal, _notes=notes)
 
 

@@ -121,6 +121,25 @@ def test_audit_includes_it_in_few_dimensions_and_for_a_square_matrix():
         fairk.audit_discrepancy(few, few[:3], 10**6 + 1)
 
 
+def test_the_shortfall_tells_the_centres_inside_from_those_received():
+    X, centers = np.repeat([[0], [2], [4], [100]], 2, axis=0), np.array([[-1], [100], [150], [200]])
+    report = fairk.audit_proportional(X, centers, 4, candidates=[[2]])
+    assert (report.deserved, report.received, report.inside) == (3, 1, 0)
+    assert "1 is that near to any of its members; none is inside the ball itself" in str(report)
+    matrix = definitions.distances(X, np.vstack([centers, [[2]]]), "euclidean")
+    assert fairk.audit_proportional(matrix, [0, 1, 2, 3], 4, metric="precomputed").inside is None
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@settings(max_examples=10)
+@given(seed=seeds)
+def test_the_centres_inside_the_shortfalls_ball(seed, metric):
+    problem = random_problem(seed, metric, largest=50, own_candidates=True)
+    report = fairk.audit_proportional(problem.instance, problem.centers, problem.k)
+    if not report:
+        assert report.inside == (from_centers(problem, metric)[:, report.candidate] <= report.radius).sum()
+
+
 def test_the_report():
     X = [[0], [1], [2], [3], [4], [5], [100], [200]]
     report = fairk.audit_discrepancy(X, [[2], [100], [150], [200]], 4)
