@@ -12,7 +12,7 @@ class Swaps:
     locked: NDArray[np.bool_]
     def __init__(self, strips: Strips, pool: NDArray[Any], k: int, cover: Cover | None, run: Run) -> None: ...
     def set_costs(
-        self, weights: NDArray[np.float64], squared: bool, floor: float, cap: float, unit: float = 1
+        self, weights: NDArray[np.float64], squared: bool, floor: float, cap: float, unit: float = 1.0
     ) -> None: ...
     def clip_costs(
         self, squared: bool, scales: NDArray[np.float64], origins: NDArray[np.float64]

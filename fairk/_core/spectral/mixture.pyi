@@ -1,6 +1,9 @@
+from typing import final
+
 from fairk._core.runtime.control import Run
 from fairk._types import Array, Floats, Indices
 
+@final
 class Mixture:
     means: Floats
     whiteners: Floats
