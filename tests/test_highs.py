@@ -189,3 +189,12 @@ highs.silent(), highs.setOptionValue("threads", 3), highs.addVar(0, 1)
 print(highs.run().name, solve(), highs.run().name, scipy.optimize.milp([1], integrality=[1]).success, solve())
 """
     assert output_of(script) == ["kOk", "OPTIMAL", "kOk", "True", "OPTIMAL"]
+
+
+def test_a_thread_that_cannot_start_is_the_error(monkeypatch):
+    def start(self):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", start)
+    with pytest.raises(RuntimeError, match="can't start"):
+        two_coins(11)

@@ -48,8 +48,6 @@ def k_center(problem: Problem, starts: int) -> Indices:
         found = problem.solution(free)
         if (rank := problem.rank(found.distances)) < least:
             best, least = free, rank
-        elif rank.unreached > least.unreached:
-            free = best
         active = np.union1d(active, outermost(problem, found, size // 2))
     return best
 

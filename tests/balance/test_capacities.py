@@ -317,3 +317,24 @@ def test_a_bare_table_of_head_counts_gets_a_pointer(form):
 def test_bad_input_is_refused(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def test_loads_by_id_for_centres_that_are_no_candidates():
+    X, sites = [[0], [1], [2], [9]], pd.DataFrame({"x": [0.0, 9]}, index=["west", "east"])
+    old = pd.DataFrame({"x": [1.5]}, index=["old"])
+    seats = fairk.Load(upper={"west": 3, "east": 0, "old": 1})
+    result = fairk.balanced_cluster(X, 2, bounds=seats, candidates=sites, fixed=old)
+    assert (result.center_ids.tolist(), np.bincount(result.labels).tolist()) == (["old", "west"], [1, 3])
+
+
+def test_loads_by_position_where_a_given_centre_is_no_candidate():
+    instance = fairk.Instance([[0], [1], [2], [9]], candidates=[[9], [0]])
+    result = fairk.balanced_assign(instance, [[0], [8]], bounds=fairk.Load(upper={0: 1, 1: 3}))
+    assert result.labels.tolist() == [0, 1, 1, 1]
+
+
+def test_a_k_that_the_candidates_cannot_fill_is_refused():
+    with pytest.raises(ValueError, match="more new centres than the 1 cand"):
+        fairk.balanced_cluster(
+            [[0], [1], [2], [9]], 3, bounds=fairk.Load(upper=2), candidates=[[0], [9]], fixed=[[0]]
+        )

@@ -2,6 +2,7 @@
 
 import pickle
 import re
+import runpy
 import subprocess
 import sys
 import sysconfig
@@ -167,6 +168,20 @@ def test_threads_may_make_the_first_use_together(names):
     """)
         == names.split()
     )
+
+
+def test_names_are_listed_before_their_first_use():
+    pytest.importorskip("matplotlib")
+    for package in (fairk, fairk.plot):
+        assert set(package.__all__) <= set(dir(package))
+        assert all(callable(getattr(package, name)) for name in package.__all__ if name != "__version__")
+        assert not hasattr(package, "nothing")
+
+
+def test_the_source_folder_says_that_it_has_no_kernels(monkeypatch):
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+    with pytest.raises(ImportError, match="source folder"):
+        runpy.run_path(fairk.__file__)
 
 
 def test_no_package_imports_a_module_of_fairk():

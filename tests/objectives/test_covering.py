@@ -91,3 +91,16 @@ def test_recombination_is_silent_and_repeats(capfd, monkeypatch):
     )
     assert found and np.array_equal(first.centers, second.centers)
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("lack", ["room", "solver", "rounds", "runs"])
+def test_covering_does_nearly_as_well_without(lack, monkeypatch):
+    minutes, people = country(0)
+    monkeypatch.setattr(budgets, "ANNEALING_SWEEPS", 1)  # so that the runs differ
+    if lack == "solver":
+        monkeypatch.setattr("highspy.Highs.run", lambda self: None)
+    else:
+        name = {"room": "RECOMBINED_POINTS", "rounds": "COVERING_ROUNDS", "runs": "ANNEALING_RUNS"}[lack]
+        monkeypatch.setattr(budgets, name, 1 + (lack == "runs"))
+    result = fairk.cluster(minutes, 18, metric="precomputed", sample_weight=people, jr=False)
+    assert result.unreached <= 1.3 * fewest_stranded(minutes, people, 18)

@@ -1,12 +1,16 @@
 """k-center, against farthest-first."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
+from reference.instances import country
 from reference.problems import problem_of
 from scipy.spatial.distance import cdist
 
 import fairk
 from fairk._core.runtime.control import Run
+from fairk._objectives import settings
 from fairk._objectives.cheapest import solve
 from fairk._objectives.k_center import outermost
 from fairk._objectives.sample import Sample
@@ -39,3 +43,11 @@ def test_the_outermost_points_speak_for_a_center_that_serves_only_itself():
     X = np.append(np.random.default_rng(0).normal(size=2000), 1e6)[:, None]
     problem = problem_of(fairk.Instance(X), 2, "center")
     assert 2000 in outermost(problem, problem.solution(np.array([0, 2000])), 100)
+
+
+def test_kcenter_on_few_active_points_strands_no_more_than_kmedian(monkeypatch):
+    monkeypatch.setattr(settings, "ACTIVE_SET", SimpleNamespace(at=lambda k: 20))
+    minutes, people = country(0)
+    asked = {"metric": "precomputed", "sample_weight": people, "jr": False}
+    center, median = (fairk.cluster(minutes, 12, objective=each, **asked) for each in ("center", "median"))
+    assert center.unreached <= median.unreached

@@ -111,3 +111,21 @@ def test_float32_bounds_leave_the_centers_alike_on_every_instruction_set(width):
             control.use_instruction_set(name)
             found.add(fairk.cluster(X, 9, jr=False).centers.tobytes())
         assert len(found) == 1
+
+
+def test_an_idle_centre_whose_move_gains_nothing_is_left_alone(monkeypatch):
+    means, centers = Means(fairk.Instance([[0], [1], [5]])._data, 0, Run()), np.array([[2.0], [99]])
+    stuck = means.fit(centers, steps=0)
+    assert stuck.cost > 0 and not stuck.labels.any()
+    monkeypatch.setattr(Means, "fit", lambda *_: stuck)
+    assert means.converge(centers) is stuck
+
+
+def test_breathing_ends_even_if_every_breath_gains(monkeypatch):
+    X, breaths = np.random.default_rng(0).normal(size=(50, 2)), []
+    means = Means(fairk.Instance(X)._data, 0, Run())
+    monkeypatch.setattr(
+        Means, "cheaper", lambda _, fit, new: breaths.append(new) or fit._replace(cost=fit.cost / 2)
+    )
+    means.breathe(means.fit(X[:3].copy()), 2, np.random.default_rng(0))
+    assert len(breaths) == 16

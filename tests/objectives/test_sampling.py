@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fairk
-from fairk._objectives.sampling import draw, least_of_each
+from fairk._objectives.sampling import coreset, draw, least_of_each
 
 
 @pytest.mark.parametrize("objective", ["means", "median", "center"])
@@ -28,3 +28,9 @@ def test_the_least_keys_of_each_label(count):
     members = [np.flatnonzero(labels == label) for label in np.unique(labels)]
     expected = [rows[np.argsort(keys[rows], kind="stable")[:count]] for rows in members]
     assert np.array_equal(least_of_each(labels, keys, count), np.concatenate(expected))
+
+
+def test_a_coreset_of_points_that_all_lie_on_their_centres():
+    labels = np.repeat([0, 1], [990, 10])
+    rows, weights = coreset(np.ones(1000), labels, np.zeros(1000), 100, np.random.default_rng(0))
+    assert np.bincount(labels[rows], weights) == pytest.approx([990, 10], rel=0.3)

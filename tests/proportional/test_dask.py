@@ -19,6 +19,7 @@ from scipy.spatial.distance import cdist
 from sklearn.base import clone
 
 import fairk
+from fairk._core.runtime.control import Run
 from fairk._proportional.audits import calls, shares
 from fairk.estimators import FairKMeans, GreedyCapture
 
@@ -231,6 +232,13 @@ def test_an_audit_waits_for_the_first_worker():
         assert report.result(120).alpha == fairk.audit_core(X, X[:2], 4).alpha
 
 
+def test_a_share_that_is_indexed_can_move_to_another_worker():
+    data, distances = fairk.Instance(np.arange(9.0)[:, None])._data, np.full(9, 5.0)
+    share = shares.Share((data.vectors, None, None), data.metric, 1, 2)
+    expected = share.jr_violation(distances, 3, Run())
+    assert pickle.loads(pickle.dumps(share)).jr_violation(distances, 3, Run()) == expected == (1, 1)
+
+
 def test_concurrent_calls_leave_the_configuration_alone(client, monkeypatch):
     X, before = np.random.default_rng(0).normal(size=(100, 2)), copy.deepcopy(dask.config.config)
     unchanged, submit = [], client.submit
@@ -293,12 +301,14 @@ def test_dask_is_not_imported_without_a_client():
     subprocess.run([sys.executable, "-P", "-c", code], check=True)
 
 
-def test_ctrl_c_stops_the_workers_too(client):
+@pytest.mark.parametrize("cluster", ["client", "one_thread"])
+def test_ctrl_c_stops_the_workers_too(request, cluster):
     """Left alone, the searches would outlast `wait_until`. X is over the size at which Dask would warn."""
+    client = request.getfixturevalue(cluster)
     X = np.random.default_rng(0).standard_normal((400_000, 48), np.float32)
 
     def interrupt():
-        wait_until(lambda: len(searching(client)) == 2)
+        wait_until(lambda: len(searching(client)) == len(client.nthreads()))
         signal.raise_signal(signal.SIGINT)
 
     with ThreadPoolExecutor(1) as pool, pytest.raises(KeyboardInterrupt):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from fairk._spectral import settings
 from fairk._spectral.linear import smallest, spectra, squared_spectral_norms
 
 
@@ -19,3 +20,10 @@ def test_stacked_spectra_are_those_of_each_cluster(width):
     for points, (variances, axes) in zip(clusters, spectra(clusters), strict=True):
         assert len(variances) == np.linalg.matrix_rank(points) and (np.diff(variances) <= 0).all()
         assert np.allclose(axes * variances @ axes.T, points.T @ points / len(points))
+
+
+def test_the_norms_of_clusters_too_wide_to_decompose(monkeypatch):
+    monkeypatch.setattr(settings, "DENSE_LIMIT", 30)
+    points = np.random.default_rng(0).normal(size=(90, 80))
+    norms = squared_spectral_norms([points, np.zeros((90, 80))])
+    assert norms == pytest.approx([np.linalg.norm(points, 2) ** 2, 0])

@@ -111,8 +111,6 @@ def _concentration(points: Floats, variances: Floats, axes: Floats, resolution: 
 def _nearest_other(means: Floats, j: int) -> float:
     """The distance from mean j to the nearest other, in a unit that keeps that one's square in range."""
     offsets = np.delete(means - means[j], j, axis=0)
-    if not len(offsets):
-        return math.inf
     unit = unit_of(np.abs(offsets).max(axis=1).min(keepdims=True))
     with np.errstate(over="ignore"):
         return unit * math.sqrt(squared_norms(offsets / unit).min())

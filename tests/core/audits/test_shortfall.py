@@ -210,3 +210,8 @@ def test_the_rules_and_audits_on_few_places_with_many_copies(metric):
         check_approvals(problem)
         comparisons.check_capture(problem)
         comparisons.check_audits(problem, problem.now)
+
+
+def test_expanding_approvals_refuses_a_k_past_its_limit():
+    with pytest.raises(ValueError, match="at most 1,000,000"):
+        fairk.expanding_approvals([[0], [1]], 10**6 + 1)

@@ -76,3 +76,13 @@ def test_text_labels(kind):
 def test_bad_labels(labels, message):
     with pytest.raises(ValueError, match=message):
         fairk.check_nice([[0], [1]], labels)
+
+
+def test_one_cluster_is_apart_from_all_others():
+    X, labels = blobs(1, 40, 3)
+    assert fairk.check_nice(X, labels).separation.tolist() == [np.inf]
+
+
+def test_a_long_table_is_cut_short():
+    lines = str(fairk.check_nice(*blobs(23, 5, 2))).splitlines()
+    assert (len(lines), lines[-1]) == (22, "and 3 more clusters")

@@ -80,3 +80,9 @@ def test_a_bound_for_small_subsets_does_not_cover_larger_and_tighter_ones():
     X = np.c_[np.eye(300), np.repeat([0, 4.5], 150)]
     assert fairk.sigma(X[:150]) < fairk.sigma(X) * 150 / (12 * 300)
     assert fairk.check_nlsc(X).status != "holds"
+
+
+def test_the_verdicts_in_words():
+    assert "violated: 3 points form" in str(fairk.NLSC("violated", np.arange(3)))
+    assert "holds: it is proved" in str(fairk.NLSC("holds"))
+    assert "undecided" in str(fairk.NLSC("undecided"))

@@ -3,6 +3,8 @@ import pytest
 from reference.clouds import awkward, blobs, plain_sigma, same_partition
 
 import fairk
+from fairk._spectral import settings
+from fairk._spectral.subsets import tight_partition as partition
 
 
 def plain_cost(X, labels):
@@ -39,3 +41,16 @@ def test_equal_rows_fill_every_cluster():
 def test_more_clusters_than_rows_are_refused():
     with pytest.raises(ValueError, match="only 2 rows"):
         fairk.tight_partition([[0], [1]], 3)
+
+
+def test_one_step_at_each_power_costs_no_more_than_k_means(monkeypatch):
+    monkeypatch.setattr(settings, "PARTITION_STEPS", 1)
+    X = np.random.default_rng(0).normal(size=(400, 3)) * [3, 2, 1]
+    assert fairk.tight_partition(X, 4).cost < plain_cost(X, fairk.cluster(X, 4, jr=False).labels)
+
+
+def test_a_move_that_would_empty_a_cluster_is_undone(monkeypatch):
+    monkeypatch.setattr(partition, "_moves", lambda *_: (np.array([1]), np.array([0])))
+    points, labels = np.array([[0.0], [9], [1]]), np.array([0, 1, 0])
+    costs, after = partition._step(points, labels, np.array([0.5, 0]), 1)
+    assert (costs.tolist(), after.tolist()) == ([0.5, 0], [0, 1, 0])
