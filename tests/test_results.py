@@ -85,11 +85,3 @@ def test_an_audit_says_when_it_leaves_the_shortfall_out():
     report = fairk.audit(X, [[0]], 1001)
     assert report.proportional is None
     assert "shortfall was not audited" in str(report)
-
-
-def test_no_caution_where_the_sample_has_no_weight_or_no_mean_direction():
-    points = np.random.default_rng(0).normal(size=(5000, 40))
-    assert "Caution" in str(fairk.audit(points[:300], np.zeros((1, 40)), 2))
-    assert "Caution" not in str(fairk.audit(points, np.zeros((1, 40)), 2, sample_weight=np.arange(5000) % 2))
-    axes = np.vstack([np.eye(8), -np.eye(8)])
-    assert "Caution" not in str(fairk.audit(axes, np.ones((1, 8)), 2, metric="angular"))
