@@ -210,7 +210,7 @@ def balanced_cluster(
     if k <= data.n_points or k < len(pinned):
         check_room(data, k, len(pinned))
         _check_free(data, k, pinned, request.objective.anywhere)
-    terms = request.terms(Holders(holders, "candidate", k, is_ordered=not data.layout.from_pairs), pinned)
+    terms = request.terms(Holders(holders, "candidate", k, is_ordered=data.layout.is_ordered), pinned)
     problem = Problem(request.served, k, request.objective, given.values, generator, run)
     refusals = ClusterRefusals(request, terms, problem)
     openings = Openings.of(terms, request.assigner(terms, run, refusals.advice))

@@ -17,6 +17,7 @@ Each module imports only from those above it here:
     metrics      the table of metrics
     geoframes    GeoPandas points and their CRS
     pairs        a long table of origins, destinations and distances
+    network      a table of links, as its shortest paths
     layout       the columns that X has, which centres, candidates and new rows must share
     data         `Data`: checked points, candidates and weights, with their index
     by_id        arguments with one value for each candidate

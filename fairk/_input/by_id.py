@@ -35,7 +35,7 @@ def for_each_candidate(data: Data, value: Any, name: str) -> list[Any]:
         frames.require_column(value, name, "value per candidate")
         value = Column.of(frames.cells(value), value)
     ids = data.candidate_ids
-    values = in_order(value, name, ids, "candidate", is_ordered=not data.layout.from_pairs)
+    values = in_order(value, name, ids, "candidate", is_ordered=data.layout.is_ordered)
     if len(missing := np.flatnonzero(list(map(frames.is_missing, values)))):
         raise ValueError(f"{name} has no value for the candidate {ids.names(missing)}; give each one")
     return values

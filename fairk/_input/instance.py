@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fairk._core.geometry import scale
-from fairk._input import arrays, checks, frames, geoframes, metrics, pairs
+from fairk._input import arrays, checks, frames, geoframes, metrics, network, pairs
 from fairk._input.chosen import chosen
 from fairk._input.data import Data
 from fairk._input.guesses.places import refuse_padded_ids
@@ -103,12 +103,65 @@ class Instance:
         """
         symmetric, as_given = checks.flag(symmetric, "symmetric"), checks.flag(as_given, "as_given")
         table = pairs.read_pairs(origins, destinations, distances, sample_weight, symmetric, as_given)
+        return cls._of_table(table, as_given=as_given, is_ordered=False)
+
+    @classmethod
+    def from_network(
+        cls,
+        from_nodes: ArrayLike,
+        to_nodes: ArrayLike,
+        lengths: ArrayLike,
+        *,
+        sample_weight: Any,
+        candidates: ArrayLike | None = None,
+        directed: bool = True,
+        within: float | None = None,
+    ) -> Instance:
+        """An instance from three columns of a table of links, such as roads.
+
+        Distances are shortest paths from points to candidates, and a pair with no path is unreachable. It
+        takes one run of Dijkstra's algorithm for each point or for each candidate, whichever are fewer.
+
+        Parameters
+        ----------
+        from_nodes, to_nodes : array-like
+            The ids of each link's ends, as text or numbers.
+        lengths : array-like
+            Each link's length or time: at least 0, or inf if it is closed. Of parallel links the shortest
+            counts.
+        sample_weight : mapping or pandas Series
+            Each point's weight, by node. It sets the points and their order. Paths may cross any node.
+        candidates : array-like, optional
+            The nodes at which a centre may open, in the order that they are to have. By default, the points.
+        directed : bool, default True
+            Whether a link leads only from its first node to its second.
+        within : float, optional
+            Pairs that are farther apart are unreachable, and memory follows the pairs that are left. Without
+            it, there may be up to 1e9 pairs.
+
+        Examples
+        --------
+        >>> import fairk
+        >>> links = ["farm", "mill"], ["mill", "quay"], [5, 4]
+        >>> people = {"farm": 10, "quay": 80}
+        >>> roads = fairk.Instance.from_network(*links, sample_weight=people, directed=False)
+        >>> plan = fairk.cluster(roads, 1)
+        >>> plan.center_ids.tolist(), plan.distances.tolist()
+        (['quay'], [9.0, 0.0])
+        """
+        directed = checks.flag(directed, "directed")
+        table = network.read_network(
+            from_nodes, to_nodes, lengths, sample_weight, candidates, directed, within
+        )
+        return cls._of_table(table, from_network=True, is_ordered=network.is_in_order(candidates))
+
+    @classmethod
+    def _of_table(cls, table: pairs.Pairs, **flags: Any) -> Instance:
+        """The instance of a matrix that fairk made. `flags` are those of its `Layout`."""
         points, places = table.points.values, table.candidates.values
         names = None if np.array_equal(places, np.arange(len(places))) else tuple(places.tolist())
-        layout = Layout(
-            metrics.metric_named("precomputed"), len(places), names, from_pairs=True, as_given=as_given
-        )
-        row_labels = (RowLabels("the instance", points, is_sorted=sample_weight is None),)
+        layout = Layout(metrics.metric_named("precomputed"), len(places), names, from_pairs=True, **flags)
+        row_labels = (RowLabels("the instance", points, is_sorted=table.weights is None),)
         instance = cls.__new__(cls)
         instance._data = Data(layout, table.matrix, None, table.weights, row_labels, (points, places))
         return instance

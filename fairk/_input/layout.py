@@ -24,8 +24,10 @@ class Layout(NamedTuple):
     columns: tuple[Any, ...] | None = None  # their names, if X had any
     latitude: int = 0  # under a geographic metric, the column that holds it
     crs: Any = None  # pyproj's, if the coordinates came from a geometry that had one
-    from_pairs: bool = False  # then nobody chose the order of the columns, so they are matched by id
+    from_pairs: bool = False  # whether fairk made the matrix, from pairs or links; its columns then go by id
     as_given: bool = False  # whether the user has turned the guesses off
+    from_network: bool = False  # whether it holds shortest paths
+    is_ordered: bool = True  # whether the user chose the order of the candidates
 
     @property
     def unit(self) -> str:

@@ -31,7 +31,7 @@ def read_pairs(
 ) -> Pairs:
     """Nothing in the result depends on the order of the table's rows."""
     points, rows, candidates, columns, values = _reachable_pairs(origins, destinations, distances)
-    everyone, weights = (None, None) if sample_weight is None else _weights_by_id(sample_weight)
+    everyone, weights = (None, None) if sample_weight is None else weights_by_id(sample_weight)
     if not as_given:
         weighted = None if everyone is None else everyone.values
         places.refuse_padded_ids(
@@ -70,9 +70,9 @@ def _reachable_pairs(
     origins, destinations = frames.plain(origins, "origins"), frames.plain(destinations, "destinations")
     distances = frames.plain(distances, "distances")
     matched_rows(origins=origins, destinations=destinations, distances=distances)
-    points, rows = _id_column(origins, "origins")
-    candidates, columns = _id_column(destinations, "destinations")
-    values = _distances(distances)
+    points, rows = id_codes(origins, "origins")
+    candidates, columns = id_codes(destinations, "destinations")
+    values = distance_column(distances, "distances")
     if not len(rows) == len(columns) == len(values):
         raise ValueError(
             f"origins, destinations and distances have {len(rows):,}, {len(columns):,} and {len(values):,} "
@@ -98,7 +98,7 @@ def _both_ways(
     """The ids of both sides together, and every pair in each direction once: rows, columns and distances."""
     if clash := type_clash(origins.at(0), "origins", destinations.at(0), "destinations"):
         raise TypeError(f"with symmetric=True, origins and destinations name the same places. {clash}")
-    ids, positions = _id_column([*origins.values.tolist(), *destinations.values.tolist()], "origins")
+    ids, positions = id_codes([*origins.values.tolist(), *destinations.values.tolist()], "origins")
     rows, columns = positions[rows], positions[origins.count + columns]
     keys = np.minimum(rows, columns) * ids.count + np.maximum(rows, columns)
     _, first, pair = np.unique(keys, return_index=True, return_inverse=True)
@@ -113,9 +113,9 @@ def _both_ways(
     return ids, starts, stops, np.append(values[first], values[back])
 
 
-def _id_column(column: Any, name: str) -> tuple[Ids, Indices]:
+def id_codes(column: Any, name: str, per: str = "pair") -> tuple[Ids, Indices]:
     """The distinct ids, sorted, and each row's place among them."""
-    distinct, codes = factorized(column, name, per="pair")
+    distinct, codes = factorized(column, name, per=per)
     if not len(codes):
         raise ValueError(f"{name} has no rows")
     if codes.min() < 0:
@@ -128,28 +128,28 @@ def _id_column(column: Any, name: str) -> tuple[Ids, Indices]:
     return Ids.of(distinct), codes
 
 
-def _distances(column: Any) -> Array:
+def distance_column(column: Any, name: str) -> Array:
     """A column of real numbers, with NaN for every way of saying that one is missing."""
     if hasattr(type(column), "filled"):
         column = column.astype(np.float64).filled(np.nan)
     values = np.asarray(column)
     if values.dtype.kind == "m":
         raise TypeError(
-            'distances holds time spans; for minutes, pass np.asarray(distances) / np.timedelta64(1, "m")'
+            f'{name} holds time spans; for minutes, pass np.asarray({name}) / np.timedelta64(1, "m")'
         )
     if values.dtype == object and values.ndim == 1:
         values = np.where([frames.is_missing(value) for value in values], np.nan, values)
-    values = arrays.real_array(values, "distances")
+    values = arrays.real_array(values, name)
     if values.ndim != 1:
-        raise ValueError(f"distances must be one column, but has shape {values.shape}")
+        raise ValueError(f"{name} must be one column, but has shape {values.shape}")
     return values
 
 
-def _weights_by_id(sample_weight: Any) -> tuple[Ids, Floats]:
+def weights_by_id(sample_weight: Any) -> tuple[Ids, Floats]:
     sample_weight = frames.plain(sample_weight, "sample_weight")
     if not (isinstance(sample_weight, Mapping) or frames.is_pandas(sample_weight)):
         raise TypeError(
-            "sample_weight must give each point's weight by its id, since a table of pairs has no order of "
+            "sample_weight must give each point's weight by its id, since the table has no order of "
             "points: pass a pandas Series indexed by id, or dict(zip(ids, weights))"
         )
     is_mapping = isinstance(sample_weight, Mapping)

@@ -117,7 +117,7 @@ class Clustering(Result):
         """The nearest centre of each row of X, or -1 if none is reachable. It promises no balance.
 
         For a precomputed matrix, X holds the new points' distances to the same m candidates. An instance
-        from `Instance.from_pairs` is matched by id, so its destinations may be any.
+        from `Instance.from_pairs` or `from_network` is matched by id, so its candidates may be any.
         """
         run = Run(thread_count(workers))
         is_by_id = isinstance(X, Instance) and read_data(X).layout.from_pairs
@@ -268,9 +268,26 @@ def clustering_of(
         _row_labels=data.row_labels,
         _pinned=len(fixed.values),
         _fixed_ids=fixed.ids,
-        _notes=fixed.notes + findings.pop("_notes", ()),
+        _notes=fixed.notes + _unreached_note(data, centers, distances) + findings.pop("_notes", ()),
         **findings,
     )
+
+
+def _unreached_note(data: Data, centers: Array, distances: Floats) -> tuple[str, ...]:
+    """The likely cause, if most of the weight can reach none of some centres."""
+    if not (data.is_matrix and len(centers) and np.isinf(distances).any()):
+        return ()
+    service = Service(*data.nearest(centers, Run()), data.given_weights, len(centers))
+    if service.shares[~service.is_reached].sum() <= 0.5:
+        return ()
+    if data.layout.from_network:
+        cause = "A link leads one way unless directed=False, and a path beyond `within` does not count."
+    else:
+        cause = (
+            "A pair with no distance is unreachable: if the input lists a network's links, and not whole "
+            "journeys, use Instance.from_network."
+        )
+    return (f"Most of the weight is unreached. {cause}",)
 
 
 class ConstraintError(ValueError):

@@ -13,8 +13,10 @@ from fairk._types import Indices
 TELLING_PAIRS = 2  # a table that would by chance list so many places with themselves seldom lists none
 
 
-def refuse_padded_ids(**given: Any) -> None:
-    """Refuse two ids that differ only in the spaces round them. Each argument is a column of ids, or None."""
+def refuse_padded_ids(
+    if_distinct: str = "pass as_given=True to Instance or from_pairs", **given: Any
+) -> None:
+    """Refuse two ids that differ only in the spaces round them. `given` are columns of ids, or None."""
     columns = {name: ids for name, ids in given.items() if ids is not None}
     if not any(map(_has_padding, columns.values())):
         return
@@ -26,7 +28,7 @@ def refuse_padded_ids(**given: Any) -> None:
                 raise ValueError(
                     f"the ids {first!r} in {where} and {text!r} in {name} differ only in spaces, but would "
                     "be read as two places. Strip them, as .str.strip() does in pandas; if they are two "
-                    "places, pass as_given=True to Instance or from_pairs"
+                    f"places, {if_distinct}"
                 )
 
 
@@ -80,7 +82,8 @@ def refuse_one_direction(origins: Ids, rows: Indices, destinations: Ids, columns
         raise ValueError(
             f"the table lists each pair in one direction only: from {origins.name(start)} to "
             f"{origins.name(stop)}, for one, but not back. If a distance holds both ways, pass "
-            "symmetric=True; if there is no way back, or the sides are different places, pass as_given=True"
+            "symmetric=True; if there is no way back, or the sides are different places, pass as_given=True. "
+            "If the rows are a network's links, use Instance.from_network"
         )
 
 
