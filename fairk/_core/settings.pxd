@@ -49,6 +49,7 @@ cdef enum:
     BOXES_PER_THREAD = 12  # in a round of the JR search
     LEAVES_PER_THREAD = 16  # in a round of a factor's search
     MOST_KEYS = 1 << 22  # floats for each thread, unless one tile's rows alone are more
+    CACHED_COORDINATES = 1 << 24  # of the points, that the shortfall keeps in float64 strips
     MOST_PASSES = 24  # over a row of keys, to raise one bound
     MOST_FALSE_ALARMS = 2  # after these, a candidate's exact search runs to the last radius
     GUESS_PASSES = 4  # over a sample's keys, to guess a radius
@@ -72,9 +73,8 @@ cdef extern from *:
     const double KEY_RESOLUTION "1e-5"  # keys cannot tell a narrower window's ends apart
     const double NARROW_BRACKET "0.01"  # a window this narrow, which few points enter, is searched exactly
 
-    const double LIGHT_LEAF "0.03"  # of the quota: the shortfall is less careful with leaves that weigh less
-    const double WIDE_WINDOW "0.0625"  # of the typical distance: the shortfall halves such a window more readily
-    const double COUNTING_NANOSECONDS "400.0"  # for each point, a few flows' worth: the most spent on one sample
+    const double LEAP "0.25"  # of the incumbent's shortfall: the search first asks for this much more
+    const double COUNTING_NANOSECONDS "48.0"  # for each point and feature, a few flows' worth: the first count's budget
     const double BIG_BOX "0.125"  # of 1/k of the candidates: the JR search weighs such a box on all the points
     const double LOOK_AHEAD "1.5"  # times the target: a sample does not try to raise a bound further
     const double PLAINLY_LARGE "2.0"  # standard deviations over a quota's mean draws: no larger sample is asked
@@ -146,17 +146,13 @@ cdef enum:
     INTERVAL_CHUNK = 1024  # points whose keys are binned together, while in the cache; at most bins.h's MOST_ADDED
 
     # The shortfall
-    BOX_COMPARISONS = 12  # for each point and centre: about what a search without boxes costs, so boxes get no more
-    OUTLYING_SCALES = 256  # typical distances from the middle, past which float32 keys are not relied on
-    WINDOWS_PER_CELL = 4  # a box of candidates is split until it is no wider than this many windows
-    GRAINS_PER_BOX = 4  # a node of points this many times smaller than the box or the window is taken whole
-    MOST_LEAF_GRAINS = 32  # and a light leaf of up to this many times that size
-    TRIAL_CELLS = 12  # candidates whose bounds tell whether a window is worth bounding all in
-    TRIAL_SURVIVORS = 3  # it is not, if more of them survive
-    RUN_SHRINKAGE = 8  # from the run of candidates that one flow tries to clear to the next
-    FEWEST_PER_FLOW = 48  # fewer are cheaper to bound each by itself
-    SAMPLED_BALLS = 7  # which set the order in which such a flow routes the points
-    SCALE_SAMPLE = 31  # pairs that give the typical distance
+    FEW_CANDIDATES = 64  # so few are counted in float64, without making an instance of the unrouted points
+    BOX_FEATURES = 1024  # a count begins with about this many boxes of candidates, over the number of features
+    BUDGET_GROWTH = 4  # from a count that was cut short to the next
+    STALLS = 2  # flows that together fail to halve a list of candidates, after which it is split
+    PIVOT_SAMPLE = 16  # candidates, of which the most central becomes the pivot
+    PIECE_SHRINKAGE = 8  # in the weight of the doubtful nodes, from one flow to the next
+    DOUBTS_PER_EXCESS = 4  # a flow for many candidates is refined until it leaves this many times its doubt in excess
 
     # The discrepancy
     RING_BINS = 4  # for each centre in a ring, so that a bin holds about a quarter of a quota

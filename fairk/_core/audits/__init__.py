@@ -8,11 +8,16 @@
     histograms         their storage: a histogram of keys for each candidate
     factors            the core factor and the individual factor, by branch and bound
     approvals          expanding approvals, on the search in `violations`
-    shortfall          the shortfall, by branch and bound over windows of radii
-    cells              for that search: the cells of candidates that are left
-    unrouted           for that search: bounds on the weight that a ball leaves unrouted
-    classes            sorts points by the centres that they have within a radius
-    flow               a maximum flow from those classes to the centres
+    shortfall          the shortfall, by branch and bound over windows of radii and lists of candidates
+    candidates         for that search: the lists
+    unrouted           for that search: the flow for one candidate, and what it leaves unrouted for the others
+    loads              weighs that in their balls, by exact distances
+    load_keys          and faster, on the counting engine
+    pieces             the points as one flow sees them: whole nodes, where finer ones would not matter
+    edges              the centres that each node or point has within a radius
+    classes            numbers those sets of centres
+    radii              exact comparisons with a radius
+    flow               a maximum flow from classes of points to the centres
     discrepancy        the discrepancy, by branch and bound over the candidates
     ball_boxes         for that search: bounds on the balls round a box of candidates, in few dimensions
     ball_keys          for that search: bounds on one candidate's balls, in many dimensions or a matrix

@@ -1,61 +1,64 @@
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+# A *class* is the points that have the same centres within a radius. A flow needs only each class's weight, and this
+# hash table numbers the classes by their masks of centres.
+from libc.stdint cimport int64_t, uint64_t
 
-from fairk._core.counting.index cimport Index
-from fairk._core.geometry.distances cimport Sites
-from fairk._core.geometry.metrics cimport Space
-from fairk._core.geometry.rows cimport Box
-from fairk._core.geometry.sparse cimport Compressed
-from fairk._core.runtime.arena cimport Arena
-from fairk._core.runtime.control cimport Control
-from fairk._core.runtime.weight cimport Weight
+from fairk._core.runtime.arena cimport Arena, take
 
-cdef struct Centers:
-    Space space  # in which they are measured from the points
-    Sites sites
-    Compressed stored  # for a sparse matrix, from `list_centers`: each point's centres
-
-cdef struct Radius:  # a distance, and the lengths between which only the exact distance can be compared with it
-    double distance
-    double below
-    double above
-
-cdef struct Region:  # the points to classify: those within a radius of a box, or of one candidate, or else all
-    double radius  # inf for all
-    Box box
-    int64_t candidate  # its row, or -1 for the box
-
-cdef struct Classes:  # one thread's working memory
-    const Index* index
-    const Centers* centers
-    Weight quota
+cdef struct Classes:
     int64_t words  # in a mask
-    int64_t comparisons  # of a centre with a node or a strip, in all calls so far
-
-    # What `classify` found
     int64_t count
     uint64_t* masks  # for each class, its centres
-    Weight* weights  # for each class
+    int64_t* slots  # 2^bits of them: 1 + a class, or 0
+    int bits  # it grows with the count, so that a few classes stay in the cache
 
-    # The question in hand
-    Region region
-    Sites site  # the region's candidate
-    Radius ball  # the region's radius
-    Radius edge  # within which a point has a centre
-    double grain
-    int64_t* of_point
 
-    # Scratch
-    int64_t* slots  # a hash table of 2^bits masks: 1 + a class, or 0
-    int bits
-    int64_t* slot_of  # for each class
-    int64_t* undecided  # the centres; a node's own undecided ones come first
-    uint64_t* mask  # the centres that all of a node's points have
-    uint32_t* lanes_within  # for each undecided centre, the points of a strip that have it
-    double* strip
-    double* row
+cdef inline void allocate_classes(Classes* classes, int64_t most, int64_t words, Arena* arena) noexcept nogil:
+    """Make room for up to `most` classes. The caller checks `arena.failed`."""
+    classes[0] = Classes(words=words, count=0, masks=<uint64_t*>take(arena, most * words, sizeof(uint64_t)),
+                         slots=<int64_t*>take(arena, 8 * most, sizeof(int64_t)), bits=1)
 
-cdef int tabulate_centers(Centers* centers, Arena* arena, Control* control) noexcept nogil
-cdef int list_centers(Centers* centers, Arena* arena) noexcept nogil
-cdef void allocate_classes(Classes* classes, const Index* index, const Centers* centers, Weight quota,
-                           Arena* arena) noexcept nogil
-cdef void classify(Classes* classes, Region region, double radius, double grain, int64_t* of_point) noexcept nogil
+
+cdef inline int64_t slot_of(const Classes* classes, const uint64_t* mask) noexcept nogil:
+    """The slot that holds a mask's class, or else the empty one where it belongs."""
+    cdef uint64_t differences, mixed = 0
+    cdef int64_t word, words = classes.words
+    for word in range(words):
+        mixed = (mixed ^ (mixed >> 32) ^ mask[word]) * 11400714819323198485ULL
+    cdef int64_t slot = ((mixed ^ (mixed >> 32)) * 11400714819323198485ULL) >> (64 - classes.bits)
+    while classes.slots[slot]:
+        differences = 0
+        for word in range(words):
+            differences |= classes.masks[(classes.slots[slot] - 1) * words + word] ^ mask[word]
+        if not differences:
+            break
+        slot = (slot + 1) & ((<int64_t>1 << classes.bits) - 1)
+    return slot
+
+
+cdef inline void resize(Classes* classes, int bits) noexcept nogil:
+    cdef int64_t j
+    for j in range(<int64_t>1 << classes.bits):
+        classes.slots[j] = 0
+    classes.bits = bits
+    for j in range(classes.count):
+        classes.slots[slot_of(classes, classes.masks + j * classes.words)] = j + 1
+
+
+cdef inline void empty_classes(Classes* classes) noexcept nogil:
+    """Forget the classes, and keep room for about as many."""
+    classes.count = 0
+    resize(classes, max(classes.bits - 1, 1))
+
+
+cdef inline int64_t class_of(Classes* classes, const uint64_t* mask) noexcept nogil:
+    """The class with this mask, which is added if it is new."""
+    cdef int64_t word, slot = slot_of(classes, mask)
+    if classes.slots[slot]:
+        return classes.slots[slot] - 1
+    for word in range(classes.words):
+        classes.masks[classes.count * classes.words + word] = mask[word]
+    classes.count += 1
+    classes.slots[slot] = classes.count
+    if 2 * classes.count > <int64_t>1 << classes.bits:
+        resize(classes, classes.bits + 2)
+    return classes.count - 1

@@ -62,8 +62,8 @@ cdef struct Samples:
 cdef bint can_sample(const Reaches* reaches, int64_t sites, const Control* control) noexcept nogil
 cdef int draw_samples(Samples* samples, const Reaches* reaches, const Tree* sites, double witnesses, Arena* arena,
                       Control* control) noexcept nogil
-cdef int gather_reaching(Sample* subset, const Reaches* reaches, const Tree* sites, Arena* arena,
-                         Control* control) noexcept nogil
+cdef int gather(Sample* sample, const Index* whole, const Tree* sites, const Weight* amounts, Weight quota,
+                Arena* arena, Control* control) noexcept nogil
 cdef Weight sampled_weight_for(const Samples* samples, int sample, int64_t quotas) noexcept nogil
 cdef void follow_reaches(Samples* samples) noexcept nogil
 cdef int64_t screen_on_samples(const Samples* samples, int worker, int64_t* positions, double* radii,

@@ -110,22 +110,6 @@ cdef void copy_reaches(Sample* sample, const Reaches* reaches) noexcept nogil:
     summarise_reaches(&sample.reaches)
 
 
-cdef int gather_reaching(Sample* subset, const Reaches* reaches, const Tree* sites, Arena* arena,
-                         Control* control) noexcept nogil:
-    """Make an instance of all the points that have a reach, which must be large. Counting on it runs no risk, and is
-    faster where they are few. It needs coordinates."""
-    cdef int64_t position, n = reaches.index.points.rows.count
-    cdef Weight* weights = <Weight*>take(arena, n, sizeof(Weight))
-    if weights == NULL:
-        return NO_MEMORY
-    for position in range(n):
-        weights[position] = reaches.index.weights[position] if reaches.reach[position] > 0 else 0
-    cdef int status = gather(subset, reaches.index, sites, weights, reaches.quota, arena, control)
-    if status == OK:
-        copy_reaches(subset, reaches)
-    return status
-
-
 cdef int draw_samples(Samples* samples, const Reaches* reaches, const Tree* sites, double witnesses, Arena* arena,
                       Control* control) noexcept nogil:
     """Draw samples for questions about the rows of `sites`, if `can_sample`. The arena owns them.

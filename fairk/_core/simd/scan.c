@@ -30,4 +30,18 @@ static void gaps(const double *first, const double *second, double shrink, doubl
     for (int point = 0; point < STRIP; point++) out[point] = shrink * sqrt(second[point]) - sqrt(first[point]);
 }
 
-const ScanTiles VARIANT(scan_tiles) = {within, two_nearest, gaps};
+static uint32_t under(const double *raw, double limit) {
+    uint32_t bits = 0;
+    for (int start = 0; start < STRIP; start += LANES)
+        bits |= (uint32_t)bits_below(*(const doubles *)(raw + start), (doubles){0} + limit) << start;
+    return bits;
+}
+
+static void add(uint32_t lanes, int64_t amount, int64_t *totals) {
+    longs bits, all = (longs){0} + lanes;
+    for (int lane = 0; lane < LANES; lane++) bits[lane] = 1 << lane;
+    for (int start = 0; start < STRIP; start += LANES, bits <<= LANES)
+        *(longs *)(totals + start) += amount & ((all & bits) == bits);
+}
+
+const ScanTiles VARIANT(scan_tiles) = {within, two_nearest, gaps, under, add};

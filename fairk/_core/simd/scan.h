@@ -13,6 +13,10 @@ typedef struct {
                         int64_t *label, double *first, double *second);
     /* out[point] = shrink * sqrt(second[point]) - sqrt(first[point]). */
     void (*gaps)(const double *first, const double *second, double shrink, double *out);
+    /* Bit i of the result says that raw[i] < limit. */
+    uint32_t (*under)(const double *raw, double limit);
+    /* Add the amount to totals[i] for each bit i of `lanes`. */
+    void (*add)(uint32_t lanes, int64_t amount, int64_t *totals);
 } ScanTiles;
 
 DECLARE(ScanTiles, scan_tiles);

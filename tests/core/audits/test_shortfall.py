@@ -123,12 +123,17 @@ def by_counting(problem):
 )
 @settings(max_examples=4)
 @given(seed=seeds)
-def test_boxes_shared_flows_and_threads(metric, width, seed):
+def test_boxes_keys_and_threads(metric, width, seed):
     problem = towns(np.random.default_rng(seed), 900, width, metric, count=4, m=300)._replace(k=7)
     expected, data = by_counting(problem), problem.instance._data
     for workers in (1, 3):
         found = kernels.largest_shortfall(data, problem.k, problem.centers, Run(workers))
         assert (found[:3] if found else (0, None, None)) == expected
+        if found:
+            first = kernels.shortfall_over(
+                data, problem.k, problem.centers, found.shortfall - 1, Run(workers)
+            )
+            assert first[:4] == found[:4]
     assert kernels.largest_shortfall(data, problem.k, problem.centers, Run(), floor=int(expected[0])) is None
 
 
@@ -145,6 +150,37 @@ def test_huddled_centers_and_outliers(width, far, seed):
     problem = Problem(fairk.Instance(X, candidates=candidates), 5, centers, to_centers, matrix, None)
     found = kernels.largest_shortfall(problem.instance._data, 5, centers, Run())
     assert found[:3] == by_counting(problem)
+
+
+@pytest.mark.parametrize(
+    ("metric", "width"), [("chebyshev", 30), ("euclidean", 30), ("angular", 120), ("manhattan", 5)]
+)
+@settings(max_examples=3)
+@given(seed=seeds)
+def test_ties_at_fractional_distances_and_many_copies(metric, width, seed):
+    """Float32 cannot tell these distances from radii just short of them."""
+    rng = np.random.default_rng(seed)
+    X = 0.1 * np.eye(width)[rng.integers(width, size=(700, 3))].sum(axis=1)
+    X[-200:] = X[-1]
+    candidates, centers = X[:300], X[rng.choice(700, 3)]
+    to_centers, matrix = (definitions.distances(X, sites, metric) for sites in (centers, candidates))
+    instance = fairk.Instance(X, metric=metric, candidates=candidates)
+    report = fairk.audit_proportional(instance, centers, 5)
+    expected = by_counting(Problem(instance, 5, centers, to_centers, matrix, None))
+    assert (report.shortfall, report.candidate, report.radius) == expected
+
+
+@pytest.mark.parametrize("width", [2, 6])
+@settings(max_examples=2)
+@given(seed=seeds)
+def test_a_large_shortfall_and_its_members(width, seed):
+    problem = towns(np.random.default_rng(seed), 2500, width, "euclidean", count=3, m=100)._replace(k=60)
+    report = fairk.audit_proportional(problem.instance, problem.centers, 60)
+    assert (report.shortfall, report.candidate, report.radius) == by_counting(problem)
+    members, quotas = report.members, shortfall.in_quotas(problem.instance.weights, 60)
+    assert problem.matrix[members, report.candidate].max() == report.radius and quotas[members].all()
+    assert int(quotas[members].sum()) == report.deserved
+    assert (problem.to_centers[members] <= report.radius).any(axis=0).sum() == report.received
 
 
 @pytest.mark.parametrize(("metric", "width"), [("euclidean", 2), ("euclidean", 6), ("precomputed", 2)])
