@@ -156,6 +156,7 @@ cdef enum:
 
     # The discrepancy
     RING_BINS = 4  # for each centre in a ring, so that a bin holds about a quarter of a quota
+    PASSES_PER_EXACT_COUNT = 128  # over a candidate's keys: so many cost about as much
     MOST_RINGS = 12  # that one ring is divided into
 
     # The histogram bounds

@@ -18,6 +18,7 @@ from fairk._core.geometry.metrics cimport length_above
 from fairk._core.geometry.tree cimport LEAF
 from fairk._core.runtime.arena cimport take
 from fairk._core.runtime.control cimport instruction_set
+from fairk._core.settings cimport PASSES_PER_EXACT_COUNT
 
 cdef struct Row:  # one candidate's keys, on a sample or on all the points
     const Counter* counter
@@ -56,12 +57,14 @@ cdef bint may_lack(const Row* row, int64_t k, int64_t lacking, double high) noex
     cdef const Index* index = counter.reaches.index
     cdef float[WINDOWS] caps, floors
     cdef int32_t[WINDOWS] totals
-    cdef int64_t j, inside = min(row.center_count, k - lacking)
+    cdef int64_t j, _pass, inside = min(row.center_count, k - lacking)
     cdef Weight weight = 0
     cdef double radius
     while inside > 0 and row.centers[inside - 1].value > high:
         inside -= 1
-    while inside >= 0:
+    for _pass in range(PASSES_PER_EXACT_COUNT):
+        if inside < 0:
+            break
         for j in range(WINDOWS):
             radius = last_radius(row, max(inside - j, 0), high)
             caps[j] = floors[j] = -INFINITY
@@ -76,7 +79,7 @@ cdef bint may_lack(const Row* row, int64_t k, int64_t lacking, double high) noex
         inside -= WINDOWS
         while inside >= 0 and not may_be_due(row, weight, inside + lacking):
             inside -= 1
-    return False
+    return inside >= 0
 
 
 cdef bint may_win(const Row* row, const Balls* balls, int64_t k, int64_t candidate) noexcept nogil:
