@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
 
@@ -93,6 +94,29 @@ class BlockGroups(Ratios):
         return ratio(
             lambda: fairk.audit_proportional(self.places, centers, 100, **keywords),
             lambda: kmeans(vectors, 100, sample_weight=self.people),
+        )
+
+
+class Discrepancy(Ratios):
+    """US block groups. Target: 2 at k = 435. Nearly proportional centres are hardest, as many balls tie."""
+
+    params = ([435, 1000], ["plain", "proportional"])
+    param_names = ("k", "centers")
+
+    def setup(self, k: int, centers: str) -> None:
+        self.places, self.people = datasets.block_groups()
+
+    def track_audit_discrepancy(self, k: int, centers: str) -> float:
+        vectors, weights = datasets.unit_vectors(self.places), self.people
+        if centers == "proportional":  # divided by the fair radius: the 48th nearest of 48 k people
+            drawn = np.random.default_rng(0).choice(vectors, 48 * k, p=weights / weights.sum())
+            weights = weights / np.maximum(KDTree(drawn).query(vectors, [48])[0][:, 0], 1e-6)
+        found = fairk.cluster(self.places, k, metric="great_circle", sample_weight=weights, jr=False).centers
+        return ratio(
+            lambda: fairk.audit_discrepancy(
+                self.places, found, k, metric="great_circle", sample_weight=self.people
+            ),
+            lambda: kmeans(vectors, k, sample_weight=self.people),
         )
 
 

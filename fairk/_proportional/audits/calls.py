@@ -36,8 +36,8 @@ def audit(
     Coalitions can move only to candidates. In over four dimensions that can hide a neglected group, so the
     result's `anywhere` also tries the means of groups that a heuristic search finds.
 
-    Memory is linear in the input. Time is about that of one k-means fit in few dimensions. In many it grows
-    towards n·m·d if `risk` is 0 or most candidates nearly tie, and is otherwise about linear in n.
+    Memory is linear in the input. Time is about that of two k-means fits on a map. In more dimensions it
+    grows towards n·m·d if `risk` is 0 or most candidates nearly tie, and is otherwise about linear in n.
 
     Parameters
     ----------
@@ -144,8 +144,9 @@ def audit_discrepancy(
     always be met.
 
     k is at most a million. A precomputed matrix must be square with a zero diagonal, and the ball round
-    candidate j is read from column j. Memory is linear in the input. Time is under that of one k-means fit on
-    a map. In over four dimensions it grows towards n·m·d, unless k is small enough for samples to help.
+    candidate j is read from column j. Memory is linear in the input. Time is that of up to two k-means fits
+    on a map. In more dimensions it grows towards n·m·d, unless in over four k is small enough for samples to
+    help.
 
     Parameters
     ----------
