@@ -21,6 +21,7 @@ _HOMES = {
     "_balanced_cluster": ("balanced_assign", "balanced_cluster"),
     "_cluster": ("cluster",),
     "_input.instance": ("Instance",),
+    "_proportional.apportionment": ("Apportionment",),
     "_proportional.audits.calls": (
         "audit",
         "audit_core",
@@ -62,6 +63,7 @@ if TYPE_CHECKING:
     from fairk._balanced_cluster import balanced_assign, balanced_cluster
     from fairk._cluster import cluster
     from fairk._input.instance import Instance
+    from fairk._proportional.apportionment import Apportionment
     from fairk._proportional.audits.calls import (
         audit,
         audit_core,
@@ -114,6 +116,7 @@ else:
 __all__ = [
     "NLSC",
     "AnywhereAudit",
+    "Apportionment",
     "Audit",
     "Balance",
     "BalanceAudit",

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from itertools import count
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,12 +18,16 @@ from fairk._input.data import Data
 from fairk._input.instance import Instance, read_data
 from fairk._objectives.catalog import read_objective
 from fairk._objectives.problem import Problem
-from fairk._proportional.search.solve import Request, refuse_if_large, solve
+from fairk._proportional.apportionment import Apportionment, read_regions
+from fairk._proportional.audits import kernels
+from fairk._proportional.radii import relative_scales
+from fairk._proportional.search.request import Request
+from fairk._proportional.search.solve import refuse_if_large, solve
 from fairk._results.clustering import Clustering
 from fairk._results.wording import counted
 from fairk._running import DEFAULT_RISK, Client, local_threads, progress_bar, read_risk, run_on
 from fairk._spectral.find_k.count import count_clusters
-from fairk._types import ArrayLike, Seed
+from fairk._types import Array, ArrayLike, Seed
 
 
 def read_k(k: int | str, data: Data, rng: np.random.Generator, threads: int) -> tuple[int, tuple[str, ...]]:
@@ -53,6 +59,32 @@ def check_room(data: Data, k: int, pinned: int = 0) -> None:
         )
 
 
+def read_proportional(value: Any) -> float | None:
+    """The power of the fair radius that distances are divided by, or None if they are not."""
+    if isinstance(value, bool | np.bool_):
+        return 1.0 if value else None
+    return checks.real_number(value, "proportional, if not True or False,", 0, 1)
+
+
+def _discrepancy(data: Data, k: int, centers: Array, threads: int) -> int:
+    found = kernels.largest_discrepancy(data, k, centers, Run(threads))
+    return found.discrepancy if found else 0
+
+
+def _counter(data: Data, result: Clustering, threads: int) -> Callable[[], int] | None:
+    """What gives a result its discrepancy, where `audit` would give that.
+
+    On a large map the count takes longer than the fit, so it waits until it is read, on a copy of the
+    points. A matrix is too large to copy, and is counted now.
+    """
+    if not kernels.has_cheap_discrepancy(data, result.k):
+        return None
+    if data.is_matrix:
+        return partial(int, _discrepancy(data, result.k, result.centers, threads))
+    kept = Data(data.layout, *deepcopy((data.points, data.given_candidates, data.given_weights)))
+    return partial(_discrepancy, kept, result.k, result.centers, threads)
+
+
 def _stepper(report: Callable[[float], None]) -> Callable[[], None]:
     """How many rounds a search needs is not known, so each fills a share of what is left of the bar."""
     rounds = count(1)
@@ -65,7 +97,9 @@ def cluster(
     *,
     objective: str | None = None,
     medoids: bool = False,
-    jr: bool = True,
+    proportional: bool | float = False,
+    apportion: ArrayLike | Mapping[Any, Any] | Apportionment | None = None,
+    jr: bool | None = None,
     shortfall: int | Literal["best"] | None = None,
     core: float | Literal["best"] | None = None,
     individual: float | Literal["best"] | None = None,
@@ -97,16 +131,25 @@ def cluster(
         distance. By default "means" for Euclidean data and "median" for the rest.
     medoids : bool, default False
         Put every centre on a candidate. Only Euclidean "means" can do otherwise, and then
-        only without `candidates` and `exact`.
-    jr : bool, default True
+        only without `candidates`, `apportion` and `exact`.
+    proportional : bool or float, default False
+        Place the centres in proportion to the weight. True divides each point's distance by its fair radius,
+        the smallest round it that holds a k-th of the weight, and lowers that relative cost. It also asks for
+        ``shortfall=0``, unless `shortfall`, `fixed` or `apportion` is given. A number t from 0 to 1 divides
+        by the radius to the power t, and asks for nothing. The result's figures stay in plain units.
+    apportion : array-like of shape (m,), mapping by candidate id, or Apportionment, optional
+        A label for each candidate, such as its county. Each label then gets its share of the centres, rounded
+        down or up, or what the `Apportionment` says. Centres lie on candidates.
+    jr : bool, optional
         Require justified representation: no group of weight W/k lies within some radius of a candidate
-        while each member is farther than that from every centre. Without `fixed` it can always be met.
-        It owes a group one centre, however big the group is.
+        while each member is farther than that from every centre. It owes a group one centre, however big the
+        group is. Only `fixed` or `apportion` can put it out of reach. By default it is required, but if no
+        such centres are found the cheapest are returned, with ``verified["jr"]`` false.
     shortfall : int or "best", optional
         An upper bound on the shortfall (see `audit_proportional`). With 0, every group that holds x% of the
-        weight has x% of the centres near it, rounded down. That implies JR, can always be met without
-        `fixed`, and may add much to the cost. "best" seeks the smallest shortfall, and then low cost.
-        It takes a k of up to 4,000.
+        weight has x% of the centres near it, rounded down, though not always inside its own circle. That
+        implies JR, can always be met without `fixed` or `apportion`, and may add much to the cost. "best"
+        seeks the smallest shortfall, and then low cost. It takes a k of up to 4,000.
     core : float or "best", optional
         An upper bound (at least 1) on the core factor: no group of weight W/k could all be more than this
         many times closer to one candidate. "best" seeks the smallest factor, and then low cost.
@@ -139,13 +182,13 @@ def cluster(
     ------
     ConstraintError
         If no centres were found that meet the constraints. Its `proved` says whether none exist, and its
-        `best` is the result with the smallest core factor found.
+        `best` is the result with the smallest core factor found, if any was sought.
 
     Notes
     -----
     Memory is linear in the input. Time is that of a few k-means runs, O(nkd) a step, plus one audit if the
-    cheapest centres found are already fair. If not, repair takes some dozens of rounds and a few more audits,
-    and `shortfall` or "best" up to some hundreds of rounds. `exact` can take time exponential in k.
+    cheapest centres found are already fair. If not, the search takes some dozens of rounds and a few more
+    audits, and "best" some ten such searches. `exact` can take time exponential in k.
 
     Examples
     --------
@@ -173,19 +216,29 @@ def cluster(
     {'shortfall': 0, 'jr': True}
     """
     data = read_data(X, metric, candidates, sample_weight)
-    request = Request.read(data, {"jr": jr, "shortfall": shortfall, "core": core, "individual": individual})
-    exact, risk = checks.flag(exact, "exact"), read_risk(risk)
-    goal = read_objective(data, objective, checks.flag(medoids, "medoids") or exact)
     given, generator = read_centers(data, fixed, "fixed"), checks.generator(rng)
+    power, is_restricted = read_proportional(proportional), len(given.values) > 0 or apportion is not None
+    if power and isinstance(proportional, bool | np.bool_) and shortfall is None and not is_restricted:
+        shortfall = 0
+    keywords = {"jr": jr, "shortfall": shortfall, "core": core, "individual": individual}
+    request = Request.read(data, keywords, is_restricted)
+    exact, risk = checks.flag(exact, "exact"), read_risk(risk)
+    goal = read_objective(data, objective, checks.flag(medoids, "medoids") or exact or apportion is not None)
     k, notes = read_k(k, data, generator, local_threads(workers))
     check_room(data, k, len(given.values))
     for constraint in request.constraints:
         constraint.check_size(k)
+    regions = None if apportion is None else read_regions(data, apportion, k, given)
     with progress_bar(progress, "cluster") as report, run_on(workers, lambda _: report(0), risk) as run:
-        problem = Problem(data, k, goal, given.values, generator, run, exact)
+        problem = Problem(data, k, goal, given.values, generator, run, exact, regions=regions)
         if exact:
             refuse_if_large(problem)
+        if power:
+            problem = replace(problem, scales=relative_scales(problem, power))
         result = solve(problem, request, given, _stepper(report))
+        if power is not None:
+            counter = _counter(data, result, local_threads(workers))
+            result = replace(result, _is_relative=power > 0, _count_discrepancy=counter)
     if len(result.centers) < k:
         places = counted(len(result.centers), "distinct place")
         checks.warn(f"there are only {places} for k = {k:,} centres; each is returned once")

@@ -153,7 +153,7 @@ class FairKMeans(_Centers):
     ----------
     n_clusters : int or "auto", default 8
         "auto" asks `fairk.find_k`, and takes no `sample_weight`.
-    jr, shortfall, core, individual, risk, workers, progress
+    proportional, jr, shortfall, core, individual, risk, workers, progress
         As for `fairk.cluster`.
     random_state : int, Generator, RandomState or None, default 0
 
@@ -178,6 +178,7 @@ class FairKMeans(_Centers):
         self,
         n_clusters: Count = 8,
         *,
+        proportional: bool | float = False,
         jr: bool = True,
         shortfall: int | Literal["best"] | None = None,
         core: Bound = None,
@@ -188,6 +189,7 @@ class FairKMeans(_Centers):
         progress: bool = False,
     ) -> None:
         self.n_clusters = n_clusters
+        self.proportional = proportional
         self.jr = jr
         self.shortfall = shortfall
         self.core = core
@@ -210,7 +212,7 @@ class FairKMedoids(_Centers):
     ----------
     n_clusters : int or "auto", default 8
     objective : {"median", "means", "center"}, default "median"
-    metric, jr, shortfall, core, individual, risk, workers, progress
+    metric, proportional, jr, shortfall, core, individual, risk, workers, progress
         As for `fairk.cluster`.
     random_state : int, Generator, RandomState or None, default 0
 
@@ -230,6 +232,7 @@ class FairKMedoids(_Centers):
         *,
         objective: str = "median",
         metric: str | None = None,
+        proportional: bool | float = False,
         jr: bool = True,
         shortfall: int | Literal["best"] | None = None,
         core: Bound = None,
@@ -242,6 +245,7 @@ class FairKMedoids(_Centers):
         self.n_clusters = n_clusters
         self.objective = objective
         self.metric = metric
+        self.proportional = proportional
         self.jr = jr
         self.shortfall = shortfall
         self.core = core
@@ -263,7 +267,7 @@ class FairKMedoids(_Centers):
 def _cluster(
     model: FairKMeans | FairKMedoids, rows: Any, weights: ArrayLike | None, **options: Any
 ) -> Clustering:
-    shared = "jr", "shortfall", "core", "individual", "risk", "workers", "progress"
+    shared = "proportional", "jr", "shortfall", "core", "individual", "risk", "workers", "progress"
     options |= {name: getattr(model, name) for name in shared}
     return fairk.cluster(
         rows,

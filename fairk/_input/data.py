@@ -143,6 +143,11 @@ class Data:
         return not self.is_matrix or (self.n_points == self.n_candidates and not self.points.diagonal().any())
 
     @property
+    def has_own_candidates(self) -> bool:
+        """Whether the candidates are the points."""
+        return self.has_point_distances if self.is_matrix else self.given_candidates is None
+
+    @property
     def no_centers(self) -> Array:
         return self.centers_at(np.empty(0, np.int64))
 

@@ -9,6 +9,8 @@ or `k_center`. Those two run a `SwapSearch`, which sets a `Sample` of the points
 given cluster, `lagrangian` gives a small swap search new starts, and `rescaling` repeats one where huge
 values would hide its savings. Where a matrix has unreachable pairs, `covering` seeks centres that strand few.
 
+A problem may scale each point's distances, and may bound the centres in each of some `regions`.
+
 Searches are bounded by counted *effort* (see `Problem.pair_effort`) and not by the clock, so a result depends
 on the seed alone. The budgets are in `settings`.
 """

@@ -21,7 +21,9 @@ def cheapest(problem: Problem, starts: int = settings.STARTS) -> Array:
     if problem.objective.anywhere:
         if starts > 1 and problem.k <= settings.FEW_CENTERS:
             starts *= 2  # these starts are far cheaper than the other solvers'
-        found = kmeans(problem.data, problem.k, problem.rng, problem.run, starts=starts, fixed=problem.fixed)
+        found = kmeans(
+            problem.cost_data, problem.k, problem.rng, problem.run, starts=starts, fixed=problem.fixed
+        )
         return problem.filled(problem.free_of(found))
     return problem.objective.solver(problem, starts)
 

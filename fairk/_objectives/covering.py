@@ -11,21 +11,19 @@ to 2% worse.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fairk import _highs
 from fairk._core.objectives.annealing import Annealing
-from fairk._core.objectives.cover import Cover
 from fairk._core.objectives.dominance import undominated
 from fairk._input.matrices import finite_rows
 from fairk._input.sparse import SparseMatrix
 from fairk._objectives import settings
 from fairk._objectives.problem import Problem
 from fairk._objectives.sampling import draw
-from fairk._types import Array, Floats, Indices
+from fairk._types import Floats, Indices
 
 WEIGHT_BITS = 44  # the weights are rounded to whole numbers that add up to about this many bits
 
@@ -66,17 +64,6 @@ class Covering:
                 break
         return pool.free_at(best)
 
-    def improved_under(
-        self, free: Indices, others: Indices, cover_for: Callable[[Array, int], Cover]
-    ) -> Indices:
-        """The best centres of one run that meet some cuts, or these if it met none.
-
-        `others` are sites that may help to meet the cuts, and `cover_for` is as for `SwapSearch`.
-        """
-        pool = Pool(self, free, np.concatenate([self.sites, others]))
-        end = pool.run(pool.start, cover_for(pool.sites, pool.k))
-        return pool.free_at(end) if end.stranded < np.inf else free
-
 
 class Choice(NamedTuple):
     """Centres, as positions in a pool's sites with the fixed ones first, and the weight that they strand."""
@@ -111,18 +98,15 @@ class Pool:
     def free_at(self, choice: Choice) -> Indices:
         return self.sites[choice.centers[self.problem.pinned :]]
 
-    def run(self, start: Choice, cover: Cover | None = None) -> Choice:
+    def run(self, start: Choice) -> Choice:
         """Anneal once, at temperatures in proportion to what the least useful centres alone reach."""
         problem = self.problem
         seed = problem.rng.integers(1, 2**63, 4).astype(np.uint64)
-        search = Annealing(
-            self.matrix, self.weights, self.sites, start.centers, problem.pinned, cover, seed, problem.run
-        )
+        search = Annealing(self.matrix, self.weights, start.centers, problem.pinned, seed, problem.run)
         losses = search.losses[search.losses > 0]
         unit = float(np.quantile(losses, settings.LEAST_USEFUL) if len(losses) else self.weights.mean())
-        temperatures = settings.HOTTEST if cover is None else settings.HOTTEST_UNDER_CUTS
-        hottest = np.exp(problem.rng.uniform(*np.log(temperatures))) * unit
-        return Choice(*search.cool(hottest, settings.COLDEST * unit, settings.CUT_PRICE * unit, self.steps))
+        hottest = np.exp(problem.rng.uniform(*np.log(settings.HOTTEST))) * unit
+        return Choice(*search.cool(hottest, settings.COLDEST * unit, self.steps))
 
     def runs(self, best: Choice) -> list[Choice]:
         """The ends of many runs, best first; of fewer, once enough tie. Each starts from the best so far."""

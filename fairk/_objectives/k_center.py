@@ -53,13 +53,14 @@ def k_center(problem: Problem, starts: int) -> Indices:
 
 
 def tighten(search: SwapSearch, effort: float, patience: int) -> None:
-    """Shorten the radius of the search's points while its cuts stay met, until `patience` steps fail.
+    """Shorten the radius of the search's points at no greater penalty, until `patience` steps fail.
 
     A step charges only for distance past a floor under the radius, and tries the sites near one point that is
     past it. The floor rises towards the radius as steps fail.
     """
     problem, swaps, rng = search.problem, search.swaps, search.problem.rng
-    distances = swaps.distances()
+    search.hold_cuts(len(search.sample.rows) * min(problem.longest, settings.LARGEST_COST) or 1)
+    distances, scales, penalty = search.distances(), search.sample.scales, swaps.penalty
     counted = distances < np.inf  # those out of reach were found to be beyond help
     weights = counted.astype(np.float64)
     best, radius, failures = swaps.chosen, distances.max(where=counted, initial=0), 0
@@ -69,14 +70,15 @@ def tighten(search: SwapSearch, effort: float, patience: int) -> None:
         outside = np.flatnonzero(counted & (distances > floor))
         weights[outside] += 1
         point = rng.choice(outside) if len(outside) else distances.argmax()
-        near = np.flatnonzero(swaps.distances_from(search.sample.rows[point])[problem.pinned :] < shorter)
+        to_pool = swaps.distances_from(search.sample.rows[point])[problem.pinned :]
+        near = np.flatnonzero(to_pool * scales[point] < shorter)
         order = problem.pinned + rng.permutation(near)[: settings.TIGHTENING_SITES]
-        swaps.set_costs(weights, False, floor, radius)
+        swaps.set_costs(weights, scales, False, floor, radius)
         tried = swaps.descend(order, 2 * settings.TIGHTENING_SITES)
         effort -= settings.TIGHTENING_STEP_EFFORT + search.site_effort * tried
         effort -= len(search.pool) * 10 * problem.pair_effort  # `distances_from` measures one pair at a time
-        distances, failures = swaps.distances(), failures + 1
-        if swaps.penalty == 0 and (reached := distances.max(where=counted, initial=0)) < shorter:
+        distances, failures = search.distances(), failures + 1
+        if swaps.penalty <= penalty and (reached := distances.max(where=counted, initial=0)) < shorter:
             best, radius, failures = swaps.chosen, reached, 0
     swaps.place(best)
 
@@ -90,7 +92,7 @@ def outermost(problem: Problem, found: Solution, size: int) -> Indices:
     served = problem.served
     if len(served) <= settings.SAMPLING_PAYS * size or problem.strands(found.distances):
         return served
-    far = np.where(found.labels[served] < 0, 0, found.distances[served])
+    far = np.where(found.labels[served] < 0, 0, problem.scaled(found.distances)[served])
     scores = far / (far.max() or 1)
     priorities = scores**settings.FAR_BIAS / (1 - problem.rng.random(len(far)))
     drawn = np.append(smallest(-scores, size // 4), smallest(-priorities, size * 3 // 4))

@@ -27,13 +27,14 @@ def k_medoids(problem: Problem, starts: int) -> Indices:
     search = SwapSearch(sample, free, sample.likely_sites(settings.SWAP_POOL.at(problem.k)))
     search.descend(np.clip(settings.MOST_ROUND_EFFORT / (len(search.pool) * search.site_effort), 1, 4))
     search.shake((starts - 1) * settings.SHAKING_EFFORT, 4 * starts)
-    if starts > 1:
+    if starts > 1 and problem.regions is None:
         restart_from_relaxation(search)
     descend_at_every_scale(search)
     if len(sample.rows) < len(problem.served):
         sample = Sample.around(problem, search.free, settings.REFINING_MULTIPLE * size)
     free = _refined(sample, search.free)
-    return _reaching(problem, free, starts) if starts > 1 and problem.has_choice(free) else free
+    may_cover = starts > 1 and problem.has_choice(free) and problem.regions is None
+    return _reaching(problem, free, starts) if may_cover else free
 
 
 def _reaching(problem: Problem, free: Indices, starts: int) -> Indices:
@@ -54,7 +55,7 @@ def _reaching(problem: Problem, free: Indices, starts: int) -> Indices:
 def _first_centers(problem: Problem) -> Indices:
     """Centres from k-means where that applies, since it is cheap and ends near good medoids; else seeds."""
     if problem.data.metric.is_euclidean:
-        means = kmeans(problem.data, problem.k, problem.rng, problem.run, starts=2, fixed=problem.fixed)
+        means = kmeans(problem.cost_data, problem.k, problem.rng, problem.run, starts=2, fixed=problem.fixed)
         return problem.filled(problem.snapped(means.centers)[problem.pinned :])
     rows, multiples = draw(problem.weights, settings.SWAP_SAMPLE.at(problem.k), problem.rng)
     return Sample(problem, rows, problem.weights[rows] * multiples).seeds()
@@ -99,17 +100,19 @@ def recentered_nearby(sample: Sample, free: Indices) -> Indices:
     labels = data.geometry.nearest(problem.sites(free), problem.run)[0]
     sites, slots = _sites_around(problem, free, labels, settings.SHORTLIST)
     weights = np.zeros(data.n_points)  # the sample may be nearly all the points, too many to copy
-    weights[sample.rows] = sample.weights
+    weights[sample.rows] = sample.cost_weights
     points = data.reweighted(weights)
+    if problem.regions is not None:
+        slots = np.where(problem.regions.of[sites] == problem.regions.of[free[slots]], slots, -1)
     return recentered(problem, points, labels, free, lambda slot: np.unique(sites[slots == slot]))
 
 
 def _sites_around(problem: Problem, free: Indices, labels: Indices, each: int) -> tuple[Indices, Indices]:
     """The `each` candidates nearest to each free centre and to its cluster's mean, and that centre's slot."""
     sites = problem.sites(free)
-    occupied = np.bincount(labels, problem.weights, len(sites))[:, None] > 0
+    occupied = np.bincount(labels, problem.cost_weights, len(sites))[:, None] > 0
     means = np.where(
-        occupied, cluster_means(problem.data.vectors, labels, len(sites), problem.weights), sites
+        occupied, cluster_means(problem.data.vectors, labels, len(sites), problem.cost_weights), sites
     )
     found = []
     for targets in (means, sites):

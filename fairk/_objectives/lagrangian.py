@@ -54,7 +54,7 @@ def _relaxation(search: SwapSearch) -> Relaxation | None:
     if pairs > settings.RELAXED_TABLE or 3 * pairs > settings.RELAXED_PAIRS * free or free < 3:
         return None
     distances = problem.data.table(problem.centers(search.pool), problem.run)[:, sample.rows]
-    costs = sample.weights * np.minimum(problem.objective.costs(distances), sample.cap)
+    costs = sample.weights * np.minimum(problem.objective.costs(distances * sample.scales), sample.cap)
     # A point's price is sought up to its third nearest centre, and a fixed one serves it at any price.
     first, second, third = np.sort(costs[chosen], axis=0)[:3]
     ceilings = np.minimum(third, costs[:pinned].min(axis=0, initial=np.inf))

@@ -14,18 +14,29 @@ from fairk._input.matrices import count_finite, dense_rows, longest_distance
 from fairk._objectives import settings
 from fairk._objectives.objective import Objective
 from fairk._objectives.rank import Rank, exact_sum, whole_weights
+from fairk._objectives.regions import Regions
 from fairk._objectives.sampling import relative_weights
 from fairk._objectives.solution import Solution
 from fairk._results.clustering import cost_of
 from fairk._types import Array, Floats, Indices
 
 
+def _keys(sites: Array) -> Array:
+    """Each row or number as one item, which `np.unique` can sort."""
+    if sites.ndim == 1:
+        return sites
+    rows = np.ascontiguousarray(sites + 0.0)  # the sum turns -0.0 into 0.0
+    return rows.view(np.dtype((np.void, rows.itemsize * rows.shape[1]))).ravel()
+
+
 def first_of_each(sites: Array) -> Indices:
     """The position of the first copy of each distinct row or number, ascending."""
-    if sites.ndim == 2:
-        rows = np.ascontiguousarray(sites + 0.0)  # the sum turns -0.0 into 0.0
-        sites = rows.view(np.dtype((np.void, rows.itemsize * rows.shape[1]))).ravel()
-    return np.sort(np.unique(sites, return_index=True)[1])
+    return np.sort(np.unique(_keys(sites), return_index=True)[1])
+
+
+def places_of(sites: Array) -> Indices:
+    """A number for each row or number, which its copies share."""
+    return np.unique(_keys(sites), return_inverse=True)[1]
 
 
 @dataclass(frozen=True)
@@ -43,16 +54,37 @@ class Problem:
     rng: np.random.Generator
     run: Run
     exact: bool = False  # whether the optimum is to be proved, so that no rank may be rounded
+    scales: Floats | None = None  # what each point's distances are multiplied by in the cost; at most 1
+    regions: Regions | None = None
 
     @property
     def pinned(self) -> int:
         """How many centres are fixed."""
         return len(self.fixed)
 
+    @property
+    def is_restricted(self) -> bool:
+        """Whether fixed centres or regions limit the choice, so that the published rules promise nothing."""
+        return self.pinned > 0 or self.regions is not None
+
     @cached_property
     def weights(self) -> Floats:
         """Every point's weight, with 1 as the largest."""
         return relative_weights(self.data)
+
+    @cached_property
+    def cost_weights(self) -> Floats:
+        """Weights under which a sum of plain costs is the sum of the scaled ones."""
+        return self.weights if self.scales is None else self.weights * self.objective.costs(self.scales)
+
+    @cached_property
+    def cost_data(self) -> Data:
+        """The points with those weights."""
+        return self.data if self.scales is None else self.data.reweighted(self.cost_weights)
+
+    def scaled(self, distances: Floats) -> Floats:
+        """The points' distances as the objective counts them."""
+        return distances if self.scales is None else distances * self.scales
 
     @cached_property
     def served(self) -> Indices:
@@ -155,22 +187,16 @@ class Problem:
 
     def distinct(self, free: Array) -> Array:
         """These centres without those that lie on a fixed centre or on an earlier one."""
+        if self.regions is not None:
+            return self.regions.distinct(free)
         kept = first_of_each(self.sites(free)) - self.pinned
         return free[kept[kept >= 0]]
 
-    def coinciding(self, sites: Array, candidates: Indices) -> tuple[Indices, Indices]:
-        """The pairs of positions at which one of these sites, as the kernels take them, is on a candidate."""
-        ours = sites.reshape(len(sites), -1)
-        theirs = self.free_sites(candidates).reshape(len(candidates), -1)
-        left, right = np.nonzero(ours[:, :1] == theirs[:, 0])
-        for column in range(1, ours.shape[1]):
-            same = ours[left, column] == theirs[right, column]
-            left, right = left[same], right[same]
-        return left, right
-
     def filled(self, free: Array) -> Array:
-        """Distinct centres, made up to k with other candidates as far as there are any."""
+        """Distinct centres, made up to k with other candidates if there are any, within any regions."""
         wanted, m = self.k - self.pinned, self.data.n_candidates
+        if self.regions is not None:
+            return self.regions.filled(free, wanted)
         free, stop = self.distinct(free), 0
         while len(free) < wanted and stop < m:
             start, stop = stop, min(m, stop + max(2 * self.k, min(stop, 2**16)))
@@ -189,10 +215,18 @@ class Problem:
 
     def candidates_near(self, points: Indices) -> Indices:
         """The nearest candidate of each of these points."""
-        data = self.data
-        if data.is_matrix:
-            return np.array([data.row(point).argmin() for point in points], np.int64)
-        return points if data.given_candidates is None else self.snapped(data.points[points])
+        data, known = self.data, self._nearest_candidates
+        if len(new := np.unique(points[known[points] < 0])):
+            known[new] = (
+                [data.row(i).argmin() for i in new] if data.is_matrix else self.snapped(data.points[new])
+            )
+        return known[points]
+
+    @cached_property
+    def _nearest_candidates(self) -> Indices:
+        """Each point's, or -1 until it is first asked for."""
+        n, is_own = self.data.n_points, self.data.given_candidates is None and not self.data.is_matrix
+        return np.arange(n) if is_own else np.full(n, -1)
 
     def snapped(self, places: Array) -> Indices:
         """The nearest candidate of each of these coordinates."""
@@ -218,7 +252,7 @@ class Problem:
 
     def rank(self, distances: Floats) -> Rank:
         """The rank of centres that are at these distances from the points."""
-        objective, distances = self.objective, distances[self.served]
+        objective, distances = self.objective, self.scaled(distances)[self.served]
         lost = distances == np.inf
         unreached = int(self.whole_weights[lost].sum()) if lost.any() else 0
         distances[lost] = 0

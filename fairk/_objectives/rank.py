@@ -21,9 +21,9 @@ class Rank:
     cost: Fraction  # of the other points
     bulk: Fraction = field(compare=False)  # the cost without any terms that swamp the rest
 
-    def exceeds(self, other: Rank, share: float) -> bool:
-        """Whether this is worse than the other by over a share of the other's `bulk`."""
-        return (self.unreached, self.cost) > (other.unreached, other.cost + Fraction(share) * other.bulk)
+    def plus(self, share: float) -> Rank:
+        """This rank, with a share of its `bulk` added to the cost."""
+        return Rank(self.unreached, self.cost + Fraction(share) * self.bulk, self.bulk)
 
 
 def as_integers(values: Floats) -> tuple[Array, Fraction]:

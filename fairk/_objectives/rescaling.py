@@ -18,7 +18,7 @@ from fairk._types import Floats
 
 
 def descend_at_every_scale(search: SwapSearch) -> None:
-    """Lower the unreached weight and then the cost of a search that meets its cuts, if it has any.
+    """Lower the unreached weight and then the cost of a search, at no greater penalty.
 
     It leaves the search's costs and prices changed, so it must be the last thing done with it.
     """
@@ -27,8 +27,7 @@ def descend_at_every_scale(search: SwapSearch) -> None:
         return
     objective = problem.objective
     weights = search.sample.weights if objective.is_sum else problem.weights[search.sample.rows]
-    if swaps.cover is not None:
-        swaps.cover.prices[:] = 4 * len(weights)  # more than all the clipped costs
+    search.hold_cuts(len(weights))  # all the clipped costs
     log_weights = np.log2(np.maximum(weights, 1e-300))
 
     for clip in _scales(lambda: np.where(swaps.distances() == np.inf, log_weights, -np.inf)):
@@ -36,10 +35,12 @@ def descend_at_every_scale(search: SwapSearch) -> None:
         # Heavy points that are unreached may first change places with others, and are then left as they are.
         given_up = (swaps.distances() == np.inf) & (clipped == 1)
         for charges in (clipped, np.where(given_up, 0, clipped)):
-            swaps.set_costs(charges, False, np.finfo(np.float64).max, 1)
+            swaps.set_costs(charges, search.sample.scales, False, np.finfo(np.float64).max, 1)
             _keep_if_better(search)
     if not (objective.is_sum and problem.is_wide):
         return
+    weights = search.sample.cost_weights
+    log_weights = np.log2(np.maximum(weights, 1e-300))
 
     def terms() -> Floats:
         return log_terms(objective, swaps.distances(), weights)
@@ -73,11 +74,11 @@ def _scales(terms: Callable[[], Floats]) -> Iterator[float]:
 def _keep_if_better(search: SwapSearch) -> None:
     """Search under the costs as they are now set, and go back unless that improves the exact rank."""
     problem, swaps = search.problem, search.swaps
-    chosen, free = swaps.chosen, search.free
+    chosen, free, penalty = swaps.chosen, search.free, swaps.penalty
     search.descend()
     search.shake(settings.SHAKING_EFFORT, settings.RESCALING_PATIENCE)
     if np.array_equal(free, search.free):
         return
     before, after = (problem.rank(problem.solution(centers).distances) for centers in (free, search.free))
-    if swaps.penalty > 0 or after >= before:
+    if swaps.penalty > penalty or after >= before:
         swaps.place(chosen)

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from fairk._core.geometry.strips import Strips
+from fairk._core.geometry.strips import Strips, spatial_order
 from fairk._core.objectives.seeding import seed
 from fairk._input.data import Data
 from fairk._objectives import settings
 from fairk._objectives.problem import Problem
-from fairk._objectives.sampling import coreset, draw
+from fairk._objectives.sampling import coreset, draw, thinned
 from fairk._types import Array, Floats, Indices
 
 
@@ -26,9 +26,44 @@ class Sample:
         """A float64 copy of the points for the kernels, made only if they run."""
         return Strips(self.problem.data.geometry, self.rows, self.problem.run)
 
+    @cached_property
+    def strips_in_order(self) -> Strips:
+        """The same with the points as they come, which for a `spread` sample keeps neighbours together."""
+        return Strips(self.problem.data.geometry, self.rows, self.problem.run, sort=False)
+
+    @cached_property
+    def scales(self) -> Floats:
+        """What the points' distances are multiplied by in the cost."""
+        return np.ones(len(self.rows)) if self.problem.scales is None else self.problem.scales[self.rows]
+
+    @cached_property
+    def cost_weights(self) -> Floats:
+        """As the problem's."""
+        return self.weights * self.problem.objective.costs(self.scales)
+
     @classmethod
     def of_all(cls, problem: Problem) -> Sample:
         return cls(problem, problem.served, problem.weights[problem.served])
+
+    @classmethod
+    def of_shares(cls, problem: Problem) -> Sample:
+        """All the points, with their weights in quotas: a set is large when its shares add up to 1."""
+        weights = problem.weights[problem.served]
+        return cls(problem, problem.served, weights * (problem.k / float(weights.sum())))
+
+    def spread(self, size: int) -> Sample:
+        """About `size` of these points, evenly spaced by weight, in spatial order; or all, if few."""
+        problem, total = self.problem, self.weights.sum()
+        drawn, multiples = draw(self.weights, settings.SPREAD_DRAWS * size, problem.rng)
+        rows, weights = self.rows[drawn], self.weights[drawn] * multiples
+        order = np.arange(len(rows))
+        if not problem.data.is_matrix:
+            order = spatial_order(problem.data.geometry, rows, problem.run)
+        rows, weights = rows[order], weights[order] * (total / weights.sum())
+        if len(rows) <= settings.SAMPLING_PAYS * size:
+            return Sample(problem, rows, weights)
+        kept, weights = thinned(np.arange(len(rows)), weights, size)
+        return Sample(problem, rows[kept], weights)
 
     @classmethod
     def around(cls, problem: Problem, free: Array, size: int) -> Sample:
@@ -40,7 +75,7 @@ class Sample:
             return cls.of_all(problem)
         found = problem.solution(free)
         lost = found.labels < 0
-        costs = np.where(lost, 0, found.distances)
+        costs = np.where(lost, 0, problem.scaled(found.distances))
         costs = (costs / (costs.max() or 1)) ** (problem.objective.power if problem.objective.is_sum else 2)
         return cls(problem, *coreset(problem.weights, found.labels + 1, costs, size, problem.rng))
 
@@ -69,6 +104,13 @@ class Sample:
             return data.block(centers, self.rows, self.problem.run)
         return self._points.table(centers, self.problem.run)
 
+    def nearest(self, centers: Array) -> tuple[Indices, Floats]:
+        """As `Data.nearest`, for these points."""
+        if not self.problem.data.is_matrix:
+            return self._points.nearest(centers, self.problem.run)
+        labels, distances = self.problem.data.nearest(centers, self.problem.run)
+        return labels[self.rows], distances[self.rows]
+
     @cached_property
     def _points(self) -> Data:
         return self.problem.data.subset(self.rows, self.weights)
@@ -79,10 +121,14 @@ class Sample:
         if problem.data.n_candidates <= settings.SAMPLING_PAYS * size:
             return problem.some_candidates(problem.data.n_candidates)
         if problem.data.is_matrix:
-            return problem.some_candidates(size)
-        # The sample favours far and light groups, which candidates drawn evenly would miss.
-        points = problem.rng.choice(self.rows, min(size, len(self.rows)), replace=False)
-        return problem.candidates_near(points)
+            sites = problem.some_candidates(size)
+        else:  # the sample favours far and light groups, which candidates drawn evenly would miss
+            sites = problem.candidates_near(
+                problem.rng.choice(self.rows, min(size, len(self.rows)), replace=False)
+            )
+        if problem.regions is None:
+            return sites
+        return np.concatenate([sites, problem.regions.some_of_each(settings.REGION_SITES, problem.rng)])
 
     def seeds(self, farthest: bool = False) -> Indices:
         """k centres spread over these points: greedy k-means++, or farthest-first from the first point."""
@@ -94,7 +140,7 @@ class Sample:
             added = self._seed_columns(problem.sites(given), count, farthest)
         else:
             draws = rng.random((count, 0 if farthest else 2 + int(np.log(problem.k))))
-            points = seed(self.strips, self.weights, problem.sites(given), draws, problem.run)
+            points = seed(self.strips, self.cost_weights, problem.sites(given), draws, problem.run)
             added = problem.candidates_near(points)
         return problem.filled(np.concatenate([given, added]))
 
@@ -102,7 +148,9 @@ class Sample:
         """`seeds` for a matrix: `count` columns to add to `given`, each the nearest of a badly served row."""
         data, cap = self.problem.data, min(2 * self.problem.longest or 1, settings.LARGEST_COST)
         luck = np.zeros(data.n_points)
-        luck[self.rows] = 1 if farthest else self.weights * self.problem.rng.random(len(self.rows))
+        luck[self.rows] = (
+            self.scales if farthest else self.cost_weights * self.problem.rng.random(len(self.rows))
+        )
         needs = luck * np.minimum(data.nearest(given, self.problem.run)[1], cap)
         added = np.empty(count, np.int64)
         for slot in range(count):

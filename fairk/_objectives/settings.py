@@ -7,10 +7,10 @@ class Size(NamedTuple):
     """A count that grows with the number of centres."""
 
     base: int
-    per_center: int
+    per_center: float
 
     def at(self, k: int) -> int:
-        return self.base + self.per_center * k
+        return self.base + int(self.per_center * k)
 
 
 # Floating point
@@ -27,6 +27,7 @@ CLIP_HEADROOM = 100  # `rescaling` clips costs at this multiple of the sum of th
 STARTS = 6
 STORED_PAIR_EFFORT = 2.5  # of a swap search, for an entry of a sparse matrix
 SAMPLING_PAYS = 1.5  # a sample is drawn only from this many times its size
+SPREAD_DRAWS = 12  # times a spread sample's size, which are then thinned evenly in space
 EXACT_TERMS = 1000  # of a wide sum, the largest terms that the heuristics' ranks add exactly
 
 LLOYD_STEPS = 300
@@ -45,6 +46,7 @@ CONVERGE_FULLY = 10_000  # up to this many points, the last run of Lloyd goes on
 
 SWAP_SAMPLE = Size(4000, 60)
 SWAP_POOL = Size(400, 12)
+REGION_SITES = 8  # of each region, that join a pool
 REFINING_MULTIPLE = 12  # of SWAP_SAMPLE, for the last descents of k-medoids
 REFINING_ROUNDS = 4
 SHAKING_EFFORT = 1e7  # for each start
@@ -91,10 +93,8 @@ POPULARITY_RATE = 0.1  # and of the latest sites in the choice of a start
 TRANSFER_GAP = 0.01  # Hartigan's method is tried on a fit within this share of the best cost
 TRANSFER_RATIO = 1.3  # and on the points whose two least squared distances are within this ratio
 COVERING_TOLERANCE = 1e-3  # a share of the stranded weight that is not worth another round
-LEAST_USEFUL = 0.1  # this quantile of the weights that one centre alone reaches is the unit of the next four
+LEAST_USEFUL = 0.1  # this quantile of the weights that one centre alone reaches is the unit of the next two
 HOTTEST = (0.2, 2.0)  # the range from which a run's first temperature is drawn
-HOTTEST_UNDER_CUTS = (0.1, 1.0)  # hotter runs seldom get back to so few centres that meet the cuts
 COLDEST = 0.015
-CUT_PRICE = 2
 RADIUS_STEP = 0.03  # the share by which k-center first tries to shorten its radius
 FAR_BIAS = 8  # k-center draws points in proportion to this power of their distance

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -87,7 +88,11 @@ class Clustering(Result):
     verified : mapping
         What the audit found for each constraint that was asked for.
     optimal : bool
-        Whether the cost is proved to be the least possible.
+        Whether the cost, or with `proportional` the relative cost, is proved to be the least possible.
+    discrepancy : int or None
+        With `proportional`, and where `audit` would give it: the most centres that any circle round a
+        candidate lacks of its due. See `audit_discrepancy`. For coordinates it is counted when it, or
+        the report, is first read.
     assignment_bound : float or None
         For a balanced clustering, the cost of the best fractional assignment to these centres.
     risk : float
@@ -107,11 +112,14 @@ class Clustering(Result):
     _row_labels: tuple[RowLabels, ...]
     _pinned: int  # how many of the centres, the first, are fixed
     _fixed_ids: Array | None  # those that they came with
+    _on_points: bool  # whether `center_indices` are rows of the points
     verified: Mapping[str, Any] = field(default_factory=dict)
     optimal: bool = False
     assignment_bound: float | None = None
     risk: float = 0.0
     _notes: tuple[str, ...] = ()
+    _count_discrepancy: Callable[[], int] | None = None
+    _is_relative: bool = False  # whether it is the relative cost that was lowered
 
     def predict(self, X: ArrayLike | Instance, *, workers: int = 1) -> Indices:
         """The nearest centre of each row of X, or -1 if none is reachable. It promises no balance.
@@ -151,6 +159,10 @@ class Clustering(Result):
     def unreached(self) -> float:
         return self._service.unreached
 
+    @cached_property
+    def discrepancy(self) -> int | None:
+        return None if self._count_discrepancy is None else self._count_discrepancy()
+
     def summary(self) -> dict[str, float]:
         """The report's figures, as one row of a table that compares results.
 
@@ -178,12 +190,16 @@ class Clustering(Result):
             that it serves, that weight's ``share`` of the whole, and the ``mean``, ``p90`` and ``max``
             distance. With `by`, a row for each label: ``group``, ``weight``, ``share``, the same distances,
             the weight ``unreached``, ``due`` (k × share) and ``centers`` (the sum, over centres, of its share
-            of their loads).
+            of their loads). Where the centres lie on the points, ``hosts`` counts those that stand in it.
         """
         service = self._service
         if by is not None:
             groups, codes = read_by(by, self._point_ids, service.weights, self._row_labels)
-            return {"group": id_column(groups), **service.by_group(codes, len(groups), self.k)}
+            columns = {"group": id_column(groups), **service.by_group(codes, len(groups), self.k)}
+            if self._on_points and (rows := self.center_indices) is not None:
+                hosts = codes[np.asarray(rows)[rows < len(codes)]]
+                columns["hosts"] = np.bincount(hosts[hosts >= 0], minlength=len(groups))
+            return columns
         is_fixed = np.arange(len(self.centers)) < self._pinned
         return {"id": id_column(self._center_names), "fixed": is_fixed, **service.by_center()}
 
@@ -202,13 +218,23 @@ class Clustering(Result):
             found = (_FINDINGS[name].format(value) for name, value in self.verified.items())
             lines.append(f"An {'' if self.risk else 'exact '}audit found: {'; '.join(found)}.")
             lines += _guarantee(self.verified)
+        if self.discrepancy is not None:
+            lines.append(_count_line(self.discrepancy))
         if self.optimal:
-            lines.append("The cost is proved optimal.")
+            lines.append(f"The {'relative cost' if self._is_relative else 'cost'} is proved optimal.")
         if self.assignment_bound is not None:
             lines.append(
                 f"No balanced assignment to these centres costs under {number(self.assignment_bound)}."
             )
         return "\n".join([*lines, *self._notes, *risk_note(self.risk)])
+
+
+def _count_line(discrepancy: int) -> str:
+    short = f"more than {counted(discrepancy, 'centre')} short" if discrepancy else "short"
+    return (
+        f"Counting only the centres inside it, no circle round a candidate is {short} of its share "
+        f"(discrepancy {discrepancy:,})."
+    )
 
 
 def _guarantee(verified: Mapping[str, Any]) -> list[str]:
@@ -268,6 +294,7 @@ def clustering_of(
         _row_labels=data.row_labels,
         _pinned=len(fixed.values),
         _fixed_ids=fixed.ids,
+        _on_points=data.has_own_candidates,
         _notes=fixed.notes + _unreached_note(data, centers, distances) + findings.pop("_notes", ()),
         **findings,
     )

@@ -10,7 +10,7 @@ from fairk._core.runtime.control import Run
 from fairk._input import checks
 from fairk._input.instance import Instance, read_data
 from fairk._proportional.audits.witnesses import Auditor
-from fairk._proportional.search.radii import radii_among
+from fairk._proportional.radii import radii_among
 from fairk._results.wording import number
 from fairk._types import ArrayLike
 from fairk.plot._style import ALERT, axes_or_new, legend

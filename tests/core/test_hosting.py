@@ -188,8 +188,7 @@ def test_no_package_imports_a_module_of_fairk():
     """Python locks a module before its package, so one that did could deadlock with an unpickling."""
     root = Path(fairk.__file__).parent
     for path in root.rglob("__init__.py"):
-        if "search" not in path.parts:
-            assert not re.search(r"^(from|import) (fairk|\.)", path.read_text("utf-8"), re.MULTILINE), path
+        assert not re.search(r"^(from|import) (fairk|\.)", path.read_text("utf-8"), re.MULTILINE), path
 
 
 @pytest.mark.parametrize("delay", [0, 0.02])

@@ -50,10 +50,10 @@ def test_annealing_counts_what_its_centers_strand(seed):
     weights, k = rng.integers(1, 1000, len(reaches)) * 1.0, rng.integers(1, min(m, 6) + 1)
     start, pinned = rng.permutation(m)[:k], rng.integers(k)
     matrix, words = SparseMatrix(sparse.csr_array(reaches * 1.0)), rng.integers(1, 2**63, 4, np.uint64)
-    search = Annealing(matrix, weights, np.arange(m), start, pinned, None, words, Run())
+    search = Annealing(matrix, weights, start, pinned, words, Run())
     alone = reaches[:, start] & (reaches[:, start].sum(axis=1, keepdims=True) == 1)
     assert np.array_equal(search.losses, weights @ alone)
-    centers, stranded = search.cool(300, 10, 0, 500)
+    centers, stranded = search.cool(300, 10, 500)
     assert len(set(centers)) == k and np.array_equal(centers[:pinned], start[:pinned])
     assert stranded == weights[~reaches[:, centers].any(axis=1)].sum()
 

@@ -33,6 +33,7 @@ cdef void allocate_network(Network* network, int64_t centers, Weight capacity, A
 cdef void free_network(Network* network) noexcept nogil
 cdef void empty_network(Network* network, const uint64_t* masks) noexcept nogil
 cdef Weight route(Network* network, Weight* supplies, int64_t classes, Weight negligible) noexcept nogil
+cdef void add_arc(Network* network, int64_t source, int64_t center, Weight amount) noexcept nogil
 
 
 cdef inline int64_t words_for(int64_t centers) noexcept nogil:

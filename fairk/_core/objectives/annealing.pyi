@@ -3,7 +3,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairk._core.objectives.cover import Cover
 from fairk._core.runtime.control import Run
 
 class Annealing:
@@ -12,13 +11,9 @@ class Annealing:
         self,
         matrix: Any,
         weights: NDArray[np.float64],
-        pool: NDArray[np.int64],
         centers: NDArray[np.int64],
         pinned: int,
-        cover: Cover | None,
         seed: NDArray[np.uint64],
         run: Run,
     ) -> None: ...
-    def cool(
-        self, hottest: float, coldest: float, price: float, steps: int
-    ) -> tuple[NDArray[np.int64], float]: ...
+    def cool(self, hottest: float, coldest: float, steps: int) -> tuple[NDArray[np.int64], float]: ...

@@ -2,21 +2,17 @@
 
 A step takes a site, half the time one that an unreached point could use, and finds the slot in which it would do most
 good. The swap is made unless it adds more than a random allowance, which shrinks as the temperature falls. Each point
-keeps only a count of the centres that it reaches, so a step costs one column. With a `Cover`, the penalties of the
-cuts that the centres miss are added.
+keeps only a count of the centres that it reaches, so a step costs one column.
 
 Weights must be whole numbers that add up to less than 2^53, so that their sums are exact.
 """
 
 from libc.math cimport INFINITY, ldexp, log
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
-from fairk._core.geometry.distances cimport Sites, compressed_of
+from fairk._core.geometry.distances cimport compressed_of
 from fairk._core.geometry.sparse cimport Compressed, length_of_line
-from fairk._core.objectives.cover cimport (
-    Cover, Cuts, SlotChanges, add_penalties, clear, count_center, update_penalties
-)
 from fairk._core.runtime.control cimport OK, Control, Run, check
 from fairk._core.runtime.random cimport Random, next_below, next_word
 
@@ -34,8 +30,7 @@ cdef struct Point:
 cdef struct State:
     Compressed rows
     Compressed columns
-    Sites pool  # the site of each column, as the cuts know it
-    Cuts* cuts  # NULL without cuts
+    int64_t sites
     int64_t n
     int64_t k
     int64_t pinned  # the first slots, which hold the fixed centres
@@ -46,10 +41,8 @@ cdef struct State:
     int64_t* places  # of each such row in that list
     int64_t unreached_count
     double stranded  # their weight
-    double penalty
     double* losses  # for each slot, the weight that only its centre reaches
-    double* closing  # and what emptying it would add to the penalties
-    double* scratch  # 3 x k
+    double* changes  # scratch for each slot
     Random random
 
 
@@ -83,33 +76,21 @@ cdef void count_site(State* state, int64_t site, int32_t slot, int sign) noexcep
             strand(state, row)
         elif point.covers == 1:
             state.losses[point.owners] += point.weight
-    if state.cuts != NULL:
-        count_center(state.cuts, &state.pool, site, slot, sign)
-
-
-cdef void weigh_cuts(State* state) noexcept nogil:
-    if state.cuts != NULL:
-        memset(state.closing, 0, state.k * sizeof(double))
-        memset(state.scratch, 0, state.k * sizeof(double))
-        state.penalty = update_penalties(state.cuts, state.closing, state.scratch)
 
 
 cdef void start(State* state) noexcept nogil:
     """Open the `chosen` sites, in a state that is all zeros."""
     cdef int64_t row, slot
-    if state.cuts != NULL:
-        clear(state.cuts)
     for row in range(state.n):
         strand(state, row)
     for slot in range(state.k):
         count_site(state, state.chosen[slot], <int32_t>slot, 1)
-    weigh_cuts(state)
 
 
 cdef int64_t next_site(State* state) noexcept nogil:
     """A site that an unreached point could use, or any site: moving the other centres makes room for it."""
     if not state.unreached_count or next_word(&state.random) & 1:
-        return next_below(&state.random, state.pool.count)
+        return next_below(&state.random, state.sites)
     cdef int64_t row = state.unreached[next_below(&state.random, state.unreached_count)]
     cdef int64_t stored = state.rows.starts[row] + next_below(&state.random, length_of_line(&state.rows, row))
     return state.rows.indices[stored]
@@ -126,25 +107,18 @@ cdef inline int64_t least_slot(const State* state, const double* changes) noexce
 
 cdef int64_t slot_for(State* state, int64_t site, double allowance) noexcept nogil:
     """The best slot for a site, if that swap adds less than the allowance; else -1."""
-    cdef SlotChanges slots = SlotChanges(gain=allowance, changes=state.scratch, floors=state.scratch + state.k,
-                                         scratch=state.scratch + 2 * state.k)
+    cdef double gain = allowance
     cdef int64_t stored, slot
     cdef const Point* point
-    memcpy(slots.changes, state.losses, state.k * sizeof(double))
+    memcpy(state.changes, state.losses, state.k * sizeof(double))
     for stored in range(state.columns.starts[site], state.columns.starts[site + 1]):
         point = &state.points[state.columns.indices[stored]]
         if point.covers == 0:
-            slots.gain += point.weight
+            gain += point.weight
         elif point.covers == 1:
-            slots.changes[point.owners] -= point.weight
-    slot = least_slot(state, slots.changes)
-    if state.cuts != NULL and slots.changes[slot] < slots.gain + state.penalty:
-        for slot in range(state.k):
-            slots.floors[slot] = slots.changes[slot]
-            slots.changes[slot] += state.closing[slot]
-        add_penalties(state.cuts, &state.pool, site, &slots)
-        slot = least_slot(state, slots.changes)
-    return slot if slots.changes[slot] < slots.gain else -1
+            state.changes[point.owners] -= point.weight
+    slot = least_slot(state, state.changes)
+    return slot if state.changes[slot] < gain else -1
 
 
 cdef void step(State* state, double temperature) noexcept nogil:
@@ -156,12 +130,11 @@ cdef void step(State* state, double temperature) noexcept nogil:
         count_site(state, state.chosen[slot], <int32_t>slot, -1)
         state.chosen[slot] = site
         count_site(state, site, <int32_t>slot, 1)
-        weigh_cuts(state)
 
 
 cdef int cool(State* state, double hottest, double coldest, int64_t batches, int64_t* best, double* least,
               Control* control) noexcept nogil:
-    """Take batches of steps at falling temperatures, unless nobody is left to reach. Centres that meet the cuts and
+    """Take batches of steps at falling temperatures, unless nobody is left to reach. Centres that
     strand less than `least` replace it, and `best`."""
     cdef int64_t batch, _step
     cdef double temperature
@@ -170,7 +143,7 @@ cdef int cool(State* state, double hottest, double coldest, int64_t batches, int
         temperature = hottest * (coldest / hottest) ** (<double>batch / batches)
         for _step in range(BATCH):
             step(state, temperature)
-            if state.stranded < least[0] and state.penalty == 0:
+            if state.stranded < least[0]:
                 least[0] = state.stranded
                 memcpy(best, state.chosen, state.k * sizeof(int64_t))
         status = check(control)
@@ -180,7 +153,7 @@ cdef int cool(State* state, double hottest, double coldest, int64_t batches, int
 
 
 cdef class Annealing:
-    """Centres among the columns of a `SparseMatrix` that has no empty row. `pool` holds each column's site.
+    """Centres among the columns of a `SparseMatrix` that has no empty row.
 
     They start as the distinct columns `centers`, of which the first `pinned` (not all) stay. `losses` is the weight
     that each of them alone reaches.
@@ -188,43 +161,36 @@ cdef class Annealing:
 
     cdef State state
     cdef Run run
-    cdef Cover cover
     cdef readonly object losses
     cdef object owners
 
-    def __cinit__(self, matrix, weights, const int64_t[::1] pool, centers, int64_t pinned, Cover cover,
-                  const uint64_t[::1] seed, Run run):
+    def __cinit__(self, matrix, weights, centers, int64_t pinned, const uint64_t[::1] seed, Run run):
         cdef State* state = &self.state
         cdef int64_t n = len(weights), k = len(centers)
-        cdef double[:, ::1] points = np.column_stack([weights, np.zeros(n)]), by_slot = np.zeros((5, k))
+        cdef double[:, ::1] points = np.column_stack([weights, np.zeros(n)]), by_slot = np.zeros((2, k))
         cdef int64_t[:, ::1] by_row = np.empty((2, n), np.int64)
         cdef int64_t[::1] chosen = np.array(centers, np.int64)
-        cdef uint8_t[::1] taken = np.zeros(pool.shape[0], np.uint8)
-        self.run, self.cover, self.losses = run, cover, by_slot.base[0]
-        self.owners = matrix, pool, points, by_row, chosen, taken
+        cdef uint8_t[::1] taken = np.zeros(matrix.shape[1], np.uint8)
+        self.run, self.losses = run, by_slot.base[0]
+        self.owners = matrix, points, by_row, chosen, taken
         state.rows, state.columns = compressed_of(matrix.by_row), compressed_of(matrix.by_column)
-        state.pool = Sites(count=pool.shape[0], vectors=NULL, columns=&pool[0])
-        state.cuts = NULL if cover is None else &cover.cuts
+        state.sites = matrix.shape[1]
         state.n, state.k, state.pinned, state.chosen, state.taken = n, k, pinned, &chosen[0], &taken[0]
         state.points, state.unreached, state.places = <Point*>&points[0, 0], &by_row[0, 0], &by_row[1, 0]
-        state.losses, state.closing, state.scratch = &by_slot[0, 0], &by_slot[1, 0], &by_slot[2, 0]
+        state.losses, state.changes = &by_slot[0, 0], &by_slot[1, 0]
         memcpy(state.random.state, &seed[0], sizeof(Random))
         with nogil:
             start(state)
 
-    def cool(self, double hottest, double coldest, double price, int64_t steps):
-        """Anneal, with this price on each cut. Returns the best centres met that meet the cuts, and the weight that
-        they strand; inf if there were none.
+    def cool(self, double hottest, double coldest, int64_t steps):
+        """Anneal. Returns the best centres met, and the weight that they strand.
 
         The first steps only warm up, so that the best are not the start again.
         """
         cdef int64_t[::1] best = np.empty(self.state.k, np.int64)
         cdef int64_t batches = steps // BATCH + 1
         cdef double least = INFINITY
-        if self.cover is not None:
-            self.cover.prices[:] = price
         with nogil:
-            weigh_cuts(&self.state)
             status = cool(&self.state, hottest, hottest, batches // WARM_UP, &best[0], &least, &self.run.control)
             if least > 0:
                 least = INFINITY

@@ -1,11 +1,10 @@
 kernels += {'objectives': [
   'annealing',
   'breathing',
-  'cover',
   'dominance',
   'hartigan',
   'lloyd',
-  'quorums',
+  'penalties',
   'seeding',
   'swaps',
 ]}

@@ -1,8 +1,8 @@
 """Swap search over a pool of sites, after FasterPAM (Schubert and Rousseeuw, 2021), with no distance matrix.
 
 Each point knows its two nearest centres, so one pass over the points prices a site in every slot at once.
-A point costs weight x min(cap, max(0, distance - floor)), or that with the squared distance; `clip_costs` sets
-another rule. With a `Cover`, the penalties of the cuts that the centres miss are added to the cost.
+A point costs weight x min(cap, max(0, scale x distance - floor)), or that with the squared distance; `clip_costs` sets
+another rule. With `Penalties`, those of the cuts are added to the cost. With regions, no swap breaks their bounds.
 
 In a sparse matrix that pass covers only the site's column, and the rows of the strips must be distinct.
 """
@@ -13,8 +13,8 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from fairk._core.runtime.control cimport INTERRUPTED, OK, Control, Run, check, parallel
-from fairk._core.objectives.cover cimport (
-    Cover, Cuts, SlotChanges, add_penalties, clear, count_center, update_penalties
+from fairk._core.objectives.penalties cimport (
+    Penalties, PenaltyState, closing_penalty, relief_of, spread_supports, update_penalties
 )
 from fairk._core.geometry.distances cimport STRIP, Sites, load_strip, site_distance
 from fairk._core.geometry.metrics cimport MATRIX, has_coordinates, is_sparse, is_squared, is_straight
@@ -41,7 +41,7 @@ cdef struct CostRule:  # what a distance costs
     bint squared
     double floor
     double cap
-    double scale  # multiplies every distance
+    const double* scales  # for each lane, what multiplies its distances
     const Clip* clips  # NULL, or one for each lane, in place of the three above
 
 cdef struct Lane:  # a point, with its costs at its two nearest centres and the slot of the nearest
@@ -55,11 +55,20 @@ cdef struct Proposal:  # a site, the best slot for it, and what that swap would 
     int64_t slot
     double change
 
+cdef struct Regions:  # each site is in one, and each has bounds on its number of centres
+    int64_t count  # 0 without any
+    const int64_t* of_site
+    const int64_t* lower
+    const int64_t* upper
+    int64_t* hosted
+
 cdef struct SwapState:
     const StripView* view
     Sites pool
     CostRule rule
-    Cuts* cuts  # NULL without cuts
+    PenaltyState* cuts  # NULL without cuts
+    bint repairing  # whether a swap must lower the penalties
+    Regions regions
     int64_t n  # lanes in use
     int64_t k
     const uint8_t* locked  # the slots that no swap may empty
@@ -73,13 +82,13 @@ cdef struct SwapState:
     double* limits  # just over `second`; 0 in spare lanes
     double* pivot_limits
     double* losses  # what emptying each slot would cost
-    double* closing  # and what it would add to the penalties
     double cost
     double stranding  # the part of it that the points with no centre in reach pay
     double penalty
     int64_t* listed  # room for every lane
     double* strip
-    double* scratch  # for each worker, (BLOCK + 2) x k
+    double* scratch  # for each worker, BLOCK x k and then one for each cut
+    int64_t scratch_size  # of each worker
     Proposal* proposals
     int64_t proposal_count
 
@@ -94,9 +103,10 @@ cdef double clipped_cost(const Clip* clip, bint squared, double distance) noexce
 cdef inline double cost_of(const StripView* view, CostRule rule, int64_t lane, double raw) noexcept nogil:
     if rule.clips != NULL:
         return clipped_cost(&rule.clips[lane], rule.squared, distance_of(view, raw))
+    cdef double scale = rule.scales[lane]
     if rule.squared and is_squared(view.metric) and is_straight(view.metric):
-        return min(raw * rule.scale * rule.scale, rule.cap)
-    cdef double distance = max(distance_of(view, raw) - rule.floor, 0.0) * rule.scale
+        return min(raw * scale * scale, rule.cap)
+    cdef double distance = max(distance_of(view, raw) * scale - rule.floor, 0.0)
     return min(distance * distance if rule.squared else distance, rule.cap)
 
 
@@ -168,7 +178,7 @@ cdef void measure_by_row(SwapState* state, int64_t i) noexcept nogil:
 
 
 cdef void add_up(SwapState* state) noexcept nogil:
-    """Work out the cost, the penalty, and what emptying each slot would add to them, from the lanes."""
+    """Work out the cost, what emptying each slot would add to it, the penalty and the regions' counts."""
     cdef int64_t i
     cdef const Lane* lane
     cdef double cost = 0, stranding = 0
@@ -182,9 +192,11 @@ cdef void add_up(SwapState* state) noexcept nogil:
         state.losses[lane.label] += lane.weight * (lane.second_cost - lane.first_cost)
     state.cost, state.stranding = cost + stranding, stranding
     if state.cuts != NULL:
-        memset(state.closing, 0, state.k * sizeof(double))
-        memset(state.scratch, 0, state.k * sizeof(double))
-        state.penalty = update_penalties(state.cuts, state.closing, state.scratch)
+        state.penalty = update_penalties(state.cuts, state.chosen, state.k)
+    if state.regions.count:
+        memset(state.regions.hosted, 0, state.regions.count * sizeof(int64_t))
+        for i in range(state.k):
+            state.regions.hosted[state.regions.of_site[state.chosen[i]]] += 1
 
 
 cdef void open_site(SwapState* state, int64_t slot, int64_t site) noexcept nogil:
@@ -194,16 +206,12 @@ cdef void open_site(SwapState* state, int64_t slot, int64_t site) noexcept nogil
         state.slot_at[state.pool.columns[site]] = <int32_t>slot
     if width:
         memcpy(state.centers + slot * width, state.pool.vectors + site * width, width * sizeof(double))
-    if state.cuts != NULL:
-        count_center(state.cuts, &state.pool, site, slot, 1)
 
 
 cdef int start_over(SwapState* state, Control* control) noexcept nogil:
     """Open the `chosen` sites, and measure every lane against them."""
     cdef int64_t i, strip
     memset(state.taken, 0, state.pool.count)
-    if state.cuts != NULL:
-        clear(state.cuts)
     if is_sparse(state.view.space):
         memset(state.slot_at, -1, state.view.space.candidates.count * sizeof(int32_t))
     for i in range(state.k):
@@ -284,8 +292,6 @@ cdef void swap(SwapState* state, int64_t slot, int64_t site) noexcept nogil:
     """Put a site in a slot."""
     cdef int64_t closed = state.chosen[slot]
     state.taken[closed] = False
-    if state.cuts != NULL:
-        count_center(state.cuts, &state.pool, closed, slot, -1)
     open_site(state, slot, site)
     if is_sparse(state.view.space):
         update_stored(state, slot, closed)
@@ -357,52 +363,76 @@ cdef inline void add_strips(const SwapState* state, const Proposal* proposals, i
 cdef inline double rounding(const SwapState* state, int64_t slot) noexcept nogil:
     """Changes that differ by less are tied. Rounding depends on the units, so it must not break a tie."""
     return (COST_ROUNDING * (state.cost - state.stranding + state.penalty)
-            + LOSS_ROUNDING * (state.stranding + state.losses[slot] + state.closing[slot]))
+            + LOSS_ROUNDING * (state.stranding + state.losses[slot]))
+
+
+cdef inline bint may_swap(const SwapState* state, int64_t slot, int64_t site) noexcept nogil:
+    """Whether the slot is not locked, and the regions stay within their bounds."""
+    cdef const Regions* regions = &state.regions
+    if state.locked[slot] or not regions.count:
+        return not state.locked[slot]
+    cdef int64_t left = regions.of_site[state.chosen[slot]], entered = regions.of_site[site]
+    return left == entered or (regions.hosted[left] > regions.lower[left]
+                               and regions.hosted[entered] < regions.upper[entered])
 
 
 cdef inline void pick_slot(const SwapState* state, Proposal* proposal, const double* changes,
                            double gain) noexcept nogil:
-    """Fill in the unlocked slot with the least change, the earliest on a tie."""
+    """Fill in the slot with the least change, the earliest on a tie."""
     cdef int64_t slot
     cdef double least = INFINITY
     proposal.slot = 0
     for slot in range(state.k):
-        if changes[slot] >= least or state.locked[slot]:
+        if changes[slot] >= least or not may_swap(state, slot, proposal.site):
             continue
         if changes[slot] < least - rounding(state, slot):
             proposal.slot, least = slot, changes[slot]
     proposal.change = least - gain
 
 
-cdef void evaluate(const SwapState* state, Proposal* proposals, int64_t count, double* changes) noexcept nogil:
+cdef void pick_slot_under_cuts(const SwapState* state, Proposal* proposal, const double* changes, double gain,
+                               double* lent) noexcept nogil:
+    """`pick_slot` with the penalties, among the swaps that save. `lent` is zeros, one for each cut."""
+    cdef int64_t slot
+    cdef double added, most, relief = relief_of(state.cuts, proposal.site), least = gain + relief
+    proposal.slot = 0
+    spread_supports(state.cuts, proposal.site, 1, lent)
+    for slot in range(state.k):
+        if changes[slot] >= least or not may_swap(state, slot, proposal.site):
+            continue
+        most = least - changes[slot] - rounding(state, slot)
+        if state.repairing:
+            most = min(most, relief * (1 - COST_ROUNDING))
+        added = closing_penalty(state.cuts, state.chosen[slot], lent, most)
+        if added < most:
+            proposal.slot, least = slot, changes[slot] + added
+    spread_supports(state.cuts, proposal.site, 0, lent)
+    proposal.change = least - (gain + relief)
+
+
+cdef void evaluate(const SwapState* state, Proposal* proposals, int64_t count, double* scratch) noexcept nogil:
     """For up to BLOCK sites, the best slot and the change in cost plus penalties, exact if negative."""
     cdef double[BLOCK] gains
-    cdef SlotChanges with_cuts
-    cdef int64_t j, slot, k = state.k
+    cdef int64_t j, k = state.k
     for j in range(count):
         gains[j] = 0
-        memcpy(changes + j * k, state.losses, k * sizeof(double))
+        memcpy(scratch + j * k, state.losses, k * sizeof(double))
     if is_sparse(state.view.space):
         for j in range(count):
-            gains[j] = add_column(state, proposals[j].site, changes + j * k)
+            gains[j] = add_column(state, proposals[j].site, scratch + j * k)
     else:
-        add_strips(state, proposals, count, gains, changes)
+        add_strips(state, proposals, count, gains, scratch)
     for j in range(count):
-        pick_slot(state, &proposals[j], changes + j * k, gains[j])
-        if proposals[j].change < state.penalty and state.cuts != NULL:
-            with_cuts = SlotChanges(gain=gains[j], changes=changes + j * k, floors=changes + BLOCK * k,
-                                    scratch=changes + (BLOCK + 1) * k)
-            for slot in range(k):
-                with_cuts.floors[slot] = with_cuts.changes[slot]
-                with_cuts.changes[slot] += state.closing[slot]
-            add_penalties(state.cuts, &state.pool, proposals[j].site, &with_cuts)
-            pick_slot(state, &proposals[j], with_cuts.changes, with_cuts.gain)
+        if state.cuts == NULL:
+            pick_slot(state, &proposals[j], scratch + j * k, gains[j])
+        else:
+            pick_slot_under_cuts(state, &proposals[j], scratch + j * k, gains[j], scratch + BLOCK * k)
 
 
 cdef int evaluate_block(void* context, int64_t item, int worker) noexcept nogil:
     cdef SwapState* state = <SwapState*>context
     evaluate(state, state.proposals + item * BLOCK, min(state.proposal_count - item * BLOCK, BLOCK),
-             state.scratch + worker * (BLOCK + 2) * state.k)
+             state.scratch + worker * state.scratch_size)
     return OK
 
 
@@ -416,17 +446,19 @@ cdef int descend(SwapState* state, const int64_t* order, int64_t count, int64_t 
     """Go round the sites in `order` until a whole round saves nothing, or `most` have been tried."""
     cdef Proposal[BATCH] proposals
     cdef Proposal* best
-    cdef int64_t j, quiet = 0
+    cdef int64_t j, site, quiet = 0
     cdef int status = OK
     state.proposals = proposals
     while quiet < count and tried[0] < most and status == OK:
-        state.proposal_count = min(count - quiet, BATCH)
-        for j in range(state.proposal_count):
-            proposals[j].site = order[(tried[0] + j) % count]
+        state.proposal_count = 0
+        while quiet < count and state.proposal_count < BATCH:
+            site = order[tried[0] % count]
+            if not state.repairing or relief_of(state.cuts, site) > 0:
+                proposals[state.proposal_count].site = site
+                state.proposal_count += 1
+            tried[0], quiet = tried[0] + 1, quiet + 1
         status = parallel(control, evaluate_block, state, (state.proposal_count + BLOCK - 1) // BLOCK,
                           state.proposal_count * state.n * (0.3 + 0.03 * state.view.width))
-        tried[0] += state.proposal_count
-        quiet += state.proposal_count
         while status == OK:
             best = NULL
             for j in range(state.proposal_count):
@@ -454,38 +486,48 @@ cdef class Swaps:
     cdef SwapState state
     cdef Strips strips
     cdef Run run
-    cdef readonly Cover cover
+    cdef readonly Penalties penalties
     cdef readonly object locked
-    cdef object owners, slots, clips
+    cdef object owners, slots, costs, regions
 
-    def __cinit__(self, Strips strips, pool, int64_t k, Cover cover, Run run):
+    def __cinit__(self, Strips strips, pool, int64_t k, Penalties penalties, Run run):
         cdef const StripView* view = &strips.view
         cdef SwapState* state = &self.state
         cdef int64_t size = view.count * STRIP
         cdef double[:, ::1] by_lane = np.zeros((3, size)), lanes = np.zeros((size, sizeof(Lane) // 8))
-        cdef double[::1] pivot_limits = np.zeros(view.groups * STRIP), losses = np.zeros(2 * k)
+        cdef double[::1] pivot_limits = np.zeros(view.groups * STRIP), losses = np.zeros(k)
         cdef double[::1] vectors = np.zeros((k + STRIP) * view.width + 1)
-        cdef double[::1] scratch = np.zeros(run.workers * (BLOCK + 2) * k)
+        state.scratch_size = BLOCK * k + (0 if penalties is None else penalties.state.count)
+        cdef double[::1] scratch = np.zeros(run.workers * state.scratch_size)
         cdef int64_t[::1] chosen = np.zeros(k, np.int64), listed = np.empty(size + 1, np.int64)
         cdef int32_t[::1] slot_at = np.empty(view.space.candidates.count if is_sparse(view.space) else 1, np.int32)
         cdef uint8_t[::1] taken = np.zeros(len(pool), np.uint8), locked = np.zeros(k, np.uint8)
-        self.strips, self.run, self.cover = strips, run, cover
+        self.strips, self.run, self.penalties = strips, run, penalties
         self.slots, self.locked = chosen.base, locked.base.view(bool)
         self.owners = pool, by_lane, lanes, pivot_limits, losses, vectors, scratch, listed, taken, slot_at
         state.view, state.pool = view, strips.geometry.sites_of(pool)
-        state.cuts = NULL if cover is None else &cover.cuts
+        state.cuts = NULL if penalties is None else &penalties.state
         state.n, state.k, state.locked = len(strips.order), k, &locked[0]
         state.chosen, state.taken, state.listed, state.slot_at = &chosen[0], &taken[0], &listed[0], &slot_at[0]
         state.centers, state.strip = &vectors[0], &vectors[k * view.width]
         state.first, state.second, state.limits = &by_lane[0, 0], &by_lane[1, 0], &by_lane[2, 0]
         state.lanes, state.pivot_limits = <Lane*>&lanes[0, 0], &pivot_limits[0]
-        state.losses, state.closing, state.scratch = &losses[0], &losses[k], &scratch[0]
+        state.losses, state.scratch = &losses[0], &scratch[0]
 
-    def set_costs(self, const double[::1] weights, bint squared, double floor, double cap, double unit=1):
-        """Set the weight of each of the strips' rows, and what a distance costs."""
+    def set_regions(self, const int64_t[::1] of_site, const int64_t[::1] lower, const int64_t[::1] upper):
+        """Give each site's region, and each region's bounds. Centres that are placed must be within those."""
+        cdef int64_t[::1] hosted = np.zeros(lower.shape[0], np.int64)
+        self.regions = of_site, lower, upper, hosted
+        self.state.regions = Regions(count=lower.shape[0], of_site=&of_site[0], lower=&lower[0], upper=&upper[0],
+                                     hosted=&hosted[0])
+
+    def set_costs(self, const double[::1] weights, scales, bint squared, double floor, double cap):
+        """Set the weight and the scale of each of the strips' rows, and what a scaled distance costs."""
         cdef const int64_t[::1] order = self.strips.order
+        cdef double[::1] lane_scales = scales[self.strips.order]
         cdef int64_t i
-        self.state.rule = CostRule(squared=squared, floor=floor, cap=cap, scale=1 / unit, clips=NULL)
+        self.costs = lane_scales
+        self.state.rule = CostRule(squared=squared, floor=floor, cap=cap, scales=&lane_scales[0], clips=NULL)
         for i in range(self.state.n):
             self.state.lanes[i].weight = weights[order[i]]
             update_costs(&self.state, i)
@@ -495,8 +537,8 @@ cdef class Swaps:
         """Charge each row the change in its scaled distance (or its square) from its origin, up to ±1."""
         cdef double[:, ::1] clips = np.column_stack([scales, origins])[self.strips.order]
         cdef int64_t i
-        self.clips = clips
-        self.state.rule = CostRule(squared=squared, floor=0, cap=1, scale=1, clips=<Clip*>&clips[0, 0])
+        self.costs = clips
+        self.state.rule = CostRule(squared=squared, floor=0, cap=1, scales=NULL, clips=<Clip*>&clips[0, 0])
         for i in range(self.state.n):
             self.state.lanes[i].weight = 1
             update_costs(&self.state, i)
@@ -509,8 +551,12 @@ cdef class Swaps:
             status = start_over(&self.state, &self.run.control)
         self.run.finish(status)
 
-    def descend(self, const int64_t[::1] order, int64_t most):
-        """Swap in sites from `order` while that saves, up to about `most`. Returns how many it tried."""
+    def descend(self, const int64_t[::1] order, int64_t most, bint repairing=False):
+        """Swap in sites from `order` while that saves, up to about `most`. Returns how many it tried.
+
+        If `repairing`, which needs penalties, it makes only swaps that lower those.
+        """
+        self.state.repairing = repairing
         cdef int64_t tried = 0
         cdef int status = OK
         if order.shape[0]:
@@ -520,13 +566,23 @@ cdef class Swaps:
         self.run.finish(status)
         return tried
 
-    def distances(self):
-        """From each of the strips' rows to its nearest centre."""
+    def distances(self, bint second=False):
+        """From each of the strips' rows to its nearest centre, or to its second nearest."""
+        cdef const double* raw = self.state.second if second else self.state.first
         cdef const int64_t[::1] order = self.strips.order
         cdef double[::1] out = np.empty(self.state.n)
         cdef int64_t i
         for i in range(self.state.n):
-            out[order[i]] = distance_of(self.state.view, self.state.first[i])
+            out[order[i]] = distance_of(self.state.view, raw[i])
+        return out.base
+
+    def labels(self):
+        """The slot of each row's nearest centre; 0 if it reaches none."""
+        cdef const int64_t[::1] order = self.strips.order
+        cdef int64_t[::1] out = np.empty(self.state.n, np.int64)
+        cdef int64_t i
+        for i in range(self.state.n):
+            out[order[i]] = self.state.lanes[i].label
         return out.base
 
     def distances_from(self, int64_t point):

@@ -1,6 +1,5 @@
 """Kernels of the search for fair centres, `fairk._proportional.search`. They guide it and prove nothing.
 
-`separation` weighs the coalitions at many sites, to find cuts, and `sweep` does so for the shortfall.
-`linearization` and `projection` are the two halves of a step that moves means to meet the cuts. `quantiles`
-gives the points' fair radii.
+`coalitions` weighs the coalitions at many sites, and `sweep` finds sets that are short of centres: both are
+separation. `supports` measures what sites lend to the cuts that come of those. `radii` gives fair radii.
 """

@@ -1,7 +1,6 @@
 kernels += {'repair': [
-  'linearization',
-  'projection',
-  'quantiles',
-  'separation',
+  'coalitions',
+  'radii',
+  'supports',
   'sweep',
 ]}

@@ -1,89 +1,126 @@
 """Sets that lack centres, found by growing a ball round each of some sites. It guides a search, and proves nothing.
 
-The flow is that of `audits.shortfall`, on a sample of the points: those in the ball supply their weight, and each
-centre takes up to a quota from the points within the ball's radius of it. As the radius grows, no edge is lost, so one
-flow is kept, and it is augmented only when the weight that it leaves over could matter.
-
-`routing_radii` gives each point a radius from which one flow for all the points routes it. The weight of a ball that
-has not reached that radius bounds what the ball's own flow leaves over, which spares most of the flows.
+The flow is the one that defines the shortfall, on a sample of the points: those in the ball supply their weight, and
+each centre takes up to a quota from the points within the ball's radius of it. As the radius grows no edge is lost, so
+one flow is kept. A point that enters goes to centres with room, and paths are sought only when the weight that this
+leaves over could be the most so far.
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.string cimport memset
 
-from fairk._core.audits.flow cimport Network, allocate_network, bit_of, empty_network, free_network, route, words_for
+from fairk._core.audits.flow cimport Network, add_arc, allocate_network, bit_of, empty_network, free_network, route
+from fairk._core.geometry.distances cimport STRIP, Sites
+from fairk._core.geometry.strips cimport StripView, Strips, distance_of
+from fairk._core.repair.radii cimport radius_holding
+from fairk._core.repair.lengths cimport measure_lanes
 from fairk._core.runtime.arena cimport Arena, release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, Control, Run, check, parallel
-from fairk._core.runtime.selection cimport Keyed, sort_keyed
+from fairk._core.runtime.selection cimport Keyed, Weighted, sort_keyed
 from fairk._core.runtime.weight cimport Weight
 
 import numpy as np
 
-cdef enum:
-    BANDS = 4  # the sets that a site may report, each from its own band of radii
-
-cdef double BAND_WIDTH = 1.5  # a band's last radius over its first
 cdef double QUOTA = 2.0 ** 36  # as a whole number
+cdef double GROWTH = 0.005  # the share of its weight that a ball gains between two augmentations
 
-cdef struct Edges:  # the points, each with all the centres in order of distance
+cdef struct Edges:  # the lanes, each with all the centres in order of raw length
+    const StripView* view
     int64_t n
     int64_t centers
     const int64_t* weights
-    const double* lengths  # n x centers
-    const int32_t* targets  # likewise
+    double* lengths  # n x centers
+    uint16_t* targets  # likewise
 
-cdef struct Flow:  # one thread's flow; its classes are single points, in the order in which they were added
+cdef struct Flow:  # one thread's flow; its classes are the lanes of `ball`
     Network network
-    int64_t count
-    int64_t* points
+    double* to_site  # for every lane
+    Weighted* scratch
+    Keyed* ball  # nearest first
     Weight* supplies  # not yet routed
     int32_t* degrees  # the edges that are in the mask
     double* next_lengths  # and the length of the first that is not
     uint64_t* masks
-    Keyed* ball  # scratch for a sweep
-    uint8_t* is_waiting  # for each point, whether it is in the ball and short of its routing radius
 
 cdef struct Sweep:
     Edges edges
-    int64_t count  # of sites
-    const double* to_sites  # count x n distances
-    double widest
-    const double* routed_from  # for each point, its routing radius
-    const int64_t* by_radius  # the points in order of that
+    Sites sites
+    const double* sizes  # for each site, the quotas at which its ball stops growing
     int64_t least  # a set is reported if more than this is left over
-    double growth  # the share by which a ball's weight must grow between two augmentations
     Flow* flows
-    double* radii  # sites x BANDS, as are the next two
-    double* unrouted
-    uint64_t* overfull
+    double* radii  # for each site, as is the next
+    double* lacks
+    uint8_t* members  # sites x n
+
+
+cdef void reorder(Edges* edges, int64_t lane, const uint8_t* has_moved, Keyed* moved, int64_t count) noexcept nogil:
+    """Merge the new lengths of the centres that have moved into a lane's edges."""
+    cdef double* lengths = edges.lengths + lane * edges.centers
+    cdef uint16_t* targets = edges.targets + lane * edges.centers
+    cdef int64_t place, kept = 0
+    for place in range(edges.centers):
+        lengths[kept], targets[kept] = lengths[place], targets[place]
+        kept += not has_moved[targets[place]]
+    sort_keyed(moved, count)
+    while count:
+        place = kept + count - 1
+        if kept and lengths[kept - 1] > moved[count - 1].value:
+            kept -= 1
+            lengths[place], targets[place] = lengths[kept], targets[kept]
+        else:
+            count -= 1
+            lengths[place], targets[place] = moved[count].value, moved[count].index
 
 
 cdef void allocate_flow(Flow* flow, const Edges* edges, Arena* arena) noexcept nogil:
     allocate_network(&flow.network, edges.centers, <int64_t>QUOTA, arena)
-    flow.points = <int64_t*>take(arena, edges.n, sizeof(int64_t))
+    flow.to_site = <double*>take(arena, edges.view.count * STRIP, sizeof(double))
+    flow.scratch = <Weighted*>take(arena, edges.n, sizeof(Weighted))
+    flow.ball = <Keyed*>take(arena, edges.n, sizeof(Keyed))
     flow.supplies = <Weight*>take(arena, edges.n, sizeof(Weight))
     flow.degrees = <int32_t*>take(arena, edges.n, sizeof(int32_t))
     flow.next_lengths = <double*>take(arena, edges.n, sizeof(double))
     flow.masks = <uint64_t*>take(arena, edges.n * flow.network.words, sizeof(uint64_t))
-    flow.ball = <Keyed*>take(arena, edges.n, sizeof(Keyed))
-    flow.is_waiting = <uint8_t*>take(arena, edges.n, sizeof(uint8_t))
 
 
-cdef inline void add_point(Flow* flow, const Edges* edges, int64_t point) noexcept nogil:
-    cdef int64_t j = flow.count
-    flow.points[j], flow.supplies[j], flow.degrees[j], flow.next_lengths[j] = point, edges.weights[point], 0, 0
-    memset(flow.masks + j * flow.network.words, 0, flow.network.words * sizeof(uint64_t))
-    flow.count += 1
+cdef int64_t list_ball(const Sweep* job, int64_t site, Flow* flow) noexcept nogil:
+    """List the lanes of a site's widest ball, nearest first, and return how many."""
+    cdef int64_t lane, count = 0
+    measure_lanes(job.edges.view, &job.sites, site, flow.to_site)
+    cdef double widest = radius_holding(flow.to_site, job.edges.weights, job.edges.n,
+                                        <int64_t>(job.sizes[site] * QUOTA), flow.scratch)
+    for lane in range(job.edges.n):
+        if flow.to_site[lane] <= widest and flow.to_site[lane] < INFINITY:
+            flow.ball[count] = Keyed(value=flow.to_site[lane], index=lane)
+            count += 1
+    sort_keyed(flow.ball, count)
+    return count
 
 
-cdef int64_t augment(Flow* flow, const Edges* edges, double radius, int64_t negligible) noexcept nogil:
-    """Add the edges up to a radius, and return the weight that is left over, as `route` does."""
+cdef int64_t enter(Flow* flow, const Edges* edges, int64_t j) noexcept nogil:
+    """Send the ball's j-th lane to the nearest centres in reach that have room. Returns the weight that is left."""
+    cdef int64_t center, amount, lane = flow.ball[j].index, left = edges.weights[lane]
+    cdef int64_t edge = lane * edges.centers, last = edge + edges.centers
+    while left and edge < last and edges.lengths[edge] <= flow.ball[j].value:
+        center, edge = edges.targets[edge], edge + 1
+        amount = min(left, flow.network.spare[center])
+        if amount:
+            add_arc(&flow.network, j, center, amount)
+            flow.network.spare[center] -= amount
+            left -= amount
+    flow.supplies[j], flow.degrees[j], flow.next_lengths[j] = left, 0, 0
+    return left
+
+
+cdef int64_t augment(Flow* flow, const Edges* edges, int64_t count, int64_t negligible) noexcept nogil:
+    """Add the edges of the ball of the first `count` lanes, and return the weight left over, as `route` does."""
     cdef int64_t j, first, center, degree, words = flow.network.words
-    for j in range(flow.count):
+    cdef double radius = flow.ball[count - 1].value
+    for j in range(count):
         if flow.next_lengths[j] > radius:
             continue
-        first, degree = flow.points[j] * edges.centers, flow.degrees[j]
+        first, degree = flow.ball[j].index * edges.centers, flow.degrees[j]
         while degree < edges.centers and edges.lengths[first + degree] <= radius:
             center = edges.targets[first + degree]
             flow.masks[j * words + (center >> 6)] |= bit_of(center)
@@ -91,57 +128,41 @@ cdef int64_t augment(Flow* flow, const Edges* edges, double radius, int64_t negl
         flow.degrees[j] = degree
         flow.next_lengths[j] = edges.lengths[first + degree] if degree < edges.centers else INFINITY
     memset(flow.network.overfull, 0, words * sizeof(uint64_t))  # new edges may lead out of those
-    return route(&flow.network, flow.supplies, flow.count, negligible)
+    return route(&flow.network, flow.supplies, count, negligible)
 
 
-cdef int64_t list_ball(const Sweep* job, int64_t site, Keyed* ball) noexcept nogil:
-    """List the points of a site's widest ball, nearest first, and return how many."""
-    cdef const double* there = job.to_sites + site * job.edges.n
-    cdef int64_t point, count = 0
-    for point in range(job.edges.n):
-        ball[count] = Keyed(value=there[point], index=point)
-        count += there[point] <= job.widest
-    sort_keyed(ball, count)
-    return count
+cdef void mark_members(const Flow* flow, int64_t count, uint8_t* members) noexcept nogil:
+    """Mark, of the first `count` lanes of the ball, those with at most one centre that is not overfull."""
+    cdef int64_t j, word, others, words = flow.network.words
+    cdef uint64_t bits
+    for j in range(count):
+        others = 0
+        for word in range(words):
+            bits = flow.masks[j * words + word] & ~flow.network.overfull[word]
+            others += (bits != 0) + (bits & (bits - 1) != 0)
+        members[flow.ball[j].index] = others <= 1
 
 
 cdef int sweep_site(void* context, int64_t site, int worker) noexcept nogil:
-    """Write, for each band, the radius at which most is left over, how much, and the centres that it can reach."""
+    """Write the radius at which most is left over, how much, and the set that lacks it."""
     cdef Sweep* job = <Sweep*>context
     cdef Flow* flow = &job.flows[worker]
-    cdef int64_t j, point, count = list_ball(job, site, flow.ball), words = flow.network.words
-    cdef int64_t passed = 0, waiting = 0, left = 0, entered = 0, wait = 0, total = 0, to_beat = job.least, band = -1
-    cdef double radius, band_end = -1
-    flow.count = 0
+    cdef int64_t j, count = list_ball(job, site, flow), words = flow.network.words
+    cdef int64_t left = 0, total = 0, next_total = 0, most = job.least
     empty_network(&flow.network, flow.masks)
-    memset(flow.is_waiting, 0, job.edges.n)
+    memset(flow.masks, 0, count * words * sizeof(uint64_t))
     for j in range(count):
-        radius, point = flow.ball[j].value, flow.ball[j].index
-        add_point(flow, &job.edges, point)
-        left += job.edges.weights[point]
-        total += job.edges.weights[point]
-        entered += job.edges.weights[point]
-        if radius < job.routed_from[point]:
-            flow.is_waiting[point] = True
-            waiting += job.edges.weights[point]
-        while passed < job.edges.n and job.routed_from[job.by_radius[passed]] <= radius:
-            waiting -= flow.is_waiting[job.by_radius[passed]] * job.edges.weights[job.by_radius[passed]]
-            passed += 1
-        if radius > band_end and band < BANDS - 1:
-            to_beat = job.least
-        if min(left, waiting) <= to_beat or entered < wait or (j + 1 < count and flow.ball[j + 1].value == radius):
+        left += enter(flow, &job.edges, j)
+        total += job.edges.weights[flow.ball[j].index]
+        if left <= most or total < next_total or (j + 1 < count and flow.ball[j + 1].value == flow.ball[j].value):
             continue
-        left, entered = augment(flow, &job.edges, radius, to_beat), 0
-        wait = <int64_t>(job.growth * total)
+        left, next_total = augment(flow, &job.edges, j + 1, most), <int64_t>((1 + GROWTH) * total)
         if flow.network.failed:
             return NO_MEMORY
-        if left <= to_beat:
-            continue
-        if radius > band_end and band < BANDS - 1:
-            band, band_end = band + 1, BAND_WIDTH * radius
-        to_beat = left
-        job.radii[site * BANDS + band], job.unrouted[site * BANDS + band] = radius, left / QUOTA
-        memcpy(job.overfull + (site * BANDS + band) * words, flow.network.overfull, words * sizeof(uint64_t))
+        if left > most:
+            most = left
+            job.radii[site], job.lacks[site] = distance_of(job.edges.view, flow.ball[j].value), left / QUOTA
+            mark_members(flow, j + 1, job.members + site * job.edges.n)
     return OK
 
 
@@ -154,81 +175,65 @@ cdef int sweep_all(Sweep* job, Control* control) noexcept nogil:
     for worker in range(control.workers):
         allocate_flow(&job.flows[worker], &job.edges, &arena)
     if not arena.failed:
-        status = parallel(control, sweep_site, job, job.count, 200.0 * job.count * job.edges.n)
+        status = parallel(control, sweep_site, job, job.sites.count, 50.0 * job.sites.count * job.edges.n)
     for worker in range(control.workers):
         free_network(&job.flows[worker].network)
     release(&arena)
     return status
 
 
-cdef int route_all(const Edges* edges, const double* radii, int64_t count, double* routed_from,
-                   Control* control) noexcept nogil:
-    cdef Arena arena = Arena(newest=NULL, failed=False)
-    cdef Flow flow
-    cdef int64_t point, step
-    cdef int status = NO_MEMORY
-    allocate_flow(&flow, edges, &arena)
-    if not arena.failed:
-        flow.count, status = 0, OK
-        empty_network(&flow.network, flow.masks)
-        for point in range(edges.n):
-            add_point(&flow, edges, point)
-    for step in range(count):
-        if status:
-            break
-        augment(&flow, edges, radii[step], 0)
-        for point in range(edges.n):
-            if not flow.supplies[point]:
-                routed_from[point] = min(routed_from[point], radii[step])
-        status = NO_MEMORY if flow.network.failed else check(control)
-    free_network(&flow.network)
-    release(&arena)
-    return status
-
-
 cdef class Flows:
-    """The flows from points, with `weights` in quotas, to centres at the distances in `table` (centres x points)."""
+    """The flows from the rows of unsorted strips, with `weights` in quotas, to fewer than 65,536 centres.
+
+    `move` must place all the centres before the first sweep.
+    """
 
     cdef Edges edges
+    cdef Strips strips
     cdef Run run
     cdef object owners
 
-    def __cinit__(self, weights, table, Run run):
-        cdef int32_t[:, ::1] targets = np.ascontiguousarray(np.argsort(table.T, axis=1, kind="stable"), np.int32)
-        cdef double[:, ::1] lengths = np.ascontiguousarray(np.take_along_axis(table.T, targets.base, axis=1))
+    def __cinit__(self, Strips strips, weights, int64_t centers, Run run):
         cdef int64_t[::1] whole = np.ceil(weights * QUOTA).astype(np.int64)
-        self.run, self.owners = run, (targets, lengths, whole)
-        self.edges = Edges(n=whole.shape[0], centers=len(table), weights=&whole[0], lengths=&lengths[0, 0],
-                           targets=&targets[0, 0])
+        cdef double[::1] lengths = np.empty(len(weights) * centers)
+        cdef uint16_t[::1] targets = np.zeros(len(weights) * centers, np.uint16)
+        self.strips, self.run, self.owners = strips, run, (whole, lengths, targets)
+        self.edges = Edges(view=&strips.view, n=whole.shape[0], centers=centers, weights=&whole[0],
+                           lengths=&lengths[0], targets=&targets[0])
 
-    def routing_radii(self, const double[::1] radii):
-        """For each point, the first of these finite, rising radii at which a growing flow routes it all, or inf."""
-        cdef double[::1] routed_from = np.full(self.edges.n, np.inf)
+    def move(self, const int64_t[::1] slots, places):
+        """Put the centres with these numbers, one at least, on these sites."""
+        cdef Sites sites = self.strips.geometry.sites_of(places)
+        cdef int64_t j, lane, count = slots.shape[0]
+        cdef double[:, ::1] lengths = np.zeros((count, self.strips.view.count * STRIP + 8))  # 8: no cache aliasing
+        cdef int64_t[:, ::1] store = np.empty((count, sizeof(Keyed) // 8), np.int64)
+        cdef Keyed* moved = <Keyed*>&store[0, 0]
+        cdef uint8_t[::1] has_moved = np.bincount(slots, minlength=self.edges.centers).astype(np.uint8)
+        cdef int status = OK
         with nogil:
-            status = route_all(&self.edges, &radii[0], radii.shape[0], &routed_from[0], &self.run.control)
+            for j in range(count):
+                measure_lanes(self.edges.view, &sites, j, &lengths[j, 0])
+            for lane in range(self.edges.n):
+                for j in range(count):
+                    moved[j] = Keyed(value=lengths[j, lane], index=slots[j])
+                reorder(&self.edges, lane, &has_moved[0], moved, count)
+                status = check(&self.run.control) if lane % STRIP == 0 else OK
+                if status:
+                    break
         self.run.finish(status)
-        return routed_from.base
 
-    def sweep(self, const double[:, ::1] to_sites, const double[::1] routing_radii, double widest, double least,
-              double growth):
-        """The balls, of finite radius up to `widest`, whose flows leave over more than `least` quotas: a few for each
-        site. `to_sites` is the distances, sites x points.
+    def sweep(self, sites, const double[::1] sizes, double least):
+        """For each site, one at least, the set that lacks most, in the balls of up to about `sizes` quotas.
 
-        A radius is tried only once the ball has gained the share `growth` since the last. Returns, for each ball, its
-        site's position, its radius, the quotas left over, and a mask of the centres that those can reach.
+        Returns each set's radius, the quotas that it lacks, and a mask of its members. A site with no set that lacks
+        over `least` has a lack of 0.
         """
-        cdef int64_t count = to_sites.shape[0]
-        cdef int64_t[::1] by_radius = np.argsort(routing_radii, kind="stable")
-        cdef double[:, ::1] found = np.zeros((2, count * BANDS))
-        cdef uint64_t[:, ::1] overfull = np.zeros((count * BANDS, words_for(self.edges.centers)), np.uint64)
+        cdef double[::1] radii = np.zeros(len(sites)), lacks = np.zeros(len(sites))
+        cdef uint8_t[:, ::1] members = np.zeros((len(sites), self.edges.n), np.uint8)
         cdef Sweep job = Sweep(
-            edges=self.edges, count=count, to_sites=&to_sites[0, 0], widest=widest, routed_from=&routing_radii[0],
-            by_radius=&by_radius[0], least=<int64_t>(least * QUOTA), growth=growth, flows=NULL,
-            radii=&found[0, 0], unrouted=&found[1, 0], overfull=&overfull[0, 0])
+            edges=self.edges, sites=self.strips.geometry.sites_of(sites), sizes=&sizes[0],
+            least=<int64_t>(least * QUOTA), flows=NULL, radii=&radii[0], lacks=&lacks[0], members=&members[0, 0])
         with nogil:
             status = sweep_all(&job, &self.run.control)
         self.run.finish(status)
-        radii, unrouted = found.base
-        balls, centers = np.flatnonzero(unrouted), np.arange(self.edges.centers, dtype=np.uint64)
-        masks = (overfull.base[balls][:, centers // 64] >> centers % 64) % 2 == 1
-        return balls // BANDS, radii[balls], unrouted[balls], masks
+        return radii.base, lacks.base, members.base.view(bool)

@@ -1,23 +1,23 @@
 """The search for cheap centres that pass the audits.
 
 The cheapest centres are usually fair already, so the search starts from them and pays only for the violations
-that it meets. An audit is too slow to run after every move. Each violation therefore becomes a *cut*: some
-points, each with a reach, of which not too many may lack a centre in reach. Moves are checked against the
-cuts alone, and the audit has the last word.
+that it meets. An audit is too slow to run after every move. So *separation* looks for wronged sets on a
+sample, and each becomes a *cut*: a linear condition on the open sites. A *move* swaps centres to lower the
+cost plus a price for each broken cut, and those prices rise until the cuts hold. When separation finds
+nothing more, the audit has the last word, and its witness is one more cut. Then the prices fall, the centres
+move freely for a few rounds, and the search repairs them again, while that saves. "best" bisects on the
+bound.
 
     solve         from a request to a verified result, or to a ConstraintError
+    request       the constraints that a user asked for
     constraints/  the shortfall, JR, the core and individual fairness: the only code that tells them apart
-    repair        the heuristic's loop: cut, move, and audit again
+    heuristic     the loop above, and the published rules to which it falls back
     exact/        proved optima, from cuts in a mixed-integer program
-    moves/        cheap centres that meet given cuts
-    starts        the trials that repair starts from
+    moves         one descent by swaps under the cuts, among the `sites` that it draws
     verifier      runs the exact audits, and keeps every set of centres that it saw as a `Trial`
-    cut_set       cuts in the form that the kernels take
     constraint    what a file in `constraints/` must provide
-    algorithms    published fair algorithms, as starting points and as the fallbacks that cannot fail
-    separation    finds many cuts at a fraction of an audit's cost, with the points' `radii`
-    flows         the same for the shortfall
-    cuts          what a cut is
+    separation    finds many wronged sets at a fraction of an audit's cost
+    cuts          what a cut is, and the pool of those that were met
     settings      the constants
 
 Results are only ever taken from the verifier's trials. So separation and moves may sample, round and fail

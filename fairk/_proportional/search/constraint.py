@@ -12,11 +12,11 @@ from fairk._input import checks
 from fairk._input.data import Data
 from fairk._objectives.problem import Problem
 from fairk._objectives.solution import Solution
-from fairk._proportional.search.algorithms import Algorithm, LocalMove
+from fairk._proportional.audits import kernels
 from fairk._proportional.search.cuts import Cut
 from fairk._proportional.search.exact.model import ExactCuts, Model
 from fairk._proportional.search.separation import Separator
-from fairk._types import Indices
+from fairk._types import Array, Floats, Indices
 
 BEST: Final = "best"
 
@@ -26,6 +26,9 @@ class Finding(NamedTuple):
 
     value: float  # the figure that the constraint bounds: smaller is fairer
     witness: Any  # where that is reached, in whatever form the constraint's own cuts need
+    is_whole: bool = (
+        True  # False if the audit stopped at a witness over a bound, and the figure may be larger
+    )
 
 
 class Constraint(ABC):
@@ -35,10 +38,7 @@ class Constraint(ABC):
     noun: str  # the figure, in messages
     least: float  # no centres have a smaller figure
     is_graded = True  # whether the figure can be lowered by degrees, or only holds or fails
-    has_quorums = False  # whether its cuts are quorum cuts
     always_met: float | None = None  # a bound that can always be met if no centre is fixed
-    guarantor: Algorithm | None = None  # the algorithm that meets it
-    local_move: LocalMove | None = None  # of a published local search for a small figure
 
     def read(self, value: Any, data: Data) -> float | Literal["best"] | None:
         """Check what a user passed for it. Returns the bound, BEST, or None if it is not asked for."""
@@ -68,38 +68,33 @@ class Constraint(ABC):
         """The loosest bound that this figure breaks."""
         return float(np.nextafter(value, 0))
 
-    def next_bounds(self, value: float, step: float | None, enough: float) -> tuple[float, float]:
-        """To lower a figure by the share `step` (None: by anything), a bound to aim at and one to accept."""
-        aim = min(value, 1e12) * (1 - (step or 1e-9))
-        # Ties often make exactly 1 the best there is, so no step passes over it.
-        aim = max(aim, enough, 1 if value > 1 else 0)
-        if step is None or aim in (1, enough):
-            return aim, aim
-        return aim, aim * (1 + step / 3)  # the last third of a step would take many more audits
+    def next_bound(self, value: float, failed: float | None) -> float | None:
+        """The bound to try between a figure that was reached and one that was not; None if they are close."""
+        if failed is None:
+            # Ties often make exactly 1 the best there is, so that is tried first.
+            return None if value <= self.least else 1.0 if value > 1 else value * 0.9
+        return None if value <= failed * (1 + 2e-3) else float(np.sqrt(failed) * np.sqrt(min(value, 1e12)))
+
+    def published_rule(self, problem: Problem) -> Indices:
+        """Candidates to open beside the fixed centres: Greedy Capture's, which meet JR if there are none."""
+        distances = problem.data.nearest(problem.fixed, problem.run)[1]
+        return kernels.opened_by_capture(problem.data, problem.k, distances, problem.run)
 
     @abstractmethod
-    def audit(self, problem: Problem, found: Solution) -> Finding:
-        """Run the audit on all the points and candidates."""
+    def audit(self, problem: Problem, found: Solution, bound: float | None) -> Finding:
+        """Run the audit on all the points and candidates. It may stop at a witness over the bound."""
 
     @abstractmethod
-    def separate(self, separator: Separator, bound: float, found: Solution, known: Indices) -> list[Cut]:
-        """Cuts that these centres seem to break, found cheaply. `known` are the sites of earlier cuts."""
+    def separate(self, separator: Separator, bound: float, free: Array, known: list[Cut]) -> list[Cut]:
+        """Cuts that these centres seem to break, found cheaply. The `known` ones are tight."""
 
     @abstractmethod
-    def witness_cuts(self, separator: Separator, bound: float, found: Solution, witness: Any) -> list[Cut]:
-        """Cuts that these centres do break, from the witness of their audit."""
+    def witness_cut(self, separator: Separator, bound: float, distances: Floats, witness: Any) -> Cut:
+        """A cut that centres at these distances do break, from the witness of their audit."""
 
     @abstractmethod
     def exact_cuts(self, model: Model, bound: float, found: Solution, witness: Any) -> ExactCuts:
         """Rows of the exact program that these centres break, and that no centres within the bound do."""
-
-    def is_refuted(self, separator: Separator, bound: float, found: Solution) -> bool:
-        """Whether something much cheaper than the audit proves that these centres break the bound."""
-        return False
-
-    def fallbacks(self) -> list[Algorithm]:
-        """Algorithms to start from, after Greedy Capture, when repairing the cheapest centres has failed."""
-        return []
 
 
 Bounds: TypeAlias = Mapping[Constraint, float]

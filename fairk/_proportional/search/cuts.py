@@ -1,8 +1,9 @@
-"""Cuts: what a failed audit teaches, in a form that a search can check without another audit.
+"""Cuts: what a violation teaches, in a form that a swap search can check without another audit.
 
-A cut says of a set of points that those with no centre within their reach must not weigh too much. A *quorum
-cut* also limits what one centre can serve, so it may ask for many. Which sets and reaches is each
-constraint's own affair.
+A cut is a set of wronged points, each with a reach. A centre *supports* it with the weight of the members
+that it is within reach of, and the supports must add up to more than the cut's *need*. The set also has
+the points beside them that only one centre serves, so that the cut shows what moving that centre would lose.
+Which sets, reaches and needs is each constraint's own affair.
 """
 
 from __future__ import annotations
@@ -12,9 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairk._core.geometry.strips import spatial_order
-from fairk._objectives.problem import Problem
-from fairk._objectives.sampling import thinned
+from fairk._core.geometry.strips import Strips
+from fairk._core.objectives.penalties import Penalties
+from fairk._core.repair.supports import GRAIN, supports_of
+from fairk._objectives.problem import places_of
+from fairk._objectives.sample import Sample
+from fairk._objectives.sampling import smallest
 from fairk._proportional.search import settings
 from fairk._types import Array, Floats, Indices
 
@@ -39,68 +43,6 @@ def reach_of(lengths: Floats, bound: float) -> Floats:
     return np.where(lengths < np.inf, reach, np.inf)
 
 
-def shares_of(problem: Problem) -> Floats:
-    """The weights in quotas: a set is large when its shares add up to 1."""
-    return problem.weights * (problem.k / float(problem.weights.sum()))
-
-
-class View(NamedTuple):
-    """A candidate and the centres, as some points see them."""
-
-    site: int
-    rows: Indices  # the points
-    shares: Floats  # their weights, in quotas
-    there: Floats  # their distances to the site
-    distances: Floats  # and to the centres
-
-
-class ShortSet(NamedTuple):
-    """Points within a radius of a candidate, with too few centres within that radius of them."""
-
-    site: int
-    radius: float
-    rows: Indices
-    shares: Floats  # their weights, in quotas
-    received: int
-
-    @property
-    def lack(self) -> float:
-        """Its weight in quotas, less the centres that it receives."""
-        return float(self.shares.sum()) - self.received
-
-
-@dataclass(eq=False)
-class Cut:
-    """Of the points `rows`, those with no centre within their reach may weigh no more than `allowed`."""
-
-    constraint: str  # its name
-    site: int  # a candidate that would meet it
-    rows: Indices
-    weights: Floats
-    lengths: Floats  # the reaches under a bound of 1
-    allowed: float
-    excess: float  # when it was found
-    price: float = 0  # what it took to make a swap search respect it
-    is_new: bool = True  # whether the latest centres broke it
-    _latest: tuple[float, Floats] | None = None
-
-    def reaches(self, bound: float) -> Floats:
-        """The members' reaches under a bound on the constraint's figure."""
-        if self._latest is None or self._latest[0] != bound:
-            self._latest = bound, reach_of(self.lengths, bound)
-        return self._latest[1]
-
-
-class QuorumCut(Cut):
-    """Each centre takes up to a quota from the members within reach of it, whatever the others take.
-
-    The weight that is left over may be `allowed` plus the bound, and any weight if a centre stands on `site`.
-    """
-
-    def reaches(self, bound: float) -> Floats:
-        return self.lengths
-
-
 def worst_radius(shares: Floats, there: Floats, distances: Floats) -> float:
     """The radius at which most weight is within it of a site (`there`) but not of a centre (`distances`)."""
     nearer = np.flatnonzero(there < distances)
@@ -113,30 +55,103 @@ def worst_radius(shares: Floats, there: Floats, distances: Floats) -> float:
     return float(there[entering[weights.argmax()]])
 
 
-def coalition_cut(constraint: str, view: View, members: Array, lengths: Floats, short: Floats) -> Cut:
-    """The cut that those of a view's `members` (a mask) who have no centre in reach are not large.
+class Cut(NamedTuple):
+    """Weights and needs are in quotas."""
 
-    `lengths` are the points' reaches under a bound of 1, and `short` is positive for those with no centre in
-    reach, the more so the farther it is. A long cut is thinned evenly in that order, and keeps its excess.
+    site: int  # a candidate that meets it alone
+    rows: Indices  # the members
+    weights: Floats
+    reaches: Floats
+    need: float
+    excess: float  # by how much the centres that it was found for break it; negative if they only nearly do
+    most: float = np.inf  # that one centre can lend it
+
+
+@dataclass
+class _Entry:
+    """A cut in a pool, with its members in order of their lanes."""
+
+    cut: Cut
+    lanes: Indices
+    weights: Floats
+    limits: Floats
+    total: float  # their weight
+    excess: float  # under the latest centres
+    price: float = 0  # of a quota's deficit
+
+
+class CutPool:
+    """The cuts that a search has met, less those that its centres are farthest from breaking.
+
+    Their members are measured together, as the lanes of one set of strips: those of a sample that is in
+    spatial order, and then any others.
     """
-    rows, shares, lengths, short = view.rows[members], view.shares[members], lengths[members], short[members]
-    excess = float(shares[short > 0].sum()) - settings.NOT_LARGE
-    if len(rows) <= settings.CUT_MEMBERS:
-        return Cut(constraint, view.site, rows, shares, lengths, settings.NOT_LARGE, excess)
-    kept, weights = thinned(np.argsort(short, kind="stable"), shares, settings.CUT_MEMBERS)
-    allowed = max(float(weights[short[kept] > 0].sum()) - excess, 0)
-    return Cut(constraint, view.site, rows[kept], weights, lengths[kept], allowed, excess)
 
+    def __init__(self, sample: Sample) -> None:
+        self.problem, self.rows = sample.problem, sample.rows
+        self.lane_of = np.full(self.problem.data.n_points, -1)
+        self.lane_of[self.rows] = np.arange(len(self.rows))
+        self.strips = sample.strips_in_order
+        self.entries: list[_Entry] = []
+        self.margin = settings.FIRST_MARGIN
+        self.least_price = settings.FIRST_PRICE  # as a share of one centre's cost
+        self.failures = 0  # moves in a row that left a cut broken at the highest price
 
-def quorum_cut(constraint: str, problem: Problem, short: ShortSet, excess: float) -> Cut:
-    """The `QuorumCut` on a set. A long one is thinned evenly in space."""
-    site, radius, rows, shares, _ = short
-    order = np.arange(len(rows))
-    if not problem.data.is_matrix:
-        order = spatial_order(problem.data.geometry, rows, problem.run)
-    size = settings.QUORUM_MEMBERS.at(int(shares.sum()))
-    if len(rows) > size:
-        kept, shares = thinned(order, shares, size)
-        rows, order = rows[kept], np.argsort(np.argsort(order)[kept])
-    lengths = np.full(len(rows), radius)
-    return QuorumCut(constraint, site, rows[order], shares[order], lengths, settings.NOT_LARGE, excess)
+    @property
+    def is_hopeless(self) -> bool:
+        return self.failures >= settings.MOST_FAILURES
+
+    def add(self, cuts: list[Cut]) -> None:
+        geometry, known = self.problem.data.geometry, len(self.rows)
+        for cut in cuts:
+            if len(new := cut.rows[self.lane_of[cut.rows] < 0]):
+                self.lane_of[new] = len(self.rows) + np.arange(len(new))
+                self.rows = np.concatenate([self.rows, new])
+            lanes = self.lane_of[cut.rows]
+            order = np.argsort(lanes, kind="stable")
+            limits = geometry.raw_limits(cut.reaches[order])
+            self.entries.append(
+                _Entry(cut, lanes[order], cut.weights[order], limits, cut.weights.sum(), cut.excess)
+            )
+        if len(self.rows) > known:
+            self.strips = Strips(geometry, self.rows, self.problem.run, sort=False)
+
+    def within(self, room: float) -> list[Cut]:
+        """The cuts that the latest centres break, or meet with less than so many quotas to spare."""
+        return [entry.cut for entry in self.entries if entry.excess >= -room]
+
+    def penalties(self, sites: Array) -> Penalties:
+        """The cuts as the swap kernel takes them, each with its margin added to its need."""
+        problem, entries = self.problem, self.entries
+        needs = np.ceil((np.array([entry.cut.need for entry in entries]) + self.margins) / GRAIN) * GRAIN
+        own_sites = problem.free_sites(np.array([entry.cut.site for entry in entries]))
+        places = places_of(np.concatenate([sites, own_sites]))
+        supports = supports_of(
+            self.strips,
+            np.cumsum([0, *(len(entry.lanes) for entry in entries)]),
+            np.concatenate([entry.lanes for entry in entries]),
+            np.concatenate([entry.limits for entry in entries]),
+            np.concatenate([entry.weights for entry in entries]),
+            np.minimum([entry.cut.most for entry in entries], needs),
+            places[len(sites) :],
+            needs,
+            sites,
+            places,
+            problem.run,
+        )
+        return Penalties(*supports, needs)
+
+    @property
+    def margins(self) -> Floats:
+        """What a move aims to have to spare of each cut, so that it meets similar, unknown ones too."""
+        return self.margin * np.sqrt([entry.total for entry in self.entries])
+
+    @property
+    def prices(self) -> Floats:
+        return np.array([entry.price for entry in self.entries])
+
+    def update(self, excesses: Floats, prices: Floats) -> None:
+        """Record what a move has left of each cut, and forget those with most to spare."""
+        for entry, excess, price in zip(self.entries, excesses.tolist(), prices.tolist(), strict=True):
+            entry.excess, entry.price = excess, price
+        self.entries = [self.entries[cut] for cut in smallest(-excesses, settings.CUTS.at(self.problem.k))]

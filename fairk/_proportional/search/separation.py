@@ -1,112 +1,205 @@
 """Separation: look for violations where they are likely, at a fraction of an audit's cost.
 
-An audit names one violation, and seldom the worst. Separation finds large ones in many places at once, and
-the constraints make cuts of them. It works on a sample, so it may be slightly wrong: only the audits decide.
+An audit names one violation. Separation finds many at once, and the constraints make
+cuts of them. It works on a sample and tries only some sites, so it may be wrong: only the audits decide.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from fairk._core.repair.separation import coalition_weights
-from fairk._objectives.problem import Problem
+from fairk._core.repair.coalitions import coalition_weights
+from fairk._core.repair.sweep import Flows
+from fairk._objectives.problem import Problem, first_of_each, places_of
 from fairk._objectives.sample import Sample
-from fairk._objectives.sampling import draw, least_of_each, smallest, thinned
-from fairk._objectives.solution import Solution
+from fairk._objectives.sampling import draw, least_of_each, smallest
+from fairk._objectives.settings import SWAP_SAMPLE
+from fairk._objectives.swap_search import SwapSearch
 from fairk._proportional.audits.kernels import distances_to
+from fairk._proportional.radii import radii_among
 from fairk._proportional.search import settings
-from fairk._proportional.search.cuts import View, shares_of
-from fairk._proportional.search.radii import Radii
-from fairk._types import Indices
+from fairk._proportional.search.cuts import Cut
+from fairk._types import Array, Floats, Indices
+
+
+class View(NamedTuple):
+    """A candidate and the centres, as some points see them."""
+
+    site: int
+    rows: Indices  # the points
+    shares: Floats  # their weights, in quotas
+    there: Floats  # their distances to the site
+    distances: Floats  # and to the centres
+    seconds: Floats  # and to their second nearest, or less
+
+
+class ShortSet(NamedTuple):
+    """Points within a radius of a candidate, with too few centres within that radius of them."""
+
+    site: int
+    radius: float
+    rows: Indices
+    shares: Floats
+    lack: float  # in quotas: the weight of theirs that the centres cannot take
 
 
 class Separator:
-    """What separation needs of one problem. Each part is made when it is first used."""
+    """What separation needs of one problem. Each part is made when it is first used.
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem, self.shares = problem, shares_of(problem)
+    `plain` is the cheapest free centres. With `has_flows` the sample is small enough for the shortfall's.
+    """
+
+    def __init__(self, problem: Problem, plain: Array, has_flows: bool) -> None:
+        self.problem, self.plain, self.everyone = problem, plain, Sample.of_shares(problem)
+        self.has_flows = has_flows
+        self._flow_sites: Array | None = None
 
     @cached_property
     def sample(self) -> Sample:
         """The served points with their shares; if they are many, a sample that is spread evenly in space."""
         k = self.problem.k
-        return self._spread(min(settings.SEPARATION_POINTS_PER_CENTER * k, settings.SEPARATION_SAMPLE.at(k)))
-
-    @cached_property
-    def flow_samples(self) -> tuple[Sample, Sample]:
-        """Two more, whose distances to the centres fit in a table: the first small enough for many flows."""
-        k = self.problem.k
-        most = settings.TABLE_PAIRS // k
-        sizes = settings.FLOW_SAMPLE.at(k), settings.SEPARATION_POINTS_PER_CENTER * k
-        return self._spread(min(sizes[0], most)), self._spread(min(sizes[1], most))
-
-    def _spread(self, size: int) -> Sample:
-        problem = self.problem
-        rows, multiples = draw(self.shares, settings.SEPARATION_DRAWS * size, problem.rng)
-        shares = self.shares[rows] * multiples
-        drawn = Sample(problem, rows, shares * (problem.k / shares.sum()))
-        if len(rows) <= 2 * size:
-            return drawn
-        kept, shares = thinned(drawn.strips.order, drawn.weights, size)
-        return Sample(problem, rows[kept], shares)
-
-    @cached_property
-    def radii(self) -> Radii:
-        return Radii(self.problem, self.sample)
+        for_flows = min(settings.FLOW_SAMPLE.at(k), settings.FLOW_PAIRS // k)
+        return self.everyone.spread(for_flows if self.has_flows else settings.COALITION_SAMPLE.at(k))
 
     @property
-    def noise(self) -> float:
-        """A cut's excess under this may be the sample's error."""
-        return 0 if len(self.sample.rows) == len(self.problem.served) else settings.SAMPLE_NOISE
+    def large(self) -> float:
+        """The quotas from which a set of the sample counts as large, allowing for the sample's error."""
+        is_whole = len(self.sample.rows) == len(self.everyone.rows)
+        return settings.NOT_LARGE if is_whole else 1 - settings.SAMPLE_ERROR
 
-    def violated_sites(
-        self, bound: float, found: Solution, known: Indices, *, one_radius: bool
-    ) -> Iterator[View]:
-        """Sites where a large set gains over the bound: in each cluster, the two with the heaviest such sets.
+    def cut(
+        self, site: int, rows: Indices, shares: Floats, reaches: Floats, lack: float, spare: float = 0
+    ) -> Cut:
+        """The cut on a set that now lacks so many quotas, and may lack `spare` whole ones.
 
-        It tries the `known` sites and some at random. With `one_radius` the set must also lie in one ball
-        round the site, with every centre farther from each member than its radius.
+        A set that is too long to keep, as an audit's may be, is thinned evenly in space.
         """
-        problem, sample, sites = self.problem, self.sample, self.some_sites(known)
-        distances = found.distances[sample.rows]
+        total = float(shares.sum())
+        if len(rows) > (size := len(self.sample.rows)):
+            kept = Sample(self.problem, rows, shares).spread(size // 2)
+            rows, shares, reaches = kept.rows, kept.weights, reaches[np.searchsorted(rows, kept.rows)]
+        return Cut(site, rows, shares, reaches, total - spare - self.large, lack - spare - self.large)
+
+    def coalitions(self, bound: float, free: Array, known: list[Cut], one_radius: bool) -> Iterator[View]:
+        """Sites where a large set gains over the bound: in each cluster, the heaviest two.
+
+        With `one_radius` the set must also lie in one ball round the site, with every centre farther from
+        each member than its radius.
+        """
+        problem, sample, least = self.problem, self.sample, self.large
+        sites = np.unique(np.concatenate(self._sites(known, settings.COALITION_SITES.at(problem.k))))
+        swaps = SwapSearch(sample, free, free[:0]).swaps
+        labels, distances, seconds = swaps.labels(), swaps.distances(), swaps.distances(second=True)
         nearer = distances / bound * (1 - settings.TIED)  # a site that only ties gains nothing
         limits = problem.data.geometry.raw_limits(nearer) * (distances > 0)
-        vectors = problem.free_sites(sites)
         weights, closest = coalition_weights(
-            sample.strips, sample.weights, limits, vectors, one_radius, settings.NOT_LARGE, problem.run
+            sample.strips_in_order,
+            sample.weights,
+            limits,
+            problem.free_sites(sites),
+            one_radius,
+            least,
+            problem.run,
         )
-        large = np.flatnonzero(weights > settings.NOT_LARGE)
-        heaviest = large[least_of_each(found.labels[sample.rows[closest[large]]], -weights[large], 2)]
-        for site in sites[heaviest].tolist():
+        heavy = np.flatnonzero(weights > least)
+        for site in sites[heavy[least_of_each(labels[closest[heavy]], -weights[heavy], 2)]].tolist():
             there = sample.table(problem.data.centers_at(np.array([site])))[0]
-            yield View(site, sample.rows, sample.weights, there, distances)
+            yield View(site, sample.rows, sample.weights, there, distances, seconds)
 
-    def some_sites(self, known: Indices) -> Indices:
-        """The `known` sites, and others at random."""
-        count = min(len(self._pool), settings.SEPARATION_SITES.at(self.problem.k))
-        return np.union1d(known, self.problem.rng.choice(self._pool, count, replace=False))
-
-    def places_near(self, site: int, members: Indices, count: int) -> Indices:
-        """Up to `count` distinct places next to a site; for a matrix, next to its nearest of `members`."""
-        problem, data = self.problem, self.problem.data
-        if data.is_matrix:
-            distances = data.row(members[data.block(np.array([site]), members, problem.run).argmin()])
-        else:
-            distances = problem.candidate_points.table(data.centers_at(np.array([site])), problem.run)[0]
-        size = count
-        while len(places := problem.distinct(smallest(distances, size))) < count and size < len(distances):
-            size *= 4  # past the copies
-        return places[smallest(distances[places], count)]
-
-    def full_view(self, site: int, found: Solution) -> View:
+    def full_view(self, site: int, distances: Floats) -> View:
         """A site as all the served points see it."""
-        served = self.problem.served
-        there = distances_to(self.problem.data, site, self.problem.run)
-        return View(site, served, self.shares[served], there[served], found.distances[served])
+        rows, there = self.everyone.rows, distances_to(self.problem.data, site, self.problem.run)
+        return View(site, rows, self.everyone.weights, there[rows], distances[rows], distances[rows])
+
+    def short_sets(self, bound: float, free: Array, known: list[Cut]) -> Iterator[ShortSet]:
+        """Sets that lack over `bound` whole centres.
+
+        The balls round known cuts grow a little past them. Of the other sites, a few have balls of every
+        size and many only small ones, so that each size is given the same work. A small sample
+        affords more of both.
+        """
+        problem, sample, k = self.problem, self.sample, self.problem.k
+        more = max(1, settings.FLOW_SAMPLE.at(k) / len(sample.rows)) ** 0.5
+        count = int(more * settings.SWEPT_SITES.at(k))
+        known = [known[cut] for cut in problem.rng.permutation(len(known))]
+        known_sizes = np.array([settings.KNOWN_GROWTH * cut.weights.sum() for cut in known])
+        known_sizes = known_sizes[np.cumsum(known_sizes + 2) <= more * settings.KNOWN_WORK.at(k)]
+        own, beside, others = self._sites(known[: len(known_sizes)], count)
+        sizes = [known_sizes, known_sizes, more * settings.SWEEP_DEPTH * k / np.arange(1, len(others) + 1)]
+        sites, size = np.concatenate([own, beside, others]), np.minimum(np.concatenate(sizes) + bound + 2, k)
+        occupied = problem.sites(free)
+        kept = first_of_each(np.concatenate([occupied, problem.free_sites(sites)])) - len(occupied)
+        if not len(kept := kept[kept >= 0]):
+            return
+        radii, lacks, members = self._flows_to(occupied).sweep(
+            problem.free_sites(sites[kept]), size[kept], bound + self.large
+        )
+        for j in np.flatnonzero(lacks):
+            rows, shares = sample.rows[members[j]], sample.weights[members[j]]
+            yield ShortSet(int(sites[kept[j]]), float(radii[j]), rows, shares, float(lacks[j]))
+
+    def _flows_to(self, sites: Array) -> Flows:
+        """The sample's flows to centres on these sites. Only those that have moved are measured again."""
+        differs = sites != (np.nan if self._flow_sites is None else self._flow_sites)
+        if len(moved := np.flatnonzero(differs.reshape(len(sites), -1).any(axis=1))):
+            self._flows.move(moved, sites[moved])
+        self._flow_sites = sites
+        return self._flows
 
     @cached_property
-    def _pool(self) -> Indices:
-        return np.unique(self.sample.likely_sites(settings.SEPARATION_POOL.at(self.problem.k)))
+    def _flows(self) -> Flows:
+        problem = self.problem
+        return Flows(
+            self.sample.strips_in_order, self.sample.weights, problem.pinned + len(self.plain), problem.run
+        )
+
+    def _sites(self, known: list[Cut], count: int) -> tuple[Indices, Indices, Indices]:
+        """Candidates to try: the known cuts' own, one beside each of those, and about `count` others."""
+        problem, sample = self.problem, self.sample
+        own = np.array([cut.site for cut in known], np.int64)
+        drawn = problem.rng.permutation(sample.rows[draw(sample.weights, 8 * count, problem.rng)[0]])
+        beside = drawn[
+            Sample(problem, drawn, np.ones(len(drawn))).table(problem.data.centers_at(own)).argmin(axis=1)
+        ]
+        others = [problem.candidates_near(drawn[:count]), problem.some_candidates(count // 4), self.crowded]
+        return own, problem.candidates_near(beside), np.concatenate(others)
+
+    @cached_property
+    def crowded(self) -> Indices:
+        """The candidates nearest to each place that holds a quota by itself: a few more than it is due.
+
+        Such a place can have only one centre, so just those can give it the rest, and no draw would find
+        them.
+        """
+        problem, data, sample = self.problem, self.problem.data, self.sample
+        places = np.arange(len(sample.rows)) if data.is_matrix else places_of(data.vectors[sample.rows])
+        weights, found = np.bincount(places, sample.weights), [np.empty(0, np.int64)]
+        for place in np.flatnonzero(weights >= self.large):
+            row, count = sample.rows[np.argmax(places == place)], int(weights[place]) + 2
+            if data.is_matrix:
+                distances = data.row(row)
+            else:
+                distances = problem.candidate_points.table(data.points[[row]], problem.run)[0]
+            size = count
+            while len(near := problem.distinct(smallest(distances, size))) < count and size < len(distances):
+                size *= 4  # past the copies
+            found.append(near[smallest(distances[near], count)])
+        return np.concatenate(found)
+
+    @cached_property
+    def radii(self) -> tuple[Sample, Floats]:
+        """A sample that favours the far points, and their fair radii."""
+        problem = self.problem
+        population = self.everyone.spread(settings.RADII_POPULATION.at(problem.k))
+        size = max(settings.RADII_PAIRS // len(population.rows), SWAP_SAMPLE.at(problem.k))
+        far = Sample.around(problem, self.plain, size)
+        return far, radii_among(problem.data, far.rows, population.rows, population.weights, problem.run)
+
+    def exact_radii(self, points: Indices) -> Floats:
+        return radii_among(
+            self.problem.data, points, self.everyone.rows, self.everyone.weights, self.problem.run
+        )

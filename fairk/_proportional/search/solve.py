@@ -3,69 +3,31 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from fairk._input import checks
 from fairk._input.centers import Centers
-from fairk._input.data import Data
 from fairk._objectives.cheapest import cheapest
 from fairk._objectives.k_medoids import MEDIAN
 from fairk._objectives.problem import Problem
 from fairk._proportional.search import settings
-from fairk._proportional.search.constraint import BEST, Bounds, Constraint
-from fairk._proportional.search.constraints import CONSTRAINTS, CORE
+from fairk._proportional.search.constraint import Bounds, Constraint
+from fairk._proportional.search.constraints.catalog import CONSTRAINTS
+from fairk._proportional.search.constraints.core import CORE
+from fairk._proportional.search.constraints.jr import JR
+from fairk._proportional.search.constraints.shortfall import SHORTFALL
 from fairk._proportional.search.exact.optimum import Exact, is_small
 from fairk._proportional.search.exact.program import Unproved
-from fairk._proportional.search.repair import Repair
+from fairk._proportional.search.heuristic import Heuristic
+from fairk._proportional.search.request import Request
 from fairk._proportional.search.verifier import Trial, Verifier
 from fairk._results.clustering import Clustering, ConstraintError, clustering_of
 from fairk._results.wording import counted, number
 from fairk._running import risk_taken
-
-
-class Request(NamedTuple):
-    """The constraints that a user asked for."""
-
-    bounds: Bounds
-    best: Constraint | None  # the one whose figure is to be as small as can be found
-
-    @classmethod
-    def read(cls, data: Data, keywords: Mapping[str, Any]) -> Request:
-        """Check the value that `cluster` was given for each constraint's name."""
-        bounds, best = {}, None
-        for constraint in CONSTRAINTS:
-            bound = constraint.read(keywords[constraint.name], data)
-            if bound == BEST:
-                if best:
-                    both = f"{best.name} and {constraint.name}"
-                    raise ValueError(f'only one of {both} may be "best"; give the other a number')
-                best = constraint
-            elif bound is not None:
-                bounds[constraint] = bound
-        return cls(bounds, best)
-
-    def simplified(self, has_fixed: bool) -> Request:
-        """The same request, less any bound that another implies, and any BEST whose figure is known."""
-        bounds, best = dict(self.bounds), self.best
-        if (
-            best
-            and best.always_met == best.least
-            and not has_fixed
-            and bounds.keys() <= best.implies(best.least).keys()
-        ):
-            bounds, best = {best: best.least}, None
-        implied = {other for each, bound in bounds.items() for other in each.implies(bound)}
-        return Request({each: bound for each, bound in bounds.items() if each not in implied}, best)
-
-    @property
-    def constraints(self) -> list[Constraint]:
-        return [each for each in CONSTRAINTS if each in self.bounds or each is self.best]
 
 
 def refuse_if_large(problem: Problem) -> None:
@@ -78,73 +40,76 @@ def refuse_if_large(problem: Problem) -> None:
         )
 
 
-def solve(problem: Problem, request: Request, fixed: Centers, advance: Callable[[], None]) -> Clustering:
+def solve(problem: Problem, asked: Request, fixed: Centers, advance: Callable[[], None]) -> Clustering:
     """The result of `cluster`, by way of the cheapest centres found without constraints.
 
     `fixed` is as `read_centers` gave it, and `advance` is called once a round. Raises `ConstraintError`.
     """
     first_rng = None if problem.objective.is_sum else deepcopy(problem.rng)
-    plain, verifier = cheapest(problem), Verifier(problem)
-    repair = Repair(verifier, plain, advance)
-    asked, request = request, request.simplified(problem.pinned > 0)
-    _satisfy(repair, asked, request.bounds, fixed)
+    request, notes = asked.simplified(problem.is_restricted), list[str]()
+    heuristic = _heuristic(problem, request, advance)
+    verifier, none_exist = heuristic.verifier, _satisfy(heuristic, request.bounds)
     optimal = problem.exact
-    if problem.has_choice(plain):
+    if request.may_drop_jr and JR in request.bounds and not verifier.cheapest(request.bounds):
+        notes.append(_without_jr_note(problem, none_exist))
+        request, optimal = request.without_jr(), optimal and none_exist
+        none_exist = _satisfy(heuristic, request.bounds)
+    if not verifier.cheapest(request.bounds):
+        raise _refusal(verifier, asked.without_jr() if notes else asked, none_exist, fixed)
+    if problem.has_choice(heuristic.plain.free):
+        if request.best:
+            _improve(heuristic, request)
         if first_rng is not None and request.constraints:
-            _enter_medians(repair, request, fixed, first_rng)
-        _improve(repair, request)
+            _enter_medians(verifier, replace(problem, objective=MEDIAN, rng=first_rng), request, advance)
         try:
             if problem.exact:
-                _improve(Exact(verifier, settings.EXACT_NODES, advance), request)
+                _improve(Exact(verifier, heuristic.separator, settings.EXACT_NODES, advance), request)
         except Unproved as reason:
             optimal = False
             checks.warn(f"the result is not proved optimal: {reason}")
     trial = _chosen(verifier, request)
-    notes = _stranding_note(verifier, trial, repair.starts.plain)
-    return _clustering(verifier, trial, asked.constraints, fixed=fixed, optimal=optimal, _notes=notes)
+    if notes and verifier.meets(trial, {JR: JR.least}):  # the search without it came upon such centres
+        notes.clear()
+    notes += _stranding_note(verifier, trial, heuristic.plain)
+    return _clustering(verifier, trial, asked.constraints, fixed=fixed, optimal=optimal, _notes=tuple(notes))
 
 
-def _satisfy(repair: Repair, asked: Request, bounds: Bounds, fixed: Centers) -> None:
-    """Leave a trial within the bounds with the verifier, by any means, or raise ConstraintError."""
-    problem, verifier = repair.problem, repair.verifier
-    if repair.satisfy(bounds):
-        return
-    proved = not problem.has_choice(repair.starts.plain.free)
-    if not proved:
-        for constraint, bound in bounds.items():
-            if not constraint.is_graded:
-                continue
-            others = {each: bounds[each] for each in bounds if each is not constraint}
-            repair.lower(constraint, others, enough=bound)  # a far bound is easier in steps
-            if verifier.cheapest(bounds):
-                return
-    if not proved and is_small(problem):
+def _heuristic(problem: Problem, request: Request, advance: Callable[[], None]) -> Heuristic:
+    return Heuristic(Verifier(problem), cheapest(problem), SHORTFALL in request.constraints, advance)
+
+
+def _satisfy(heuristic: Heuristic, bounds: Bounds) -> bool:
+    """Seek a cheap trial within the bounds. Returns whether it is proved that there is none."""
+    problem, verifier = heuristic.problem, heuristic.verifier
+    heuristic.cheapen(bounds)
+    if verifier.cheapest(bounds):
+        return False
+    if not problem.has_choice(heuristic.plain.free):
+        return True
+    if is_small(problem):
         nodes = settings.EXACT_NODES if problem.exact else settings.RESCUE_NODES
         with suppress(Unproved):
-            if Exact(verifier, nodes, repair.advance).find(bounds):
-                return
-            proved = not problem.objective.anywhere
-    if list(bounds) != [CORE]:  # the error carries the smallest core factor found
-        repair.lower(CORE, {})
-    if not verifier.cheapest(bounds):
-        raise _refusal(verifier, asked, proved, fixed)
+            if not Exact(verifier, heuristic.separator, nodes, heuristic.advance).find(bounds):
+                return not problem.objective.anywhere
+            heuristic.cheapen(bounds)
+    return False
 
 
-def _enter_medians(repair: Repair, request: Request, fixed: Centers, rng: np.random.Generator) -> None:
+def _enter_medians(
+    verifier: Verifier, medians: Problem, request: Request, advance: Callable[[], None]
+) -> None:
     """If k-center's centres strand anyone, give it those that k-median ends with from the same seed.
 
     k-median's search is the better at reaching people, which comes before the radius.
     """
-    verifier, best = repair.verifier, repair.verifier.cheapest(request.bounds)
-    assert best is not None
-    if not repair.problem.strands(verifier.solution(best.free).distances):
+    if not medians.strands(verifier.solution(_chosen(verifier, request).free).distances):
         return
-    problem = replace(repair.problem, objective=MEDIAN, rng=rng)
-    medians = Repair(Verifier(problem), cheapest(problem), repair.advance)
-    with suppress(ConstraintError):
-        _satisfy(medians, request, request.bounds, fixed)
-        _improve(medians, request)
-        verifier.enter(_chosen(medians.verifier, request).free)
+    heuristic = _heuristic(medians, request, advance)
+    _satisfy(heuristic, request.bounds)
+    if heuristic.verifier.cheapest(request.bounds):
+        if request.best:
+            _improve(heuristic, request)
+        verifier.enter(_chosen(heuristic.verifier, request).free)
 
 
 def _chosen(verifier: Verifier, request: Request) -> Trial:
@@ -153,6 +118,17 @@ def _chosen(verifier: Verifier, request: Request) -> Trial:
     trial = verifier.fairest(request.best, bounds) if request.best else verifier.cheapest(bounds)
     assert trial is not None
     return trial
+
+
+def _without_jr_note(problem: Problem, none_exist: bool) -> str:
+    limits = ["beside the fixed ones"] * bool(problem.pinned) + ["within the apportionment"] * bool(
+        problem.regions
+    )
+    return (
+        f"No centres {' and '.join(limits)} {'have' if none_exist else 'were found that have'} justified "
+        "representation, so these are the cheapest found without it. audit_jr names a group that they leave "
+        "without a centre; jr=True raises ConstraintError instead."
+    )
 
 
 def _stranding_note(verifier: Verifier, trial: Trial, plain: Trial) -> tuple[str, ...]:
@@ -169,7 +145,7 @@ def _stranding_note(verifier: Verifier, trial: Trial, plain: Trial) -> tuple[str
     )
 
 
-def _improve(method: Repair | Exact, request: Request) -> None:
+def _improve(method: Heuristic | Exact, request: Request) -> None:
     """Lower the figure that is to be best, and then the cost at that figure."""
     bounds = request.bounds
     if request.best:
@@ -203,7 +179,9 @@ def _refusal(verifier: Verifier, request: Request, proved: bool, fixed: Centers)
             least = number(verifier.least(each, {}))
             message += f"The smallest {each.noun} found is {least}; {_alone(each, request)} seeks it. "
     message += f"The smallest core factor found is {number(best.verified['core'])} (see this error's .best); "
-    if problem.pinned:
+    if problem.regions:
+        message += f"apportion may rule them out, so loosen it, or pass {_alone(CORE, request)}"
+    elif problem.pinned:
         message += f"the fixed centres may be badly placed, so raise k, or pass {_alone(CORE, request)}"
     else:
         message += f"{_alone(CORE, request)} seeks it"

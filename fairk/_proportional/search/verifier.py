@@ -20,14 +20,11 @@ class Trial(NamedTuple):
     free: Array
     rank: Rank
     findings: dict[Constraint, Finding]
-    refuted: dict[Constraint, float]  # bounds that it is proved to break, without an audit
 
     def known_breach(self, bounds: Bounds) -> Constraint | None:
         """A constraint that it is already known to break, if any."""
         for each in sorted(bounds, key=lambda each: not each.is_graded):
             if each in self.findings and self.findings[each].value > bounds[each]:
-                return each
-            if each in self.refuted and self.refuted[each] >= bounds[each]:
                 return each
         return None
 
@@ -53,13 +50,14 @@ class Verifier:
         """Put these centres among those that `cheapest` and `fairest` choose from."""
         free = self.problem.as_audited(free)
         if (key := free.tobytes()) not in self.trials:
-            self.trials[key] = Trial(free, self.rank(free), {}, {})
+            self.trials[key] = Trial(free, self.rank(free), {})
         return self.trials[key]
 
-    def audit(self, trial: Trial, constraint: Constraint) -> Finding:
-        """The finding of the constraint's exact audit, which runs once for a trial."""
-        if constraint not in trial.findings:
-            trial.findings[constraint] = constraint.audit(self.problem, self.solution(trial.free))
+    def audit(self, trial: Trial, constraint: Constraint, bound: float | None = None) -> Finding:
+        """The finding of the constraint's exact audit. With a bound, any witness over it will do."""
+        known = trial.findings.get(constraint)
+        if known is None or not (known.is_whole or (bound is not None and known.value > bound)):
+            trial.findings[constraint] = constraint.audit(self.problem, self.solution(trial.free), bound)
             trial.findings.update(constraint.implies(trial.findings[constraint].value))
         return trial.findings[constraint]
 
@@ -68,7 +66,7 @@ class Verifier:
         if known := trial.known_breach(bounds):
             return known
         for constraint in sorted(bounds, key=lambda each: not each.is_graded):
-            if self.audit(trial, constraint).value > bounds[constraint]:
+            if self.audit(trial, constraint, bounds[constraint]).value > bounds[constraint]:
                 return constraint
         return None
 

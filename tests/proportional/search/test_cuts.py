@@ -3,15 +3,17 @@
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from reference.instances import random_problem, seeds
+from reference.instances import both_forms, random_problem, seeds, stored
 from reference.problems import problem_of
 from scipy.spatial.distance import cdist
 
 import fairk
-from fairk._core.repair.separation import coalition_weights
+from fairk._core.geometry.strips import Strips
+from fairk._core.repair.coalitions import coalition_weights
 from fairk._core.runtime.control import Run
 from fairk._objectives.sample import Sample
-from fairk._proportional.search.cuts import reach_of, shares_of
+from fairk._objectives.swap_search import SwapSearch
+from fairk._proportional.search.cuts import Cut, CutPool, reach_of
 
 
 @pytest.mark.parametrize("bound", [1, 1.1, 1.9, 1 + 2**0.5])
@@ -28,8 +30,8 @@ def test_a_reach_is_the_last_distance_within_the_bound(bound):
 def test_coalition_weights_are_the_heaviest_violations(metric, seed):
     case = random_problem(seed, metric, largest=100)
     problem = problem_of(case.instance, case.k)
-    rows, now, shares = problem.served, case.now, shares_of(problem)
-    sample = Sample(problem, rows, shares[rows])
+    sample, now = Sample.of_shares(problem), case.now
+    rows, shares = sample.rows, np.bincount(sample.rows, sample.weights, len(now))
     sites = problem.sites(np.arange(case.matrix.shape[1]))
     found = coalition_weights(sample.strips, sample.weights, now[rows], sites, True, 0.5, Run())[0]
     for weight, there in zip(found, case.matrix.T, strict=True):
@@ -47,3 +49,62 @@ def test_raw_limits_keep_ties():
     squares = cdist(X[:1], X, "sqeuclidean")[0]
     limits = fairk.Instance(X)._data.geometry.raw_limits(np.sqrt(squares))
     assert np.array_equal(squares < limits[:, None], np.sqrt(squares) <= np.sqrt(squares)[:, None])
+
+
+@pytest.mark.parametrize("form", ["manhattan", "matrix", "sparse"])
+@settings(max_examples=15)
+@given(seed=seeds)
+def test_no_swap_improves_cost_plus_penalties(form, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, 30, (150, 2))
+    matrix = cdist(X, X, "cityblock")
+    if form != "manhattan":
+        matrix[matrix > 45] = np.inf
+        X = matrix if form == "matrix" else stored(matrix)
+    instance = fairk.Instance(X, metric=form if form == "manhattan" else "precomputed")
+    problem = problem_of(instance, int(rng.integers(1, 7)), rng=rng)
+    cuts, pool = [], CutPool(Sample(problem, np.arange(100), np.ones(100)))  # which some members are not in
+    for site in rng.integers(0, 60, 12):
+        rows = np.argsort(matrix[site])[: rng.integers(1, 70)]
+        weights, reaches = np.full(len(rows), 1 / 16), np.minimum(matrix[rng.choice(rows), rows], 45)
+        cuts.append(Cut(site, rows, weights, reaches, len(rows) / 32, 0, rng.choice([1, np.inf])))
+    pool.margin, prices = 0, rng.lognormal(3, 2, len(cuts))
+    pool.add(cuts)
+    sample = Sample.of_all(problem)
+
+    def deficit(cut, free):
+        supports = np.minimum((matrix[np.ix_(free, cut.rows)] <= cut.reaches) @ cut.weights, cut.most)
+        is_on_site = np.isin(cut.site, free) or (form == "manhattan" and not matrix[cut.site, free].all())
+        return 0 if is_on_site else max(cut.need - supports.sum(), 0)
+
+    def total(free):
+        cost = np.minimum(matrix[:, free].min(axis=1), sample.cap).sum()
+        return cost + prices @ [deficit(cut, free) for cut in cuts]
+
+    search = SwapSearch(sample, sample.seeds(), np.arange(40), pool.penalties)
+    search.swaps.penalties.prices[:] = prices
+    before = prices @ [deficit(cut, search.free) for cut in cuts]
+    search.swaps.descend(search.movable, 10**6, repairing=True)
+    assert search.swaps.penalty <= before * (1 + 1e-12)
+    search.descend(1000)
+    assert search.swaps.cost + search.swaps.penalty == pytest.approx(total(search.free))
+    swapped = [
+        total([*np.delete(search.free, slot), site]) for slot in range(problem.k) for site in search.pool
+    ]
+    assert min(swapped) == pytest.approx(total(search.free))
+
+
+@settings(max_examples=30)
+@given(seed=seeds)
+def test_coalitions_weigh_the_same_in_a_sparse_matrix(seed):
+    case, instance = both_forms(seed)
+    rng, (n, m) = np.random.default_rng(seed), case.matrix.shape
+    rows = np.sort(rng.permutation(n)[: rng.integers(1, n + 1)])
+    shares, limits = rng.random(len(rows)), case.now[rows]
+    dense, found = (
+        coalition_weights(
+            Strips(data.geometry, rows, Run()), shares, limits, np.arange(m), seed % 2, 0.0, Run()
+        )[0]
+        for data in (case.instance._data, instance._data)
+    )
+    assert np.array_equal(found, dense)

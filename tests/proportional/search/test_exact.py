@@ -87,5 +87,5 @@ def test_cost_decides_between_equal_unreached_weights(objective, exact):
 def test_a_model_error_is_no_proof(monkeypatch):
     monkeypatch.setattr("highspy.Highs.run", lambda self: None)
     with pytest.raises(fairk.ConstraintError, match="no centres were found") as caught:
-        fairk.cluster(np.repeat([0, 10, 20], 5)[:, None], 3, fixed=[[500]], exact=True)
+        fairk.cluster(np.repeat([0, 10, 20], 5)[:, None], 3, fixed=[[500]], exact=True, jr=True)
     assert not caught.value.proved

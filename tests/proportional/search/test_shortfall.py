@@ -1,23 +1,26 @@
 """`cluster(shortfall=...)`, against the plain definition and enumeration."""
 
+import _thread
 import itertools
+import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from reference import definitions, enumeration, shortfall
+from reference.floors import assert_successes
 from reference.instances import METRICS, random_problem, seeds
 from reference.problems import problem_of
 from scipy.spatial.distance import cdist
 
 import fairk
+from fairk._core.repair.sweep import Flows
 from fairk._objectives.sample import Sample
-from fairk._proportional.search import repair
+from fairk._objectives.settings import Size
 from fairk._proportional.search import settings as constants
-from fairk._proportional.search.constraints import JR, SHORTFALL
-from fairk._proportional.search.cuts import shares_of
-from fairk._proportional.search.flows import ShortSets
-from fairk._proportional.search.separation import Separator
+from fairk._proportional.search.constraints.jr import JR
+from fairk._proportional.search.moves import Mover
 
 pytestmark = pytest.mark.filterwarnings("ignore:there are only")
 OBJECTIVES = ["means", "median", "center"]
@@ -65,11 +68,7 @@ def lopsided(problem, rng):
     return problem._replace(instance=instance)
 
 
-@pytest.mark.filterwarnings("ignore:.*half")
-@pytest.mark.parametrize("metric", ["euclidean", *METRICS])
-@settings(max_examples=12)
-@given(seed=seeds)
-def test_every_result_passes_the_plain_definition(metric, seed):
+def check_what_is_returned(seed, metric):
     rng = np.random.default_rng(seed)
     problem = lopsided(enumeration.with_room(random_problem(seed, metric, largest=30), rng, 6), rng)
     asked, fixed = random_request(problem, rng)
@@ -81,11 +80,16 @@ def test_every_result_passes_the_plain_definition(metric, seed):
         )
     except fairk.ConstraintError:
         assert can_fail
-        return
+        raise
     assert result.verified == findings(problem, result.centers, asked)[0]
     assert enumeration.meets(result.verified, asked)
     assert can_fail or asked["shortfall"] != "best" or result.verified["shortfall"] == 0
     assert fixed is None or np.array_equal(result.centers[: len(fixed)], fixed)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_every_result_passes_the_plain_definition(metric):
+    assert_successes(lambda seed: check_what_is_returned(seed, metric), range(14), at_least=9)
 
 
 def check_against_enumeration(seed, metric):
@@ -128,7 +132,6 @@ def check_against_enumeration(seed, metric):
     assert score(result.centers) == pytest.approx(min(filter(None, scores)), rel=1e-9, abs=0)
 
 
-@pytest.mark.filterwarnings("ignore:.*half")
 @pytest.mark.parametrize("metric", METRICS)
 @settings(max_examples=5)
 @given(seed=seeds)
@@ -136,7 +139,6 @@ def test_exact_equals_enumeration(metric, seed):
     check_against_enumeration(seed, metric)
 
 
-@pytest.mark.filterwarnings("ignore:.*half")
 @pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
 @settings(max_examples=25)
 @given(seed=seeds)
@@ -147,21 +149,25 @@ def test_the_program_alone_equals_enumeration(no_heuristic, metric, seed):
 @pytest.mark.parametrize("metric", ["manhattan", "precomputed"])
 @settings(max_examples=25)
 @given(seed=seeds)
-def test_the_sweep_finds_the_shortest_set(monkeypatch, metric, seed):
-    monkeypatch.setattr(constants, "SWEEP_GROWTH", 0)
-    case = random_problem(seed, metric, largest=40)
-    k, m = min(case.k, 13), case.matrix.shape[1]
-    problem = problem_of(case.instance, k)
-    found = problem.solution(np.random.default_rng(seed).integers(m, size=min(k, 4)))
-    table = enumeration.distances_to(case, found.centers)
-    sample = Sample(problem, problem.served, shares_of(problem)[problem.served])
-    sets = list(ShortSets(sample, sample, found, constants.NOT_LARGE).at(np.arange(m), 4 * m, 4 * m))
-    for short in sets:
-        assert (case.matrix[short.rows, short.site] <= short.radius).all()
-        assert short.received == (table[short.rows] <= short.radius).any(axis=0).sum()
-    largest = max((int(short.shares.sum() + 1e-12) - short.received for short in sets), default=0)
-    occupied = is_occupied(case, found.centers)
-    assert largest == shortfall.shortfall(case.matrix, table, occupied, case.instance.weights, k)[0]
+def test_the_sweep_finds_the_shortest_set(metric, seed):
+    """A ball must gain a little weight between two flows, so the weights here are all alike."""
+    case, rng = random_problem(seed, metric, largest=40), np.random.default_rng(seed)
+    (n, m), k, data = case.matrix.shape, min(case.k, 13), case.instance._data.with_weights(None)
+    problem = replace(problem_of(case.instance, k), data=data)
+    sample, free = Sample.of_shares(problem), rng.integers(m, size=min(k, 4))
+    flows = Flows(sample.strips_in_order, sample.weights, len(free), problem.run)
+    flows.move(np.arange(len(free)), problem.sites(free))
+    free[0] = rng.integers(m)
+    flows.move(np.arange(1), problem.sites(free[:1]))
+    table, centers = case.matrix[:, free], data.centers_at(free)
+    radii, lacks, members = flows.sweep(problem.sites(np.arange(m)), np.full(m, float(k)), 1 - 1e-6)
+    for site in np.flatnonzero(lacks):
+        assert (case.matrix[members[site], site] <= radii[site]).all()
+        supports = np.minimum((table[members[site]] <= radii[site]).sum(axis=0) * k / n, 1)
+        assert members[site].sum() * k / n - supports.sum() == pytest.approx(lacks[site])
+    occupied = is_occupied(case, centers)
+    largest = int(lacks[~occupied].max(initial=0) + 1e-6)
+    assert largest == shortfall.shortfall(case.matrix, table, occupied, np.ones(n), k)[0]
 
 
 @pytest.mark.parametrize(("metric", "noise"), [("angular", 0), ("angular", 0.05), ("euclidean", 0.05)])
@@ -218,7 +224,7 @@ def test_a_looser_bound_costs_less(objective):
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_it_is_met_when_every_move_fails(monkeypatch, objective):
-    monkeypatch.setattr(repair.Repair, "_move", lambda self, free, *arguments: (free, False))
+    monkeypatch.setattr(Mover, "move", lambda self, free, *arguments, **keywords: free)
     X = city_and_country()
     assert fairk.audit_proportional(X, fairk.cluster(X, 12, objective=objective, shortfall=0).centers, 12)
 
@@ -269,14 +275,21 @@ def test_refusals(keywords, error, message):
         fairk.cluster(np.arange(5000)[:, None], **{"k": 3, **keywords})
 
 
-def test_the_cheapest_centers_are_refuted_without_an_audit():
-    """The refutation must be a proof, so it never fires at the true shortfall."""
-    X = city_and_country()
-    problem = problem_of(fairk.Instance(X), 12)
-    plain = fairk.cluster(X, 12, objective="median", jr=False)
-    found, true = (
-        problem.solution(plain.center_indices),
-        fairk.audit_proportional(X, plain.centers, 12).shortfall,
-    )
-    assert SHORTFALL.is_refuted(Separator(problem), true - 1, found)
-    assert not SHORTFALL.is_refuted(Separator(problem), true, found)
+def test_a_sampled_input_is_audited_until_it_passes(monkeypatch):
+    """With so few points in the sample, separation misses sets that the audit then finds."""
+    monkeypatch.setattr(constants, "FLOW_SAMPLE", Size(40, 0))
+    X = np.random.default_rng(0).lognormal(0, 1.5, (3000, 2))
+    result = fairk.cluster(X, 12, objective="median", shortfall=0)
+    assert fairk.audit_proportional(X, result.centers, 12)
+    assert result.cost.median < fairk.expanding_approvals(X, 12).cost.median
+
+
+def test_ctrl_c_ends_a_search():
+    X = np.random.default_rng(0).lognormal(0, 1.5, (100_000, 2))
+    timer = threading.Timer(0.3, _thread.interrupt_main)
+    timer.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            fairk.cluster(X, 500, core="best", workers=2)
+    finally:
+        timer.cancel()

@@ -11,12 +11,7 @@ from reference.instances import both_forms, country, seeds, stored
 from scipy import sparse
 
 import fairk
-from fairk._core.geometry.strips import Strips
-from fairk._core.repair.separation import coalition_weights
-from fairk._core.runtime.control import Run
-from fairk._objectives.covering import Covering
 from fairk._objectives.sample import Sample
-from fairk._proportional.search import settings as budgets
 from fairk.estimators import FairKMedoids
 
 FAR = np.inf
@@ -41,22 +36,6 @@ def test_a_sparse_matrix_gives_fair_centers_that_strand_the_fewest(objective, se
         assert enumeration.rank(case, now, objective)[0] == enumeration.optimum(case, objective, asked)[1]
 
 
-@settings(max_examples=30)
-@given(seed=seeds)
-def test_separation_weighs_both_forms_alike(seed):
-    case, instance = both_forms(seed)
-    rng, (n, m) = np.random.default_rng(seed), case.matrix.shape
-    rows = np.sort(rng.permutation(n)[: rng.integers(1, n + 1)])
-    shares, limits = rng.random(len(rows)), case.now[rows]
-    dense, found = (
-        coalition_weights(
-            Strips(data.geometry, rows, Run()), shares, limits, np.arange(m), seed % 2, 0.0, Run()
-        )[0]
-        for data in (case.instance._data, instance._data)
-    )
-    assert np.array_equal(found, dense)
-
-
 def test_center_strands_no_more_than_the_default():
     minutes, people = country(3)
     instance = fairk.Instance(stored(minutes), metric="precomputed", sample_weight=people)
@@ -64,22 +43,6 @@ def test_center_strands_no_more_than_the_default():
     assert plain.unreached < default.unreached
     assert fairk.cluster(instance, 14, objective="center").unreached <= default.unreached
     assert f"a weight of {default.unreached - plain.unreached:,.0f} more unreached" in str(default)
-
-
-def test_a_large_table_gets_few_fruitless_runs_under_the_cuts(monkeypatch):
-    minutes, people = country(3)
-
-    def fruitless_runs():
-        runs = []
-        monkeypatch.setattr(Covering, "improved_under", lambda _, free, *cuts: runs.append(free) or free)
-        monkeypatch.setattr(Covering, "improved", lambda _, free: free)
-        fairk.cluster(stored(minutes), 14, metric="precomputed", sample_weight=people)
-        return len(runs)
-
-    fewest, most = budgets.REACHING_PATIENCE
-    assert fruitless_runs() == most
-    monkeypatch.setattr(budgets, "REACHING_PAIRS", np.isfinite(minutes).sum())
-    assert fruitless_runs() == fewest
 
 
 def test_center_starts_from_the_default_whatever_its_seeding_draws(monkeypatch):

@@ -1,6 +1,7 @@
 """The core factor: no large set could all be more than so many times closer to one candidate.
 
-A cut is the points that gain most at the candidate, each with the bound times its distance as its reach.
+A cut is the points that gain more than the bound at a candidate, each with the bound times its distance from
+it as its reach. Those with no centre in reach must not be large.
 """
 
 from __future__ import annotations
@@ -11,13 +12,11 @@ from fairk._core.counting.fairness import gains
 from fairk._objectives.problem import Problem
 from fairk._objectives.solution import Solution
 from fairk._proportional.audits import kernels
-from fairk._proportional.search import settings
-from fairk._proportional.search.algorithms import local_capture
 from fairk._proportional.search.constraint import Constraint, Finding
-from fairk._proportional.search.cuts import Cut, View, coalition_cut
+from fairk._proportional.search.cuts import Cut, reach_of
 from fairk._proportional.search.exact.model import ExactCuts, Model
-from fairk._proportional.search.separation import Separator
-from fairk._types import Indices
+from fairk._proportional.search.separation import Separator, View
+from fairk._types import Array, Floats
 
 
 class Core(Constraint):
@@ -26,27 +25,24 @@ class Core(Constraint):
     name = "core"
     noun = "core factor"
     least = 1
-    local_move = staticmethod(local_capture)
 
-    def audit(self, problem: Problem, found: Solution) -> Finding:
+    def audit(self, problem: Problem, found: Solution, bound: float | None) -> Finding:
         return Finding(*kernels.core_factor(problem.data, problem.k, found.distances, problem.run))
 
-    def separate(self, separator: Separator, bound: float, found: Solution, known: Indices) -> list[Cut]:
+    def separate(self, separator: Separator, bound: float, free: Array, known: list[Cut]) -> list[Cut]:
         if bound == np.inf:
             return []
-        views = separator.violated_sites(bound, found, known, one_radius=False)
-        return [self._cut(view, bound) for view in views]
+        return [self._cut(separator, view, bound) for view in separator.coalitions(bound, free, known, False)]
 
-    def witness_cuts(self, separator: Separator, bound: float, found: Solution, witness: int) -> list[Cut]:
-        return [self._cut(separator.full_view(witness, found), bound)]
+    def witness_cut(self, separator: Separator, bound: float, distances: Floats, witness: int) -> Cut:
+        return self._cut(separator, separator.full_view(witness, distances), bound)
 
-    def _cut(self, view: View, bound: float) -> Cut:
-        """Its members gain over the bound, or are in the next quota or two, and may after a move."""
-        ratios = gains(view.distances, view.there)
-        next_most = max(2 * settings.CUT_MEMBERS, int(1.5 / view.shares.mean()))
-        count = np.count_nonzero(ratios > bound) + next_most
-        least = np.partition(ratios, -count)[-count] if count < len(ratios) else 0
-        return coalition_cut(self.name, view, ratios >= least, view.there, ratios - bound)
+    def _cut(self, separator: Separator, view: View, bound: float) -> Cut:
+        members = np.flatnonzero(gains(view.seconds, view.there) > bound)
+        shares, reaches = view.shares[members], reach_of(view.there[members], bound)
+        return separator.cut(
+            view.site, view.rows[members], shares, reaches, shares[view.distances[members] > reaches].sum()
+        )
 
     def exact_cuts(self, model: Model, bound: float, found: Solution, witness: int) -> ExactCuts:
         return model.coalition_cuts(

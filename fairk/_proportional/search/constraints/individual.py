@@ -1,6 +1,6 @@
 """The individual factor: every point has a centre within so many times its fair radius.
 
-A cut is some far points, each with the bound times its radius as its reach, and it lets none go unserved.
+A cut is one far point, with the bound times its radius as its reach, and it needs a centre within that.
 """
 
 from __future__ import annotations
@@ -12,16 +12,16 @@ import numpy as np
 from fairk._core.counting.fairness import gains
 from fairk._input.data import Data
 from fairk._objectives.problem import Problem
+from fairk._objectives.sampling import least_of_each
 from fairk._objectives.solution import Solution
 from fairk._proportional.audits import kernels
 from fairk._proportional.search import settings
-from fairk._proportional.search.algorithms import Algorithm, radius_bisection
 from fairk._proportional.search.constraint import Constraint, Finding
 from fairk._proportional.search.cuts import Cut, reach_of
 from fairk._proportional.search.exact.model import ExactCuts, Model
 from fairk._proportional.search.exact.program import Limit
 from fairk._proportional.search.separation import Separator
-from fairk._types import Floats, Indices
+from fairk._types import Array, Floats
 
 
 class Individual(Constraint):
@@ -40,40 +40,32 @@ class Individual(Constraint):
             )
         return bound
 
-    def audit(self, problem: Problem, found: Solution) -> Finding:
+    def audit(self, problem: Problem, found: Solution, bound: float | None) -> Finding:
         return Finding(*kernels.individual_factor(problem.data, problem.k, found.distances, problem.run)[:2])
 
-    def separate(self, separator: Separator, bound: float, found: Solution, known: Indices) -> list[Cut]:
-        """One cut on the points that are too far from a centre or nearly so, if any is too far."""
-        problem, radii = separator.problem, separator.radii
-        ratios = gains(found.distances[radii.rows], radii.values)
-        suspects = np.flatnonzero(ratios > settings.SUSPECT_RATIO * bound)
-        radii.refine(suspects[np.argsort(-ratios[suspects], kind="stable")])
-        lengths = radii.values * np.where(radii.rough, 1 + settings.ROUGH_RADII_ERROR, 1)
-        ratios = gains(found.distances[radii.rows], lengths)
-        if ratios.max() <= bound:
-            return []
-        # The farthest would all lie in one place, so they are shuffled a little, those over the bound first.
-        worst = np.flatnonzero(ratios > settings.NEAR_RATIO * bound)
-        luck = problem.rng.uniform(settings.JITTER, 1, len(worst))
-        jitter = np.where(ratios[worst] > bound, 1, settings.JITTER) * luck
-        worst = worst[np.argsort(-ratios[worst] * jitter, kind="stable")[: settings.FAR_POINTS.at(problem.k)]]
-        return self._cuts(problem, radii.rows[worst], lengths[worst], bound, found)
+    def separate(self, separator: Separator, bound: float, free: Array, known: list[Cut]) -> list[Cut]:
+        """Cuts on the points that are too far, or nearly: each cluster's worst, and some others."""
+        sample, radii = separator.radii
+        labels, distances = sample.nearest(separator.problem.centers(free))
+        ratios = gains(distances, radii)
+        far = np.flatnonzero(ratios > settings.NEAR_RATIO * bound)
+        luck = separator.problem.rng.random(len(far)) + (ratios[far] > bound)
+        far = far[
+            np.union1d(least_of_each(labels[far], -ratios[far], 2), least_of_each(labels[far], -luck, 4))
+        ]
+        sites, reaches = separator.problem.candidates_near(sample.rows[far]), reach_of(radii[far], bound)
+        return [
+            Cut(int(site), sample.rows[[j]], np.ones(1), np.array([reach]), 0, 0 if ratios[j] > bound else -1)
+            for site, j, reach in zip(sites, far, reaches, strict=True)
+        ]
 
-    def witness_cuts(self, separator: Separator, bound: float, found: Solution, witness: int) -> list[Cut]:
-        return self._cuts(
-            separator.problem, np.array([witness]), separator.radii.correct(witness), bound, found
+    def witness_cut(self, separator: Separator, bound: float, distances: Floats, witness: int) -> Cut:
+        rows = np.array([witness])
+        site, reaches = (
+            separator.problem.candidates_near(rows)[0],
+            reach_of(separator.exact_radii(rows), bound),
         )
-
-    def _cuts(
-        self, problem: Problem, rows: Indices, radii: Floats, bound: float, found: Solution
-    ) -> list[Cut]:
-        """The cut on these points, if the centres break it."""
-        missed = rows[gains(found.distances[rows], radii) > bound]
-        if not len(missed):
-            return []
-        site = int(problem.candidates_near(missed[:1])[0])
-        return [Cut(self.name, site, rows, np.ones(len(rows)), radii, allowed=0, excess=len(missed))]
+        return Cut(int(site), rows, np.ones(1), reaches, 0, 0)
 
     def exact_cuts(self, model: Model, bound: float, found: Solution, witness: int) -> ExactCuts:
         def nobody_too_far(bound: float) -> Limit:
@@ -81,9 +73,6 @@ class Individual(Constraint):
 
         distances = found.distances[model.problem.served]
         return ExactCuts([nobody_too_far], model.serve_somebody(reach_of(model.radii, bound), distances))
-
-    def fallbacks(self) -> list[Algorithm]:
-        return [radius_bisection]
 
 
 INDIVIDUAL = Individual()

@@ -1,6 +1,6 @@
 """Justified representation: no large set is within r of a candidate but over r from every centre.
 
-A cut is the ball of radius r round the candidate, and every member's reach is r.
+A cut is such a set. Every member's reach is r, and those with no centre in reach must not be large.
 """
 
 from __future__ import annotations
@@ -14,13 +14,11 @@ from fairk._input.data import Data
 from fairk._objectives.problem import Problem
 from fairk._objectives.solution import Solution
 from fairk._proportional.audits import kernels
-from fairk._proportional.search import settings
-from fairk._proportional.search.algorithms import captured
 from fairk._proportional.search.constraint import Constraint, Finding
-from fairk._proportional.search.cuts import Cut, View, coalition_cut, worst_radius
+from fairk._proportional.search.cuts import Cut, worst_radius
 from fairk._proportional.search.exact.model import ExactCuts, Model
-from fairk._proportional.search.separation import Separator
-from fairk._types import Indices
+from fairk._proportional.search.separation import Separator, View
+from fairk._types import Array, Floats
 
 
 class JustifiedRepresentation(Constraint):
@@ -32,7 +30,7 @@ class JustifiedRepresentation(Constraint):
     is_graded = False
 
     def read(self, value: Any, data: Data) -> float | None:
-        return 1.0 if checks.flag(value, self.name) else None
+        return 1.0 if value is None or checks.flag(value, self.name) else None
 
     def wording(self, bound: float) -> str:
         return self.noun
@@ -40,23 +38,27 @@ class JustifiedRepresentation(Constraint):
     def reported(self, value: float) -> bool:
         return value == 1
 
-    def audit(self, problem: Problem, found: Solution) -> Finding:
+    def audit(self, problem: Problem, found: Solution, bound: float | None) -> Finding:
         violation = kernels.jr_violation(problem.data, problem.k, found.distances, problem.run)
         return Finding(1.0, None) if violation is None else Finding(np.inf, violation[0])
 
-    def separate(self, separator: Separator, bound: float, found: Solution, known: Indices) -> list[Cut]:
-        return [self._cut(view) for view in separator.violated_sites(bound, found, known, one_radius=True)]
+    def separate(self, separator: Separator, bound: float, free: Array, known: list[Cut]) -> list[Cut]:
+        return [self._cut(separator, view) for view in separator.coalitions(bound, free, known, True)]
 
-    def witness_cuts(self, separator: Separator, bound: float, found: Solution, witness: int) -> list[Cut]:
-        sites = [witness]
-        if separator.problem.k > settings.FEW_CENTERS:  # violations are likely in more places than one
-            sites = captured(separator.problem, found.distances).tolist()
-        return [self._cut(separator.full_view(site, found)) for site in sites]
+    def witness_cut(self, separator: Separator, bound: float, distances: Floats, witness: int) -> Cut:
+        return self._cut(separator, separator.full_view(witness, distances))
 
-    def _cut(self, view: View) -> Cut:
+    def _cut(self, separator: Separator, view: View) -> Cut:
         radius = worst_radius(view.shares, view.there, view.distances)
-        lengths = np.full(len(view.rows), radius)
-        return coalition_cut(self.name, view, view.there <= radius, lengths, view.distances - radius)
+        members = np.flatnonzero((view.there <= radius) & (radius < view.seconds))
+        shares = view.shares[members]
+        return separator.cut(
+            view.site,
+            view.rows[members],
+            shares,
+            np.full(len(members), radius),
+            shares[radius < view.distances[members]].sum(),
+        )
 
     def exact_cuts(self, model: Model, bound: float, found: Solution, witness: int) -> ExactCuts:
         distances = found.distances[model.problem.served]

@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fairk._core.counting.fairness import LARGE_SHARE
-from fairk._objectives.problem import Problem
 from fairk._proportional.search import settings
-from fairk._proportional.search.cuts import reach_of, shares_of
+from fairk._proportional.search.cuts import reach_of
 from fairk._proportional.search.exact.program import Limit, Program, Quorum
-from fairk._proportional.search.radii import radii_among
+from fairk._proportional.search.separation import Separator
 from fairk._types import Floats
 
 
@@ -28,22 +27,28 @@ class ExactCuts(NamedTuple):
 class Model:
     """Its points are the served ones, and the program chooses from `pool`, the distinct candidates."""
 
-    def __init__(self, problem: Problem, nodes: int) -> None:
+    def __init__(self, separator: Separator, nodes: int) -> None:
+        problem, self.separator = separator.problem, separator
         data, served = problem.data, problem.served
         everywhere = np.arange(data.n_candidates)
         self.problem, self.pool = problem, problem.distinct(everywhere)
-        self.shares = shares_of(problem)[served]
+        self.shares = separator.everyone.weights
         self.to_candidates = data.table(data.centers_at(everywhere), problem.run)[:, served]  # (m, n)
         self.to_fixed = data.table(problem.fixed, problem.run)[:, served]
         to_fixed = self.to_fixed.min(axis=0, initial=np.inf)
         self.to_pool = np.minimum(self.to_candidates[self.pool], to_fixed).T  # (n, pool), or a fixed centre
-        self.program = Program(self.to_pool, min(problem.k - problem.pinned, len(self.pool)), nodes)
+        opened = min(problem.k - problem.pinned, len(self.pool))
+        self.program = Program(self.to_pool, opened, nodes)
+        self.region_rows: list[Quorum] = []
+        if (regions := problem.regions) is not None:  # at most so many here is at least the rest elsewhere
+            for region, (lower, upper) in enumerate(zip(regions.lower, regions.upper, strict=True)):
+                is_inside = regions.of[self.pool] == region
+                self.region_rows += [Quorum(is_inside, lower), Quorum(~is_inside, opened - upper)]
 
     @cached_property
     def radii(self) -> Floats:
         """The points' fair radii."""
-        problem = self.problem
-        return radii_among(problem.data, problem.served, problem.served, self.shares, problem.run)
+        return self.separator.exact_radii(self.problem.served)
 
     def coalition_cuts(self, lengths: Floats, bound: float, distances: Floats, witness: int) -> ExactCuts:
         """A cut at the witness, and at each other candidate where a large set has no centre within reach.

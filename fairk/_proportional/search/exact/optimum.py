@@ -13,6 +13,7 @@ from fairk._proportional.search.constraint import Bounds, Constraint
 from fairk._proportional.search.exact.minimize import at_most, lower_somewhere, minimize
 from fairk._proportional.search.exact.model import Model
 from fairk._proportional.search.exact.program import Limit, Quorum, Unproved
+from fairk._proportional.search.separation import Separator
 from fairk._proportional.search.verifier import Trial, Verifier
 from fairk._types import Array, Floats
 
@@ -29,9 +30,11 @@ class Exact:
     `advance` is called once a solve.
     """
 
-    def __init__(self, verifier: Verifier, nodes: int, advance: Callable[[], None]) -> None:
+    def __init__(
+        self, verifier: Verifier, separator: Separator, nodes: int, advance: Callable[[], None]
+    ) -> None:
         self.problem, self.verifier, self.advance = verifier.problem, verifier, advance
-        self.model = Model(self.problem, nodes)
+        self.model = Model(separator, nodes)
         self.program = self.model.program
         self.cuts: list[tuple[Constraint, Callable[[float], Limit | Quorum]]] = []
 
@@ -41,14 +44,14 @@ class Exact:
         while True:
             self.advance()
             rows = [row(bounds[each]) for each, row in self.cuts if bounds.get(each, np.inf) < np.inf]
-            chosen = self.program.solve(costs, [*rows, *extra, *decisive])
+            chosen = self.program.solve(costs, [*self.model.region_rows, *rows, *extra, *decisive])
             if chosen is None:
                 return None
             trial = self.verifier.enter(self.problem.free_at(self.model.pool[chosen]))
             if self.verifier.meets(trial, bounds):
                 return trial
             for constraint, bound in bounds.items():
-                value, witness = self.verifier.audit(trial, constraint)
+                value, witness, _ = self.verifier.audit(trial, constraint)
                 if value > bound:
                     cuts = constraint.exact_cuts(
                         self.model, bound, self.verifier.solution(trial.free), witness
@@ -74,7 +77,7 @@ class Exact:
         table = lost * problem.whole_weights[:, None]
         if problem.objective.is_sum:
             weights = as_integers(problem.data.weights[problem.served])[0]
-            lengths = as_integers(np.where(lost, 0, program.levels))[0]
+            lengths = as_integers(np.where(lost, 0, self._scaled_levels))[0]
             costs = weights[:, None] * lengths**problem.objective.power
             table = table * (settings.RESOLVED**2 * costs.sum() + 1) + costs  # far above all costs together
         minimize(program, solver, table, [], self._distances(self._cheapest(bounds)))
@@ -86,7 +89,7 @@ class Exact:
         program, best = self.program, self._cheapest(bounds)
         rows = [at_most(unreached, best.rank.unreached)]
         while best.rank.cost > 0:
-            too_far = (program.levels >= float(best.rank.cost)) & (program.levels < np.inf)
+            too_far = (self._scaled_levels >= float(best.rank.cost)) & (program.levels < np.inf)
             found = self.find(bounds, None, [*rows, Limit.on_total(too_far, 0)])
             if found is None:
                 return
@@ -96,6 +99,14 @@ class Exact:
                 raise Unproved("too many solutions nearly tie in their unreached weight")
             else:  # it leaves more unreached, by less than the solver can see
                 rows.append(lower_somewhere(program, unreached, self._distances(found)))
+
+    @property
+    def _scaled_levels(self) -> Floats:
+        """Each point's distances, as the objective counts them."""
+        scales = self.problem.scales
+        return (
+            self.program.levels if scales is None else self.program.levels * scales[self.problem.served, None]
+        )
 
     def _cheapest(self, bounds: Bounds) -> Trial:
         best = self.verifier.cheapest(bounds)

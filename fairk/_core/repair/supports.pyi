@@ -6,21 +6,18 @@ from numpy.typing import NDArray
 from fairk._core.geometry.strips import Strips
 from fairk._core.runtime.control import Run
 
+GRAIN: float
+
 def supports_of(
     strips: Strips,
     starts: NDArray[np.int64],
+    lanes: NDArray[np.int64],
     limits: NDArray[np.float64],
     weights: NDArray[np.float64],
-    sites: NDArray[Any],
+    caps: NDArray[np.float64],
+    waivers: NDArray[np.int64],
+    waived: NDArray[np.float64],
+    pool: NDArray[Any],
+    places: NDArray[np.int64],
     run: Run,
-) -> NDArray[np.float64]: ...
-
-class Quorums:
-    def __init__(
-        self,
-        starts: NDArray[np.int64],
-        cut_of: NDArray[np.int32],
-        supports: NDArray[np.float64],
-        needs: NDArray[np.float64],
-        slots: int,
-    ) -> None: ...
+) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64]]: ...

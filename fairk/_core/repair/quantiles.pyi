@@ -1,3 +1,0 @@
-from fairk._types import Floats, Indices
-
-def weighted_quantiles(table: Floats, weights: Indices, quota: int) -> Floats: ...

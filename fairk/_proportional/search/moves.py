@@ -1,0 +1,89 @@
+"""A move: descents by swaps that pay for the cuts that they break, at prices that rise while they do."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from fairk._objectives.k_center import outermost, tighten
+from fairk._objectives.rescaling import descend_at_every_scale
+from fairk._objectives.sample import Sample
+from fairk._objectives.settings import ACTIVE_SET, SWAMPING, SWAP_SAMPLE
+from fairk._objectives.swap_search import SwapSearch
+from fairk._proportional.search import settings
+from fairk._proportional.search.cuts import CutPool
+from fairk._proportional.search.separation import Separator
+from fairk._proportional.search.sites import sites_to_try
+from fairk._types import Array
+
+
+class Mover:
+    """It judges cost on one coreset of the points, and draws new sites for each of its `moves`."""
+
+    def __init__(self, separator: Separator) -> None:
+        self.problem, self.separator, self.moves = separator.problem, separator, 0
+
+    @cached_property
+    def sample(self) -> Sample:
+        return Sample.around(self.problem, self.separator.plain, SWAP_SAMPLE.at(self.problem.k))
+
+    def move(self, free: Array, cuts: CutPool, repairing: bool) -> Array:
+        """Cheap centres near these. They meet the cuts if a few rises in price are enough.
+
+        If `repairing`, it makes only swaps that help a cut, so that few new violations arise, and the least
+        price rises from move to move, so that in the end no cut is traded for another. Otherwise the prices
+        first fall, so that a centre which the cuts hold may find a better place.
+        """
+        problem, search = self.problem, self._search(free, cuts, repairing)
+        swaps, penalties, margins = search.swaps, search.swaps.penalties, cuts.margins
+        assert penalties is not None
+        highest = SWAMPING * self.sample.cap * float(self.sample.weights.sum())  # far over any cost
+        unit = (swaps.cost - swaps.cost_to_beat(1)) / problem.k or highest / SWAMPING**2  # a centre's cost
+        cuts.least_price = (
+            cuts.least_price * settings.LEAST_PRICE_GROWTH if repairing else settings.FIRST_PRICE
+        )
+        prices = cuts.prices * (1 if repairing else settings.PRICE_DECAY)
+        prices = np.minimum(np.maximum(prices, cuts.least_price * unit), highest)
+        for _ in range(settings.RISES):
+            penalties.prices[:] = prices
+            swaps.descend(search.movable, 2 * len(search.pool), repairing)
+            if not (is_broken := penalties.deficits >= margins).any():
+                break
+            with np.errstate(over="ignore"):  # a high price rises fast, to outweigh even stranding
+                raised = prices * np.maximum(settings.PRICE_GROWTH, np.cbrt(prices / unit))
+            prices = np.where(is_broken, np.minimum(raised, highest), prices)
+        cuts.failures = cuts.failures + 1 if (prices[is_broken] == highest).any() else 0
+        if not (repairing or problem.objective.is_sum):
+            effort, patience = settings.TIGHTENING
+            tighten(search, effort * max(1, problem.k / 20), patience)
+        cuts.update(penalties.deficits - margins, prices)
+        return problem.as_audited(search.free)
+
+    def at_every_scale(self, free: Array, cuts: CutPool) -> Array:
+        """These centres after the swaps whose savings a huge distance or weight would hide, if any."""
+        if not (self.problem.is_wide or self.problem.has_light_points):
+            return free
+        search = self._search(free, cuts, False)
+        descend_at_every_scale(search)
+        assert search.swaps.penalties is not None
+        cuts.update(search.swaps.penalties.deficits - cuts.margins, cuts.prices)
+        return self.problem.as_audited(search.free)
+
+    def _search(self, free: Array, cuts: CutPool, repairing: bool) -> SwapSearch:
+        """The swap search from these centres. For k-center it charges only for the longest distances."""
+        problem = self.problem
+        self.moves += 1
+        if not problem.objective.is_sum:
+            found = problem.solution(free)
+            rows = np.union1d(self.sample.rows, outermost(problem, found, ACTIVE_SET.at(problem.k) // 16))
+            strands = problem.strands(found.distances)  # weights change no radius, but rank the unreached
+            self.sample = Sample(problem, rows, problem.weights[rows] if strands else np.ones(len(rows)))
+        sample = self.sample
+        sites = sites_to_try(sample, free, cuts, self.separator.crowded, repairing)
+        search = SwapSearch(sample, free, sites, cuts.penalties)
+        if not problem.objective.is_sum:
+            distances = search.distances()
+            floor = settings.FAR_SHARE * distances.max(where=distances < np.inf, initial=0)
+            search.swaps.set_costs(sample.weights, sample.scales, False, floor, sample.cap)
+        return search

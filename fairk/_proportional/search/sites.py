@@ -1,0 +1,95 @@
+"""The sites that one move tries: in the broken cuts, near the centres, and near the costly points."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fairk._input.data import Data
+from fairk._objectives.problem import Problem
+from fairk._objectives.recentering import cluster_means
+from fairk._objectives.sample import Sample
+from fairk._objectives.sampling import draw
+from fairk._objectives.settings import FAR_BIAS
+from fairk._proportional.search import settings
+from fairk._proportional.search.cuts import Cut, CutPool
+from fairk._types import Array, Floats, Indices
+
+
+def sites_to_try(sample: Sample, free: Array, cuts: CutPool, crowded: Indices, repairing: bool) -> Array:
+    """Free centres that might take the place of these. If `repairing`, only such as may help a broken cut."""
+    problem, rng, broken = sample.problem, sample.problem.rng, cuts.within(0)
+    count, centers = settings.MOVE_SITES.at(problem.k), problem.centers(free)
+    labels, distances = sample.nearest(centers)
+    candidates = [np.array([cut.site for cut in broken], np.int64), crowded]
+    if not repairing:
+        costly = sample.rows[draw(_costs(sample, distances), count // 3, rng)[0]]
+        candidates.append(problem.candidates_near(costly))
+    members = _some_members(broken, [settings.CUT_SITES + int(cut.excess) for cut in broken], rng)
+    if not problem.objective.anywhere:
+        near = sample.rows[draw(_nearness(labels, distances), count, rng)[0]]
+        candidates += [problem.candidates_near(np.append(members, near)), problem.some_candidates(count // 6)]
+        return rng.permutation(np.concatenate(candidates))
+    means = cluster_means(problem.data.points[sample.rows], labels, len(centers), sample.cost_weights)
+    pulling = broken if repairing else cuts.within(settings.TIGHT)
+    pulling = [pulling[cut] for cut in rng.permutation(len(pulling))[: count // settings.CUT_SITES]]
+    sites = [
+        problem.free_at(np.concatenate(candidates)),
+        _steps_into(problem, centers, means, members, pulling),
+    ]
+    if not repairing:
+        sites += [means, centers + _steps(means - centers, rng), centers + _steps(means - centers, rng)]
+    return rng.permutation(np.concatenate(sites))
+
+
+def _steps_into(
+    problem: Problem, centers: Floats, means: Floats, members: Indices, cuts: list[Cut]
+) -> Floats:
+    """Steps of centres that may lie anywhere: towards each of the `members`, and towards each cut's mean.
+
+    The centre that steps is a member's own, or for half the steps to a cut's mean, any. A third of the steps
+    also lead towards the centre's own mean, which is the way round a cut.
+    """
+    data, rng, each = problem.data, problem.rng, settings.CUT_SITES
+    middles = np.array([cut.weights @ data.points[cut.rows] / cut.weights.sum() for cut in cuts])
+    middles = middles.reshape(len(cuts), centers.shape[1])
+    places = data.points[np.append(members, _some_members(cuts, [each] * len(cuts), rng))]
+    if not len(places):
+        return middles
+    owners = Data(data.layout, places).labels(centers, problem.run)
+    owners[len(members) :: 2] = rng.integers(len(centers), size=len(owners[len(members) :: 2]))
+    targets = np.concatenate([places[: len(members)], np.repeat(middles, each, axis=0)])
+    ends = centers[owners] + _steps(targets - centers[owners], rng)
+    ends[::3] += _steps((means - centers)[owners[::3]], rng)
+    return np.concatenate([middles, ends])
+
+
+def _steps(ways: Floats, rng: np.random.Generator) -> Floats:
+    """A part of each way, whose logarithm is uniform."""
+    steps: Floats = ways * settings.SHORTEST_STEP ** rng.random((len(ways), 1))
+    return steps
+
+
+def _some_members(cuts: list[Cut], counts: list[int], rng: np.random.Generator) -> Indices:
+    """So many members of each cut, at random."""
+    drawn = (
+        cut.rows[rng.integers(len(cut.rows), size=count)] for cut, count in zip(cuts, counts, strict=True)
+    )
+    return np.concatenate([np.empty(0, np.int64), *drawn])
+
+
+def _costs(sample: Sample, distances: Floats) -> Floats:
+    """About what each point costs. One that reaches no centre counts as the farthest."""
+    objective, scaled = sample.problem.objective, distances * sample.scales
+    longest = scaled.max(where=scaled < np.inf, initial=0) or 1
+    power = objective.power if objective.is_sum else FAR_BIAS
+    costs: Floats = sample.weights * np.minimum(scaled / longest, 1) ** power
+    return costs
+
+
+def _nearness(labels: Indices, distances: Floats) -> Floats:
+    """Chances that favour the points near a centre, and add up to 1 in each cluster."""
+    clusters, distances = labels + 1, np.where(labels < 0, 0, distances)
+    means = np.bincount(clusters, distances) / np.maximum(np.bincount(clusters), 1)
+    chances = 1 / (settings.SHORTEST_STEP + distances / np.where(means > 0, means, 1)[clusters])
+    relative: Floats = chances / np.bincount(clusters, chances)[clusters]
+    return relative
