@@ -69,7 +69,7 @@ cdef int prepare_edges(Edges* edges, const Index* index, const Index* searched, 
     cdef const Tree* tree = &searched.points
     cdef int64_t j, words = words_for(centers.count), width = tree.rows.width
     edges.index, edges.space, edges.centers, edges.words = searched, index.space, centers[0], words
-    edges.uses_boxes = 0 < width <= SEVERAL
+    edges.uses_boxes = 0 < width <= max(SEVERAL, centers.count)
     edges.slots = min(tree.rows.count, CACHED_COORDINATES // max(width, 1)) // STRIP + 1
     edges.sure = <uint64_t*>take(arena, tree.count * words, sizeof(uint64_t))
     edges.doubtful = <uint64_t*>take(arena, tree.count * words, sizeof(uint64_t))
@@ -86,7 +86,7 @@ cdef int prepare_edges(Edges* edges, const Index* index, const Index* searched, 
     if is_sparse(&index.space):
         return list_centers(edges, arena)
     # Every radius compares the distances to the centres. Keep them where no boxes help, and they take little room.
-    if searched != index or width > max(SEVERAL, centers.count):
+    if has_coordinates(index.space.metric) and not edges.uses_boxes:
         return tabulate_centers(edges, arena, control)
     return OK
 
