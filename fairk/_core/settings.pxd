@@ -147,7 +147,8 @@ cdef enum:
 
     # The shortfall
     FEW_CANDIDATES = 64  # so few are counted in float64, without making an instance of the unrouted points
-    BOX_FEATURES = 1024  # a count begins with about this many boxes of candidates, over the number of features
+    BOXES_PER_BALL = 256  # of candidates, over the features, for each ball that the unrouted weight would fill
+    FEWEST_BALLS = 4
     BUDGET_GROWTH = 4  # from a count that was cut short to the next
     STALLS = 2  # flows that together fail to halve a list of candidates, after which it is split
     PIVOT_SAMPLE = 16  # candidates, of which the most central becomes the pivot

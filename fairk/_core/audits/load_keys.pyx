@@ -18,25 +18,26 @@ from fairk._core.geometry.tree cimport LEAF
 from fairk._core.runtime.arena cimport Arena, release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, parallel
 from fairk._core.runtime.weight cimport Weight
-from fairk._core.settings cimport BUDGET_GROWTH, COUNTING_NANOSECONDS
+from fairk._core.settings cimport BUDGET_GROWTH, COUNTING_NANOSECONDS, FEW, FLAT_LEAF
 
 cdef struct KeyJob:
     Candidates doubtful  # those that a larger sample may clear
     char* is_large  # by position, whether a sample suggests that none will
     double radius
+    int64_t batch  # candidates that share a walk of the points' tree
     double* budgets  # for each worker, the nanoseconds that it may still spend, roughly
     Sample* points
     bint is_blind
 
 
 cdef int key_task(void* context, int64_t item, int worker) noexcept nogil:
-    """Count for a leaf's worth of the doubtful candidates."""
+    """Count for a batch of the doubtful candidates."""
     cdef KeyJob* job = <KeyJob*>context
     cdef Counter* counter = &job.points.counters[worker]
-    cdef int64_t* doubtful = job.doubtful.positions + item * LEAF
+    cdef int64_t* doubtful = job.doubtful.positions + item * job.batch
     cdef int64_t[LEAF] positions, surpluses
     cdef double[LEAF] radii
-    cdef int64_t j, found = 0, count = min(LEAF, job.doubtful.count - item * LEAF)
+    cdef int64_t j, found = 0, count = min(job.batch, job.doubtful.count - item * job.batch)
     cdef int64_t ample = <int64_t>((counter.plainly_large - counter.reaches.quota) >> COARSE_SHIFT)
     if job.budgets[worker] < 0:
         return OK
@@ -67,7 +68,7 @@ cdef int count_on(KeyJob* job, Sample* points, Control* control) noexcept nogil:
     cdef Loads loads = Loads(index=&points.index, divisions=NULL, of_node=points.index.node_weights, of_point=NULL,
                              needed=points.reaches.quota)
     job.points = points
-    cdef int status = parallel(control, key_task, job, (job.doubtful.count + LEAF - 1) // LEAF,
+    cdef int status = parallel(control, key_task, job, (job.doubtful.count + job.batch - 1) // job.batch,
                                0.1 * job.doubtful.count * points.index.points.rows.count)
     drop_cleared(&job.doubtful)
     if status or not job.is_blind or not job.doubtful.count:
@@ -106,7 +107,8 @@ cdef int clear_by_keys(const Loads* loads, double radius, int64_t pivot, int att
     cdef KeyJob job = KeyJob(
         doubtful=Candidates(positions=<int64_t*>take(&arena, listed.count, sizeof(int64_t)), count=listed.count),
         is_large=<char*>take(&arena, index.candidates.rows.count, sizeof(char)), radius=radius, points=NULL,
-        budgets=<double*>take(&arena, control.workers, sizeof(double)), is_blind=False)
+        budgets=<double*>take(&arena, control.workers, sizeof(double)), is_blind=False,
+        batch=FLAT_LEAF if index.points.rows.width <= FEW else LEAF)
     cdef double budget = COUNTING_NANOSECONDS * index.points.rows.count * index.points.rows.width
     cdef int64_t j
     cdef int status = NO_MEMORY

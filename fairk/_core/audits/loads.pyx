@@ -16,7 +16,7 @@ from fairk._core.geometry.sparse cimport Compressed, value_at
 from fairk._core.geometry.tree cimport LEAF, Node, Tree, box_of
 from fairk._core.runtime.arena cimport Arena, release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, parallel
-from fairk._core.settings cimport BOX_FEATURES
+from fairk._core.settings cimport BOXES_PER_BALL, FEWEST_BALLS
 
 cdef struct CountJob:
     const Loads* loads
@@ -264,10 +264,11 @@ cdef int run_count(const Loads* loads, double radius, int64_t fewest, int64_t ta
 
 
 cdef int clear_by_boxes(const Loads* loads, double radius, Candidates* listed, Control* control) noexcept nogil:
-    """Drop from a list some of the candidates that have too little of the loads within a radius: those that a few
-    hundred boxes can tell of. It needs coordinates."""
-    cdef int64_t fewest = listed.count * loads.index.points.rows.width // BOX_FEATURES
-    return run_count(loads, radius, fewest, 1, listed, control)
+    """Drop from a list some of the candidates that have too little of the loads within a radius: those that a limited
+    number of boxes can tell of. Loads that would fill many balls take more boxes. It needs coordinates."""
+    cdef double balls = max(<double>loads.of_node[0] / <double>loads.needed, FEWEST_BALLS)
+    cdef double boxes = BOXES_PER_BALL * balls / loads.index.points.rows.width
+    return run_count(loads, radius, <int64_t>(listed.count / boxes), 1, listed, control)
 
 
 cdef int clear_exactly(const Loads* loads, double radius, Candidates* listed, Control* control) noexcept nogil:
