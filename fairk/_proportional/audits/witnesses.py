@@ -49,6 +49,7 @@ class Auditor:
         self.data, self.k, self.run = data, checks.whole_number(k, "k"), run
         self.centers = read_centers(data, centers, "centers")
         self._reported_sets, self._candidates_are_means = 0, False
+        self._goes_to_nearest = labels is None
         if labels is None:
             if not isinstance(run, ClientRun):  # the searches will need it, and it speeds up `nearest`
                 data.index(run)
@@ -152,7 +153,7 @@ class Auditor:
         advance()
         core = self.core()
         advance()
-        jr = self.jr()
+        jr = self._jr_given(proportional)
         advance()
         individual = self.individual() if self.data.has_point_distances else None
         cost, self._reported_sets = cost_of(self.data, self.distances), 0
@@ -162,6 +163,13 @@ class Auditor:
         ids = ids_of(data, indices_of(data, centers), centers.ids) if has_ids else None
         context = self._context()
         return Audit(proportional, discrepancy, core, jr, individual, anywhere, cost, service, ids, **context)
+
+    def _jr_given(self, proportional: ProportionalAudit | None) -> JRAudit:
+        """A shortfall of 0 implies JR for the nearest centres, at the same risk, which saves a search."""
+        if proportional is None or not proportional.satisfied or not self._goes_to_nearest:
+            return self.jr()
+        context: dict[str, Any] = self._context() | {"risk": proportional.risk}
+        return JRAudit(True, None, None, np.empty(0, np.int64), **context)
 
     def _proportional_within_limits(self) -> ProportionalAudit | None:
         return self.proportional() if max(self.k, len(self.centers.values)) <= MOST_IN_AUDIT else None

@@ -226,7 +226,8 @@ def test_expanding_approvals_opens_a_wide_row_once():
 def test_no_shortfall_implies_jr(metric, seed):
     problem = random_problem(seed, metric, largest=50)
     report = fairk.audit(problem.instance, problem.centers, problem.k)
-    assert report.jr or not report.proportional
+    jr = fairk.audit_jr(problem.instance, problem.centers, problem.k)
+    assert bool(jr) == bool(report.jr) and (jr or not report.proportional)
 
 
 def test_the_last_ball_may_need_the_largest_distance():
