@@ -138,20 +138,6 @@ class Tables(Ratios):
         return ratio(lambda: fairk.greedy_capture(self.X, self.k), self.peer)
 
 
-class Shortfall(Ratios):
-    params = ("adult", "diabetes", "embeddings")
-    param_names = ("data",)
-
-    def setup(self, data: str) -> None:
-        self.X, self.k = load(data), KS[data]
-
-    def track_audit_proportional(self, data: str) -> float:
-        centers = kmeans(self.X, self.k).cluster_centers_
-        return ratio(
-            lambda: fairk.audit_proportional(self.X, centers, self.k), lambda: all_pairs_pass(self.X)
-        )
-
-
 class ManyDimensions(Ratios):
     params = ("normal", "adult")
     param_names = ("data",)

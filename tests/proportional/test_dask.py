@@ -20,7 +20,9 @@ from sklearn.base import clone
 
 import fairk
 from fairk._core.runtime.control import Run
-from fairk._proportional.audits import calls, shares
+from fairk._input.centers import read_centers
+from fairk._proportional.audits import calls, kernels, shares
+from fairk._running import run_on
 from fairk.estimators import FairKMeans, GreedyCapture
 
 
@@ -117,6 +119,17 @@ def test_every_audit_has_the_witness_that_one_thread_finds(request, cluster, mak
         assert fields(fairk.audit(X, centers, k, workers=client, **options)) == fields(expected)
         shortfalls.append(expected.proportional.shortfall)
     assert max(shortfalls) > 0
+
+
+@pytest.mark.parametrize("make", [grid, square_matrix])
+def test_the_first_ball_over_a_bound_is_the_one_that_one_thread_finds(client, make):
+    X, centers, options = make(np.random.default_rng(0))
+    data = fairk.Instance(X, **options)._data
+    centers = read_centers(data, centers, "centers").values
+    expected = kernels.shortfall_over(data, 12, centers, 1, Run())
+    with run_on(client, lambda done: None, 0) as run:
+        found = kernels.shortfall_over(data, 12, centers, 1, run)
+    assert found[:4] == expected[:4] and list(found.members) == list(expected.members)
 
 
 @pytest.mark.parametrize(

@@ -99,8 +99,8 @@ def audit_proportional(
     member. The shortfall is the largest difference, and at least 0. A shortfall of 0 is metric PJR+.
 
     It is found by maximum flows, for up to 4,000 centres and a k of up to a million. Memory is
-    linear in the input. Time is about that of one k-means fit on a map, and of several in more
-    dimensions or where the centres are huddled together.
+    linear in the input. Time is about that of one k-means fit on a map, or less at a large k, and
+    about that of ten on a table.
 
     Parameters
     ----------
