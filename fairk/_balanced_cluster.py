@@ -293,7 +293,7 @@ def _core_search(problem: Problem, openings: Openings, free: Array) -> CoreSearc
 
     def find_coalition(centers: Array, labels: Indices) -> tuple[float, int | None, Indices]:
         if problem.data.is_matrix:  # they are positions, whatever the candidates' ids
-            centers = chosen(centers, centers, problem.data.n_candidates)
+            centers = chosen(centers, centers, problem.data.candidate_ids)
         found = Auditor(problem.data, centers, problem.k, labels, problem.run).core()
         return found.alpha, found.candidate, found.members
 

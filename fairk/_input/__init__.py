@@ -4,10 +4,10 @@ Public functions call `instance.read_data`, and everything below them works on t
 Each module imports only from those above it here:
 
     checks       single values: k, flags, option names and seeds
-    chosen       the arrays of centres that fairk returns, which know their candidates
     frames       what is particular to pandas, polars, Arrow and Dask: names, indexes, types and encodings
     row_labels   the refusal of pandas arguments whose rows are in different orders
     ids          the ids of points and candidates
+    chosen       the arrays of centres that fairk returns, which know their candidates
     arrays       coordinates, weights and indices
     labels       groups and cluster labels
     sparse       SciPy's sparse matrices, as the kernels take them

@@ -9,7 +9,7 @@ import numpy as np
 
 from fairk._input import arrays, chosen, frames, geoframes
 from fairk._input.data import Data
-from fairk._input.ids import ABSENT, Ids, id_array, number_spelled
+from fairk._input.ids import ABSENT, Ids, id_array
 from fairk._input.row_labels import matched_rows
 from fairk._types import Array, Indices
 
@@ -57,7 +57,9 @@ def read_centers(data: Data, value: Any, name: str) -> Centers:
     index = frames.row_ids(value)
     values, snapped = data.snap(data.layout.rows(value, name))
     centers = Centers(values, snapped, ids=None if index is None else id_array(index))
-    return _as_chosen(data, centers, chosen.rows_of(value)) if isinstance(value, chosen.Chosen) else centers
+    if isinstance(value, chosen.Chosen):
+        return _as_chosen(data, centers, chosen.rows_among(value, data.candidate_ids))
+    return centers
 
 
 def _at_candidates(data: Data, rows: Indices) -> Centers:
@@ -73,13 +75,25 @@ def _returned_rows(data: Data, value: Any, name: str) -> Indices:
             f"{name} holds a result's center_indices, but not all are rows among this call's "
             f"{data.n_candidates:,} candidates; pass the result's .centers"
         )
+    _refuse_if_moved(data.candidate_ids, value, name)
     return rows
+
+
+def _refuse_if_moved(ids: Ids, value: Any, name: str) -> None:
+    """Positions that fairk returned for other data may be those of other candidates here."""
+    if (moved := chosen.first_moved(value, np.asarray(value), ids)) is not None:
+        row, theirs = moved
+        raise ValueError(
+            f"{name} has the position of the candidate {theirs!r} in other data, but here {ids.name(row)} "
+            "is at that position. To match them by id, pass instance.locate(result.center_ids), where "
+            f"instance is X's Instance; to go by position, pass np.array({name})"
+        )
 
 
 def _as_chosen(data: Data, centers: Centers, known: Indices) -> Centers:
     """Coordinates that fairk returned, as those of the `known` candidates that lie there, in their order."""
     waiting: dict[tuple[float, ...], list[int]] = {}
-    for row in known[known < data.n_candidates][::-1].tolist():
+    for row in known[::-1].tolist():
         waiting.setdefault(tuple(data.candidate_vectors[row].tolist()), []).append(row)
     rows = indices_of(data, centers)
     for center, site in enumerate(data.sites(centers.values).tolist()):
@@ -112,26 +126,27 @@ def _columns(data: Data, value: Any, name: str) -> Indices:
         as_text = isinstance(data.candidate_ids.at(0), str)
         as_ids = "give them as text" if as_text else f"pass instance.locate({name}), of X's Instance"
         raise ValueError(f"{error}. If it holds ids, {as_ids}") from None
-    if not (data.candidate_ids.are_positions or chosen.are_positions(value)):
+    if chosen.are_positions(value):
+        _refuse_if_moved(data.candidate_ids, value, name)
+    elif not data.candidate_ids.are_positions:
         _refuse_if_ids(data.candidate_ids, columns, name)
     return columns
 
 
 def _refuse_if_ids(ids: Ids, columns: Indices, name: str) -> None:
     """Column positions that are also the ids of other candidates may have been meant as those."""
-    wanted = set(columns.tolist())
-    for row, each in enumerate(ids.values.tolist()):
-        if (number := number_spelled(each)) in wanted and number != row:
+    for column in columns.tolist():
+        if (row := ids.misleading_numbers.get(column)) is not None:
+            each = ids.at(row)
             as_ids = (
                 f"give them as text, such as {each!r}"
                 if isinstance(each, str)
                 else f"pass instance.locate({name})"
             )
             raise ValueError(
-                f"{name} has {int(number)}, which could be the candidate with the id {each!r}, or the column "
-                f"at that position, whose id is {ids.name(int(number))}. If it holds ids, {as_ids}; if "
-                f"positions, pass instance.locate(instance.candidate_ids[{name}]). Here instance is "
-                "X's Instance"
+                f"{name} has {column}, which could be the candidate with the id {each!r}, or the column at "
+                f"that position, whose id is {ids.name(column)}. If it holds ids, {as_ids}; if positions, "
+                f"pass instance.locate(instance.candidate_ids.take({name})). Here instance is X's Instance"
             )
 
 

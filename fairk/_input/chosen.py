@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fairk._input.ids import Ids
 from fairk._types import Array, Indices
 
 
@@ -18,52 +19,76 @@ class Chosen(np.ndarray[Any, np.dtype[Any]]):
 
     _rows: Indices = np.empty(0, np.int64)  # the candidates' positions, in the order that they were chosen
     _among: int = 0  # how many candidates there were
+    _ids: tuple[tuple[int, Any], ...] = ()  # the position and id of each that had an id
 
     def __array_finalize__(self, source: Any) -> None:
         if isinstance(source, Chosen):
-            self._rows, self._among = source._rows, source._among
+            self._rows, self._among, self._ids = source._rows, source._among, source._ids
 
     def __getitem__(self, key: Any) -> Any:
         part = super().__getitem__(key)
         if not isinstance(part, Chosen):
             return part
-        if self.ndim == 2 and len(self) == len(self._rows):
-            rows = np.broadcast_to(self._rows[:, None], self.shape)[key]
-            part._rows = rows[:, :1].ravel() if rows.ndim == 2 else rows.ravel()
+        along_rows = key[0] if isinstance(key, tuple) and key else key
+        if self.ndim == 2 and len(self) == len(self._rows) and np.ndim(along_rows) <= 1:
+            part._rows = self._rows[along_rows].ravel()
         elif are_positions(self):
             part._rows = np.array(part).ravel()
         return part
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        if context is None and array.ndim == self.ndim:  # as from `np.delete`, and not from arithmetic
-            return super().__array_wrap__(array, context, return_scalar)
         return array[()] if return_scalar else np.asarray(array)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
         result = super().__array_function__(function, types, arguments, keywords)
+        if type(result) is not np.ndarray:  # as with `out`, or when another argument is masked or Dask's
+            return result
         if function is np.concatenate:  # which `np.append` and `np.vstack` call
-            return chosen(result, np.concatenate([rows_of(part) for part in arguments[0]]), self._among)
-        if function is np.delete and result.ndim == 2 and len(arguments) > 1 and len(result) < len(self):
+            parts = [part for part in arguments[0] if isinstance(part, Chosen)]
+            ids = tuple(pair for part in parts for pair in part._ids)
+            return _view(result, np.concatenate([part._rows for part in parts]), self._among, ids)
+        is_deletion = function is np.delete and len(arguments) > 1 and arguments[0] is self
+        if is_deletion and result.shape[1:] == self.shape[1:]:
             return self[np.delete(np.arange(len(self)), arguments[1])]
         return result
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return chosen, (np.asarray(self), self._rows, self._among)
+        return _view, (np.asarray(self), self._rows, self._among, self._ids)
 
     def __repr__(self) -> str:
         return repr(np.asarray(self))
 
 
-def chosen(values: Array, rows: Indices, among: int) -> Array:
-    """A view of the positions or coordinates of the candidates at these `rows`, of `among` in all."""
+def _view(values: Array, rows: Indices, among: int, ids: tuple[tuple[int, Any], ...]) -> Array:
     view = np.asarray(values).view(Chosen)
-    view._rows, view._among = np.array(rows), among
+    view._rows, view._among, view._ids = rows, among, ids
     return view
 
 
-def rows_of(value: Any) -> Indices:
-    """The candidates that an argument is known to be drawn from: none, unless fairk returned it."""
-    return value._rows if isinstance(value, Chosen) else Chosen._rows
+def chosen(values: Array, rows: Indices, candidates: Ids) -> Array:
+    """A view of the positions or coordinates of the candidates at these `rows`, which may run past them."""
+    named = rows[:0] if candidates.are_positions else rows[rows < candidates.count]
+    ids = candidates.take(named).tolist() if len(named) else []
+    return _view(values, np.array(rows), candidates.count, tuple(zip(named.tolist(), ids, strict=True)))
+
+
+def first_moved(value: Chosen, rows: Indices, candidates: Ids) -> tuple[int, Any] | None:
+    """The first of these rows whose id among the `candidates` is not the one that it had, and the latter."""
+    if candidates.are_positions:
+        return None
+    rows = np.unique(rows[rows < candidates.count])
+    here = dict(zip(rows.tolist(), map(str, candidates.take(rows).tolist()), strict=True))
+    # They are compared as text, which a file may have made of numbers.
+    return next(((row, had) for row, had in value._ids if here.get(row, str(had)) != str(had)), None)
+
+
+def rows_among(value: Chosen, candidates: Ids) -> Indices:
+    """The rows among these candidates of those that it stands for: by id, if it came of other data."""
+    rows, had = value._rows, dict(value._ids)
+    is_other = value._among != candidates.count or first_moved(value, rows, candidates)
+    if is_other and had and not candidates.are_positions:
+        rows = candidates.find(had[row] for row in rows.tolist() if row in had)
+    return rows[(rows >= 0) & (rows < candidates.count)]
 
 
 def are_positions(value: Any) -> bool:

@@ -20,7 +20,7 @@ def column_names(value: Any) -> tuple[Any, ...] | None:
     """A frame's column names. None for arrays, and for the 0, 1, 2... of a frame that was given none."""
     if _is_lazy(value):
         return None
-    names = tuple(value.column_names if _is_arrow_table(value) else getattr(value, "columns", ()))
+    names = tuple(value.column_names if _is_arrow_table(value) else cells(getattr(value, "columns", ())))
     return None if names == tuple(range(len(names))) else names
 
 
@@ -38,19 +38,19 @@ def column_types(value: Any) -> list[Any]:
 
 def first_time_column(value: Any) -> tuple[Any, Any] | None:
     """The name and type of a frame's first column of dates or durations, which NumPy may read as ticks."""
+    if hasattr(type(value), "to_series") and getattr(value, "width", 0) == 1 and field_names(value[:, 0]):
+        value = value[:, 0]  # a polars frame of one struct, which NumPy reads as its fields
     if is_pandas(value):  # which keeps them as objects
         return None
-    if is_table(value):
-        names, types = column_names(value), column_types(value)
-    elif hasattr(type(value), "struct") and (names := field_names(value)):
-        types = column_types(value.struct.unnest())
-    else:
-        return None
-    times = {dtype for dtype in set(types) if str(dtype).lower().startswith(("date", "duration", "time"))}
-    if not times:
-        return None
-    column = next(column for column, dtype in enumerate(types) if dtype in times)
-    return column if names is None else names[column], types[column]
+    if hasattr(type(value), "struct") and field_names(value):
+        value = value.struct.unnest()
+    types = column_types(value)
+    kinds = [getattr(dtype, "id", type(dtype)) for dtype in types]  # far quicker to compare than types are
+    for kind, dtype in dict(zip(kinds, types, strict=True)).items():
+        if str(dtype).lower().startswith(("date", "duration", "time")):
+            column, names = kinds.index(kind), column_names(value)
+            return column if names is None else names[column], types[column]
+    return None
 
 
 def index_columns(value: Any) -> list[Any]:
@@ -103,7 +103,7 @@ def plain(value: Any, name: str) -> Any:
         return value.compute()
     if _is_lazy(value):
         raise TypeError(f"{name} is a lazy frame; pass {name}.collect()")
-    if _is_arrow_table(value) and hasattr(value, "from_arrays"):
+    if _is_arrow_table(value) and any(hasattr(dtype, "index_type") for dtype in column_types(value)):
         columns = [plain(column, name) for column in value.columns]
         return value.from_arrays(columns, value.column_names, metadata=value.schema.metadata)
     if hasattr(kind, "null_count") and hasattr(getattr(value, "type", None), "index_type"):

@@ -72,8 +72,11 @@ def coordinates(value: Any, name: str, metric: Metric) -> Array:
     return xy
 
 
-def refuse_distortion(value: Any, xy: Array, name: str) -> None:
-    """Refuse a projected geometry whose lengths are not those on the Earth at its points, `xy`."""
+def refuse_distortion(value: Any, xy: Array, name: str, *, takes_degrees: bool) -> None:
+    """Refuse a projected geometry whose lengths are not those on the Earth at its points, `xy`.
+
+    `takes_degrees` says whether the call could measure on the globe instead.
+    """
     crs = crs_of(value)
     if crs is None or not crs.is_projected:
         return
@@ -83,10 +86,11 @@ def refuse_distortion(value: Any, xy: Array, name: str) -> None:
     worst = scales.flat[np.abs(scales - 1).argmax()]
     if not abs(worst - 1) <= MOST_DISTORTION:
         fault = f"are {worst:.3g} times those on the ground" if 0 < worst < np.inf else "have no meaning"
+        globe = f", or {name}.to_crs(4326) to measure on the globe" if takes_degrees else ""
         raise ValueError(
-            f"{name} is in {_named(crs)}, where distances at its points {fault}. Pass {name}.to_crs(4326) to "
-            f"measure on the globe, or {name}.to_crs({name}.estimate_utm_crs()) for a plane. To take the "
-            'projection as it is, give metric="euclidean" or as_given=True to fairk.Instance'
+            f"{name} is in {_named(crs)}, where distances at its points {fault}. Pass "
+            f"{name}.to_crs({name}.estimate_utm_crs()){globe}, and convert any other coordinates alike. To "
+            f'take the projection as it is, name metric="euclidean", or pass {name}.get_coordinates()'
         )
 
 

@@ -53,7 +53,7 @@ def read_ids(value: Any, name: str) -> list[Any]:
 def number_spelled(value: Any) -> Any:
     """The number that an id is, or that its text spells, as "07" does 7; or else None."""
     if not isinstance(value, str):
-        return value if isinstance(value, numbers.Real) else None
+        return value if isinstance(value, numbers.Number) else None
     try:
         return int(value) if value.strip().isdigit() else float(value)
     except ValueError:
@@ -134,6 +134,12 @@ class Ids:
         if len(rows) < self.count:
             rows |= {value: REPEATED for row, value in enumerate(values) if rows[value] != row}
         return rows
+
+    @cached_property
+    def misleading_numbers(self) -> dict[Any, int]:
+        """The row of each id that is a number, or spells one, other than its own position."""
+        spelled = enumerate(map(number_spelled, self.values.tolist()))
+        return {number: row for row, number in spelled if number is not None and number != row}
 
     def first_repeated(self) -> int | None:
         """The first row whose id another has too."""

@@ -216,7 +216,7 @@ class Instance:
         `centers` and `fixed` directly. Whole numbers cannot, since there they would be positions.
         """
         rows = self._data.candidate_ids.locate(ids, "ids", "candidate")
-        return chosen(self._data.centers_at(rows), rows, self.n_candidates)
+        return chosen(self._data.centers_at(rows), rows, self._data.candidate_ids)
 
 
 def read_data(
@@ -279,8 +279,8 @@ def _checked(X: Any, named: str | None, candidates: Any, weights: ArrayLike | No
         others = None if candidate_ids is point_ids else candidate_ids
         refuse_padded_ids(**{"X": point_ids, "the candidates": others})
         if named is None or not metric.is_euclidean:
-            geoframes.refuse_distortion(X, data.points, "X")
-            geoframes.refuse_distortion(candidates, data.candidate_vectors, "candidates")
+            geoframes.refuse_distortion(X, data.points, "X", takes_degrees=named is None)
+            geoframes.refuse_distortion(candidates, data.candidate_vectors, "candidates", takes_degrees=False)
     if metric.is_euclidean:
         _refuse_underflow(data.vectors, data.candidate_vectors)
     return data

@@ -38,7 +38,7 @@ class Layout(NamedTuple):
         """Checked coordinates in this layout's column order, or a matrix. `like` names the original."""
         if geoframes.is_geometry(value):
             geoframes.refuse_other_crs(geoframes.crs_of(value), name, self.crs, like)
-        array = self.conformed(*_read_rows(value, name, self.metric, self.as_given), name, like)
+        array = self.conformed(*_read_rows(value, name, self.metric, self.as_given, self.columns), name, like)
         _check_on_sphere(array, self, name, value)
         return array
 
@@ -84,22 +84,25 @@ def names_latitude(value: Any, name: str) -> bool:
     return len(columns) == 2 and not is_plane and _latitude_column(columns, name) is not None
 
 
-def _read_rows(value: Any, name: str, metric: Metric, as_given: bool) -> tuple[Array, Layout]:
+def _read_rows(
+    value: Any, name: str, metric: Metric, as_given: bool, accepted: tuple[Any, ...] | None = None
+) -> tuple[Array, Layout]:
+    """Checked rows and their layout. `accepted` are column names that have passed the guesses before."""
     if geoframes.is_geometry(value):
         xy = arrays.two_dimensional(geoframes.coordinates(value, name, metric), name)
         names, latitude = (("lon", "lat"), 1) if metric.is_geographic else (("x", "y"), 0)
         return xy, Layout(metric, 2, names, latitude, geoframes.crs_of(value))
-    if not as_given:
+    columns = frames.column_names(value)
+    if columns and columns != accepted and not as_given:
         column_guesses.refuse_index_column(value, name, is_matrix=metric.is_matrix)
-        if metric.is_matrix:
-            column_guesses.refuse_sparse_frame(value)
+    if metric.is_matrix and not as_given:
+        column_guesses.refuse_sparse_frame(value)
     array: Any  # a SparseMatrix has an array's shape and length, and `Data` knows the two apart
     array = (
         precomputed.distance_matrix(value, name, as_given)
         if metric.is_matrix
         else arrays.coordinates(value, name)
     )
-    columns = frames.column_names(value)
     if columns is not None and len(columns) != array.shape[1]:  # one column of vectors
         columns = None
     if not metric.is_geographic:

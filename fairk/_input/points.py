@@ -35,7 +35,7 @@ def read_euclidean(X: ArrayLike | Instance, **by_row: Any) -> Array:
         return arrays.coordinates(X, "X")
     _refuse_degrees(X)
     xy = arrays.two_dimensional(geoframes.coordinates(X, "X", EUCLIDEAN), "X")
-    geoframes.refuse_distortion(X, xy, "X")
+    geoframes.refuse_distortion(X, xy, "X", takes_degrees=False)
     return xy
 
 

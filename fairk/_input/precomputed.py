@@ -72,7 +72,9 @@ def _bad_entry(
     is_sparse = isinstance(matrix, SparseMatrix)
     if np.isnan(lowest):
         where = frames.row_name(value, _first_row(matrix, np.isnan))
-        half = f". If {name} holds only half of a symmetric matrix, pass np.fmin({name}, {name}.T)"
+        half = (
+            f". If {name} holds only half of a symmetric matrix, pass np.fmin({name}, np.asarray({name}).T)"
+        )
         return ValueError(
             f"{name} has NaN in {where}; put inf for an unreachable pair, "
             f"and 0 for a point and itself{'' if is_sparse else half}"

@@ -13,6 +13,7 @@ from fairk._core.runtime.control import Run
 from fairk._input.centers import Centers, ids_of, indices_of
 from fairk._input.chosen import chosen
 from fairk._input.data import Data
+from fairk._input.guesses.places import refuse_padded_ids
 from fairk._input.ids import Ids, id_array, id_column, type_clash
 from fairk._input.instance import Instance, read_data, read_like
 from fairk._input.labels import read_by
@@ -139,6 +140,8 @@ class Clustering(Result):
         if ids and (clash := type_clash(data.candidate_ids.at(0), "X", ids[0], "the centres")):
             raise TypeError(f"no destination of X is a centre. {clash}")
         columns = data.candidate_ids.find(ids)
+        if (columns < 0).any() and not (data.layout.as_given or self._layout.as_given):
+            refuse_padded_ids(center_ids=self.center_ids, X=data.candidate_ids.values)
         present = np.flatnonzero(columns >= 0)
         return np.append(present, -1)[data.labels(columns[present], run)]
 
@@ -281,8 +284,8 @@ def clustering_of(
     indices = None if opened is None else np.concatenate([indices_of(data, fixed), opened])
     labels, distances = assignment
     return Clustering(
-        centers=centers if indices is None else chosen(centers, indices, data.n_candidates),
-        center_indices=None if indices is None else chosen(indices, indices, data.n_candidates),
+        centers=centers if indices is None else chosen(centers, indices, data.candidate_ids),
+        center_indices=None if indices is None else chosen(indices, indices, data.candidate_ids),
         center_ids=None if indices is None else ids_of(data, indices, fixed.ids),
         labels=labels,
         distances=distances,

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -129,3 +130,76 @@ def test_indices_among_other_candidates_are_refused():
     for indices in (result.center_indices, beside.center_indices):
         with pytest.raises(ValueError, match=r"pass the result's \.centers"):
             fairk.assign(LINE[:, None], indices)
+
+
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+@pytest.mark.parametrize("ids", [["b", "a", "c", "d"], ["b", "c", "d", "e"], [1, 2, 3, 4]])
+def test_positions_are_refused_where_other_ids_have_them(call, ids):
+    returned = pickle.loads(pickle.dumps(numbered(list("abcd")).locate(["c", "a"])))
+    with pytest.raises(ValueError, match="in other data, but here"):
+        call(numbered(ids), returned)
+
+
+def test_positions_go_to_other_data_that_does_not_say_otherwise():
+    result, other = fairk.assign(numbered(list("abcd")), ["a", "c"]), numbered(list("bacd"))
+    assert fairk.assign(other, other.locate(result.center_ids)).center_ids.tolist() == ["a", "c"]
+    assert fairk.assign(other, np.array(result.centers)).center_ids.tolist() == ["b", "c"]
+    assert fairk.assign(other, result.centers[1:]).center_ids.tolist() == ["c"]
+    assert fairk.assign(MATRIX, result.centers, metric="precomputed").center_ids.tolist() == [0, 2]
+    assert fairk.assign(numbered(list("1234")), numbered([1, 2, 3, 4]).locate([2])).center_ids[0] == "2"
+    with pytest.raises(ValueError, match="in other data"):
+        fairk.assign(other, np.concatenate([other.locate(["b"]), result.centers]))
+    with pytest.raises(ValueError, match="in other data"):
+        fairk.assign(SITES[::-1], fairk.assign(SITES, SITES[:1]).center_indices)
+
+
+OPERATIONS = {
+    "rows to delete": lambda centers, rows: np.delete(MATRIX, rows, axis=0),
+    "columns to delete": lambda centers, rows: np.delete(MATRIX[:1], rows, axis=1),
+    "a column deleted": lambda centers, rows: np.delete(centers, 0, axis=1),
+    "a cell deleted": lambda centers, rows: np.delete(centers, 0),
+    "by keyword": lambda centers, rows: np.delete(arr=centers, obj=0, axis=0),
+    "joined to a mask": lambda centers, rows: np.concatenate([centers, np.ma.masked_less(MATRIX, 5)]),
+    "masked": lambda centers, rows: np.ma.masked_less(centers, 5)[1:].filled(-1),
+    "cells": lambda centers, rows: centers[centers > 5],
+    "pairs": lambda centers, rows: centers[[0, 1], [2, 3]],
+    "new axes": lambda centers, rows: centers[None, ..., 0] - centers[:, None, 0] + centers[()][0, 0],
+    "labels": lambda centers, rows: centers[pd.Series([0, 0, 2, 1])],
+}
+
+
+@pytest.mark.parametrize("operation", OPERATIONS.values(), ids=OPERATIONS)
+def test_centres_compute_as_plain_arrays_do(operation):
+    result = fairk.assign(MATRIX, MATRIX[[2, 0, 1]])
+    ours = operation(result.centers, result.center_indices)
+    plain = operation(np.array(result.centers), np.array(result.center_indices))
+    assert np.array_equal(ours, plain) and np.ma.isMA(ours) == np.ma.isMA(plain)
+
+
+def test_centres_join_another_library_s_arrays():
+    array = pytest.importorskip("dask.array")
+    centers = fairk.assign(MATRIX, MATRIX[:1]).centers
+    assert np.array_equal(np.concatenate([centers, array.from_array(MATRIX[1:])]).compute(), MATRIX)
+
+
+def test_decimal_ids_are_numbers_and_the_cure_takes_a_tuple():
+    instance = numbered([Decimal(each) for each in "1234"])
+    with pytest.raises(ValueError, match=r"instance\.locate\(instance\.candidate_ids\.take\(centers\)\)"):
+        fairk.assign(instance, (2, 3))
+    assert instance.locate(instance.candidate_ids.take((2, 3))).tolist() == [2, 3]
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [pd.MultiIndex.from_product([["a", "b"], [1, 2]]), pd.date_range("2020", periods=4), [1.5, None, 2, 3]],
+)
+def test_ids_of_any_type_match_themselves(ids):
+    for instance in (numbered(ids), fairk.Instance(pd.DataFrame(MATRIX, ids))):
+        rows = pickle.loads(pickle.dumps(fairk.cluster(instance, 4, medoids=True).center_indices))
+        assert np.array_equal(fairk.assign(instance, rows).center_indices, rows)
+
+
+@pytest.mark.parametrize("order", [[1, 0, 2, 3], [3, 2, 0, 1], [0, 1, 2], [2, 0, 1]])
+def test_coordinates_name_the_same_candidate_of_other_data(order):
+    other = fairk.Instance(LINE[:, None], candidates=SITES.iloc[order])
+    assert fairk.assign(other, INSTANCES["coordinates"].locate([502, 2])).center_ids.tolist() == [502, 2]

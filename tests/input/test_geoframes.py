@@ -111,7 +111,7 @@ def test_a_projection_that_distorts_is_refused(crs):
         lambda X: fairk.Instance(X, metric="l1"),
         lambda X: fairk.Instance(X.get_coordinates(), candidates=X),
     ):
-        with pytest.raises(ValueError, match=r"times those on the ground.*\.to_crs\(4326\)"):
+        with pytest.raises(ValueError, match=r"times those on the ground.*\.to_crs\("):
             call(X)
     for cured in (X.to_crs(4326), X.to_crs(X.estimate_utm_crs())):
         assert fairk.greedy_capture(cured, 1).cost.center / (
@@ -177,3 +177,12 @@ def test_find_k_advises_a_projection_for_degrees(metric):
         fairk.find_k(TOWNS, metric=metric)
     assert "great_circle" not in str(caught.value)
     assert fairk.find_k(TOWNS.to_crs(TOWNS.estimate_utm_crs())).k == 1
+
+
+def test_a_call_on_a_plane_advises_only_cures_that_it_takes():
+    X = TOWNS.to_crs(3857)
+    for call in (fairk.find_k, fairk.sigma, lambda X: fairk.Instance(X, metric="manhattan")):
+        with pytest.raises(ValueError, match=r"estimate_utm_crs.*get_coordinates") as caught:
+            call(X)
+        assert "4326" not in str(caught.value)
+        call(X.get_coordinates())

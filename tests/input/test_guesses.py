@@ -225,3 +225,69 @@ def test_a_table_of_similarities():
     table = list("aabb"), list("abab"), [1, 0.2, 0.2, 1]
     assert "1 - distances" in refusal(Instance.from_pairs, *table)
     assert Instance.from_pairs(*table, as_given=True).points[0, 0] == 1
+
+
+@pytest.mark.parametrize("size", [5, 6, 12])
+def test_distances_with_their_columns_reversed_are_no_similarities(size):
+    line = np.arange(size)
+    assert Instance(np.abs(line[:, None] - line[::-1]), metric="precomputed").n_points == size
+
+
+def test_real_names_are_no_index():
+    counts = [[5, 9], [7, 3], [8, 1]]
+    assert Instance(pd.DataFrame(counts, columns=["Reno NV", "Boise ID"]), metric="precomputed").n_points == 3
+    for names in (["level_1", "level_2"], ["income", "index"]):
+        assert Instance(pd.DataFrame(counts, columns=names)).n_points == 3
+
+
+@pytest.mark.parametrize("ends", [("from_zip", "to_zip"), ("origin_stop_id", "dest_stop_id")])
+def test_names_that_end_alike_mark_a_long_table(ends):
+    table = pd.DataFrame([[1, 7, 5], [1, 8, 6], [2, 7, 4]], columns=[*ends, "miles"])
+    assert f"X[{ends[0]!r}], X[{ends[1]!r}], X['miles']" in refusal(Instance, table, metric="precomputed")
+
+
+@pytest.mark.parametrize("gap", [0, INF, np.nan])
+@pytest.mark.parametrize(
+    "container", [np.ndarray.tolist, pl.DataFrame, lambda half: pd.DataFrame(half, columns=NAMES)]
+)
+def test_the_cure_for_half_a_matrix_in_any_container(container, gap):
+    half = container(np.where(UPPER, MATRIX, gap))
+    cure = re.search("symmetric matrix, pass ([^;]*)", refusal(Instance, half, metric="precomputed"))[1]
+    assert np.array_equal(dense(Instance(eval(cure, {"X": half, "np": np}), metric="precomputed")), MATRIX)
+
+
+def test_numbered_sites_among_the_places_are_not_left_unreachable_from_themselves():
+    two_sites = APART & (np.arange(12) < 2)
+    assert "add a row of distance 0" in refusal(pairs, NUMBERS, two_sites)
+    origins, destinations = np.array([1, 2, 3, 4, 5]), np.array([2, 1, 1, 2, 2])
+    codes = 10000 + origins, 10000 + destinations, [5, 5, 6, 7, 8]
+    assert "add a row of distance 0" in refusal(Instance.from_pairs, *codes)
+    assert dense(Instance.from_pairs(origins, destinations, codes[2]))[0, 0] == INF
+
+
+@pytest.mark.parametrize("dtype", [object, "string[python]", "string[pyarrow]", "category"])
+def test_spaces_are_found_in_any_index(dtype):
+    assert "only in spaces" in refusal(Instance, pd.DataFrame(X[:3], pd.Index(["a", None, "a "], dtype)))
+    assert "only in spaces" in refusal(Instance, pd.DataFrame(X[:2], pd.Index(["a", "a "], dtype)))
+    assert Instance(pd.DataFrame(X[:2], pd.Index(["a", "b"], dtype))).n_points == 2
+
+
+def test_predict_refuses_a_centre_s_id_with_spaces():
+    result = fairk.cluster(Instance.from_pairs(list("aabb"), list("xyxy"), [1, 2, 3, 1]), 2)
+    table = ["c", "c"], ["x ", "y"], [1, 5]
+    assert "differ only in spaces" in refusal(result.predict, Instance.from_pairs(*table))
+    assert result.center_ids[result.predict(Instance.from_pairs(*table, as_given=True))].tolist() == ["y"]
+
+
+def test_dates_in_a_frame_of_one_struct():
+    frame = pl.DataFrame({"size": [1, 2], "day": pl.Series([1, 2], dtype=pl.Date)}).select(
+        pl.struct(pl.all())
+    )
+    for call in (Instance, FairKMeans(1).fit):
+        with pytest.raises(TypeError, match="its column 'day' is Date"):
+            call(frame)
+
+
+def test_points_and_sites_that_are_both_counted_from_0_are_not_the_same_places():
+    nearest = Instance.from_pairs(range(6), [0, 0, 1, 1, 2, 2], [1, 2, 3, 4, 5, 6])
+    assert dense(nearest).min(axis=1).tolist() == [1, 2, 3, 4, 5, 6]

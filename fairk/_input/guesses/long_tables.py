@@ -13,8 +13,9 @@ from fairk._input.ids import number_spelled
 from fairk._input.sparse import SparseMatrix
 from fairk._types import Indices
 
-ORIGIN_WORDS, DESTINATION_WORDS = "from|origin|orig|source|src", "to|destination|dest|target|dst"
-ID_WORDS = "id|index|idx|name|code|zone|node|tract|block|site|geoid"
+ORIGIN_NAME = re.compile(r"(?:from|origin|orig|source|src)(.*)", re.I)
+DESTINATION_NAME = re.compile(r"(?:to|destination|dest|target|dst)(.*)", re.I)
+ID_ENDING = re.compile(r"s?([_. ]?(id|index|idx|name|code|zone|node|tract|block|site|geoid)){0,2}")
 DISTANCE_NAME = re.compile(r"(.*[_. ])?(time|minutes|seconds|duration|dist|distance|cost|km)([_.].*)?", re.I)
 TELLING_REPEATS = 10  # so many would be expected of distances, whose chance of showing none is about e⁻¹⁰
 FIRST_ROWS = 1024  # looked at first, as they are enough to clear most matrices
@@ -25,8 +26,8 @@ def refuse_long_table(X: Any) -> None:
     if arrays.is_sparse(X) or isinstance(X, SparseMatrix):
         return
     names = frames.column_names(X) or ()
-    origin, destination = _id_column(names, ORIGIN_WORDS), _id_column(names, DESTINATION_WORDS)
-    if origin is not None and destination is not None:
+    if (ends := _id_columns(names)) is not None:
+        origin, destination = ends
         others = [name for name in names if name not in (origin, destination)]
         distances = [name for name in others if DISTANCE_NAME.fullmatch(str(name))] or others
         distance = f"X[{distances[0]!r}]" if len(distances) == 1 else "X[the column of distances]"
@@ -46,10 +47,21 @@ def refuse_long_table(X: Any) -> None:
     )
 
 
-def _id_column(names: tuple[Any, ...], words: str) -> Any:
-    """The first column whose whole name is such a word, alone or as in from_id; or None."""
-    whole = re.compile(f"({words})s?([_. ]?({ID_WORDS})){{0,2}}", re.I)
-    return next((name for name in names if whole.fullmatch(str(name))), None)
+def _id_columns(names: tuple[Any, ...]) -> tuple[Any, Any] | None:
+    """The columns of origins and destinations, if both have such names.
+
+    The rest of each whole name is as in from_id, or is the same in both, as in from_zip and to_zip.
+    """
+    texts = [name for name in names if isinstance(name, str)]
+    origins, destinations = (
+        {match[1].lower(): match.string for match in map(side.fullmatch, texts) if match}
+        for side in (ORIGIN_NAME, DESTINATION_NAME)
+    )
+    ours, theirs = (next(filter(ID_ENDING.fullmatch, side), None) for side in (origins, destinations))
+    if ours is not None and theirs is not None:
+        return origins[ours], destinations[theirs]
+    shared = next((ending for ending in origins if ending in destinations and ending.startswith("_")), None)
+    return None if shared is None else (origins[shared], destinations[shared])
 
 
 def _starts_with_pairs(X: Any, names: tuple[Any, ...]) -> bool:
@@ -66,10 +78,8 @@ def _starts_with_pairs(X: Any, names: tuple[Any, ...]) -> bool:
         return False
     if isinstance(head[0, 0], str) or isinstance(head[0, 1], str):
         are_words = [{number_spelled(cell) is None for cell in column} for column in head.T]
-        if {
-            True,
-            False,
-        } in are_words:  # a stray word has made a column of numbers text, and is refused as such
+        # A stray word has made a column of numbers text, and is refused as such.
+        if any(len(kinds) == 2 for kinds in are_words):
             return False
         return isinstance(head[0, 1], str) or len(set(map(str, head[:, 0]))) < len(head)  # else a wide table
     codes = None if _distinct_pairs(head) is None else _distinct_pairs(X)

@@ -33,11 +33,16 @@ def refuse_padded_ids(
 
 
 def _has_padding(ids: Any) -> bool:
-    if getattr(getattr(ids, "dtype", None), "kind", "O") in "biufmM":
+    ids = getattr(ids, "categories", ids)
+    if getattr(getattr(ids, "dtype", None), "kind", "O") in "biufmM" or getattr(ids, "nlevels", 1) > 1:
         return False
-    if getattr(ids, "inferred_type", None) == "string":  # a pandas index, which does this far faster
-        return not ids.str.strip().equals(ids)
-    return any(isinstance(each, str) and each != each.strip() for each in frames.cells(ids))
+    if getattr(getattr(ids, "dtype", None), "storage", None) == "pyarrow" and ids.inferred_type == "string":
+        return not ids.str.strip().equals(ids)  # without making a Python object of each
+    texts = frames.cells(ids)
+    try:
+        return list(map(str.strip, texts)) != texts
+    except TypeError:  # not all are text
+        return any(isinstance(each, str) and each != each.strip() for each in texts)
 
 
 def refuse_ids_in_two_types(origins: Ids, destinations: Ids) -> None:
@@ -74,10 +79,13 @@ def refuse_one_direction(origins: Ids, rows: Indices, destinations: Ids, columns
     starts, stops = rows[inner], ends[inner]
     if np.isin(stops * origins.count + starts, starts * origins.count + stops).any():
         return
+    are_names = _are_names(destinations, shared)
+    if 0 < np.count_nonzero(~apart) < len(shared) and not are_names:
+        return  # a table between the same places lists all with themselves, or none
     places = origins.count + destinations.count - len(shared)
     is_chain = np.isin(stops, rows[apart]).any()  # some place is the end of one pair and the start of another
     is_triangle = np.count_nonzero(apart) == places * (places - 1) // 2
-    is_likely = is_triangle or 2 * len(shared) >= places or _are_names(destinations, shared)
+    is_likely = is_triangle or 2 * len(shared) >= places or are_names
     if len(shared) == places or (is_chain and is_likely):
         raise ValueError(
             f"the table lists each pair in one direction only: from {origins.name(start)} to "
@@ -93,21 +101,33 @@ def unlisted_own_pairs(
     """The row and column of each place that is on both sides, if none has a distance to itself.
 
     `is_same` says that the two sides are known to be the same places. If they only share some numbers, and
-    none of those is listed with itself though some should be, the table is refused.
+    seem to be the same places even so, the table is refused.
     """
     as_point = points.find(candidates.values.tolist())
     shared = np.flatnonzero(as_point >= 0)
-    if len(shared) and not (as_point[columns] == rows).any():
-        if is_same or _are_names(candidates, shared):
-            return as_point[shared], shared
-        leaving, arriving = (
-            np.bincount(rows, minlength=points.count),
-            np.bincount(columns, None, len(as_point)),
+    if not len(shared) or (as_point[columns] == rows).any():
+        return shared[:0], shared[:0]
+    if is_same or _are_names(candidates, shared):
+        return as_point[shared], shared
+    leaving = np.bincount(rows, minlength=points.count)[as_point[shared]]
+    arriving = np.bincount(columns, minlength=candidates.count)[shared]
+    are_expected = leaving @ arriving >= TELLING_PAIRS * max(len(rows), 1)
+    if are_expected or (len(shared) == candidates.count and _are_among(points, candidates, len(rows))):
+        raise ValueError(
+            f"the id {candidates.name(shared[0])} is both an origin and a destination, but the table has no "
+            "distance from any place to itself, so those would be unreachable. If they are the same places, "
+            "add a row of distance 0 for each; if not, pass as_given=True"
         )
-        if leaving[as_point[shared]] @ arriving[shared] >= TELLING_PAIRS * max(len(rows), 1):
-            raise ValueError(
-                f"the id {candidates.name(shared[0])} and others are both origins and destinations, but the "
-                "table has no distance from any place to itself, so those would be unreachable. If they are "
-                "the same places, add a row of distance 0 for each; if not, pass as_given=True"
-            )
     return shared[:0], shared[:0]
+
+
+def _are_among(points: Ids, candidates: Ids, pairs: int) -> bool:
+    """Whether numbered candidates, whose numbers some points have too, are those points.
+
+    They are if only the pairs of a number with itself are missing, or if the numbers are too large to come of
+    counting the places, as postcodes are.
+    """
+    is_complete = candidates.count > 1 and pairs == (points.count - 1) * candidates.count
+    return (
+        is_complete or max(map(number_spelled, candidates.values.tolist())) > points.count + candidates.count
+    )

@@ -59,16 +59,20 @@ def _rows(X: Array | SparseMatrix) -> Iterator[tuple[int, Array, Array]]:
 
 
 def holds_similarities(X: Array | SparseMatrix) -> bool:
-    """Whether a square matrix is nowhere over both of an entry's diagonal ones, as cosines and kernels are.
+    """Whether a square matrix is largest on its diagonal, as cosines, kernels and inner products are.
 
-    A few rows of distances may be so by chance, so they count only if the diagonal is constant.
+    An entry may be over its row's diagonal one only up to the geometric mean of that and its column's. A few
+    rows of distances may be so by chance, so they count only if the diagonal is constant.
     """
     own = X.diagonal()
     if not own.any() or (len(X) < TELLING_ROWS and not np.allclose(own, own[0], ROUNDING, 0)):
         return False
     if own.max() == np.inf and (isinstance(X, SparseMatrix) or own.min() < np.inf):  # gaps, and not a mask
         return False
-    is_under = ((row * (1 - ROUNDING) <= np.maximum(own[i], own[at])).all() for i, at, row in _rows(X))
+    roots = np.sqrt(own)
+    is_under = (
+        (row * (1 - ROUNDING) <= roots[i] * np.maximum(roots[i], roots[at])).all() for i, at, row in _rows(X)
+    )
     return all(is_under) and any((row < np.minimum(own[i], own[at])).any() for i, at, row in _rows(X))
 
 
@@ -78,16 +82,13 @@ def _refuse_half(X: Array | SparseMatrix) -> None:
         for side in (np.greater, np.less):
             if not all((row[side(at, i)] == gap).all() for i, at, row in _rows(X)):
                 continue
-            if sum(np.count_nonzero((row > 0) & (row < np.inf) & (at != i)) for i, at, row in _rows(X)) < len(
-                X
-            ):
+            counts = (np.count_nonzero((row > 0) & (row < np.inf) & (at != i)) for i, at, row in _rows(X))
+            if sum(counts) < len(X):  # too few to be a half
                 return
             if isinstance(X, SparseMatrix):
                 state, cure = "empty", f"set X = X + X.T; {STORE_DIAGONAL}"
-            elif gap:
-                cure = "pass np.minimum(X, X.T)"
-            else:
-                cure = "pass np.maximum(X, X.T)" if X.diagonal().any() else "pass X + X.T"
+            else:  # a frame's own transpose would be aligned by its labels
+                cure = f"pass np.{'minimum' if gap else 'maximum'}(X, np.asarray(X).T)"
             raise ValueError(
                 f"one triangle of X is {state}. If X holds only half of a symmetric matrix, {cure}; if it is "
                 f"right as it is, pass {AS_GIVEN}"
