@@ -37,13 +37,14 @@ class Chosen(np.ndarray[Any, np.dtype[Any]]):
         return part
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        if context is None and array.ndim == self.ndim:  # as from `np.unique`, and not from arithmetic
+            return super().__array_wrap__(array, context, return_scalar)
         return array[()] if return_scalar else np.asarray(array)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
         result = super().__array_function__(function, types, arguments, keywords)
-        if type(result) is not np.ndarray:  # as with `out`, or when another argument is masked or Dask's
-            return result
-        if function is np.concatenate:  # which `np.append` and `np.vstack` call
+        # `np.append` and `np.vstack` concatenate too. Masked and Dask arrays keep their own kind.
+        if function is np.concatenate and type(result) is np.ndarray:
             parts = [part for part in arguments[0] if isinstance(part, Chosen)]
             ids = tuple(pair for part in parts for pair in part._ids)
             return _view(result, np.concatenate([part._rows for part in parts]), self._among, ids)

@@ -203,3 +203,15 @@ def test_ids_of_any_type_match_themselves(ids):
 def test_coordinates_name_the_same_candidate_of_other_data(order):
     other = fairk.Instance(LINE[:, None], candidates=SITES.iloc[order])
     assert fairk.assign(other, INSTANCES["coordinates"].locate([502, 2])).center_ids.tolist() == [502, 2]
+
+
+def test_positions_go_back_through_set_operations():
+    instance = numbered([1, 2, 3, 4])
+    ours, theirs = instance.locate([3, 2]), instance.locate([4, 3])
+    sets = np.unique(ours), np.union1d(ours, theirs), np.setdiff1d(ours, theirs), np.intersect1d(ours, theirs)
+    assert [fairk.assign(instance, each).center_ids.tolist() for each in sets] == [
+        [2, 3],
+        [2, 3, 4],
+        [2],
+        [3],
+    ]
