@@ -126,6 +126,14 @@ def test_by_default_fixed_centers_that_rule_out_jr_give_the_cheapest(exact):
         fairk.cluster(X, 3, core=2, **asked)
 
 
+def test_a_bound_that_rules_out_jr_is_named_as_the_cause():
+    X, asked = [[23], [3], [29], [18], [12], [19]], {"candidates": [[10], [18], [26]], "fixed": [[17]]}
+    assert fairk.cluster(X, 3, **asked).verified == {"jr": True}
+    result = fairk.cluster(X, 3, core=1.7, **asked)
+    assert result.verified["jr"] is False
+    assert "have justified representation and core factor at most 1.7, so" in str(result)
+
+
 def test_a_search_that_gives_up_on_jr_does_not_claim_that_none_exist():
     X = np.random.default_rng(0).normal(size=(1000, 2))
     result = fairk.cluster(X, 12, fixed=50 + X[:11], medoids=True, shortfall="best")

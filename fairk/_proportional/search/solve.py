@@ -51,7 +51,7 @@ def solve(problem: Problem, asked: Request, fixed: Centers, advance: Callable[[]
     verifier, none_exist = heuristic.verifier, _satisfy(heuristic, request.bounds)
     optimal = problem.exact
     if request.may_drop_jr and JR in request.bounds and not verifier.cheapest(request.bounds):
-        notes.append(_without_jr_note(problem, none_exist))
+        notes.append(_without_jr_note(problem, request.bounds, none_exist))
         request, optimal = request.without_jr(), optimal and none_exist
         none_exist = _satisfy(heuristic, request.bounds)
     if not verifier.cheapest(request.bounds):
@@ -120,15 +120,19 @@ def _chosen(verifier: Verifier, request: Request) -> Trial:
     return trial
 
 
-def _without_jr_note(problem: Problem, none_exist: bool) -> str:
+def _without_jr_note(problem: Problem, bounds: Bounds, none_exist: bool) -> str:
     limits = ["beside the fixed ones"] * bool(problem.pinned) + ["within the apportionment"] * bool(
         problem.regions
     )
     return (
-        f"No centres {' and '.join(limits)} {'have' if none_exist else 'were found that have'} justified "
-        "representation, so these are the cheapest found without it. audit_jr names a group that they leave "
+        f"No centres {' and '.join(limits)} {'have' if none_exist else 'were found that have'} "
+        f"{_wording(bounds)}, so these are the best found without JR. audit_jr names a group that they leave "
         "without a centre; jr=True raises ConstraintError instead."
     )
+
+
+def _wording(bounds: Bounds) -> str:
+    return " and ".join(each.wording(bound) for each, bound in bounds.items())
 
 
 def _stranding_note(verifier: Verifier, trial: Trial, plain: Trial) -> tuple[str, ...]:
@@ -172,7 +176,7 @@ def _refusal(verifier: Verifier, request: Request, proved: bool, fixed: Centers)
     problem, fairest = verifier.problem, verifier.fairest(CORE, {})
     assert fairest is not None
     best = _clustering(verifier, fairest, {*request.constraints, CORE}, fixed=fixed)
-    wanted = " and ".join(each.wording(bound) for each, bound in request.bounds.items())
+    wanted = _wording(request.bounds)
     message = f"no centres {'exist' if proved else 'were found'} with {wanted} at k = {problem.k:,}. "
     for each in request.bounds:
         if each.is_graded and each is not CORE:
