@@ -139,7 +139,8 @@ def cluster(
         by the radius to the power t, and asks for nothing. The result's figures stay in plain units.
     apportion : array-like of shape (m,), mapping by candidate id, or Apportionment, optional
         A label for each candidate, such as its county. Each label then gets its share of the centres, rounded
-        down or up, or what the `Apportionment` says. Centres lie on candidates.
+        down or up, or what the `Apportionment` says. Centres lie on distinct candidates, so two may share a
+        place where candidates do.
     jr : bool, optional
         Require justified representation: no group of weight W/k lies within some radius of a candidate
         while each member is farther than that from every centre. It owes a group one centre, however big the

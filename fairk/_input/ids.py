@@ -152,7 +152,7 @@ class Ids:
     def locate(self, value: Any, name: str, noun: str) -> Indices:
         """The rows that a user's ids name. `noun` says what the rows are, such as "candidate"."""
         ids = read_ids(value, name)
-        if any(isinstance(each, bool | np.bool_) for each in ids):
+        if any(isinstance(each, bool | np.bool_) for each in ids) and self.values.dtype != bool:
             raise TypeError(f"{name} must hold ids, not booleans; pass the ids that the mask selects")
         rows = self.find(ids)
         if (rows >= 0).all():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -38,6 +39,7 @@ class Apportionment:
         A label for each candidate, such as its county.
     lower, upper : int, or a mapping or pandas Series by label, optional
         The fewest and the most centres, fixed ones included. With either, what is left out is unbounded.
+        A positive `lower` for a label that no candidate has is refused.
 
     Examples
     --------
@@ -65,6 +67,8 @@ def read_regions(data: Data, value: Any, k: int, fixed: Centers) -> Regions:
         lower, upper = _dues(data, of, k)
     else:
         lower, upper = _seats(asked.lower, "lower", names, 0, k), _seats(asked.upper, "upper", names, k, k)
+    if lower.max() > k:
+        raise _unmet(f"the label {labels[lower.argmax()]!r} has a lower bound that is over k = {k:,}")
     stood_on = indices_of(data, fixed)
     stood_on = stood_on[stood_on < data.n_candidates]
     is_open = np.ones(data.n_candidates, bool)
@@ -82,7 +86,7 @@ def read_regions(data: Data, value: Any, k: int, fixed: Centers) -> Regions:
                 f"and has {hosted[j]:,} fixed and {counted(int(room[j]), 'other candidate')}"
             )
     regions = Regions(of, np.maximum(lower - hosted, 0), np.minimum(upper - hosted, room), is_open)
-    _check_total(regions, k, len(fixed.values))
+    _check_total(regions, k, len(fixed.values), len(fixed.values) - len(stood_on))
     return regions
 
 
@@ -101,29 +105,40 @@ def _dues(data: Data, of: Indices, k: int) -> tuple[Indices, Indices]:
 
 def _seats(value: Any, name: str, labels: Ids, default: int, k: int) -> Indices:
     """A bound for each label. Any over k is cut to what changes nothing, so that it fits."""
+
+    def read(seats: Any) -> int:
+        if seats is None or (name == "upper" and isinstance(seats, Real) and seats == math.inf):
+            return default
+        return min(checks.whole_number(seats, name, 0), k + (name == "lower"))
+
     if frames.is_pandas(value) and value.ndim == 1:
+        if not value.index.is_unique:
+            repeated = value.index[value.index.duplicated()].tolist()[0]
+            raise ValueError(f"{name} has the label {repeated!r} more than once; give one number for each")
         value = value.to_dict()
-    if isinstance(value, Mapping):
-        seats = in_order(value, name, labels, "label", is_ordered=False)
-    elif hasattr(value, "__len__"):
-        raise TypeError(f"{name} must be one number, or a mapping from labels to numbers, not {value!r:.40}")
-    else:
-        seats = [value] * labels.count
-    is_free = [each is None or (name == "upper" and each == math.inf) for each in seats]
-    whole = [
-        default if free else checks.whole_number(each, name, 0)
-        for each, free in zip(seats, is_free, strict=True)
-    ]
-    return np.array([min(each, k + 1) for each in whole], np.int64)
+    if not isinstance(value, Mapping):
+        if hasattr(value, "__len__"):
+            raise TypeError(
+                f"{name} must be one number, or a mapping from labels to numbers, not {value!r:.40}"
+            )
+        return np.full(labels.count, read(value), np.int64)
+    if name == "lower":  # `in_order` may pass over a label that no candidate has, and this one needs some
+        labels.locate([label for label, seats in value.items() if read(seats)], name, "label")
+    return np.array(list(map(read, in_order(value, name, labels, "label", is_ordered=False))), np.int64)
 
 
-def _check_total(regions: Regions, k: int, pinned: int) -> None:
+def _check_total(regions: Regions, k: int, pinned: int, unlabelled: int) -> None:
+    """`unlabelled` of the `pinned` centres stand on no candidate."""
     fewest, most = int(regions.lower.sum()), int(regions.upper.sum())
     left = f"k = {k:,}" + (f" leaves {k - pinned:,} beside the fixed ones" if pinned else "")
     if fewest > k - pinned:
-        raise _unmet(
-            f"its lower bounds need {counted(fewest, 'new centre')}, but {left}. Raise k, or lower them"
-        )
+        cure = "Raise k, or lower them"
+        if unlabelled:
+            cure += (
+                f". A fixed centre counts for a label only if it stands on a candidate, and {unlabelled:,} "
+                f"of the {pinned:,} did not; add their places to the candidates"
+            )
+        raise _unmet(f"its lower bounds need {counted(fewest, 'new centre')}, but {left}. {cure}")
     if most < k - pinned:
         raise _unmet(
             f"its upper bounds and the candidates allow {counted(most, 'new centre')}, but {left}. "

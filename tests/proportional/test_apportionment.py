@@ -166,6 +166,18 @@ def test_the_same_centers_whatever_holds_the_labels():
         assert np.array_equal(fairk.cluster(frame, 9, apportion=same).center_indices, found)
 
 
+def test_bounds_may_name_labels_that_are_booleans():
+    X, is_rural = [[0], [1], [2], [10], [20], [30]], np.arange(6) < 3
+    for lower in ({True: 3}, pd.Series({True: 3, False: 0})):
+        result = fairk.cluster(X, 4, apportion=fairk.Apportionment(is_rural, lower))
+        assert is_rural[result.center_indices].sum() == 3
+
+
+def test_a_full_table_of_bounds_may_name_a_label_that_has_no_candidate_and_needs_none():
+    bounds = fairk.Apportionment(list("aab"), {"a": 2, "b": 0, "c": 0}, {"a": 2, "b": 2, "c": 2})
+    assert sorted(fairk.cluster([[0], [1], [9]], 2, apportion=bounds).center_indices) == [0, 1]
+
+
 def test_hosts_needs_centers_on_the_points():
     X, _, county = counties(200)
     for keywords in ({}, {"candidates": X[:50]}):
@@ -177,7 +189,10 @@ def test_hosts_needs_centers_on_the_points():
     [
         ({"lower": 2}, {}, "lower bounds need 4 new centres, but k = 3"),
         ({"upper": 1}, {}, "allow 2 new centres, but k = 3"),
-        ({"lower": {"a": 10**30}}, {}, "'a' has a lower bound that is over"),
+        ({"lower": {"a": 10**30}}, {}, "'a' has a lower bound that is over k = 3$"),
+        ({"lower": {"a": 2}, "upper": {"a": 1}}, {}, "'a' has a lower bound that is over its upper"),
+        ({"lower": {"b": 3}, "upper": 50}, {}, "from 3 to 3 centres"),
+        ({}, {"fixed": [[0], [7], [8]]}, "only if it stands on a candidate, and 2 of the 3 did not"),
         ({"lower": {"b": 3}}, {}, "'b' has fewer candidates"),
         ({"upper": {"a": 1}}, {"fixed": [[0], [1]]}, "'a' has more fixed centres"),
         ({"lower": 1}, {"fixed": [[7], [8]]}, "leaves 1 beside the fixed ones"),
@@ -198,6 +213,9 @@ def test_bounds_that_cannot_add_up_are_refused_at_once(bounds, keywords, message
         (["a", None, "b"], {}, "no value for the candidate 1"),
         (list("ab"), {"candidates": [[0], [1]]}, "only where the candidates are the points"),
         (fairk.Apportionment(list("aab"), lower={"c": 1}), {}, "'c'"),
+        (fairk.Apportionment(list("aab"), lower={"a": 0, "b": 1, "c": 1}), {}, "lower has 'c'"),
+        (fairk.Apportionment(list("aab"), lower=pd.Series([2, 0], ["a", "a"])), {}, "'a' more than once"),
+        (fairk.Apportionment(list("aab"), upper={"a": pd.NA}), {}, "upper must be a whole number"),
         (fairk.Apportionment(list("aab"), lower=[1, 1]), {}, "one number, or a mapping"),
         (fairk.Apportionment(list("aab"), upper=0.5), {}, "upper must be a whole number"),
         (fairk.Apportionment(list("aab"), lower=-1), {}, "lower must be a whole number"),
