@@ -42,6 +42,7 @@ nav:
       - Performance:
           - performance.md
           - performance/cluster.md
+          - performance/proportional.md
           - performance/wide.md
           - performance/travel-times.md
           - performance/spectral.md

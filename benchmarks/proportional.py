@@ -5,7 +5,6 @@ import sys
 from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
 
@@ -107,11 +106,10 @@ class Discrepancy(Ratios):
         self.places, self.people = datasets.block_groups()
 
     def track_audit_discrepancy(self, k: int, centers: str) -> float:
-        vectors, weights = datasets.unit_vectors(self.places), self.people
-        if centers == "proportional":  # divided by the fair radius: the 48th nearest of 48 k people
-            drawn = np.random.default_rng(0).choice(vectors, 48 * k, p=weights / weights.sum())
-            weights = weights / np.maximum(KDTree(drawn).query(vectors, [48])[0][:, 0], 1e-6)
-        found = fairk.cluster(self.places, k, metric="great_circle", sample_weight=weights, jr=False).centers
+        vectors, power = datasets.unit_vectors(self.places), 1.0 if centers == "proportional" else 0.0
+        found = fairk.cluster(
+            self.places, k, metric="great_circle", sample_weight=self.people, proportional=power, jr=False
+        ).centers
         return ratio(
             lambda: fairk.audit_discrepancy(
                 self.places, found, k, metric="great_circle", sample_weight=self.people

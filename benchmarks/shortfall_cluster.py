@@ -1,9 +1,5 @@
-"""`fairk.cluster(shortfall=0)` against the default call and expanding approvals.
+"""`fairk.cluster(shortfall=0)` against the default call and expanding approvals."""
 
-``python -m benchmarks.shortfall_cluster`` prints the manual's table for Nevada, and draws its curve.
-"""
-
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -81,34 +77,3 @@ class SmallStates(Ratios):
 
     def track_mean_distance(self, name: str, k: int) -> float:
         return mean_distance(self.instance, fairk.cluster(self.instance, k, shortfall=0))
-
-
-def draw_trade_off(path: Path, k: int = 40) -> None:
-    """Nevada's mean distance under each bound on the shortfall, up to that of the default call."""
-    import matplotlib.pyplot as plt
-
-    instance = state("Nevada")
-    in_clark = (
-        datasets.read("us_block_groups_2020.csv", STATES["Nevada"]).geoid.str.startswith("32003").to_numpy()
-    )
-    default = fairk.cluster(instance, k)
-    bounds = range(fairk.audit_proportional(instance, default.centers, k).shortfall + 1)
-    means: list[float] = []
-    print("| `shortfall` | Mean km | Farthest km | Centres in Clark County |\n|---|---|---|---|")
-    for bound in bounds:
-        result = fairk.cluster(instance, k, shortfall=bound)
-        means.append(mean_distance(instance, result))
-        count = in_clark[result.center_indices].sum()
-        print(f"| {bound} | {means[-1]:.2f} | {result.cost.center:.0f} | {count} |")
-    print(f"Expanding approvals: {mean_distance(instance, fairk.expanding_approvals(instance, k)):.2f} km")
-    figure, axes = plt.subplots(figsize=(6, 3.2), layout="constrained")
-    axes.plot(bounds, means, "o-", label="cluster(shortfall=...)")
-    axes.axhline(mean_distance(instance, default), color="gray", linestyle=":", label="the default: JR alone")
-    axes.set(xlabel="bound on the shortfall, in centres", ylabel="mean distance, km", xticks=bounds)
-    axes.set(title=f"Nevada, k = {k}", ylim=(0, 1.1 * means[0]))
-    axes.legend(loc="lower right")
-    figure.savefig(path, dpi=100)
-
-
-if __name__ == "__main__":
-    draw_trade_off(Path(__file__).parents[1] / "docs" / "nevada-trade-off.png")

@@ -29,8 +29,9 @@ def describe(title, result):
 
 
 describe("Shortest journeys", fairk.cluster(region, K, fixed=existing, jr=False))
-describe("Smallest shortfall", fairk.cluster(region, K, fixed=existing, shortfall="best", jr=False))
-describe("Smallest core factor", fairk.cluster(region, K, fixed=existing, core="best", jr=False))
+describe("In proportion", fairk.cluster(region, K, fixed=existing, proportional=True))
+describe("Smallest shortfall", fairk.cluster(region, K, fixed=existing, shortfall="best"))
+describe("Smallest core factor", fairk.cluster(region, K, fixed=existing, core="best"))
 
 # Badly placed clinics can put a constraint out of reach. The error says whether that is proved.
 try:
