@@ -20,6 +20,7 @@ _HOMES = {
     "_balance.bounds.load": ("Load",),
     "_balanced_cluster": ("balanced_assign", "balanced_cluster"),
     "_cluster": ("cluster",),
+    "_cover": ("cover",),
     "_input.instance": ("Instance",),
     "_proportional.apportionment": ("Apportionment",),
     "_proportional.audits.calls": (
@@ -62,6 +63,7 @@ if TYPE_CHECKING:
     from fairk._balance.bounds.load import Load
     from fairk._balanced_cluster import balanced_assign, balanced_cluster
     from fairk._cluster import cluster
+    from fairk._cover import cover
     from fairk._input.instance import Instance
     from fairk._proportional.apportionment import Apportionment
     from fairk._proportional.audits.calls import (
@@ -153,6 +155,7 @@ __all__ = [
     "check_nice",
     "check_nlsc",
     "cluster",
+    "cover",
     "expanding_approvals",
     "find_k",
     "greedy_capture",

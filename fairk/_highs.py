@@ -20,6 +20,13 @@ if TYPE_CHECKING:
 
 SIGNAL_SECONDS = 0.1  # between looks for Ctrl-C, which cannot end a wait on Windows
 STOPPING_SECONDS = 0.5  # that Ctrl-C waits for the solver to stop
+BRANCHING_ONLY = {  # no search of a neighbourhood, and no trial of a branch before it is taken
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_rens": False,
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+    "mip_pscost_minreliable": 0,
+}
 
 Constraint = tuple[Any, Any, Any]  # (A, lower, upper) for lower ≤ A @ x ≤ upper; A is dense or sparse
 
@@ -73,6 +80,45 @@ def solve_linear(
     return Solved(status, np.array(solution.col_value), message, multipliers)
 
 
+def approximate_linear(
+    costs: Floats, constraints: list[Constraint], bounds: tuple[Any, Any], *, steps: int
+) -> tuple[Floats, Floats]:
+    """Roughly minimise costs @ x by a first-order method, each of whose steps is two passes over the rows.
+
+    Returns x and the rows' multipliers, which are positive where a lower side binds. Neither need be
+    feasible, and both are zeros if the solver fails.
+    """
+    whole = np.zeros(len(costs), bool)
+    highs = _solved(
+        costs, constraints, bounds, whole, solver="hipdlp", presolve="off", pdlp_iteration_limit=steps
+    )
+    solution, height = highs.getSolution(), sum(matrix.shape[0] for matrix, _, _ in constraints)
+    values, multipliers = np.array(solution.col_value), np.array(solution.row_dual)
+    if len(multipliers) != height or not (np.isfinite(values).all() and np.isfinite(multipliers).all()):
+        return np.zeros(len(costs)), np.zeros(height)
+    return values, multipliers
+
+
+def is_solved_within(
+    costs: Floats, constraints: list[Constraint], bounds: tuple[Any, Any], *, iterations: int
+) -> bool:
+    """Whether the simplex method minimises costs @ x in so many iterations.
+
+    An integer program starts with that solve, and HiGHS has no limit on its work there.
+    """
+    whole = np.zeros(len(costs), bool)
+    highs = _solved(
+        costs,
+        constraints,
+        bounds,
+        whole,
+        solver="simplex",
+        presolve="off",
+        simplex_iteration_limit=iterations,
+    )
+    return _ending(highs)[0] is Status.OPTIMAL
+
+
 def solve_integer(
     costs: Floats,
     constraints: list[Constraint],
@@ -82,15 +128,27 @@ def solve_integer(
     nodes: int,
     gap: float = 0,
     presolve: bool = True,
+    start: Floats | None = None,
+    margin: float = 0,
 ) -> Solved:
     """Minimise costs @ x to within the relative `gap`, with x whole wherever the mask `whole` is true.
 
     `bounds` holds the lowest and the highest values of x. Rows and wholeness hold only to 1e-6, so callers
-    check what they are given. After `nodes` nodes it stops, with the `lower_bound` that it has proved.
+    check what they are given. After `nodes` nodes it stops, with the `lower_bound` that it has proved. It
+    also stops once that is within `margin` of the best cost. A good x as `start` takes the place of the
+    solver's heuristics, whose work no limit on nodes bounds.
     """
     from highspy import HighsModelStatus
 
-    options = {"mip_rel_gap": float(gap), "mip_max_nodes": nodes, "presolve": "on" if presolve else "off"}
+    options: dict[str, Any] = {
+        "mip_rel_gap": float(gap),
+        "mip_max_nodes": nodes,
+        "presolve": "on" if presolve else "off",
+    }
+    if margin:
+        options["mip_abs_gap"] = margin
+    if start is not None:
+        options |= {"start": start, **BRANCHING_ONLY}
     highs = _solved(costs, constraints, bounds, whole, **options)
     status, message = _ending(highs)
     if status is Status.INFEASIBLE and presolve:
@@ -107,7 +165,12 @@ def solve_integer(
 
 
 def _solved(
-    costs: Floats, constraints: list[Constraint], bounds: tuple[Any, Any], whole: Array, **options: Any
+    costs: Floats,
+    constraints: list[Constraint],
+    bounds: tuple[Any, Any],
+    whole: Array,
+    start: Floats | None = None,
+    **options: Any,
 ) -> Highs:
     """A solver that has run on the program. If it rejects any part of the program, it has not run."""
     from highspy import Highs, HighsStatus
@@ -130,6 +193,8 @@ def _solved(
         steps.append(
             highs.addRows(height, *_filled(sides, height), rows.nnz, rows.indptr, rows.indices, rows.data)
         )
+    if start is not None:
+        steps.append(highs.setSolution(count, np.arange(count, dtype=np.int32), start))
     if HighsStatus.kError not in steps:
         _run(highs)
     return highs

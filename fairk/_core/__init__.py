@@ -6,6 +6,7 @@
     counting    the engine that weighs a candidate's ball
     audits      Greedy Capture, expanding approvals and the audits, on that engine
     objectives  seeding, Lloyd's iteration and swaps
+    coverage    which sites cover which points
     repair      what `cluster` needs to mend unfair centres
     spectral    for finding k
     balance     for balanced assignment

@@ -7,7 +7,8 @@ or `k_center`. Those two run a `SwapSearch`, which sets a `Sample` of the points
 
 `sampling` draws the coresets on which large inputs are explored, `recentering` finds the best centre of a
 given cluster, `lagrangian` gives a small swap search new starts, and `rescaling` repeats one where huge
-values would hide its savings. Where a matrix has unreachable pairs, `covering` seeks centres that strand few.
+values would hide its savings. Where a matrix has unreachable pairs, `coverage`, which also serves
+`cover`, seeks centres that strand few.
 
 A problem may scale each point's distances, and may bound the centres in each of some `regions`.
 

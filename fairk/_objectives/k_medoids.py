@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from fairk._objectives import settings
-from fairk._objectives.covering import Covering
+from fairk._objectives.coverage.stranding import least_stranding
 from fairk._objectives.k_means import kmeans
 from fairk._objectives.lagrangian import restart_from_relaxation
 from fairk._objectives.objective import Objective
@@ -33,7 +33,7 @@ def k_medoids(problem: Problem, starts: int) -> Indices:
     if len(sample.rows) < len(problem.served):
         sample = Sample.around(problem, search.free, settings.REFINING_MULTIPLE * size)
     free = _refined(sample, search.free)
-    may_cover = starts > 1 and problem.has_choice(free) and problem.regions is None
+    may_cover = starts > 1 and problem.has_choice(free)
     return _reaching(problem, free, starts) if may_cover else free
 
 
@@ -41,7 +41,7 @@ def _reaching(problem: Problem, free: Indices, starts: int) -> Indices:
     """These centres, or if they strand anyone, cheap ones that strand less."""
     if not problem.data.is_matrix or not problem.strands(distances := problem.solution(free).distances):
         return free
-    covering = Covering(problem).improved(free)
+    covering = least_stranding(problem, free)
     if np.array_equal(covering, free):
         return free
     search = SwapSearch(Sample.of_all(problem), covering, problem.some_candidates(problem.data.n_candidates))

@@ -64,17 +64,6 @@ TIGHTENING_STEP_EFFORT = 4e4  # what a step costs besides its swaps
 TIGHTENING_SITES = 48  # tried in a step
 TIGHTENING_PATIENCE = 25  # for each start
 
-COVERING_ENTRIES = 2**24  # finite ones of a dense matrix, past which covering samples its rows
-COVERING_ROUNDS = 5  # of runs and their recombination
-COVERING_PATIENCE = 2  # such rounds in a row that may gain nothing
-ANNEALING_RUNS = 100  # in a round
-RECOMBINED_RUNS = 10  # the best of those
-ANNEALING_SWEEPS = 30  # steps in a run, for each site
-ANNEALING_PAIR_EFFORT = 6  # for each entry of a step's column, with the swaps that follow
-MOST_RUN_EFFORT, MOST_RUNS_EFFORT = 1e9, 2e9  # of one run, and of a round's
-RECOMBINED_POINTS = 1000  # once merged; with more, the integer program can take far longer than the runs
-RECOMBINING_NODES = 1
-
 RECENTERING_PAIRS = 2_000_000  # points × candidates, up to which every candidate is tried for every cluster
 SHORTLIST = 12  # candidates of each kind that are otherwise tried
 SHORTLIST_POOL = 300  # the candidates that a shortlist is picked from
@@ -92,9 +81,5 @@ DIRECTION_RATE = 0.3  # the weight of the latest subgradient in their direction
 POPULARITY_RATE = 0.1  # and of the latest sites in the choice of a start
 TRANSFER_GAP = 0.01  # Hartigan's method is tried on a fit within this share of the best cost
 TRANSFER_RATIO = 1.3  # and on the points whose two least squared distances are within this ratio
-COVERING_TOLERANCE = 1e-3  # a share of the stranded weight that is not worth another round
-LEAST_USEFUL = 0.1  # this quantile of the weights that one centre alone reaches is the unit of the next two
-HOTTEST = (0.2, 2.0)  # the range from which a run's first temperature is drawn
-COLDEST = 0.015
 RADIUS_STEP = 0.03  # the share by which k-center first tries to shorten its radius
 FAR_BIAS = 8  # k-center draws points in proportion to this power of their distance

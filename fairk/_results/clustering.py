@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from fairk._core.runtime.control import Run
+from fairk._input import checks
 from fairk._input.centers import Centers, ids_of, indices_of
 from fairk._input.chosen import chosen
 from fairk._input.data import Data
@@ -90,10 +91,16 @@ class Clustering(Result):
         What the audit found for each constraint that was asked for.
     optimal : bool
         Whether the cost, or with `proportional` the relative cost, is proved to be the least possible.
+        From `cover`, whether the plan is proved best.
     discrepancy : int or None
         With `proportional`, and where `audit` would give it: the most centres that any circle round a
         candidate lacks of its due. See `audit_discrepancy`. For coordinates it is counted when it, or
         the report, is first read.
+    covered : float or None
+        From `cover`, the weight that is within its distance of a centre.
+    cover_bound : float or None
+        From `cover`, the most weight that any plan could cover; or for a share, the least that its new
+        centres could number or cost.
     assignment_bound : float or None
         For a balanced clustering, the cost of the best fractional assignment to these centres.
     risk : float
@@ -117,6 +124,8 @@ class Clustering(Result):
     verified: Mapping[str, Any] = field(default_factory=dict)
     optimal: bool = False
     assignment_bound: float | None = None
+    covered: float | None = None
+    cover_bound: float | None = None
     risk: float = 0.0
     _notes: tuple[str, ...] = ()
     _count_discrepancy: Callable[[], int] | None = None
@@ -166,16 +175,20 @@ class Clustering(Result):
     def discrepancy(self) -> int | None:
         return None if self._count_discrepancy is None else self._count_discrepancy()
 
-    def summary(self) -> dict[str, float]:
+    def summary(self, within: float | None = None) -> dict[str, float]:
         """The report's figures, as one row of a table that compares results.
 
         They are the weighted ``mean``, ``p90`` and ``max`` distance of those who reach a centre, the weight
-        ``unreached``, and the weight that the ``busiest`` centre serves.
+        ``unreached``, and the weight that the ``busiest`` centre serves. With `within`, ``covered`` is the
+        share of all the weight that is at most that far from its centre.
         """
         service = self._service
-        return {**service.overall(), "unreached": service.unreached, "busiest": service.busiest}
+        figures = {**service.overall(), "unreached": service.unreached, "busiest": service.busiest}
+        if within is not None:
+            figures["covered"] = service.covered_share(checks.real_number(within, "within", 0))
+        return figures
 
-    def table(self, by: Any = None) -> dict[str, Any]:
+    def table(self, by: Any = None, within: float | None = None) -> dict[str, Any]:
         """Who is served and from how far, as a dict of columns for `pandas.DataFrame` or `polars.DataFrame`.
 
         Distances are weighted, and are of the points that reach a centre: NaN if no weight does. ``p90`` is
@@ -185,6 +198,8 @@ class Clustering(Result):
         ----------
         by : array-like of shape (n,), or a mapping by point id, optional
             A label for each point, such as its county or income band. One of no weight needs none.
+        within : float, optional
+            Add the column ``covered``: the share of the row's weight within this distance of its centre.
 
         Returns
         -------
@@ -202,9 +217,13 @@ class Clustering(Result):
             if self._on_points and (rows := self.center_indices) is not None:
                 hosts = codes[np.asarray(rows)[rows < len(codes)]]
                 columns["hosts"] = np.bincount(hosts[hosts >= 0], minlength=len(groups))
-            return columns
-        is_fixed = np.arange(len(self.centers)) < self._pinned
-        return {"id": id_column(self._center_names), "fixed": is_fixed, **service.by_center()}
+        else:
+            codes, is_fixed = self.labels, np.arange(len(self.centers)) < self._pinned
+            columns = {"id": id_column(self._center_names), "fixed": is_fixed, **service.by_center()}
+        if within is not None:
+            within = checks.real_number(within, "within", 0)
+            columns["covered"] = service.covered_shares(within, codes, len(columns["weight"]))
+        return columns
 
     def __str__(self) -> str:
         centers, points = counted(len(self.centers), "centre"), counted(len(self.labels), "point")
@@ -215,7 +234,8 @@ class Clustering(Result):
         lines = [f"{centers} for {points} (k = {self.k:,})."]
         has_ids = self.center_ids is not None or self._fixed_ids is not None
         lines += service_lines(self._service, self._layout.unit, self._center_names if has_ids else None)
-        if (self.optimal or self.assignment_bound is not None) and not self.unreached:
+        is_cheapest = self.optimal and self.covered is None
+        if (is_cheapest or self.assignment_bound is not None) and not self.unreached:
             lines.append(str(self.cost))
         if self.verified:
             found = (_FINDINGS[name].format(value) for name, value in self.verified.items())
@@ -223,7 +243,7 @@ class Clustering(Result):
             lines += _guarantee(self.verified)
         if self.discrepancy is not None:
             lines.append(_count_line(self.discrepancy))
-        if self.optimal:
+        if is_cheapest:
             lines.append(f"The {'relative cost' if self._is_relative else 'cost'} is proved optimal.")
         if self.assignment_bound is not None:
             lines.append(

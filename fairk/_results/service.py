@@ -40,6 +40,27 @@ class Service(NamedTuple):
         with np.errstate(over="ignore"):
             return float(self.weights[~self.is_reached].sum())
 
+    def is_within(self, distance: float) -> Array:
+        return self.is_reached & (self.distances <= distance)
+
+    def covered(self, within: float) -> float:
+        """The weight that is at most this far from its centre."""
+        with np.errstate(over="ignore"):
+            return float(self.weights[self.is_within(within)].sum())
+
+    def covered_shares(self, within: float, groups: Indices, count: int) -> Floats:
+        """The share of each group's weight that is `covered`; NaN if it has none. Group -1 is no group."""
+        grouped = groups >= 0
+        weights = np.ldexp(self.weights, -np.frexp(self.weights.max())[1])  # exact, and sums cannot overflow
+        covered, total = (
+            _sums(groups[rows], weights[rows], count) for rows in (grouped & self.is_within(within), grouped)
+        )
+        return covered / np.where(total > 0, total, np.nan)
+
+    def covered_share(self, within: float) -> float:
+        """The same of everyone together."""
+        return float(self.covered_shares(within, np.zeros(len(self.labels), np.int64), 1)[0])
+
     @property
     def busiest(self) -> float:
         """The largest load."""

@@ -3,6 +3,5 @@
 `seeding` picks first centres. `lloyd`, `hartigan` and `breathing` improve centres that may lie anywhere, and
 `swaps` those that lie on candidates. `penalties` charges the swaps for the cuts of the search for fair
 centres. Most measure points a strip at a time (see
-`geometry.strips`), and none holds a matrix of distances. `annealing` seeks centres that leave few points
-unreached, among the sites that `dominance` keeps.
+`geometry.strips`), and none holds a matrix of distances.
 """

@@ -1,7 +1,5 @@
 kernels += {'objectives': [
-  'annealing',
   'breathing',
-  'dominance',
   'hartigan',
   'lloyd',
   'penalties',

@@ -1,0 +1,6 @@
+kernels += {'coverage': [
+  'annealing',
+  'dominance',
+  'greedy',
+  'reach',
+]}
