@@ -179,7 +179,7 @@ def _read_costs(data: Data, costs: Any) -> Floats:
 def _spare(covering: Covering, weights: Floats, unit: float, share: float, within: float) -> float:
     """The weight that may be left uncovered. Raises `ConstraintError` if the candidates must leave more."""
     total, lost = float(weights.sum()), covering.totals(covering.sites)[0]
-    spare = 0 if share == 1 else total * (1 - share * (1 - ROUNDING))
+    spare = 0 if share == 1 else total * (1 - share + ROUNDING)
     if lost > spare:
         most = (total - lost) / total
         safe = min(math.floor(most * 1e6), 999_999) / 1e6

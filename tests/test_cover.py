@@ -151,6 +151,20 @@ def test_plans_with_no_new_centre():
     assert (plan.center_indices.tolist(), plan.covered, plan.optimal) == ([5], 3, True)
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_a_share_of_0_needs_no_centre_however_the_weights_round(seed):
+    weights = np.random.default_rng(seed).random(30)
+    plan = fairk.cover(np.arange(30)[:, None], 14, share=0, candidates=[[0]], sample_weight=weights)
+    assert not len(plan.centers) and plan.optimal
+
+
+def test_the_bound_does_not_wait_for_the_relaxation(monkeypatch):
+    for name, value in {"MOST_RELAXED_STEPS": 1, "CORE_PAIRS": 0, "PROVED_PAIRS": 0}.items():
+        monkeypatch.setattr(budgets, name, value)
+    plan = fairk.cover(np.arange(100)[:, None], 2, k=3)
+    assert plan.covered == 15 and plan.optimal
+
+
 def test_sums_may_be_off_by_rounding():
     assert fairk.cover(LINE, 0, budget=0.3, costs=[0.1, 0.2, 1, 1, 1]).covered == 2
     assert len(fairk.cover(np.arange(10)[:, None], 0, share=0.3, sample_weight=[0.1] * 10).centers) == 3

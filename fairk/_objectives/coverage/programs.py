@@ -96,7 +96,9 @@ def relaxed(covering: Covering, needed: Array, rng: np.random.Generator) -> Rela
     )
     openings = np.zeros(len(is_used))
     openings[is_used] = values[: np.count_nonzero(is_used)]
-    return Relaxed(openings, surrogate_bound(covering, multipliers[:-1]))
+    # Where sites need not overlap, the weights themselves are the best prices, which few steps do not reach.
+    plain = np.pad(covering.weights, (0, len(multipliers) - 1 - len(covering.weights)))
+    return Relaxed(openings, max(surrogate_bound(covering, each) for each in (multipliers[:-1], plain)))
 
 
 def surrogate_bound(covering: Covering, multipliers: Floats) -> float:
