@@ -150,6 +150,12 @@ class CutPool:
     def prices(self) -> Floats:
         return np.array([entry.price for entry in self.entries])
 
+    def lower_prices(self) -> None:
+        """Let the next moves break cuts again, so that a centre which they hold may find a better place."""
+        self.least_price = max(self.least_price * settings.PRICE_DECAY, settings.FIRST_PRICE)
+        for entry in self.entries:
+            entry.price = 0
+
     def update(self, excesses: Floats, prices: Floats) -> None:
         """Record what a move has left of each cut, and forget those with most to spare."""
         for entry, excess, price in zip(self.entries, excesses.tolist(), prices.tolist(), strict=True):

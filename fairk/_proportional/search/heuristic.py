@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 
 from fairk._objectives.cheapest import cheapest
-from fairk._objectives.rank import Rank
 from fairk._proportional.search import settings
 from fairk._proportional.search.constraint import Bounds, Constraint
 from fairk._proportional.search.constraints.jr import JR
@@ -56,8 +55,8 @@ class Heuristic:
             if (aim := constraint.next_bound(best.findings[constraint].value, failed)) is None:
                 return
             aims = {**bounds, constraint: aim}
-            passed = self._repaired(best.free, aims, self._first_cuts(best, aims))[1]
-            if not passed:
+            cuts = self._first_cuts(best, aims)
+            if not self._confirm(self._repaired(best.free, aims, cuts), aims, cuts):
                 failed = aim
 
     def _by_published_rule(self, bounds: Bounds) -> Trial:
@@ -71,34 +70,39 @@ class Heuristic:
         return self.verifier.enter(np.concatenate([kept, added]))
 
     def _search(self, start: Trial, bounds: Bounds) -> bool:
-        """Repair a trial, and then try to make it cheaper. Returns whether any centres passed the audits."""
-        problem, first_move = self.problem, self.mover.moves
-        free, best = start.free, start if self.verifier.meets(start, bounds) else None
-        cuts = self._first_cuts(self.plain if best else start, bounds)
-        close_enough = self.plain.rank.plus(settings.CLOSE_ENOUGH)
-        if not best:
-            free, best = self._repaired(free, bounds, cuts, close_enough)
+        """Repair a trial, and then try to make it cheaper. Returns whether the best passed the audits."""
+        problem, rank, first_move = self.problem, self.verifier.rank, self.mover.moves
+        passes = self.verifier.meets(start, bounds)
+        cuts = self._first_cuts(self.plain if passes else start, bounds)
+        free = best = start.free if passes else self._repaired(start.free, bounds, cuts)
+        least = rank(best) if passes or not cuts.within(0) else None
+        cuts.margin, is_paying = settings.MARGIN, True
         for _attempt in range(settings.ATTEMPTS):
             effort = (self.mover.moves - first_move) * problem.k * problem.pair_effort
-            if cuts.is_hopeless or (
-                best and (best.rank <= close_enough or effort > settings.ATTEMPTS_EFFORT)
+            is_spent = effort > settings.ATTEMPTS_EFFORT and not is_paying
+            if (
+                cuts.is_hopeless
+                or is_spent
+                or (least and least <= self.plain.rank.plus(settings.CLOSE_ENOUGH))
             ):
                 break
-            cuts.margin = settings.MARGIN
+            cuts.lower_prices()
             for _ in range(settings.FREE_MOVES):
                 self.advance()
                 free = self.mover.move(free, cuts, repairing=False)
                 cuts.add(self._separate(free, bounds, cuts))
-            free = self.mover.at_every_scale(free, cuts)
-            free, passed = self._repaired(free, bounds, cuts, best and best.rank.plus(-settings.LEAST_GAIN))
-            best = passed or best
-        return best is not None
+            free = self._repaired(self.mover.at_every_scale(free, cuts), bounds, cuts)
+            found = rank(free)
+            is_paying = least is None or found <= least.plus(-settings.LARGE_GAIN)
+            if not cuts.within(0) and (least is None or found < least):
+                best, least = free, found
+        if least:  # whatever became of later attempts
+            cuts.failures = 0
+        return self._confirm(best, bounds, cuts) or passes
 
-    def _repaired(
-        self, free: Array, bounds: Bounds, cuts: CutPool, ceiling: Rank | None = None
-    ) -> tuple[Array, Trial | None]:
-        """Centres near these, and their trial if they passed the audits. Those over the ceiling get none."""
-        verifier, quiet = self.verifier, 0
+    def _repaired(self, free: Array, bounds: Bounds, cuts: CutPool) -> Array:
+        """Centres near these in which separation finds no violation, unless a cut stays broken."""
+        quiet = 0
         for _ in range(settings.REPAIR_ROUNDS):
             self.advance()
             if cuts.is_hopeless:
@@ -108,16 +112,19 @@ class Heuristic:
             elif quiet < settings.QUIET_ROUNDS:
                 cuts.add(self._separate(free, bounds, cuts))
                 quiet += 1
-            elif ceiling and verifier.rank(free) > ceiling:
-                return free, None
-            elif verifier.meets(trial := verifier.enter(free), bounds):
-                return free, trial
             else:
-                cuts.add([self._witness_cut(trial, bounds)])
-        trial = verifier.enter(free)  # the cuts may be wrong, and a refusal shows the nearest miss
-        return free, trial if verifier.meets(trial, bounds) and not (
-            ceiling and trial.rank > ceiling
-        ) else None
+                break
+        return free
+
+    def _confirm(self, free: Array, bounds: Bounds, cuts: CutPool) -> bool:
+        """Audit these centres, and repair them by each witness in turn. Returns whether any passed."""
+        last_move = self.mover.moves + settings.REPAIR_ROUNDS
+        while not self.verifier.meets(trial := self.verifier.enter(free), bounds):
+            if cuts.is_hopeless or self.mover.moves >= last_move:
+                return False
+            self._add_cuts_of(trial, bounds, cuts)
+            free = self._repaired(free, bounds, cuts)
+        return True
 
     def _separate(self, free: Array, bounds: Bounds, cuts: CutPool) -> list[Cut]:
         known = cuts.within(settings.TIGHT)
@@ -127,12 +134,13 @@ class Heuristic:
 
     def _first_cuts(self, failing: Trial, bounds: Bounds) -> CutPool:
         cuts = CutPool(self.separator.sample)
-        cuts.add([self._witness_cut(failing, bounds), *self._separate(failing.free, bounds, cuts)])
+        self._add_cuts_of(failing, bounds, cuts)
         return cuts
 
-    def _witness_cut(self, failing: Trial, bounds: Bounds) -> Cut:
-        """The cut of an audit that the trial fails."""
+    def _add_cuts_of(self, failing: Trial, bounds: Bounds, cuts: CutPool) -> None:
+        """The cut of an audit that the trial fails, and those that separation finds beside it and elsewhere."""
         broken = self.verifier.broken(failing, bounds)
         assert broken is not None
-        distances = self.verifier.solution(failing.free).distances
-        return broken.witness_cut(self.separator, bounds[broken], distances, failing.findings[broken].witness)
+        distances, witness = self.verifier.solution(failing.free).distances, failing.findings[broken].witness
+        cuts.add([broken.witness_cut(self.separator, bounds[broken], distances, witness)])
+        cuts.add(self._separate(failing.free, bounds, cuts))

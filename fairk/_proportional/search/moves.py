@@ -31,20 +31,16 @@ class Mover:
     def move(self, free: Array, cuts: CutPool, repairing: bool) -> Array:
         """Cheap centres near these. They meet the cuts if a few rises in price are enough.
 
-        If `repairing`, it makes only swaps that help a cut, so that few new violations arise, and the least
-        price rises from move to move, so that in the end no cut is traded for another. Otherwise the prices
-        first fall, so that a centre which the cuts hold may find a better place.
+        The least price rises from move to move, so that in the end no cut is traded for another. If
+        `repairing`, it makes only swaps that help a cut, so that few new violations arise.
         """
         problem, search = self.problem, self._search(free, cuts, repairing)
         swaps, penalties, margins = search.swaps, search.swaps.penalties, cuts.margins
         assert penalties is not None
         highest = SWAMPING * self.sample.cap * float(self.sample.weights.sum())  # far over any cost
         unit = (swaps.cost - swaps.cost_to_beat(1)) / problem.k or highest / SWAMPING**2  # a centre's cost
-        cuts.least_price = (
-            cuts.least_price * settings.LEAST_PRICE_GROWTH if repairing else settings.FIRST_PRICE
-        )
-        prices = cuts.prices * (1 if repairing else settings.PRICE_DECAY)
-        prices = np.minimum(np.maximum(prices, cuts.least_price * unit), highest)
+        cuts.least_price *= settings.LEAST_PRICE_GROWTH
+        prices = np.minimum(np.maximum(cuts.prices, cuts.least_price * unit), highest)
         for _ in range(settings.RISES):
             penalties.prices[:] = prices
             swaps.descend(search.movable, 2 * len(search.pool), repairing)

@@ -65,11 +65,16 @@ class Separator:
         for_flows = min(settings.FLOW_SAMPLE.at(k), settings.FLOW_PAIRS // k)
         return self.everyone.spread(for_flows if self.has_flows else settings.COALITION_SAMPLE.at(k))
 
-    @property
-    def large(self) -> float:
-        """The quotas from which a set of the sample counts as large, allowing for the sample's error."""
+    def large(self, total: float = 1) -> float:
+        """The lack, in quotas, from which a set of this weight counts as a centre short.
+
+        It is under 1 by what separation may overlook: a sample's error, and the balls between two flows.
+        """
         is_whole = len(self.sample.rows) == len(self.everyone.rows)
-        return settings.NOT_LARGE if is_whole else 1 - settings.SAMPLE_ERROR
+        error = (0 if is_whole else settings.SAMPLE_ERROR * total**0.5) + settings.SWEEP_ERROR * max(
+            total - 2, 0
+        )
+        return settings.NOT_LARGE - min(error, settings.MOST_ERROR)
 
     def cut(
         self, site: int, rows: Indices, shares: Floats, reaches: Floats, lack: float, spare: float = 0
@@ -79,10 +84,11 @@ class Separator:
         A set that is too long to keep, as an audit's may be, is thinned evenly in space.
         """
         total = float(shares.sum())
+        allowed = spare + self.large(total)
         if len(rows) > (size := len(self.sample.rows)):
             kept = Sample(self.problem, rows, shares).spread(size // 2)
             rows, shares, reaches = kept.rows, kept.weights, reaches[np.searchsorted(rows, kept.rows)]
-        return Cut(site, rows, shares, reaches, total - spare - self.large, lack - spare - self.large)
+        return Cut(site, rows, shares, reaches, total - allowed, lack - allowed)
 
     def coalitions(self, bound: float, free: Array, known: list[Cut], one_radius: bool) -> Iterator[View]:
         """Sites where a large set gains over the bound: in each cluster, the heaviest two.
@@ -90,7 +96,7 @@ class Separator:
         With `one_radius` the set must also lie in one ball round the site, with every centre farther from
         each member than its radius.
         """
-        problem, sample, least = self.problem, self.sample, self.large
+        problem, sample, least = self.problem, self.sample, self.large()
         sites = np.unique(np.concatenate(self._sites(known, settings.COALITION_SITES.at(problem.k))))
         swaps = SwapSearch(sample, free, free[:0]).swaps
         labels, distances, seconds = swaps.labels(), swaps.distances(), swaps.distances(second=True)
@@ -125,7 +131,9 @@ class Separator:
         problem, sample, k = self.problem, self.sample, self.problem.k
         more = max(1, settings.FLOW_SAMPLE.at(k) / len(sample.rows)) ** 0.5
         count = int(more * settings.SWEPT_SITES.at(k))
-        known = [known[cut] for cut in problem.rng.permutation(len(known))]
+        known = known[-1:] + [
+            known[cut] for cut in problem.rng.permutation(len(known[:-1]))
+        ]  # the newest first
         known_sizes = np.array([settings.KNOWN_GROWTH * cut.weights.sum() for cut in known])
         known_sizes = known_sizes[np.cumsum(known_sizes + 2) <= more * settings.KNOWN_WORK.at(k)]
         own, beside, others = self._sites(known[: len(known_sizes)], count)
@@ -136,11 +144,12 @@ class Separator:
         if not len(kept := kept[kept >= 0]):
             return
         radii, lacks, members = self._flows_to(occupied).sweep(
-            problem.free_sites(sites[kept]), size[kept], bound + self.large
+            problem.free_sites(sites[kept]), size[kept], bound + self.large(k)
         )
         for j in np.flatnonzero(lacks):
             rows, shares = sample.rows[members[j]], sample.weights[members[j]]
-            yield ShortSet(int(sites[kept[j]]), float(radii[j]), rows, shares, float(lacks[j]))
+            if lacks[j] > bound + self.large(float(shares.sum())):
+                yield ShortSet(int(sites[kept[j]]), float(radii[j]), rows, shares, float(lacks[j]))
 
     def _flows_to(self, sites: Array) -> Flows:
         """The sample's flows to centres on these sites. Only those that have moved are measured again."""
@@ -178,7 +187,7 @@ class Separator:
         problem, data, sample = self.problem, self.problem.data, self.sample
         places = np.arange(len(sample.rows)) if data.is_matrix else places_of(data.vectors[sample.rows])
         weights, found = np.bincount(places, sample.weights), [np.empty(0, np.int64)]
-        for place in np.flatnonzero(weights >= self.large):
+        for place in np.flatnonzero(weights >= self.large()):
             row, count = sample.rows[np.argmax(places == place)], int(weights[place]) + 2
             if data.is_matrix:
                 distances = data.row(row)

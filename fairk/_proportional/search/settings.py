@@ -22,7 +22,9 @@ MOST_TIES = 200  # solutions that tie in their largest costs, and are compared o
 # Separation
 
 NOT_LARGE = 1 - 1e-6  # the quotas that a cut lets go unserved
-SAMPLE_ERROR = 0.02  # and how much less, where separation sees only a sample
+SAMPLE_ERROR = 0.04  # and how much less in a sample, times the root of the set's quotas
+SWEEP_ERROR = 0.001  # and for each quota of a set that deserves several centres
+MOST_ERROR = 0.3
 TIED = 1e-12  # distances this close, relatively, are a tie
 COALITION_SAMPLE = Size(4000, 100)  # the points among which violations are sought
 FLOW_SAMPLE = Size(2000, 15)  # the same with the shortfall, whose flows cost more
@@ -43,22 +45,22 @@ CUTS = Size(150, 3)  # that are kept
 MOVE_SITES = Size(60, 3)  # about how many a move tries
 CUT_SITES = 8  # and how many more for each broken cut
 SHORTEST_STEP = 0.02  # of a centre towards a place, as a share of the way
-FIRST_MARGIN, MARGIN = 0.2, 0.04  # quotas to spare in a cut of one: to end the first repair soon, and later
+FIRST_MARGIN, MARGIN = 0.1, 0.03  # quotas to spare in a cut of one: to end the first repair soon, and later
 FIRST_PRICE = 0.1  # of a quota's deficit, as a share of one centre's cost
-RISES, PRICE_GROWTH = 4, 3  # of a broken cut's price in one move, and each one's factor
-LEAST_PRICE_GROWTH = 1.3  # in each move of a repair
-PRICE_DECAY = 0.25  # in each free move
+RISES, PRICE_GROWTH = 2, 2.5  # of a broken cut's price in one move, and each one's factor
+LEAST_PRICE_GROWTH = 1.3  # in each move
+PRICE_DECAY = 0.02  # of that price, at the start of an attempt
 FAR_SHARE = 0.8  # of the radius: while k-center meets cuts, only distance past this costs anything
 TIGHTENING = (1e7, 20)  # the effort and the patience with which a free move then shortens the radius
 
 # The search
 
-REPAIR_ROUNDS = 300  # moves, separations and audits in one repair
+REPAIR_ROUNDS = 200  # moves and separations in one repair
 QUIET_ROUNDS = 2  # separations in a row that must find nothing before an audit
 MOST_FAILURES = 3  # moves in a row that may leave a cut broken at the highest price
-FREE_MOVES = 6  # in an attempt
+FREE_MOVES = 12  # in an attempt
 ATTEMPTS = 5  # at most
-ATTEMPTS_EFFORT = 1000  # moves × centres × `Problem.pair_effort`, past which no further one starts
+ATTEMPTS_EFFORT = 1500  # moves × centres × `Problem.pair_effort`, past which one starts only
+LARGE_GAIN = 0.04  # if the last saved this share of the cost
 CLOSE_ENOUGH = 8e-3  # a share over the cost without constraints that is not worth an attempt
-LEAST_GAIN = 3e-3  # the share that an attempt must save to be worth an audit
 BISECTIONS = 10  # for "best"
