@@ -16,6 +16,7 @@ import numpy as np
 from fairk._core.geometry.strips import Strips
 from fairk._core.objectives.penalties import Penalties
 from fairk._core.repair.supports import GRAIN, supports_of
+from fairk._objectives.coverage.covering import Rows
 from fairk._objectives.problem import places_of
 from fairk._objectives.sample import Sample
 from fairk._objectives.sampling import smallest
@@ -122,11 +123,31 @@ class CutPool:
 
     def penalties(self, sites: Array) -> Penalties:
         """The cuts as the swap kernel takes them, each with its margin added to its need."""
+        needs = self._needs(self.margins)
+        return Penalties(*self._supports(sites, needs), needs)
+
+    def rows_met_by(self, columns: Indices) -> Rows:
+        """The cuts that these free centres meet, as rows on the columns of a matrix."""
+        from scipy.sparse import csc_array
+
+        problem, needs = self.problem, self._needs(1 - settings.NOT_LARGE)
+        starts, cuts, values = self._supports(np.arange(problem.data.n_candidates), needs)
+        matrix = csc_array((values, cuts, starts), (len(needs), problem.data.n_candidates))
+        needs -= matrix[:, problem.fixed].sum(axis=1)
+        met = np.flatnonzero(matrix[:, columns].sum(axis=1) >= needs)
+        return Rows(matrix[met], needs[met], np.full(len(met), np.inf))
+
+    def _needs(self, margins: Floats | float) -> Floats:
+        needs: Floats = (
+            np.ceil((np.array([entry.cut.need for entry in self.entries]) + margins) / GRAIN) * GRAIN
+        )
+        return needs
+
+    def _supports(self, sites: Array, needs: Floats) -> tuple[Indices, Array, Floats]:
         problem, entries = self.problem, self.entries
-        needs = np.ceil((np.array([entry.cut.need for entry in entries]) + self.margins) / GRAIN) * GRAIN
         own_sites = problem.free_sites(np.array([entry.cut.site for entry in entries]))
         places = places_of(np.concatenate([sites, own_sites]))
-        supports = supports_of(
+        return supports_of(
             self.strips,
             np.cumsum([0, *(len(entry.lanes) for entry in entries)]),
             np.concatenate([entry.lanes for entry in entries]),
@@ -139,7 +160,6 @@ class CutPool:
             places,
             problem.run,
         )
-        return Penalties(*supports, needs)
 
     @property
     def margins(self) -> Floats:

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from fairk._objectives.cheapest import cheapest
+from fairk._objectives.coverage.stranding import least_stranding
 from fairk._proportional.search import settings
 from fairk._proportional.search.constraint import Bounds, Constraint
 from fairk._proportional.search.constraints.jr import JR
@@ -98,7 +99,24 @@ class Heuristic:
                 best, least = free, found
         if least:  # whatever became of later attempts
             cuts.failures = 0
+            if least.unreached > self.plain.rank.unreached:
+                best = self._reaching(best, bounds, cuts)
         return self._confirm(best, bounds, cuts) or passes
+
+    def _reaching(self, best: Array, bounds: Bounds, cuts: CutPool) -> Array:
+        """These centres, or others that strand less. Swaps are poor at that, so covering takes the cuts."""
+        rank = self.verifier.rank
+        for _ in range(settings.REACHING_ROUNDS):
+            self.advance()
+            free = least_stranding(self.problem, best, cuts.rows_met_by(best))
+            if rank(free).unreached >= rank(best).unreached:
+                return best
+            if not (found := self._separate(free, bounds, cuts)):
+                break
+            cuts.add(found)
+        cuts.least_price = np.inf
+        free = self._repaired(self.mover.move(free, cuts, repairing=False), bounds, cuts)
+        return free if not cuts.within(0) and rank(free) < rank(best) else best
 
     def _repaired(self, free: Array, bounds: Bounds, cuts: CutPool) -> Array:
         """Centres near these in which separation finds no violation, unless a cut stays broken."""

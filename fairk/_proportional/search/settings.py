@@ -63,4 +63,5 @@ ATTEMPTS = 5  # at most
 ATTEMPTS_EFFORT = 1500  # moves × centres × `Problem.pair_effort`, past which one starts only
 LARGE_GAIN = 0.04  # if the last saved this share of the cost
 CLOSE_ENOUGH = 8e-3  # a share over the cost without constraints that is not worth an attempt
+REACHING_ROUNDS = 12  # of covering under the cuts, where they strand people
 BISECTIONS = 10  # for "best"

@@ -17,8 +17,9 @@ from fairk._types import Array, Floats, Indices
 
 def sites_to_try(sample: Sample, free: Array, cuts: CutPool, crowded: Indices, repairing: bool) -> Array:
     """Free centres that might take the place of these. If `repairing`, only such as may help a broken cut."""
-    problem, rng, broken = sample.problem, sample.problem.rng, cuts.within(0)
+    problem, rng = sample.problem, sample.problem.rng
     count, centers = settings.MOVE_SITES.at(problem.k), problem.centers(free)
+    broken = _some_of(cuts.within(0), count // settings.CUT_SITES, rng)
     labels, distances = sample.nearest(centers)
     candidates = [np.array([cut.site for cut in broken], np.int64), crowded]
     if not repairing:
@@ -30,8 +31,7 @@ def sites_to_try(sample: Sample, free: Array, cuts: CutPool, crowded: Indices, r
         candidates += [problem.candidates_near(np.append(members, near)), problem.some_candidates(count // 6)]
         return rng.permutation(np.concatenate(candidates))
     means = cluster_means(problem.data.points[sample.rows], labels, len(centers), sample.cost_weights)
-    pulling = broken if repairing else cuts.within(settings.TIGHT)
-    pulling = [pulling[cut] for cut in rng.permutation(len(pulling))[: count // settings.CUT_SITES]]
+    pulling = broken if repairing else _some_of(cuts.within(settings.TIGHT), count // settings.CUT_SITES, rng)
     sites = [
         problem.free_at(np.concatenate(candidates)),
         _steps_into(problem, centers, means, members, pulling),
@@ -67,6 +67,10 @@ def _steps(ways: Floats, rng: np.random.Generator) -> Floats:
     """A part of each way, whose logarithm is uniform."""
     steps: Floats = ways * settings.SHORTEST_STEP ** rng.random((len(ways), 1))
     return steps
+
+
+def _some_of(cuts: list[Cut], count: int, rng: np.random.Generator) -> list[Cut]:
+    return [cuts[cut] for cut in rng.permutation(len(cuts))[:count]]
 
 
 def _some_members(cuts: list[Cut], counts: list[int], rng: np.random.Generator) -> Indices:
