@@ -27,7 +27,7 @@ def mean_distance(instance: fairk.Instance, result: fairk.Clustering) -> float:
 
 
 class States(Ratios):
-    """At k = 40. Targets: 50 for the time, and 0.85 for the cost over expanding approvals'."""
+    """At k = 40. Targets: 10 for the time, and 0.85 for the cost over expanding approvals'."""
 
     params: ClassVar = [list(STATES)]
     param_names: ClassVar = ["state"]

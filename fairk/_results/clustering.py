@@ -264,13 +264,16 @@ def _guarantee(verified: Mapping[str, Any]) -> list[str]:
     """What the findings promise a group of points, in a line, if they say anything of its share."""
     shortfall = verified.get("shortfall")
     if shortfall == 0:
-        return ["Every group has its share: x% of the weight has x% of the centres near it, rounded down."]
+        return [
+            "Every group has its share near it: x% of the weight has x% of the centres, rounded down, "
+            "though some may lie outside its circle."
+        ]
     if shortfall is not None:
-        return [f"No group is more than {counted(shortfall, 'centre')} short of its share."]
+        return [f"No group is more than {counted(shortfall, 'centre')} short of its share near it."]
     if verified.get("jr"):
         return [
             "Justified representation owes a group only one centre, however big it is; "
-            "shortfall=0 gives each its share."
+            "proportional=True seeks each its share."
         ]
     return []
 

@@ -52,7 +52,7 @@ def title_of(witness: Witness) -> str:
         return f"{head}: {share:.3g}% of the weight\nis due {due}, and has {inside}"
     head = f"Shortfall {witness.shortfall:,} (k = {witness.k:,})"
     if witness._figures is None or witness.deserved is None:
-        return f"{head}: every group has its share of the centres"
+        return f"{head}: every group has its share of the centres near it"
     share, deserved = 100 * witness._figures.share, counted(witness.deserved, "centre")
     near = f"has {witness.received or 'none'} near a member"
     inside = "" if witness.inside is None else f", and {witness.inside or 'none'} inside the ball"

@@ -151,7 +151,9 @@ class ProportionalAudit(_Report, _Witnessed):
     def _lines(self) -> list[str]:
         head = f"Shortfall {self.shortfall:,} (k = {self.k:,}): "
         if self._figures is None or self.radius is None or self.deserved is None:
-            return [head + "proportional. Every group round a candidate has its share of the centres."]
+            return [
+                head + "proportional. Every group round a candidate has its share of the centres near it."
+            ]
         inside = "" if self.inside is None else f"; {_how_many_are(self.inside)} inside the ball itself"
         return [
             head + f"a group that lies within {_length(self.radius, self._unit)} of "

@@ -253,7 +253,7 @@ def test_threads_change_nothing():
 
 def test_the_report_says_which_guarantee_it_has():
     X = [[0], [1], [2], [3], [4], [5], [100], [200]]
-    assert "only one centre, however big it is; shortfall=0" in str(fairk.cluster(X, 4))
+    assert "only one centre, however big it is; proportional=True" in str(fairk.cluster(X, 4))
     assert "Every group has its share" in str(fairk.cluster(X, 4, shortfall=0))
     assert "more than 1 centre short" in str(fairk.cluster(X, 4, shortfall=2, medoids=True))
     assert "group" not in str(fairk.cluster(X, 4, jr=False))
