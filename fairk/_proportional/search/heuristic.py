@@ -156,7 +156,7 @@ class Heuristic:
         return cuts
 
     def _add_cuts_of(self, failing: Trial, bounds: Bounds, cuts: CutPool) -> None:
-        """The cut of an audit that the trial fails, and those that separation finds beside it and elsewhere."""
+        """The cut of an audit that the trial fails, and those that separation then finds."""
         broken = self.verifier.broken(failing, bounds)
         assert broken is not None
         distances, witness = self.verifier.solution(failing.free).distances, failing.findings[broken].witness
