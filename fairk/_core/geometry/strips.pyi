@@ -6,8 +6,6 @@ from numpy.typing import NDArray
 from fairk._core.geometry.distances import Geometry
 from fairk._core.runtime.control import Run
 
-LANES: int
-
 def spatial_order(geometry: Geometry, rows: NDArray[np.int64], run: Run) -> NDArray[np.int64]: ...
 
 class Strips:

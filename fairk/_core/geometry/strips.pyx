@@ -10,8 +10,6 @@ from fairk._core.settings cimport MOST_FEATURES_TO_SORT, NODES_PER_POLL, ROWS_PE
 
 import numpy as np
 
-LANES = STRIP
-
 
 cdef int sort_in_space(const Rows* points, const int64_t* rows, int64_t* order, int64_t count, double* keys,
                        Control* control) noexcept nogil:

@@ -1,11 +1,12 @@
 """Separation: look for violations where they are likely, at a fraction of an audit's cost.
 
-An audit names one violation. Separation finds many at once, and the constraints make
-cuts of them. It works on a sample and tries only some sites, so it may be wrong: only the audits decide.
+An audit names one violation. Separation finds many at once, and the constraints make cuts of them. It works
+on a sample and tries only some sites, so it may be wrong: only the audits decide.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -70,10 +71,9 @@ class Separator:
 
         It is under 1 by what separation may overlook: a sample's error, and the balls between two flows.
         """
-        is_whole = len(self.sample.rows) == len(self.everyone.rows)
-        error = (0 if is_whole else settings.SAMPLE_ERROR * total**0.5) + settings.SWEEP_ERROR * max(
-            total - 2, 0
-        )
+        error = settings.SWEEP_ERROR * max(total - 2, 0)
+        if len(self.sample.rows) < len(self.everyone.rows):
+            error += settings.SAMPLE_ERROR * math.sqrt(total)
         return settings.NOT_LARGE - min(error, settings.MOST_ERROR)
 
     def cut(
@@ -125,15 +125,13 @@ class Separator:
         """Sets that lack over `bound` whole centres.
 
         The balls round known cuts grow a little past them. Of the other sites, a few have balls of every
-        size and many only small ones, so that each size is given the same work. A small sample
-        affords more of both.
+        size and many only small ones, so that each size is given the same work. A small sample affords more.
         """
         problem, sample, k = self.problem, self.sample, self.problem.k
-        more = max(1, settings.FLOW_SAMPLE.at(k) / len(sample.rows)) ** 0.5
+        more = math.sqrt(max(1, settings.FLOW_SAMPLE.at(k) / len(sample.rows)))
         count = int(more * settings.SWEPT_SITES.at(k))
-        known = known[-1:] + [
-            known[cut] for cut in problem.rng.permutation(len(known[:-1]))
-        ]  # the newest first
+        earlier = [known[cut] for cut in problem.rng.permutation(len(known[:-1]))]
+        known = known[-1:] + earlier  # the newest may be an audit's witness
         known_sizes = np.array([settings.KNOWN_GROWTH * cut.weights.sum() for cut in known])
         known_sizes = known_sizes[np.cumsum(known_sizes + 2) <= more * settings.KNOWN_WORK.at(k)]
         own, beside, others = self._sites(known[: len(known_sizes)], count)
@@ -171,18 +169,15 @@ class Separator:
         problem, sample = self.problem, self.sample
         own = np.array([cut.site for cut in known], np.int64)
         drawn = problem.rng.permutation(sample.rows[draw(sample.weights, 8 * count, problem.rng)[0]])
-        beside = drawn[
-            Sample(problem, drawn, np.ones(len(drawn))).table(problem.data.centers_at(own)).argmin(axis=1)
-        ]
+        to_drawn = Sample(problem, drawn, np.ones(len(drawn))).table(problem.data.centers_at(own))
         others = [problem.candidates_near(drawn[:count]), problem.some_candidates(count // 4), self.crowded]
-        return own, problem.candidates_near(beside), np.concatenate(others)
+        return own, problem.candidates_near(drawn[to_drawn.argmin(axis=1)]), np.concatenate(others)
 
     @cached_property
     def crowded(self) -> Indices:
         """The candidates nearest to each place that holds a quota by itself: a few more than it is due.
 
-        Such a place can have only one centre, so just those can give it the rest, and no draw would find
-        them.
+        Such a place can have only one centre, so just those can give it the rest. No draw would find them.
         """
         problem, data, sample = self.problem, self.problem.data, self.sample
         places = np.arange(len(sample.rows)) if data.is_matrix else places_of(data.vectors[sample.rows])

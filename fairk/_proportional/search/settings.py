@@ -9,15 +9,13 @@ RESOLVED = 10**8  # a solve is trusted to tell apart totals that differ by one p
 SURELY_DESERVED = 1 + 5e-13  # half the allowance in "large", so that no rounding overstates a set's due
 WHOLE_WEIGHTS = 1e9  # up to this total, whole weights enter the program as they are
 
-# Work budgets
+# The exact search
 
 EXACT_PAIRS = 20_000  # of a point and a candidate, that `exact=True` takes
 EXACT_CANDIDATES = 200
 EXACT_NODES = 200_000  # for each solve
 RESCUE_NODES = 500  # the same without `exact`, for a small instance on which the heuristic found nothing
-EXACT_QUORUMS = 100  # the shortfall's rows that one failed audit adds
 MOST_TIES = 200  # solutions that tie in their largest costs, and are compared one by one
-
 
 # Separation
 
