@@ -64,9 +64,8 @@ class Heuristic:
         """The rule's centres, and cheap ones up to k: adding a centre never makes an audit worse."""
         problem = self.problem
         constraint = next((each for each in bounds if each.always_met is not None), JR)
-        kept = problem.distinct(problem.free_at(constraint.published_rule(problem)))[
-            : problem.k - problem.pinned
-        ]
+        opened = problem.free_at(constraint.published_rule(problem))
+        kept = problem.distinct(opened)[: problem.k - problem.pinned]
         added = cheapest(replace(problem, fixed=problem.centers(kept), regions=None), starts=1)
         return self.verifier.enter(np.concatenate([kept, added]))
 
@@ -81,11 +80,8 @@ class Heuristic:
         for _attempt in range(settings.ATTEMPTS):
             effort = (self.mover.moves - first_move) * problem.k * problem.pair_effort
             is_spent = effort > settings.ATTEMPTS_EFFORT and not is_paying
-            if (
-                cuts.is_hopeless
-                or is_spent
-                or (least and least <= self.plain.rank.plus(settings.CLOSE_ENOUGH))
-            ):
+            is_close = least is not None and least <= self.plain.rank.plus(settings.CLOSE_ENOUGH)
+            if cuts.is_hopeless or is_spent or is_close:
                 break
             cuts.lower_prices()
             for _ in range(settings.FREE_MOVES):
@@ -136,13 +132,16 @@ class Heuristic:
 
     def _confirm(self, free: Array, bounds: Bounds, cuts: CutPool) -> bool:
         """Audit these centres, and repair them by each witness in turn. Returns whether any passed."""
-        last_move = self.mover.moves + settings.REPAIR_ROUNDS
-        while not self.verifier.meets(trial := self.verifier.enter(free), bounds):
-            if cuts.is_hopeless or self.mover.moves >= last_move:
-                return False
+        last_move, is_stuck = self.mover.moves + settings.REPAIR_ROUNDS, cuts.is_hopeless
+        for _ in range(settings.REPAIR_ROUNDS):
+            if self.verifier.meets(trial := self.verifier.enter(free), bounds):
+                return True
+            if is_stuck:
+                break
             self._add_cuts_of(trial, bounds, cuts)
             free = self._repaired(free, bounds, cuts)
-        return True
+            is_stuck = bool(cuts.within(0)) or self.mover.moves >= last_move
+        return False
 
     def _separate(self, free: Array, bounds: Bounds, cuts: CutPool) -> list[Cut]:
         known = cuts.within(settings.TIGHT)
