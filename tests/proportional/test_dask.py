@@ -180,7 +180,7 @@ def test_tasks_keep_within_the_risk_of_the_call(client, monkeypatch):
     report = fairk.audit(X, X[:3], 3, risk=1e-12, workers=client)
     assert fields(report) == fields(fairk.audit(X, X[:3], 3, risk=1e-12))
     assert report.risk == report.core.risk == 1e-12
-    assert len(risks) == 8 and sum(risks) < 1e-12
+    assert len(risks) == 6 and sum(risks) < 1e-12  # three searches: a shortfall of 0 spares that for JR
     assert fairk.audit_jr(X, X[:3], 3, risk=0, workers=client).risk == 0
 
 

@@ -15,6 +15,18 @@ def distances_to(problem, centers):
     return definitions.distances(instance.points, centers, instance.metric)
 
 
+def is_occupied(problem, centers):
+    """For each candidate, whether one of these centres stands on it."""
+    instance = problem.instance
+    if instance.candidates is None:
+        return np.isin(np.arange(instance.n_candidates), centers)
+    rows = np.vstack([instance.points, instance.candidates, centers])
+    if instance.metric in ("angular", "great_circle"):
+        rows = definitions.merged(definitions.unit_vectors(rows, instance.metric))
+    places = np.unique(rows + 0.0, axis=0, return_inverse=True)[1].ravel()[instance.n_points :]
+    return np.isin(*np.split(places, [instance.n_candidates]))
+
+
 def findings(problem, now, names):
     """What `verified` must hold."""
     arguments = now, problem.instance.weights, problem.k

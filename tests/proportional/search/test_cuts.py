@@ -1,8 +1,12 @@
 """Cuts, and the kernel that finds them, against plain versions."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from reference import shortfall
+from reference.enumeration import is_occupied
 from reference.instances import both_forms, random_problem, seeds, stored
 from reference.problems import problem_of
 from scipy.spatial.distance import cdist
@@ -10,6 +14,7 @@ from scipy.spatial.distance import cdist
 import fairk
 from fairk._core.geometry.strips import Strips
 from fairk._core.repair.coalitions import coalition_weights
+from fairk._core.repair.sweep import Flows
 from fairk._core.runtime.control import Run
 from fairk._objectives.sample import Sample
 from fairk._objectives.swap_search import SwapSearch
@@ -108,3 +113,27 @@ def test_coalitions_weigh_the_same_in_a_sparse_matrix(seed):
         for data in (case.instance._data, instance._data)
     )
     assert np.array_equal(found, dense)
+
+
+@pytest.mark.parametrize("metric", ["manhattan", "precomputed"])
+@settings(max_examples=25)
+@given(seed=seeds)
+def test_the_sweep_finds_the_shortest_set(metric, seed):
+    """A ball must gain a little weight between two flows, so the weights here are all alike."""
+    case, rng = random_problem(seed, metric, largest=40), np.random.default_rng(seed)
+    (n, m), k, data = case.matrix.shape, min(case.k, 13), case.instance._data.with_weights(None)
+    problem = replace(problem_of(case.instance, k), data=data)
+    sample, free = Sample.of_shares(problem), rng.integers(m, size=min(k, 4))
+    flows = Flows(sample.strips_in_order, sample.weights, len(free), problem.run)
+    flows.move(np.arange(len(free)), problem.sites(free))
+    free[0] = rng.integers(m)
+    flows.move(np.arange(1), problem.sites(free[:1]))
+    table, centers = case.matrix[:, free], data.centers_at(free)
+    radii, lacks, members = flows.sweep(problem.sites(np.arange(m)), np.full(m, float(k)), 1 - 1e-6)
+    for site in np.flatnonzero(lacks):
+        assert (case.matrix[members[site], site] <= radii[site]).all()
+        supports = np.minimum((table[members[site]] <= radii[site]).sum(axis=0) * k / n, 1)
+        assert members[site].sum() * k / n - supports.sum() == pytest.approx(lacks[site])
+    occupied = is_occupied(case, centers)
+    largest = int(lacks[~occupied].max(initial=0) + 1e-6)
+    assert largest == shortfall.shortfall(case.matrix, table, occupied, np.ones(n), k)[0]

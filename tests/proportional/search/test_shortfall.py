@@ -3,20 +3,17 @@
 import _thread
 import itertools
 import threading
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from reference import definitions, enumeration, shortfall
+from reference import enumeration, shortfall
+from reference.enumeration import is_occupied
 from reference.floors import assert_successes
 from reference.instances import METRICS, random_problem, seeds
-from reference.problems import problem_of
 from scipy.spatial.distance import cdist
 
 import fairk
-from fairk._core.repair.sweep import Flows
-from fairk._objectives.sample import Sample
 from fairk._objectives.settings import Size
 from fairk._proportional.search import settings as constants
 from fairk._proportional.search.constraints.jr import JR
@@ -24,18 +21,6 @@ from fairk._proportional.search.moves import Mover
 
 pytestmark = pytest.mark.filterwarnings("ignore:there are only")
 OBJECTIVES = ["means", "median", "center"]
-
-
-def is_occupied(problem, centers):
-    """For each candidate, whether one of these centres stands on it."""
-    instance = problem.instance
-    if instance.candidates is None:
-        return np.isin(np.arange(instance.n_candidates), centers)
-    rows = np.vstack([instance.points, instance.candidates, centers])
-    if instance.metric in ("angular", "great_circle"):
-        rows = definitions.merged(definitions.unit_vectors(rows, instance.metric))
-    places = np.unique(rows + 0.0, axis=0, return_inverse=True)[1].ravel()[instance.n_points :]
-    return np.isin(*np.split(places, [instance.n_candidates]))
 
 
 def findings(problem, centers, names):
@@ -144,30 +129,6 @@ def test_exact_equals_enumeration(metric, seed):
 @given(seed=seeds)
 def test_the_program_alone_equals_enumeration(no_heuristic, metric, seed):
     check_against_enumeration(seed, metric)
-
-
-@pytest.mark.parametrize("metric", ["manhattan", "precomputed"])
-@settings(max_examples=25)
-@given(seed=seeds)
-def test_the_sweep_finds_the_shortest_set(metric, seed):
-    """A ball must gain a little weight between two flows, so the weights here are all alike."""
-    case, rng = random_problem(seed, metric, largest=40), np.random.default_rng(seed)
-    (n, m), k, data = case.matrix.shape, min(case.k, 13), case.instance._data.with_weights(None)
-    problem = replace(problem_of(case.instance, k), data=data)
-    sample, free = Sample.of_shares(problem), rng.integers(m, size=min(k, 4))
-    flows = Flows(sample.strips_in_order, sample.weights, len(free), problem.run)
-    flows.move(np.arange(len(free)), problem.sites(free))
-    free[0] = rng.integers(m)
-    flows.move(np.arange(1), problem.sites(free[:1]))
-    table, centers = case.matrix[:, free], data.centers_at(free)
-    radii, lacks, members = flows.sweep(problem.sites(np.arange(m)), np.full(m, float(k)), 1 - 1e-6)
-    for site in np.flatnonzero(lacks):
-        assert (case.matrix[members[site], site] <= radii[site]).all()
-        supports = np.minimum((table[members[site]] <= radii[site]).sum(axis=0) * k / n, 1)
-        assert members[site].sum() * k / n - supports.sum() == pytest.approx(lacks[site])
-    occupied = is_occupied(case, centers)
-    largest = int(lacks[~occupied].max(initial=0) + 1e-6)
-    assert largest == shortfall.shortfall(case.matrix, table, occupied, np.ones(n), k)[0]
 
 
 @pytest.mark.parametrize(("metric", "noise"), [("angular", 0), ("angular", 0.05), ("euclidean", 0.05)])
