@@ -55,13 +55,17 @@ class Separator:
     """
 
     def __init__(self, problem: Problem, plain: Array, has_flows: bool) -> None:
-        self.problem, self.plain, self.everyone = problem, plain, Sample.of_shares(problem)
-        self.has_flows = has_flows
+        self.problem, self.plain, self.has_flows = problem, plain, has_flows
         self._flow_sites: Array | None = None
 
     @cached_property
+    def everyone(self) -> Sample:
+        """The served points with their shares."""
+        return Sample.of_shares(self.problem)
+
+    @cached_property
     def sample(self) -> Sample:
-        """The served points with their shares; if they are many, a sample that is spread evenly in space."""
+        """The same; or if they are many, a sample that is spread evenly in space."""
         k = self.problem.k
         for_flows = min(settings.FLOW_SAMPLE.at(k), settings.FLOW_PAIRS // k)
         return self.everyone.spread(for_flows if self.has_flows else settings.COALITION_SAMPLE.at(k))
