@@ -53,6 +53,7 @@ _HOMES = {
     "_spectral.find_k.tree": ("ClusterTree",),
     "_spectral.subsets.tight_partition": ("TightPartition", "tight_partition"),
     "_spectral.subsets.tight_subset": ("TightSubset", "tight_subset"),
+    "_worst_group": ("WorstGroup",),
 }
 
 if TYPE_CHECKING:
@@ -96,6 +97,7 @@ if TYPE_CHECKING:
     from fairk._spectral.find_k.tree import ClusterTree
     from fairk._spectral.subsets.tight_partition import TightPartition, tight_partition
     from fairk._spectral.subsets.tight_subset import TightSubset, tight_subset
+    from fairk._worst_group import WorstGroup
 
     __version__: str
 else:
@@ -142,6 +144,7 @@ __all__ = [
     "Shares",
     "TightPartition",
     "TightSubset",
+    "WorstGroup",
     "assign",
     "audit",
     "audit_balance",

@@ -11,23 +11,28 @@ from typing import Any, Literal
 
 import numpy as np
 
+from fairk._bound import refuse_unbounded, with_bound
 from fairk._core.runtime.control import Run
 from fairk._input import checks
-from fairk._input.centers import read_centers
+from fairk._input.centers import Centers, read_centers
 from fairk._input.data import Data
 from fairk._input.instance import Instance, read_data
+from fairk._objectives.bound import bounded
 from fairk._objectives.catalog import read_objective
+from fairk._objectives.cheapest import cheapest
 from fairk._objectives.problem import Problem
 from fairk._proportional.apportionment import Apportionment, read_regions
 from fairk._proportional.audits import kernels
 from fairk._proportional.radii import relative_scales
+from fairk._proportional.search.exact.optimum import refuse_if_large
 from fairk._proportional.search.request import Request
-from fairk._proportional.search.solve import refuse_if_large, solve
+from fairk._proportional.search.solve import solve
 from fairk._results.clustering import Clustering
 from fairk._results.wording import counted
 from fairk._running import DEFAULT_RISK, Client, local_threads, progress_bar, read_risk, run_on
 from fairk._spectral.find_k.count import count_clusters
 from fairk._types import Array, ArrayLike, Seed
+from fairk._worst_group import WorstGroup, read_worst_group, refuse_many_groups, with_worst_group
 
 
 def read_k(k: int | str, data: Data, rng: np.random.Generator, threads: int) -> tuple[int, tuple[str, ...]]:
@@ -91,11 +96,43 @@ def _stepper(report: Callable[[float], None]) -> Callable[[], None]:
     return lambda: report(1 - 0.7 / (1 + next(rounds) / 20))
 
 
+def _refuse_past_limits(problem: Problem, request: Request, bound: bool) -> None:
+    for constraint in request.constraints:
+        constraint.check_size(problem.k)
+    if problem.groups is not None:
+        refuse_many_groups(problem.groups, problem.k)
+    if bound:
+        refuse_unbounded(problem)
+    if problem.exact:
+        refuse_if_large(problem, seeks_best=request.best is not None)
+
+
+def _solved(
+    problem: Problem,
+    request: Request,
+    fixed: Centers,
+    power: float | None,
+    bound: bool,
+    advance: Callable[[], None],
+) -> Clustering:
+    """The search's result, with what its report says of the objective. A bound is on the plain cost."""
+    found = bounded(problem, cheapest(problem)) if bound else None
+    if power:
+        result = solve(replace(problem, scales=relative_scales(problem, power)), request, fixed, advance)
+    else:
+        result = solve(problem, request, fixed, advance, found and found.free)
+    noun = "cost" if problem.groups is None else "worst group's mean"
+    result = replace(result, _lowered=f"relative {noun}" if power else noun)
+    if found:
+        result = with_bound(result, problem, found, noun, is_fair=bool(power or request.constraints))
+    return result if problem.groups is None else with_worst_group(result, problem)
+
+
 def cluster(
     X: ArrayLike | Instance,
     k: int | Literal["auto"] = "auto",
     *,
-    objective: str | None = None,
+    objective: str | WorstGroup | None = None,
     medoids: bool = False,
     proportional: bool | float = False,
     apportion: ArrayLike | Mapping[Any, Any] | Apportionment | None = None,
@@ -105,6 +142,7 @@ def cluster(
     individual: float | Literal["best"] | None = None,
     fixed: ArrayLike | None = None,
     exact: bool = False,
+    bound: bool = False,
     metric: str | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
@@ -126,12 +164,13 @@ def cluster(
     k : int or "auto", default "auto"
         How many centres, `fixed` ones included. "auto" asks `find_k`, for evenly weighted Euclidean or
         angular points.
-    objective : {"means", "median", "center"}, optional
-        Minimise the weighted sum of squared distances, the weighted sum of distances, or the largest
-        distance. By default "means" for Euclidean data and "median" for the rest.
+    objective : {"means", "median", "center"} or WorstGroup, optional
+        Minimise the weighted sum of squared distances, the weighted sum of distances, the largest
+        distance, or the largest of some groups' mean distances. By default "means" for Euclidean data
+        and "median" for the rest.
     medoids : bool, default False
         Put every centre on a candidate. Only Euclidean "means" can do otherwise, and then
-        only without `candidates`, `apportion` and `exact`.
+        only without `candidates`, `apportion`, `exact` and `bound`.
     proportional : bool or float, default False
         Place the centres in proportion to the weight. True divides each point's distance by its fair radius,
         the smallest round it that holds a k-th of the weight, and lowers that relative cost. It also asks for
@@ -161,7 +200,11 @@ def cluster(
         ids. They come first.
     exact : bool, default False
         Prove the optimum among centres on candidates, for up to 200 candidates and 20,000 pairs of a point
-        and a candidate.
+        and a candidate. "means" and "median" take up to ten million pairs, unless a figure is to be "best".
+    bound : bool, default False
+        Prove a `lower_bound` on the cost of any centres on candidates, and report the gap. The centres then
+        lie on candidates, and are often a little cheaper. The bound leaves the fairness constraints aside.
+        Not for "center".
     metric, candidates, sample_weight
         As for `Instance`.
     risk : float, default 1e-15
@@ -217,29 +260,27 @@ def cluster(
     {'shortfall': 0, 'jr': True}
     """
     data = read_data(X, metric, candidates, sample_weight)
+    groups = None
+    if isinstance(objective, WorstGroup):
+        (data, groups), objective = read_worst_group(data, objective), "median"
     given, generator = read_centers(data, fixed, "fixed"), checks.generator(rng)
-    power, is_restricted = read_proportional(proportional), len(given.values) > 0 or apportion is not None
-    if power and isinstance(proportional, bool | np.bool_) and shortfall is None and not is_restricted:
-        shortfall = 0
-    keywords = {"jr": jr, "shortfall": shortfall, "core": core, "individual": individual}
-    request = Request.read(data, keywords, is_restricted)
-    exact, risk = checks.flag(exact, "exact"), read_risk(risk)
-    goal = read_objective(data, objective, checks.flag(medoids, "medoids") or exact or apportion is not None)
+    power, risk = read_proportional(proportional), read_risk(risk)
+    exact, bound = checks.flag(exact, "exact"), checks.flag(bound, "bound")
+    on_candidates = checks.flag(medoids, "medoids") or exact or bound or apportion is not None
+    goal = read_objective(data, objective, on_candidates)
     k, notes = read_k(k, data, generator, local_threads(workers))
     check_room(data, k, len(given.values))
-    for constraint in request.constraints:
-        constraint.check_size(k)
     regions = None if apportion is None else read_regions(data, apportion, k, given)
     with progress_bar(progress, "cluster") as report, run_on(workers, lambda _: report(0), risk) as run:
-        problem = Problem(data, k, goal, given.values, generator, run, exact, regions=regions)
-        if exact:
-            refuse_if_large(problem)
-        if power:
-            problem = replace(problem, scales=relative_scales(problem, power))
-        result = solve(problem, request, given, _stepper(report))
+        problem = Problem(data, k, goal, given.values, generator, run, exact, regions=regions, groups=groups)
+        if power and isinstance(proportional, bool | np.bool_) and not problem.is_restricted:
+            shortfall = 0 if shortfall is None else shortfall
+        keywords = {"jr": jr, "shortfall": shortfall, "core": core, "individual": individual}
+        request = Request.read(data, keywords, problem.is_restricted)
+        _refuse_past_limits(problem, request, bound)
+        result = _solved(problem, request, given, power, bound, _stepper(report))
         if power is not None:
-            counter = _counter(data, result, local_threads(workers))
-            result = replace(result, _is_relative=power > 0, _count_discrepancy=counter)
+            result = replace(result, _count_discrepancy=_counter(data, result, local_threads(workers)))
     if len(result.centers) < k:
         places = counted(len(result.centers), "distinct place")
         checks.warn(f"there are only {places} for k = {k:,} centres; each is returned once")

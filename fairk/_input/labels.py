@@ -26,27 +26,29 @@ def cluster_labels(value: Any) -> tuple[tuple[Hashable, ...], Indices]:
     return tuple(label for label in distinct if label != -1), np.where(named, named.cumsum() - 1, -1)[codes]
 
 
-def read_by(by: Any, ids: Ids, weights: Floats, row_labels: tuple[RowLabels, ...]) -> tuple[Array, Indices]:
+def read_by(
+    by: Any, ids: Ids, weights: Floats, row_labels: tuple[RowLabels, ...], name: str = "by"
+) -> tuple[Array, Indices]:
     """The groups of a table, and each point's. A point of no weight may have no label, and is then in -1."""
-    by = _in_order(by, ids) if isinstance(by, Mapping) else plain(by, "by")
-    matched_rows(row_labels, by=by)
-    distinct, codes = factorized(by, "by", keep_order=True)
+    by = _in_order(by, ids, name) if isinstance(by, Mapping) else plain(by, name)
+    matched_rows(row_labels, **{name: by})
+    distinct, codes = factorized(by, name, keep_order=True)
     if len(codes) != ids.count:
-        cure = "" if ids.are_positions else "; to match a Series by id, pass by.to_dict()"
-        raise ValueError(f"by has {len(codes):,} labels, but there are {ids.count:,} points{cure}")
+        cure = "" if ids.are_positions else f"; to match a Series by id, pass {name}.to_dict()"
+        raise ValueError(f"{name} has {len(codes):,} labels, but there are {ids.count:,} points{cure}")
     if (missing := (codes < 0) & (weights > 0)).any():
         raise ValueError(
-            f"by has no label for point {ids.name(first_row(missing))}, which has weight; give it one, such "
-            'as "unknown"'
+            f"{name} has no label for point {ids.name(first_row(missing))}, which has weight; give it one, "
+            'such as "unknown"'
         )
     return id_array(distinct), codes
 
 
-def _in_order(by: Mapping[Any, Any], ids: Ids) -> list[Any]:
+def _in_order(by: Mapping[Any, Any], ids: Ids, name: str) -> list[Any]:
     """Each point's label, or None."""
     labels = list(map(by.get, ids.values.tolist()))
-    if by and labels[0] is None and (clash := type_clash(next(iter(by)), "by", ids.at(0), "the points")):
-        raise TypeError(f"by has no label for point {ids.name(0)}. {clash}")
+    if by and labels[0] is None and (clash := type_clash(next(iter(by)), name, ids.at(0), "the points")):
+        raise TypeError(f"{name} has no label for point {ids.name(0)}. {clash}")
     return labels
 
 

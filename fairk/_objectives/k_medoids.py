@@ -7,10 +7,10 @@ import numpy as np
 from fairk._objectives import settings
 from fairk._objectives.coverage.stranding import least_stranding
 from fairk._objectives.k_means import kmeans
-from fairk._objectives.lagrangian import restart_from_relaxation
 from fairk._objectives.objective import Objective
 from fairk._objectives.problem import Problem
 from fairk._objectives.recentering import cluster_means, recentered
+from fairk._objectives.relaxation import relax
 from fairk._objectives.rescaling import descend_at_every_scale
 from fairk._objectives.sample import Sample
 from fairk._objectives.sampling import draw, least_of_each
@@ -25,16 +25,21 @@ def k_medoids(problem: Problem, starts: int) -> Indices:
         return free
     sample = Sample.around(problem, free, size)
     search = SwapSearch(sample, free, sample.likely_sites(settings.SWAP_POOL.at(problem.k)))
-    search.descend(np.clip(settings.MOST_ROUND_EFFORT / (len(search.pool) * search.site_effort), 1, 4))
-    search.shake((starts - 1) * settings.SHAKING_EFFORT, 4 * starts)
-    if starts > 1 and problem.regions is None:
-        restart_from_relaxation(search)
-    descend_at_every_scale(search)
+    _improve(search, starts)
     if len(sample.rows) < len(problem.served):
         sample = Sample.around(problem, search.free, settings.REFINING_MULTIPLE * size)
     free = _refined(sample, search.free)
     may_cover = starts > 1 and problem.has_choice(free)
     return _reaching(problem, free, starts) if may_cover else free
+
+
+def _improve(search: SwapSearch, starts: int) -> None:
+    """Descend, and leave that local optimum by up to a round of the relaxation for each further start."""
+    round_effort = len(search.pool) * search.site_effort
+    search.descend(np.clip(settings.MOST_ROUND_EFFORT / round_effort, 1, 4))
+    rounds = int((starts - 1) * min(settings.RELAXING_EFFORT / round_effort, 1))
+    relax(search, rounds, settings.RELAXED_GAP)
+    descend_at_every_scale(search, rounds)
 
 
 def _reaching(problem: Problem, free: Indices, starts: int) -> Indices:
@@ -45,9 +50,7 @@ def _reaching(problem: Problem, free: Indices, starts: int) -> Indices:
     if np.array_equal(covering, free):
         return free
     search = SwapSearch(Sample.of_all(problem), covering, problem.some_candidates(problem.data.n_candidates))
-    search.descend()
-    search.shake((starts - 1) * settings.SHAKING_EFFORT, 4 * starts)
-    descend_at_every_scale(search)
+    _improve(search, starts)
     is_better = problem.rank(problem.solution(search.free).distances) < problem.rank(distances)
     return search.free if is_better else free
 
@@ -65,7 +68,7 @@ def _refined(sample: Sample, free: Indices) -> Indices:
     """The centres after swaps with the sites near them, or after re-centring if swaps would take too long."""
     problem = sample.problem
     least_round = settings.SHORTLIST * len(free) * len(sample.rows) * problem.pair_effort
-    if not problem.data.is_matrix and least_round > settings.MOST_ROUND_EFFORT:
+    if problem.groups is None and not problem.data.is_matrix and least_round > settings.MOST_ROUND_EFFORT:
         return problem.filled(recentered_nearby(sample, free))
     for _ in range(settings.REFINING_ROUNDS):
         sites = _refining_sites(sample, free)

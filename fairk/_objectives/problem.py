@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -12,31 +13,15 @@ from fairk._core.runtime.control import Run
 from fairk._input.data import Data
 from fairk._input.matrices import count_finite, dense_rows, longest_distance
 from fairk._objectives import settings
+from fairk._objectives.groups import Groups
 from fairk._objectives.objective import Objective
+from fairk._objectives.places import first_of_each
 from fairk._objectives.rank import Rank, exact_sum, whole_weights
 from fairk._objectives.regions import Regions
 from fairk._objectives.sampling import relative_weights
 from fairk._objectives.solution import Solution
 from fairk._results.clustering import cost_of
 from fairk._types import Array, Floats, Indices
-
-
-def _keys(sites: Array) -> Array:
-    """Each row or number as one item, which `np.unique` can sort."""
-    if sites.ndim == 1:
-        return sites
-    rows = np.ascontiguousarray(sites + 0.0)  # the sum turns -0.0 into 0.0
-    return rows.view(np.dtype((np.void, rows.itemsize * rows.shape[1]))).ravel()
-
-
-def first_of_each(sites: Array) -> Indices:
-    """The position of the first copy of each distinct row or number, ascending."""
-    return np.sort(np.unique(_keys(sites), return_index=True)[1])
-
-
-def places_of(sites: Array) -> Indices:
-    """A number for each row or number, which its copies share."""
-    return np.unique(_keys(sites), return_inverse=True)[1]
 
 
 @dataclass(frozen=True)
@@ -56,6 +41,7 @@ class Problem:
     exact: bool = False  # whether the optimum is to be proved, so that no rank may be rounded
     scales: Floats | None = None  # what each point's distances are multiplied by in the cost; at most 1
     regions: Regions | None = None
+    groups: Groups | None = None  # with these, the cost is the largest of their mean distances
 
     @property
     def pinned(self) -> int:
@@ -90,6 +76,12 @@ class Problem:
     def served(self) -> Indices:
         """The points of positive weight."""
         return np.flatnonzero(self.data.weights > 0)
+
+    @cached_property
+    def group_shares(self) -> Any:
+        """Each served point's share of each group, as a SciPy CSR array."""
+        assert self.groups is not None
+        return self.groups.shares(self.served, self.weights[self.served])
 
     @cached_property
     def whole_weights(self) -> Array:
@@ -142,12 +134,6 @@ class Problem:
         return bool(
             share**self.objective.power * weights[::step].min() * len(weights) * settings.SWAMPING < 1
         )
-
-    @cached_property
-    def has_light_points(self) -> bool:
-        """Whether some point of a matrix is so light that a swap search could strand it to save cost."""
-        weights = self.weights[self.served]
-        return self.data.is_matrix and bool(weights.sum() > settings.WIDEST_WEIGHTS * weights.min())
 
     @property
     def pair_effort(self) -> float:
@@ -250,11 +236,23 @@ class Problem:
         cost = getattr(cost_of(data, distances), self.objective.name)
         return Solution(centers, indices, labels, distances, cost)
 
+    def reached_cost(self, distances: Floats) -> float:
+        """The plain cost of a sum, or the worst group's mean, to which the unreached add nothing."""
+        distances = np.where(distances < np.inf, distances, 0)
+        if self.groups is None:
+            return float(getattr(cost_of(self.data, distances), self.objective.name))
+        return float((distances[self.served] @ self.group_shares).max())
+
     def rank(self, distances: Floats) -> Rank:
         """The rank of centres that are at these distances from the points."""
         objective, distances = self.objective, self.scaled(distances)[self.served]
         lost = distances == np.inf
         unreached = int(self.whole_weights[lost].sum()) if lost.any() else 0
+        if self.groups is not None:
+            distances[lost] = self.scaled(np.full(self.data.n_points, self.longest))[self.served][lost]
+            mean = distances @ (self.weights[self.served] / self.weights.sum())
+            cost = Fraction((distances @ self.group_shares).max()) + Fraction(settings.TIE * mean)
+            return Rank(unreached, cost, cost)
         distances[lost] = 0
         if objective.is_sum and (self.exact or self.is_wide):
             most = len(distances) if self.exact else settings.EXACT_TERMS

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fairk._objectives.places import first_of_each
 from fairk._objectives.sampling import least_of_each
 from fairk._types import Array, Indices
 
@@ -21,7 +22,7 @@ class Regions:
 
     def distinct(self, free: Indices) -> Indices:
         """These candidates, each once. Copies of a row stay apart, since each counts for its own region."""
-        free = free[np.sort(np.unique(free, return_index=True)[1])]
+        free = free[first_of_each(free)]
         kept: Indices = free[self.is_open[free]]
         return kept
 

@@ -1,8 +1,8 @@
 """Swaps for costs that span too many magnitudes to add up in floating point.
 
 One huge distance or weight hides every smaller saving from a swap search. So the search is run again at each
-smaller scale that the points' costs have, with whatever is far above that scale clipped. Clipping can
-mislead, so a pass is kept only if it improves the exact rank.
+smaller scale that the points' costs have, where a cost far above that scale counts only by its change,
+and that is clipped. Clipping can mislead, so a pass is kept only if it improves the exact rank.
 """
 
 from __future__ import annotations
@@ -13,46 +13,36 @@ import numpy as np
 
 from fairk._objectives import settings
 from fairk._objectives.rank import log_terms
+from fairk._objectives.relaxation import relax
 from fairk._objectives.swap_search import SwapSearch
 from fairk._types import Floats
 
 
-def descend_at_every_scale(search: SwapSearch) -> None:
-    """Lower the unreached weight and then the cost of a search, at no greater penalty.
+def descend_at_every_scale(search: SwapSearch, rounds: int = 0) -> None:
+    """Lower a search's cost at no greater penalty, with so many `rounds` of the relaxation at each scale.
 
     It leaves the search's costs and prices changed, so it must be the last thing done with it.
     """
-    problem, swaps = search.problem, search.swaps
-    if not (problem.is_wide or problem.has_light_points):
+    problem, swaps, sample, objective = search.problem, search.swaps, search.sample, search.problem.objective
+    if not (objective.is_sum and problem.groups is None and problem.is_wide):
         return
-    objective = problem.objective
-    weights = search.sample.weights if objective.is_sum else problem.weights[search.sample.rows]
-    search.hold_cuts(len(weights))  # all the clipped costs
-    log_weights = np.log2(np.maximum(weights, 1e-300))
-
-    for clip in _scales(lambda: np.where(swaps.distances() == np.inf, log_weights, -np.inf)):
-        clipped = np.exp2(np.minimum(log_weights - clip, 0))
-        # Heavy points that are unreached may first change places with others, and are then left as they are.
-        given_up = (swaps.distances() == np.inf) & (clipped == 1)
-        for charges in (clipped, np.where(given_up, 0, clipped)):
-            swaps.set_costs(charges, search.sample.scales, False, np.finfo(np.float64).max, 1)
-            _keep_if_better(search)
-    if not (objective.is_sum and problem.is_wide):
-        return
-    weights = search.sample.cost_weights
-    log_weights = np.log2(np.maximum(weights, 1e-300))
+    search.hold_cuts(len(sample.rows))  # all the clipped costs
+    log_weights = np.log2(np.maximum(sample.cost_weights, 1e-300))
 
     def terms() -> Floats:
-        return log_terms(objective, swaps.distances(), weights)
+        return log_terms(objective, swaps.distances(), sample.cost_weights)
 
     for clip in _scales(terms):
+        chosen, free, penalty, is_clipped = swaps.chosen, search.free, swaps.penalty, terms() > clip
         scales = np.exp2(np.clip((log_weights - clip) / objective.power, -1020, 1020))
-        # Costs over the clip first all count alike, and then each counts by its change.
-        swaps.clip_costs(objective.squared, scales, np.zeros(len(scales)))
-        _keep_if_better(search)
-        if (clipped := terms() > clip).any():
-            swaps.clip_costs(objective.squared, scales, np.where(clipped, swaps.distances(), 0))
-            _keep_if_better(search)
+        swaps.clip_costs(objective.squared, scales, np.where(is_clipped, swaps.distances(), 0))
+        search.descend()
+        relax(search, rounds, settings.RELAXED_GAP, ignored=is_clipped)
+        if np.array_equal(free, search.free):
+            continue
+        before, after = (problem.rank(problem.solution(centers).distances) for centers in (free, search.free))
+        if swaps.penalty > penalty or after >= before:
+            swaps.place(chosen)
 
 
 def _scales(terms: Callable[[], Floats]) -> Iterator[float]:
@@ -69,16 +59,3 @@ def _scales(terms: Callable[[], Floats]) -> Iterator[float]:
             last = total
             yield total + np.log2(settings.CLIP_HEADROOM)
         ceiling = min(total - np.log2(settings.SWAMPING / settings.CLIP_HEADROOM), ceiling - 1)
-
-
-def _keep_if_better(search: SwapSearch) -> None:
-    """Search under the costs as they are now set, and go back unless that improves the exact rank."""
-    problem, swaps = search.problem, search.swaps
-    chosen, free, penalty = swaps.chosen, search.free, swaps.penalty
-    search.descend()
-    search.shake(settings.SHAKING_EFFORT, settings.RESCALING_PATIENCE)
-    if np.array_equal(free, search.free):
-        return
-    before, after = (problem.rank(problem.solution(centers).distances) for centers in (free, search.free))
-    if swaps.penalty > penalty or after >= before:
-        swaps.place(chosen)

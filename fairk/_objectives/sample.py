@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +42,12 @@ class Sample:
         """As the problem's."""
         return self.weights * self.problem.objective.costs(self.scales)
 
+    @cached_property
+    def group_shares(self) -> Any:
+        """As the problem's."""
+        assert self.problem.groups is not None
+        return self.problem.groups.shares(self.rows, self.weights)
+
     @classmethod
     def of_all(cls, problem: Problem) -> Sample:
         return cls(problem, problem.served, problem.weights[problem.served])
@@ -77,7 +84,14 @@ class Sample:
         lost = found.labels < 0
         costs = np.where(lost, 0, problem.scaled(found.distances))
         costs = (costs / (costs.max() or 1)) ** (problem.objective.power if problem.objective.is_sum else 2)
-        return cls(problem, *coreset(problem.weights, found.labels + 1, costs, size, problem.rng))
+        if problem.groups is None:
+            return cls(problem, *coreset(problem.weights, found.labels + 1, costs, size, problem.rng))
+        importance = (
+            problem.weights / problem.weights.sum()
+        )  # a small group's mean needs as many points as any
+        importance[problem.served] += problem.group_shares.sum(axis=1)
+        rows, drawn = coreset(importance, found.labels + 1, costs, size, problem.rng)
+        return cls(problem, rows, problem.weights[rows] * (drawn / importance[rows]))
 
     @cached_property
     def cap(self) -> float:

@@ -16,10 +16,13 @@ class Size(NamedTuple):
 # Floating point
 
 TIE = 1e-9  # costs that differ by a smaller share are tied, since their rounding depends on the units
+TIE_BREAKING = 1e-6  # what everyone's mean counts for in a swap search, beside the worst group's
+BOUND_ROUNDING = 1e-7  # of a bound's sums. Arcs are good to 1e-8, and a sum of 1e8 terms to about as much
 SWAMPING = 1e6  # a term this many times another hides it from a search that adds them up
 SAFE_LENGTHS = (1e-60, 1e60)  # outside these, distances are rescaled before they are squared and summed
 LARGEST_COST = 1e280  # sums of such costs, and prices far above them, stay finite
 WIDEST_WEIGHTS = 1e8  # the largest ratio of weights that the cost of an unreached point makes up for
+LEAST_SHARE = 1e-30  # of the cost or the heaviest weight: less counts as this in the relaxation's steps
 CLIP_HEADROOM = 100  # `rescaling` clips costs at this multiple of the sum of those that it is to lower
 
 # Work budgets. Effort is in the unit of `Problem.pair_effort`, about a nanosecond.
@@ -49,14 +52,16 @@ SWAP_POOL = Size(400, 12)
 REGION_SITES = 8  # of each region, that join a pool
 REFINING_MULTIPLE = 12  # of SWAP_SAMPLE, for the last descents of k-medoids
 REFINING_ROUNDS = 4
-SHAKING_EFFORT = 1e7  # for each start
+RELAXING_EFFORT = 1e7  # for each start; a round of the relaxation counts as one of swaps
 REFINING_EFFORT = 2e8  # up to this much a round, every candidate is tried
 MOST_ROUND_EFFORT = 1e9  # past this much a round, centres are re-centred instead of swapped
-RESCALING_PATIENCE = 8
-RELAXED_TABLE = 2**20  # points × sites, up to which k-medoids tries the Lagrangian relaxation
-RELAXED_PAIRS = 60_000  # of those, about the most that one of its steps may visit
-RELAXED_STEPS = 200
-STEPS_PER_DESCENT = 25
+DESCENT_ROUNDS = 20  # of its sites, after which a descent stops
+
+WORKING_SITES = Size(10, 4)  # that the relaxation keeps from round to round, and that may enter
+ROUND_STEPS = 40
+BOUND_ROUNDS = 30  # for `bound=True` and `exact=True`
+BOUND_PAIRS = 10**9  # of a point and a candidate for each centre, that `bound=True` takes
+GROUP_CELLS = 10**7  # groups × centres, that `WorstGroup` takes
 
 ACTIVE_SET = Size(1000, 20)  # the points that k-center searches on
 TIGHTENING_EFFORT = 4e7  # for each start
@@ -76,9 +81,16 @@ EXPLORING_TOLERANCE = 2e-4  # a step of Lloyd that saves less than this share of
 FINAL_TOLERANCE = 1e-5  # the same for the centres that are returned
 REFINING_TOLERANCE = 3e-3  # the same for a round of swaps
 RELAXED_GAP = 1e-4  # the relaxation stops when its bound is within this share of the cost
-STRIDE_DECAY = 0.97  # of its steps
-DIRECTION_RATE = 0.3  # the weight of the latest subgradient in their direction
-POPULARITY_RATE = 0.1  # and of the latest sites in the choice of a start
+BOUND_GAP = 1e-5  # the same for `bound=True` and `exact=True`
+PRICE_STRIDE = 0.2  # the most that a price moves in a step, as a share of the most that it rises in a round
+LEAST_EARNINGS = 0.05  # the share of the cost that the centres are taken to earn, so that no stride is 0
+MIXING_RATE = (
+    10  # a group's weight in the relaxation grows by this times the share by which its mean is too long
+)
+MIXING_STEP = 0.5  # but its logarithm by no more than this
+ROUNDING_NOISE = (
+    0.2  # the most that chance adds to a site's opening, when the most open are picked for a start
+)
 TRANSFER_GAP = 0.01  # Hartigan's method is tried on a fit within this share of the best cost
 TRANSFER_RATIO = 1.3  # and on the points whose two least squared distances are within this ratio
 RADIUS_STEP = 0.03  # the share by which k-center first tries to shorten its radius

@@ -10,7 +10,7 @@ from fairk._core.objectives.penalties import Penalties
 from fairk._core.objectives.swaps import Swaps
 from fairk._objectives import settings
 from fairk._objectives.sample import Sample
-from fairk._types import Array, Floats, Indices
+from fairk._types import Array, Floats
 
 
 class SwapSearch:
@@ -37,8 +37,12 @@ class SwapSearch:
         if (regions := problem.regions) is not None:  # the fixed centres are a region of their own
             of_site = np.append(np.full(problem.pinned, len(regions.lower)), regions.of[self.pool])
             self.swaps.set_regions(of_site, np.append(regions.lower, 0), np.append(regions.upper, k))
-        scales = sample.scales / problem.length_unit
-        self.swaps.set_costs(sample.weights, scales, problem.objective.squared, 0, sample.cap)
+        scales, share = sample.scales / problem.length_unit, 1.0
+        if problem.groups is not None and sample.group_shares.nnz:
+            # Everyone's cost then only breaks ties, but stranding still outweighs all.
+            shares, share = sample.group_shares * sample.weights.sum(), settings.TIE_BREAKING
+            self.swaps.set_groups(shares, problem.longest / problem.length_unit)
+        self.swaps.set_costs(sample.weights * share, scales, problem.objective.squared, 0, sample.cap / share)
         self.swaps.place(np.arange(k))
 
     @property
@@ -61,44 +65,6 @@ class SwapSearch:
             self.swaps.penalties.prices[:] = settings.SWAMPING * saving
             self.swaps.place(self.swaps.chosen)
 
-    def descend(self, rounds: float = 20) -> float:
+    def descend(self, rounds: float = settings.DESCENT_ROUNDS) -> float:
         """Swap until no swap saves, or for that many rounds of the pool. Returns the effort spent."""
         return self.site_effort * self.swaps.descend(self.movable, int(rounds * len(self.pool)))
-
-    def shake(self, effort: float, patience: int) -> None:
-        """Leave a local optimum as variable neighbourhood search does: force a few random swaps, and descend.
-
-        It keeps the best centres, and stops after `patience` failures in a row or when the effort is spent.
-        """
-        swaps, rng, pinned = self.swaps, self.problem.rng, self.problem.pinned
-        best, to_beat, failures = swaps.chosen, self._to_beat(), 0
-        most = min(len(best) - pinned, len(self.pool) + pinned - len(best))
-        if most == 0:
-            return
-        while effort > len(self.pool) * self.site_effort and failures < patience and to_beat != (0, 0):
-            count = rng.integers(min(2, most), min(4, most), endpoint=True)
-            swaps.place(self._shaken(best, int(count)))
-            # Start the round elsewhere, by a multiple of the 16 sites that the kernel tries together.
-            self.movable = np.roll(self.movable, -16 * rng.integers(len(self.movable)))
-            effort -= self.descend() + self.site_effort * len(best)
-            failures += 1
-            if (swaps.penalty, swaps.cost) < to_beat:
-                best, to_beat, failures = swaps.chosen, self._to_beat(), 0
-        swaps.place(best)
-
-    def _shaken(self, chosen: Indices, count: int) -> Indices:
-        """These sites after `count` random swaps. With regions, only those within one are made."""
-        rng, pinned, regions = self.problem.rng, self.problem.pinned, self.problem.regions
-        closed, chosen = np.setdiff1d(self.movable, chosen, assume_unique=True), chosen.copy()
-        opened = rng.choice(closed, count, replace=False)
-        if regions is None:
-            chosen[pinned + rng.choice(len(chosen) - pinned, count, replace=False)] = opened
-            return chosen
-        of_site = regions.of[self.pool]
-        for site in opened:
-            if len(alike := np.flatnonzero(of_site[chosen[pinned:] - pinned] == of_site[site - pinned])):
-                chosen[pinned + rng.choice(alike)] = site
-        return chosen
-
-    def _to_beat(self) -> tuple[float, float]:
-        return self.swaps.penalty, self.swaps.cost_to_beat(settings.TIE)

@@ -92,6 +92,9 @@ class Clustering(Result):
     optimal : bool
         Whether the cost, or with `proportional` the relative cost, is proved to be the least possible.
         From `cover`, whether the plan is proved best.
+    lower_bound : float or None
+        With ``bound=True``: it is proved that no k centres on candidates, with the same `fixed` and
+        `apportion`, have a lower cost in the objective, or under `WorstGroup` a lower worst mean.
     discrepancy : int or None
         With `proportional`, and where `audit` would give it: the most centres that any circle round a
         candidate lacks of its due. See `audit_discrepancy`. For coordinates it is counted when it, or
@@ -123,13 +126,14 @@ class Clustering(Result):
     _on_points: bool  # whether `center_indices` are rows of the points
     verified: Mapping[str, Any] = field(default_factory=dict)
     optimal: bool = False
+    lower_bound: float | None = None
     assignment_bound: float | None = None
     covered: float | None = None
     cover_bound: float | None = None
     risk: float = 0.0
     _notes: tuple[str, ...] = ()
     _count_discrepancy: Callable[[], int] | None = None
-    _is_relative: bool = False  # whether it is the relative cost that was lowered
+    _lowered: str = "cost"  # what the search lowered, as the report calls it
 
     def predict(self, X: ArrayLike | Instance, *, workers: int = 1) -> Indices:
         """The nearest centre of each row of X, or -1 if none is reachable. It promises no balance.
@@ -244,7 +248,7 @@ class Clustering(Result):
         if self.discrepancy is not None:
             lines.append(_count_line(self.discrepancy))
         if is_cheapest:
-            lines.append(f"The {'relative cost' if self._is_relative else 'cost'} is proved optimal.")
+            lines.append(f"The {self._lowered} is proved optimal.")
         if self.assignment_bound is not None:
             lines.append(
                 f"No balanced assignment to these centres costs under {number(self.assignment_bound)}."

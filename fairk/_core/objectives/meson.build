@@ -1,8 +1,10 @@
 kernels += {'objectives': [
   'breathing',
+  'earnings',
   'hartigan',
   'lloyd',
   'penalties',
+  'prices',
   'seeding',
   'swaps',
 ]}

@@ -16,6 +16,7 @@ class Swaps:
     def set_regions(
         self, of_site: NDArray[np.int64], lower: NDArray[np.int64], upper: NDArray[np.int64]
     ) -> None: ...
+    def set_groups(self, shares: Any, longest: float) -> None: ...
     def set_costs(
         self,
         weights: NDArray[np.float64],

@@ -3,6 +3,7 @@
 Each point knows its two nearest centres, so one pass over the points prices a site in every slot at once.
 A point costs weight x min(cap, max(0, scale x distance - floor)), or that with the squared distance; `clip_costs` sets
 another rule. With `Penalties`, those of the cuts are added to the cost. With regions, no swap breaks their bounds.
+With groups, the largest of their mean costs is added too.
 
 In a sparse matrix that pass covers only the site's column, and the rows of the strips must be distinct.
 """
@@ -13,6 +14,9 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from fairk._core.runtime.control cimport INTERRUPTED, OK, Control, Run, check, parallel
+from fairk._core.runtime.selection cimport Keyed
+from fairk._core.objectives.groups cimport Groups, Tally, add_changes, clear_means, count_lane, tally_lane
+from fairk._core.objectives.nearby cimport list_nearby
 from fairk._core.objectives.penalties cimport (
     Penalties, PenaltyState, closing_penalty, relief_of, spread_supports, update_penalties
 )
@@ -69,6 +73,7 @@ cdef struct SwapState:
     PenaltyState* cuts  # NULL without cuts
     bint repairing  # whether a swap must lower the penalties
     Regions regions
+    Groups groups
     int64_t n  # lanes in use
     int64_t k
     const uint8_t* locked  # the slots that no swap may empty
@@ -89,6 +94,8 @@ cdef struct SwapState:
     double* strip
     double* scratch  # for each worker, BLOCK x k and then one for each cut
     int64_t scratch_size  # of each worker
+    double* tallies  # with groups, for each worker, a `Tally` and then a `Keyed` for every lane
+    int64_t tally_size
     Proposal* proposals
     int64_t proposal_count
 
@@ -190,7 +197,11 @@ cdef void add_up(SwapState* state) noexcept nogil:
         else:
             stranding += lane.weight * lane.first_cost
         state.losses[lane.label] += lane.weight * (lane.second_cost - lane.first_cost)
-    state.cost, state.stranding = cost + stranding, stranding
+    if state.groups.count:
+        clear_means(&state.groups, state.k)
+        for i in range(state.n):
+            count_lane(&state.groups, i, state.lanes[i].label, state.lanes[i].first_cost, state.lanes[i].second_cost)
+    state.cost, state.stranding = cost + stranding + state.groups.worst, stranding
     if state.cuts != NULL:
         state.penalty = update_penalties(state.cuts, state.chosen, state.k)
     if state.regions.count:
@@ -360,10 +371,23 @@ cdef inline void add_strips(const SwapState* state, const Proposal* proposals, i
             strips &= strips - 1
 
 
+cdef void add_groups(const SwapState* state, int64_t site, double* changes, double* room) noexcept nogil:
+    """Add to each slot's change what a site there would do to the largest of the groups' means."""
+    cdef int64_t j, i, cells = state.k * state.groups.count
+    cdef Tally tally = Tally(spared=room, worst=room + cells, gains=room + cells + state.k)
+    cdef Keyed* found = <Keyed*>(tally.gains + state.groups.count)
+    for j in range(list_nearby(state.view, &state.pool, site, state.limits, state.pivot_limits, found)):
+        i = found[j].index
+        tally_lane(&state.groups, tally, i, state.lanes[i].label, state.lanes[i].first_cost,
+                   state.lanes[i].second_cost, cost_of(state.view, state.rule, i, found[j].value))
+    add_changes(&state.groups, tally, state.k, changes)
+
+
 cdef inline double rounding(const SwapState* state, int64_t slot) noexcept nogil:
     """Changes that differ by less are tied. Rounding depends on the units, so it must not break a tie."""
+    cdef double loss = state.losses[slot] + (state.groups.largest_losses[slot] if state.groups.count else 0)
     return (COST_ROUNDING * (state.cost - state.stranding + state.penalty)
-            + LOSS_ROUNDING * (state.stranding + state.losses[slot]))
+            + LOSS_ROUNDING * (state.stranding + loss))
 
 
 cdef inline bint may_swap(const SwapState* state, int64_t slot, int64_t site) noexcept nogil:
@@ -410,9 +434,10 @@ cdef void pick_slot_under_cuts(const SwapState* state, Proposal* proposal, const
     proposal.change = least - (gain + relief)
 
 
-cdef void evaluate(const SwapState* state, Proposal* proposals, int64_t count, double* scratch) noexcept nogil:
+cdef void evaluate(const SwapState* state, Proposal* proposals, int64_t count, int worker) noexcept nogil:
     """For up to BLOCK sites, the best slot and the change in cost plus penalties, exact if negative."""
     cdef double[BLOCK] gains
+    cdef double* scratch = state.scratch + worker * state.scratch_size
     cdef int64_t j, k = state.k
     for j in range(count):
         gains[j] = 0
@@ -423,6 +448,8 @@ cdef void evaluate(const SwapState* state, Proposal* proposals, int64_t count, d
     else:
         add_strips(state, proposals, count, gains, scratch)
     for j in range(count):
+        if state.groups.count:
+            add_groups(state, proposals[j].site, scratch + j * k, state.tallies + worker * state.tally_size)
         if state.cuts == NULL:
             pick_slot(state, &proposals[j], scratch + j * k, gains[j])
         else:
@@ -431,8 +458,7 @@ cdef void evaluate(const SwapState* state, Proposal* proposals, int64_t count, d
 
 cdef int evaluate_block(void* context, int64_t item, int worker) noexcept nogil:
     cdef SwapState* state = <SwapState*>context
-    evaluate(state, state.proposals + item * BLOCK, min(state.proposal_count - item * BLOCK, BLOCK),
-             state.scratch + worker * state.scratch_size)
+    evaluate(state, state.proposals + item * BLOCK, min(state.proposal_count - item * BLOCK, BLOCK), worker)
     return OK
 
 
@@ -468,7 +494,7 @@ cdef int descend(SwapState* state, const int64_t* order, int64_t count, int64_t 
             if best == NULL:
                 break
             if quiet == 0:  # an earlier swap has made the proposal stale
-                evaluate(state, best, 1, state.scratch)
+                evaluate(state, best, 1, 0)
             if is_a_saving(state, best):
                 swap(state, best.slot, best.site)
                 quiet = 0
@@ -488,7 +514,7 @@ cdef class Swaps:
     cdef Run run
     cdef readonly Penalties penalties
     cdef readonly object locked
-    cdef object owners, slots, costs, regions
+    cdef object owners, slots, costs, regions, groups
 
     def __cinit__(self, Strips strips, pool, int64_t k, Penalties penalties, Run run):
         cdef const StripView* view = &strips.view
@@ -520,6 +546,21 @@ cdef class Swaps:
         self.regions = of_site, lower, upper, hosted
         self.state.regions = Regions(count=lower.shape[0], of_site=&of_site[0], lower=&lower[0], upper=&upper[0],
                                      hosted=&hosted[0])
+
+    def set_groups(self, shares, double longest):
+        """Give each row's share of each group, as a SciPy CSR array, and the most that a row costs in their means."""
+        shares = shares[self.strips.order]
+        cdef int64_t k = self.state.k, count = shares.shape[1]
+        cdef const int64_t[::1] starts = shares.indptr.astype(np.int64), indices = shares.indices.astype(np.int64)
+        cdef const double[::1] values = shares.data
+        cdef int64_t[::1] cells = np.empty(shares.nnz, np.int64)
+        cdef double[::1] means = np.zeros(count), losses = np.zeros(k * count), largest = np.zeros(k)
+        self.state.tally_size = k * count + k + count + self.state.n * sizeof(Keyed) // sizeof(double)
+        cdef double[::1] tallies = np.zeros(self.run.workers * self.state.tally_size)
+        self.groups, self.state.tallies = (starts, indices, values, cells, means, losses, largest, tallies), &tallies[0]
+        self.state.groups = Groups(count=count, starts=&starts[0], indices=&indices[0], shares=&values[0],
+                                   longest=longest, means=&means[0], worst=0, losses=&losses[0],
+                                   largest_losses=&largest[0], cells=&cells[0], cell_count=0)
 
     def set_costs(self, const double[::1] weights, scales, bint squared, double floor, double cap):
         """Set the weight and the scale of each of the strips' rows, and what a scaled distance costs."""

@@ -17,7 +17,7 @@ from fairk._core.geometry.strips import Strips
 from fairk._core.objectives.penalties import Penalties
 from fairk._core.repair.supports import GRAIN, supports_of
 from fairk._objectives.coverage.covering import Rows
-from fairk._objectives.problem import places_of
+from fairk._objectives.places import places_of
 from fairk._objectives.sample import Sample
 from fairk._objectives.sampling import smallest
 from fairk._proportional.search import settings

@@ -58,7 +58,7 @@ class Mover:
 
     def at_every_scale(self, free: Array, cuts: CutPool) -> Array:
         """These centres after the swaps whose savings a huge distance or weight would hide, if any."""
-        if not (self.problem.is_wide or self.problem.has_light_points):
+        if not self.problem.is_wide:
             return free
         search = self._search(free, cuts, False)
         descend_at_every_scale(search)

@@ -15,7 +15,8 @@ import numpy as np
 
 from fairk._core.repair.coalitions import coalition_weights
 from fairk._core.repair.sweep import Flows
-from fairk._objectives.problem import Problem, first_of_each, places_of
+from fairk._objectives.places import first_of_each, places_of
+from fairk._objectives.problem import Problem
 from fairk._objectives.sample import Sample
 from fairk._objectives.sampling import draw, least_of_each, smallest
 from fairk._objectives.settings import SWAP_SAMPLE

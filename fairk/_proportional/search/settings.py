@@ -5,6 +5,7 @@ from fairk._objectives.settings import Size
 # Proof tolerances: `optimal` and `proved` rest on these.
 
 COST_SCALE = 10**6  # HiGHS stops at an absolute gap of 1e-6, which this makes a relative 1e-12
+MEAN_SCALE = 1000  # of a limit on a group's mean, which HiGHS meets to an absolute 1e-6
 RESOLVED = 10**8  # a solve is trusted to tell apart totals that differ by one part in this
 SURELY_DESERVED = 1 + 5e-13  # half the allowance in "large", so that no rounding overstates a set's due
 WHOLE_WEIGHTS = 1e9  # up to this total, whole weights enter the program as they are
@@ -13,6 +14,8 @@ WHOLE_WEIGHTS = 1e9  # up to this total, whole weights enter the program as they
 
 EXACT_PAIRS = 20_000  # of a point and a candidate, that `exact=True` takes
 EXACT_CANDIDATES = 200
+REDUCIBLE_PAIRS = 10**7  # that it takes of a sum, whose reduced costs rule out most of them
+REDUCED_PAIRS, REDUCED_TABLE = 50_000, 2 * 10**6  # that may then be left; and points × the candidates left
 EXACT_NODES = 200_000  # for each solve
 RESCUE_NODES = 500  # the same without `exact`, for a small instance on which the heuristic found nothing
 MOST_TIES = 200  # solutions that tie in their largest costs, and are compared one by one

@@ -28,26 +28,19 @@ from fairk._proportional.search.verifier import Trial, Verifier
 from fairk._results.clustering import Clustering, ConstraintError, clustering_of
 from fairk._results.wording import counted, number
 from fairk._running import risk_taken
+from fairk._types import Array
 
 
-def refuse_if_large(problem: Problem) -> None:
-    """Refuse `exact=True` for a problem past its limits."""
-    if not is_small(problem):
-        raise ValueError(
-            f"exact=True takes up to {settings.EXACT_CANDIDATES} candidates and {settings.EXACT_PAIRS:,} "
-            f"pairs of a point and a candidate, not {len(problem.served):,} x {problem.data.n_candidates:,}; "
-            "pass fewer candidates, or leave it off: the constraints are audited either way"
-        )
-
-
-def solve(problem: Problem, asked: Request, fixed: Centers, advance: Callable[[], None]) -> Clustering:
-    """The result of `cluster`, by way of the cheapest centres found without constraints.
+def solve(
+    problem: Problem, asked: Request, fixed: Centers, advance: Callable[[], None], plain: Array | None = None
+) -> Clustering:
+    """The result of `cluster`, by way of the cheapest centres found without constraints, or of `plain`.
 
     `fixed` is as `read_centers` gave it, and `advance` is called once a round. Raises `ConstraintError`.
     """
     first_rng = None if problem.objective.is_sum else deepcopy(problem.rng)
     request, notes = asked.simplified(problem.is_restricted), list[str]()
-    heuristic = _heuristic(problem, request, advance)
+    heuristic = _heuristic(problem, request, advance, plain)
     verifier, none_exist = heuristic.verifier, _satisfy(heuristic, request.bounds)
     optimal = problem.exact
     if request.may_drop_jr and JR in request.bounds and not verifier.cheapest(request.bounds):
@@ -74,8 +67,11 @@ def solve(problem: Problem, asked: Request, fixed: Centers, advance: Callable[[]
     return _clustering(verifier, trial, asked.constraints, fixed=fixed, optimal=optimal, _notes=tuple(notes))
 
 
-def _heuristic(problem: Problem, request: Request, advance: Callable[[], None]) -> Heuristic:
-    return Heuristic(Verifier(problem), cheapest(problem), SHORTFALL in request.constraints, advance)
+def _heuristic(
+    problem: Problem, request: Request, advance: Callable[[], None], plain: Array | None = None
+) -> Heuristic:
+    plain = cheapest(problem) if plain is None else plain
+    return Heuristic(Verifier(problem), plain, SHORTFALL in request.constraints, advance)
 
 
 def _satisfy(heuristic: Heuristic, bounds: Bounds) -> bool:

@@ -3,8 +3,10 @@ import pytest
 from hypothesis import given, settings
 from reference import enumeration
 from reference.instances import METRICS, random_problem, seeds
+from scipy.spatial.distance import cdist
 
 import fairk
+from fairk._proportional.search import settings as budgets
 from fairk._proportional.search.exact import program
 
 pytestmark = pytest.mark.filterwarnings("ignore:there are only")
@@ -57,9 +59,34 @@ def test_the_promised_sizes(n, m):
     assert result.cost.means <= fairk.cluster(X, 4, candidates=X[:m]).cost.means
 
 
-def test_a_large_instance_is_refused():
-    with pytest.raises(ValueError, match="exact=True takes up to 200 candidates"):
-        fairk.cluster(np.arange(1000)[:, None], 3, exact=True)
+@pytest.mark.parametrize("objective", ["means", "median"])
+def test_reduced_costs_keep_the_optimum_of_a_larger_instance(no_heuristic, objective):
+    X = np.random.default_rng(1).lognormal(size=(260, 2))
+    costs = cdist(X, X) ** (2 if objective == "means" else 1)
+    least = min(np.minimum(column[:, None], costs).sum(axis=0).min() for column in costs)
+    result = fairk.cluster(X, 2, objective=objective, jr=False, exact=True)
+    assert result.optimal
+    assert getattr(result.cost, objective) == pytest.approx(least, rel=1e-9)
+
+
+@pytest.mark.parametrize("limit", ["REDUCED_PAIRS", "REDUCED_TABLE"])
+def test_a_program_that_stays_large_is_not_called_optimal(monkeypatch, limit):
+    monkeypatch.setattr(budgets, limit, 3)
+    with pytest.warns(UserWarning, match="could not be ruled out"):
+        assert not fairk.cluster([[0], [1], [5], [7]], 2, exact=True).optimal
+
+
+@pytest.mark.parametrize(
+    ("n", "keywords", "limit"),
+    [
+        (300, {"objective": "center"}, "200 cand"),
+        (300, {"core": "best"}, "200 cand"),
+        (4000, {}, "10,000,000"),
+    ],
+)
+def test_a_large_instance_is_refused(n, keywords, limit):
+    with pytest.raises(ValueError, match=f"exact=True takes up to {limit}"):
+        fairk.cluster(np.arange(n)[:, None], 3, exact=True, **keywords)
 
 
 def test_running_out_of_nodes_is_not_called_optimal(monkeypatch):

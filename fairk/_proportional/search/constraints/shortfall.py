@@ -13,7 +13,8 @@ import numpy as np
 
 from fairk._input import checks
 from fairk._input.data import Data
-from fairk._objectives.problem import Problem, places_of
+from fairk._objectives.places import places_of
+from fairk._objectives.problem import Problem
 from fairk._objectives.solution import Solution
 from fairk._proportional.audits import kernels
 from fairk._proportional.audits.witnesses import check_shortfall_size

@@ -13,7 +13,7 @@ from fairk._proportional.search import settings
 from fairk._proportional.search.cuts import reach_of
 from fairk._proportional.search.exact.program import Limit, Program, Quorum
 from fairk._proportional.search.separation import Separator
-from fairk._types import Floats
+from fairk._types import Floats, Indices
 
 
 class ExactCuts(NamedTuple):
@@ -25,13 +25,13 @@ class ExactCuts(NamedTuple):
 
 
 class Model:
-    """Its points are the served ones, and the program chooses from `pool`, the distinct candidates."""
+    """Its points are the served ones, and the program chooses from `pool`, some distinct candidates."""
 
-    def __init__(self, separator: Separator, nodes: int) -> None:
+    def __init__(self, separator: Separator, pool: Indices, nodes: int) -> None:
         problem, self.separator = separator.problem, separator
         data, served = problem.data, problem.served
         everywhere = np.arange(data.n_candidates)
-        self.problem, self.pool = problem, problem.distinct(everywhere)
+        self.problem, self.pool = problem, pool
         self.shares = separator.everyone.weights
         self.to_candidates = data.table(data.centers_at(everywhere), problem.run)[:, served]  # (m, n)
         self.to_fixed = data.table(problem.fixed, problem.run)[:, served]

@@ -68,8 +68,13 @@ class Program:
         entries: Array = table[np.arange(self.n), (self.levels < distances[:, None]).sum(axis=1)]
         return entries
 
-    def solve(self, costs: Floats | None, rows: list[Limit | Quorum]) -> Indices | None:
-        """The candidates that meet the rows at the least total of `costs`; None if it is proved none do."""
+    def solve(
+        self, costs: Floats | None, rows: list[Limit | Quorum], start: Array | None = None
+    ) -> Indices | None:
+        """The candidates that meet the rows at the least total of `costs`; None if it is proved none do.
+
+        `start` is a mask of candidates that meet them at a low total, if any are known.
+        """
         m, limits = self.m, [row for row in rows if isinstance(row, Limit)]
         quorums = [Quorum(np.ones(m), self.opened), *(row for row in rows if isinstance(row, Quorum))]
         steps = np.zeros(self.n * (m + 1)) if costs is None else _steps(costs)
@@ -81,6 +86,10 @@ class Program:
             row[:] = np.bincount(limit.positions, limit.coefficients, len(steps))[used]
         counts = np.array([quorum.counts for quorum in quorums], float)
         rewarded = np.flatnonzero((steps[used] < 0) | (sums < 0).any(axis=0))
+        if start is not None:
+            start = (
+                np.append(start, used % (m + 1) <= start[self.order].argmax(axis=1)[used // (m + 1)]) * 1.0
+            )
         solved = solve_integer(
             np.concatenate([np.zeros(m), steps[used]]),
             [
@@ -96,6 +105,7 @@ class Program:
             (np.concatenate([np.zeros(m), used % (m + 1) == 0]), 1),
             np.arange(m + len(used)) < m,
             nodes=self.nodes,
+            start=start,
             presolve=False,  # it removes next to nothing here, and takes longer than the search
         )
         if solved.status is Status.INFEASIBLE:
