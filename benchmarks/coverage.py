@@ -8,6 +8,7 @@ import numpy as np
 import fairk
 
 from . import datasets
+from .bound import gap_of
 from .measure import QUICK, Ratios
 
 
@@ -81,8 +82,17 @@ class Chicago(Ratios):
         self.links = datasets.read("chicago_links.csv")
         self.trips = datasets.read("chicago_nodes.csv").set_index("node").trips
 
+    def plan(self) -> Any:
+        links = self.links.from_node, self.links.to_node, self.links.miles
+        return fairk.cluster(
+            fairk.Instance.from_network(*links, sample_weight=self.trips), 20, jr=False, bound=True
+        )
+
     def track_mean_journey(self) -> float:
         """Target: 5.94."""
-        links = self.links.from_node, self.links.to_node, self.links.miles
-        city = fairk.Instance.from_network(*links, sample_weight=self.trips)
-        return fairk.cluster(city, 20, jr=False).summary()["mean"]
+        return float(self.plan().summary()["mean"])
+
+    def track_proved_gap(self) -> float:
+        return gap_of(self.plan())
+
+    track_proved_gap.unit = "ratio"  # type: ignore[attr-defined]

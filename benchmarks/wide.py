@@ -156,9 +156,9 @@ class PMedian(Ratios):
                     (file["distances"].astype(float), int(file["k"]), float(file["optimum"]))
                 )
 
-    def costs_over_optima(self) -> list[float]:
+    def costs_over_optima(self, bound: bool = False) -> list[float]:
         return [
-            fairk.cluster(matrix, k, metric="precomputed", jr=False).cost.median / optimum
+            fairk.cluster(matrix, k, metric="precomputed", jr=False, bound=bound).cost.median / optimum
             for matrix, k, optimum in self.problems
         ]
 
@@ -167,6 +167,10 @@ class PMedian(Ratios):
 
     def track_worst_cost_over_optimum(self) -> float:
         return max(self.costs_over_optima())
+
+    def track_worst_cost_over_optimum_with_bound(self) -> float:
+        """Target: 1.001."""
+        return max(self.costs_over_optima(bound=True))
 
     def track_seconds(self) -> float:
         return seconds(self.costs_over_optima)

@@ -19,8 +19,6 @@ def cheapest(problem: Problem, starts: int = settings.STARTS) -> Array:
     if problem.pinned == problem.k:
         return problem.free_at(np.empty(0, np.int64))
     if problem.objective.anywhere:
-        if starts > 1 and problem.k <= settings.FEW_CENTERS:
-            starts *= 2  # these starts are far cheaper than the other solvers'
         found = kmeans(
             problem.cost_data, problem.k, problem.rng, problem.run, starts=starts, fixed=problem.fixed
         )

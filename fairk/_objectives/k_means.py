@@ -6,14 +6,14 @@ Large inputs are explored on a weighted sample, and only the best centres found 
 from __future__ import annotations
 
 import math
-from functools import cached_property, reduce
+from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from fairk._core.geometry.strips import Strips, spatial_order
 from fairk._core.objectives.breathing import costly_points, useful_centers
-from fairk._core.objectives.hartigan import transfers
 from fairk._core.objectives.lloyd import lloyd_steps
 from fairk._core.objectives.seeding import seed
 from fairk._core.runtime.control import Run
@@ -22,6 +22,8 @@ from fairk._objectives import settings
 from fairk._objectives.sampling import coreset, draw, relative_weights
 from fairk._objectives.solution import Solution
 from fairk._types import Floats, Indices
+
+_COST = attrgetter("cost")
 
 
 class Fit(NamedTuple):
@@ -65,35 +67,6 @@ class Means:
             geometry, weights, order, centers, self.pinned, steps, tolerance, relabel, self.run
         )
         return Fit(*found, float((self.weights * found[2]).sum()))
-
-    def is_small(self, k: int) -> bool:
-        """Whether further starts and Hartigan's method are nearly free."""
-        return self.data.points.size * k <= settings.SMALL_WORK
-
-    def transferred(self, fit: Fit, to_beat: float) -> Fit:
-        """The fit after Hartigan's method, if the input is small and that takes its cost under `to_beat`."""
-        k = len(fit.centers)
-        is_small = self.is_small(k) and self.data.n_points <= settings.SMALL_CLUSTERS * k
-        if not is_small or fit.cost > to_beat * (1 + settings.TRANSFER_GAP):
-            return fit
-        tried = np.flatnonzero(fit.second < settings.TRANSFER_RATIO * fit.first)
-        centers, saving = transfers(
-            self.data.geometry,
-            self.weights,
-            fit.centers,
-            fit.labels,
-            tried,
-            self.pinned,
-            settings.TRANSFER_SWEEPS,
-        )
-        if fit.cost - saving >= min(fit.cost, to_beat) * (1 - settings.TIE):
-            return fit
-        return self.fit(centers, steps=0)
-
-    def cheaper(self, best: Fit, trial: Fit) -> Fit:
-        """`best`, unless the trial costs less, as it is or once `transferred`."""
-        trial = self.transferred(trial, best.cost)
-        return trial if trial.cost < best.cost else best
 
     def converge(
         self, centers: Floats, steps: int = settings.LLOYD_STEPS, tolerance: float | None = None
@@ -148,7 +121,7 @@ class Means:
             if fit.cost == 0 or patience == 0:
                 break
             larger = self.fit(self.grown(fit, count, rng), tolerance=5 * settings.EXPLORING_TOLERANCE)
-            before, fit = fit.cost, self.cheaper(fit, self.fit(self.shrunk(larger, count)))
+            before, fit = fit.cost, min(fit, self.fit(self.shrunk(larger, count)), key=_COST)
             if fit.cost > before * (1 - 2 * settings.EXPLORING_TOLERANCE):
                 few = 1 + int(rng.random() * min(free, settings.FEW_MOVED))
                 patience, count = patience - 1, max(few, count * 2 // 3)
@@ -187,8 +160,7 @@ class Means:
             # Seeding measures in float64 and would outlast the fits, and moves gain more than new starts.
             rough, starts = self.rough(fixed, k, size, rng), (starts + 1) // 2
             self.seeding_sample = coreset(self.weights, rough.labels, rough.first, size, rng)
-        fit = reduce(self.cheaper, map(self.fit, self.seeds(fixed, k, starts, rng)))
-        fit = self.transferred(fit, fit.cost)
+        fit = min(map(self.fit, self.seeds(fixed, k, starts, rng)), key=_COST)
         return (self.breathe(fit, patience, rng) if k > max(1, self.pinned) else fit).centers
 
 
@@ -224,7 +196,7 @@ def kmeans(
     """
     fixed = np.empty((0, data.points.shape[1])) if fixed is None else fixed
     means = Means(data, len(fixed), run)
-    if starts > 1 and means.is_small(k):  # small inputs have more rugged costs
+    if starts > 1 and data.points.size * k <= settings.SMALL_WORK:  # small inputs have more rugged costs
         starts = max(starts, min(4 * starts, settings.SMALL_STARTS))
     centers = means.sample(fixed, k, rng).explore(fixed, k, starts, rng)
     if len(centers) < k:

@@ -6,7 +6,6 @@ import numpy as np
 
 from fairk._objectives import settings
 from fairk._objectives.coverage.stranding import least_stranding
-from fairk._objectives.k_means import kmeans
 from fairk._objectives.objective import Objective
 from fairk._objectives.problem import Problem
 from fairk._objectives.recentering import cluster_means, recentered
@@ -24,22 +23,32 @@ def k_medoids(problem: Problem, starts: int) -> Indices:
     if not len(free):
         return free
     sample = Sample.around(problem, free, size)
-    search = SwapSearch(sample, free, sample.likely_sites(settings.SWAP_POOL.at(problem.k)))
+    sites = sample.likely_sites(
+        max(settings.SWAP_POOL.at(problem.k), int(settings.POOL_EFFORT / sample.site_effort))
+    )
+    search = SwapSearch(sample, free, sites)
     _improve(search, starts)
-    if len(sample.rows) < len(problem.served):
-        sample = Sample.around(problem, search.free, settings.REFINING_MULTIPLE * size)
-    free = _refined(sample, search.free)
+    free, is_sampled = search.free, len(sample.rows) < len(problem.served)
+    if is_sampled:
+        sample = Sample.around(problem, free, settings.REFINING_MULTIPLE * size)
+    if is_sampled or len(np.unique(sites)) < problem.data.n_candidates:
+        free = _refined(sample, free)
     may_cover = starts > 1 and problem.has_choice(free)
     return _reaching(problem, free, starts) if may_cover else free
 
 
-def _improve(search: SwapSearch, starts: int) -> None:
-    """Descend, and leave that local optimum by up to a round of the relaxation for each further start."""
+def _improve(search: SwapSearch, starts: int) -> float:
+    """Descend, and leave that local optimum by up to a round of the relaxation for each further start.
+
+    Returns the search's cost, without any savings that a huge value hid.
+    """
     round_effort = len(search.pool) * search.site_effort
-    search.descend(np.clip(settings.MOST_ROUND_EFFORT / round_effort, 1, 4))
+    search.descend(max(settings.DESCENT_EFFORT / round_effort, 2))
     rounds = int((starts - 1) * min(settings.RELAXING_EFFORT / round_effort, 1))
     relax(search, rounds, settings.RELAXED_GAP)
+    cost = search.swaps.cost
     descend_at_every_scale(search, rounds)
+    return cost
 
 
 def _reaching(problem: Problem, free: Indices, starts: int) -> Indices:
@@ -56,10 +65,7 @@ def _reaching(problem: Problem, free: Indices, starts: int) -> Indices:
 
 
 def _first_centers(problem: Problem) -> Indices:
-    """Centres from k-means where that applies, since it is cheap and ends near good medoids; else seeds."""
-    if problem.data.metric.is_euclidean:
-        means = kmeans(problem.cost_data, problem.k, problem.rng, problem.run, starts=2, fixed=problem.fixed)
-        return problem.filled(problem.snapped(means.centers)[problem.pinned :])
+    """Greedy k-means++ on a sample."""
     rows, multiples = draw(problem.weights, settings.SWAP_SAMPLE.at(problem.k), problem.rng)
     return Sample(problem, rows, problem.weights[rows] * multiples).seeds()
 
@@ -74,11 +80,8 @@ def _refined(sample: Sample, free: Indices) -> Indices:
         sites = _refining_sites(sample, free)
         search = SwapSearch(sample, free, sites)
         to_beat = search.swaps.cost_to_beat(settings.REFINING_TOLERANCE)
-        search.descend(max(2, 10 * settings.REFINING_EFFORT / (len(sites) * search.site_effort)))
-        stalled = search.swaps.cost >= to_beat
-        descend_at_every_scale(search)
-        free = search.free
-        if len(sites) == problem.data.n_candidates or stalled:
+        cost, free = _improve(search, starts=1), search.free
+        if len(sites) == problem.data.n_candidates or cost >= to_beat:
             break
     return free
 

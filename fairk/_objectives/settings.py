@@ -41,18 +41,17 @@ WIDE_SEEDING_SAMPLE = Size(500, 20)  # that several starts are seeded on
 WIDE_FEATURES = 64  # from this many, k-means uses that sample and halves its starts
 SMALL_WORK = 2e6  # points × centres × features, under which k-means takes more starts
 SMALL_STARTS = 12  # but no more than this many
-SMALL_CLUSTERS = 400  # points for each centre, past which Hartigan's method gains nothing on Lloyd's
-TRANSFER_SWEEPS = 10
-FEW_CENTERS = 50  # up to this many, `cluster` gives k-means twice the starts
 FEW_MOVED = 6  # a trial that follows a failure may still move up to this many centres
 CONVERGE_FULLY = 10_000  # up to this many points, the last run of Lloyd goes on until no point moves
 
 SWAP_SAMPLE = Size(4000, 60)
 SWAP_POOL = Size(400, 12)
+POOL_EFFORT = 3e6  # a pool is larger than that if a round of it still takes no more than this
 REGION_SITES = 8  # of each region, that join a pool
 REFINING_MULTIPLE = 12  # of SWAP_SAMPLE, for the last descents of k-medoids
 REFINING_ROUNDS = 4
 RELAXING_EFFORT = 1e7  # for each start; a round of the relaxation counts as one of swaps
+DESCENT_EFFORT = 2e9  # past this, a descent stops after its second round
 REFINING_EFFORT = 2e8  # up to this much a round, every candidate is tried
 MOST_ROUND_EFFORT = 1e9  # past this much a round, centres are re-centred instead of swapped
 DESCENT_ROUNDS = 20  # of its sites, after which a descent stops
@@ -91,7 +90,5 @@ MIXING_STEP = 0.5  # but its logarithm by no more than this
 ROUNDING_NOISE = (
     0.2  # the most that chance adds to a site's opening, when the most open are picked for a start
 )
-TRANSFER_GAP = 0.01  # Hartigan's method is tried on a fit within this share of the best cost
-TRANSFER_RATIO = 1.3  # and on the points whose two least squared distances are within this ratio
 RADIUS_STEP = 0.03  # the share by which k-center first tries to shorten its radius
 FAR_BIAS = 8  # k-center draws points in proportion to this power of their distance

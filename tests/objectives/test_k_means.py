@@ -11,7 +11,6 @@ from sklearn.datasets import make_blobs
 
 import fairk
 from fairk._core.objectives.breathing import costly_points
-from fairk._core.objectives.hartigan import transfers
 from fairk._core.runtime import control
 from fairk._core.runtime.control import Run
 from fairk._objectives.k_means import Means, kmeans, lloyd
@@ -54,27 +53,6 @@ def test_kmeans_costs_no_more_than_ten_runs_of_scikit_learn():
     X = make_blobs(3000, 3, centers=25, random_state=0)[0]
     found = kmeans(fairk.Instance(X)._data, 20, np.random.default_rng(0), Run())
     assert found.cost <= 1.002 * KMeans(20, n_init=10, random_state=0).fit(X).inertia_
-
-
-@pytest.mark.parametrize("pinned", [0, 2])
-def test_after_transfers_no_point_gains_by_changing_cluster(pinned):
-    rng = np.random.default_rng(0)
-    X, weights = rng.normal(size=(80, 3)), rng.integers(4, size=80).astype(float)
-    data = fairk.Instance(X, sample_weight=weights)._data
-    start = lloyd(data, X[:6], Run(), pinned=pinned)
-
-    def cost(labels):
-        means = [np.average(X[labels == j], axis=0, weights=weights[labels == j]) for j in range(pinned, 6)]
-        return weights @ np.square(X - np.vstack([X[:pinned], means])[labels]).sum(axis=1)
-
-    centers, saving = transfers(
-        data.geometry, weights, start.centers, start.labels, np.arange(80), pinned, 99
-    )
-    labels = cdist(X, centers).argmin(axis=1)
-    assert saving > 0 and np.array_equal(centers[:pinned], X[:pinned])
-    assert cost(labels) == pytest.approx(start.cost - saving)
-    moved = [np.where(np.arange(80) == point, j, labels) for point in range(80) for j in range(6)]
-    assert min(map(cost, moved)) >= cost(labels) * (1 - 1e-9)
 
 
 def test_wide_kmeans_finds_a_small_far_cluster_and_repeats_itself(instruction_set):
@@ -124,8 +102,9 @@ def test_an_idle_centre_whose_move_gains_nothing_is_left_alone(monkeypatch):
 def test_breathing_ends_even_if_every_breath_gains(monkeypatch):
     X, breaths = np.random.default_rng(0).normal(size=(50, 2)), []
     means = Means(fairk.Instance(X)._data, 0, Run())
+    fit = means.fit(X[:3].copy())
     monkeypatch.setattr(
-        Means, "cheaper", lambda _, fit, new: breaths.append(new) or fit._replace(cost=fit.cost / 2)
+        Means, "fit", lambda *_, **__: breaths.append(0) or fit._replace(cost=0.5 ** len(breaths))
     )
-    means.breathe(means.fit(X[:3].copy()), 2, np.random.default_rng(0))
-    assert len(breaths) == 16
+    means.breathe(fit, 2, np.random.default_rng(0))
+    assert len(breaths) == 2 * 16  # one in and one out

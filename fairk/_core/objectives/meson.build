@@ -1,7 +1,6 @@
 kernels += {'objectives': [
   'breathing',
   'earnings',
-  'hartigan',
   'lloyd',
   'penalties',
   'prices',
