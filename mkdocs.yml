@@ -45,6 +45,7 @@ nav:
           - performance/proportional.md
           - performance/wide.md
           - performance/travel-times.md
+          - performance/bound.md
           - performance/spectral.md
           - performance/balance.md
       - methods.md

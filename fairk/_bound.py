@@ -38,16 +38,23 @@ def with_bound(result: Clustering, problem: Problem, found: Bounded, noun: str, 
     if result.optimal and not is_fair:
         is_told = not stranded and cost < math.inf
         return replace(result, lower_bound=cost * (1 - settings.BOUND_ROUNDING) if is_told else bound)
+    least = _rounded_down(bound)
     if stranded > problem.rank(problem.solution(found.free).distances).unreached:
-        note = f"Centres without the constraints reach more people, at a {noun} of at least {number(bound)}."
+        note = f"Centres without the constraints reach more people, at a {noun} of at least {least}."
     else:
-        whose, rivals = (" of those reached", " that reach as many") if stranded else ("", "")
+        whose, rivals = (" with 0 for the unreached", " that reach as many") if stranded else ("", "")
         note = (
-            f"The {noun}{whose}, {number(cost)}, is {_gap(cost, bound)}: no centres on candidates{rivals} "
-            f"get it under {number(bound)}."
+            f"The {noun}, {number(cost)}{whose}, is {_gap(cost, bound)}: no centres on candidates{rivals} "
+            f"get it under {least}."
         )
         note += " That bound leaves fairness aside, so the gap includes its price." * is_fair
     return replace(result, lower_bound=bound, _notes=(note, *result._notes))
+
+
+def _rounded_down(bound: float) -> str:
+    """A lower bound as reports print it, which must still be one."""
+    step = 1 if bound == 0 or 1000 <= bound < 1e12 else 10.0 ** (math.floor(math.log10(bound)) - 3)
+    return number(math.floor(bound / step) * step)
 
 
 def _gap(cost: float, bound: float) -> str:

@@ -38,13 +38,14 @@ def k_medoids(problem: Problem, starts: int) -> Indices:
 
 
 def _improve(search: SwapSearch, starts: int) -> float:
-    """Descend, and leave that local optimum by up to a round of the relaxation for each further start.
+    """Descend, and leave that local optimum by rounds of the relaxation, more for more `starts`.
 
     Returns the search's cost, without any savings that a huge value hid.
     """
     round_effort = len(search.pool) * search.site_effort
     search.descend(max(settings.DESCENT_EFFORT / round_effort, 2))
-    rounds = int((starts - 1) * min(settings.RELAXING_EFFORT / round_effort, 1))
+    most = 1 if search.problem.groups is None else settings.GROUP_ROUNDS
+    rounds = int((starts - 1) * min(settings.RELAXING_EFFORT / round_effort, most))
     relax(search, rounds, settings.RELAXED_GAP)
     cost = search.swaps.cost
     descend_at_every_scale(search, rounds)

@@ -58,6 +58,7 @@ DESCENT_ROUNDS = 20  # of its sites, after which a descent stops
 
 WORKING_SITES = Size(10, 4)  # that the relaxation keeps from round to round, and that may enter
 ROUND_STEPS = 40
+GROUP_ROUNDS = 4  # for each start, in place of one: the largest of some means has many more local optima
 BOUND_ROUNDS = 30  # for `bound=True` and `exact=True`
 BOUND_PAIRS = 10**9  # of a point and a candidate for each centre, that `bound=True` takes
 GROUP_CELLS = 10**7  # groups × centres, that `WorstGroup` takes

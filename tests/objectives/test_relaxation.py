@@ -164,11 +164,11 @@ def test_the_report_says_whom_the_bound_is_on_where_people_are_stranded():
     result = fairk.cluster(
         minutes[::4], 5, metric="precomputed", sample_weight=people[::4], jr=False, bound=True
     )
-    assert "The cost of those reached" in str(result)
+    assert "with 0 for the unreached, is at most" in str(result)
     far = np.inf
     minutes = [[0, 5, 9, far]] * 5 + [[5, 0, 9, far]] * 5 + [[far, far, far, 1]] * 2
     report = str(fairk.cluster(minutes, 3, metric="precomputed", fixed=[2], bound=True))
-    assert "Centres without the constraints reach more people, at a cost of at least 27." in report
+    assert "Centres without the constraints reach more people, at a cost of at least 26.99." in report
 
 
 def test_refusals(monkeypatch):
