@@ -153,7 +153,7 @@ def balanced_cluster(
     ----------
     X : array-like of shape (n, d), or Instance
     k : int or "auto"
-        "auto" takes k from `find_k`, for evenly weighted Euclidean or angular points.
+        "auto" takes k from `find_k`, for Euclidean or angular points or places on the globe.
     groups : array-like of shape (n,), a table with a column per attribute, or HeadCounts, optional
         Hashable labels. Each attribute is bounded by itself. By default everyone is in one group.
     bounds : Parity, Shares, Counts, Balance or Load, or a list of them, optional

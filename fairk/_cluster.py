@@ -17,6 +17,7 @@ from fairk._input import checks
 from fairk._input.centers import Centers, read_centers
 from fairk._input.data import Data
 from fairk._input.instance import Instance, read_data
+from fairk._input.points import table_of
 from fairk._objectives.bound import bounded
 from fairk._objectives.catalog import read_objective
 from fairk._objectives.cheapest import cheapest
@@ -39,11 +40,9 @@ def read_k(k: int | str, data: Data, rng: np.random.Generator, threads: int) -> 
     """The user's k, or for "auto" the one that `find_k` finds; and what a report should say of it."""
     if not (isinstance(k, str) and k == "auto"):
         return checks.whole_number(k, "k"), ()
-    if not data.metric.can_find_k or np.ptp(data.weights) > 0:
-        raise ValueError(
-            'k="auto" is for evenly weighted Euclidean or angular points; pass k, the number of centres'
-        )
-    found = count_clusters(data.vectors, rng, Run(threads))
+    if not data.metric.can_find_k:
+        raise ValueError(f'k="auto" does not take metric={data.metric.name!r}; pass k, the number of centres')
+    found = count_clusters(table_of(data), rng, Run(threads))
     if found.convex.all():
         return found.k, ()
     note = (
@@ -162,8 +161,8 @@ def cluster(
     X : array-like of shape (n, d), or Instance
         The points, or with ``metric="precomputed"`` the (n, m) distances from points to candidates.
     k : int or "auto", default "auto"
-        How many centres, `fixed` ones included. "auto" asks `find_k`, for evenly weighted Euclidean or
-        angular points.
+        How many centres, `fixed` ones included. "auto" asks `find_k`, with the weights, for
+        Euclidean or angular points or places on the globe.
     objective : {"means", "median", "center"} or WorstGroup, optional
         Minimise the weighted sum of squared distances, the weighted sum of distances, the largest
         distance, or the largest of some groups' mean distances. By default "means" for Euclidean data

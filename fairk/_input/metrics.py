@@ -22,7 +22,7 @@ class Metric(NamedTuple):
 
     @property
     def can_find_k(self) -> bool:
-        return self.name in ("euclidean", "angular")
+        return self.kind in ("euclidean", "sphere")
 
     @property
     def is_matrix(self) -> bool:

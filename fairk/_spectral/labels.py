@@ -17,6 +17,11 @@ def rows_by_label(labels: Indices, k: int) -> list[Indices]:
     return [order[start:stop] for start, stop in pairwise(stops.tolist())]
 
 
+def groups_of(labels: Indices) -> list[Indices]:
+    """The rows of each label that occurs. None may be negative."""
+    return [rows for rows in rows_by_label(labels, labels.max() + 1) if len(rows)]
+
+
 def labels_of(clusters: list[Indices]) -> Indices:
     """Each row's cluster, for clusters that share out the rows from 0 up."""
     labels = np.empty(sum(map(len, clusters)), np.int64)

@@ -12,6 +12,8 @@ from fairk._results.wording import counted
 from fairk._spectral import settings
 from fairk._types import Array, Floats, Indices
 
+GOLDEN_RATIO = (1 + 5**0.5) / 2  # its multiples spread evenly modulo 1
+
 
 def blocks(n: int, d: int) -> Iterator[slice]:
     """Slices of n rows of width d, each small enough to copy freely, and to leave time for Ctrl-C."""
@@ -29,17 +31,18 @@ def _few_rows(X: Array) -> Array:
 
 
 def middle_of(X: Array) -> Floats:
-    """The median of each column, in a few hundred rows. No outlier moves it."""
+    """The median of each column, in a few of the rows. No outlier moves it."""
     few = np.sort(_few_rows(X).astype(np.float64), axis=0)
     middle: Floats = (few[(len(few) - 1) // 2] + few[len(few) // 2]) / 2
     return middle
 
 
-def origin_and_unit(X: Array) -> tuple[Floats, float]:
+def origin_and_unit(X: Array, rows: Indices | None = None) -> tuple[Floats, float]:
     """An origin among the rows, and a power of two to divide by so that squared distances stay in range.
 
     The origin is a median: about the mean, one far row would round away the differences between the others.
-    Raises ValueError if no one unit serves both the farthest row and the typical ones.
+    Raises ValueError if no one unit serves both the farthest row and the typical ones. If X is
+    part of the user's table, `rows` are their numbers there.
     """
     origin = middle_of(X)
     farthest = max(float(np.abs(X[block] - origin).max()) for block in blocks(*X.shape))
@@ -47,6 +50,7 @@ def origin_and_unit(X: Array) -> tuple[Floats, float]:
     typical = float(np.quantile(offsets[offsets > 0], 0.75, method="lower")) if offsets.any() else farthest
     if farthest > settings.WIDEST_RANGE * typical:
         far = np.flatnonzero(np.abs(X - origin).max(axis=1) > settings.WIDEST_RANGE * typical)
+        far = far if rows is None else rows[far]
         raise ValueError(
             f"X has {counted(len(far), 'row')} over {settings.WIDEST_RANGE:g} times as far out as the "
             f"typical one, first at row {far[0]}, so the distances between the others underflow; "
@@ -76,7 +80,7 @@ def centered(X: Array, rows: Indices | None = None) -> tuple[Floats, Floats, flo
         np.subtract(X[block if rows is None else rows[block]], origin, out=points[block])
     unit = unit_of(points)
     points /= unit
-    shift = np.ones(len(points)) @ points / len(points)
+    shift = mean_of(points)
     points -= shift
     return points, origin + shift * unit, unit
 
@@ -84,6 +88,16 @@ def centered(X: Array, rows: Indices | None = None) -> tuple[Floats, Floats, flo
 def squared_norms(points: Floats) -> Floats:
     squares: Floats = np.einsum("ij,ij->i", points, points)
     return squares
+
+
+def mean_of(points: Floats) -> Floats:
+    """The mean row. On narrow tables, a product is several times quicker than `np.mean`."""
+    return np.ones(len(points)) @ points / len(points)
+
+
+def median_of(values: Floats) -> float:
+    """The upper median, at a fraction of the cost of `np.median`."""
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])
 
 
 def _smaller_gram(points: Floats) -> Floats:
@@ -164,11 +178,12 @@ def spread(X: Array, rows: Indices | None = None) -> float:
 def principal_axes(points: Floats, count: int) -> Floats:
     """Up to `count` leading axes of centred points, as orthonormal columns. Approximate on large tables."""
     width = count + settings.SPARE_AXES
-    if min(points.shape) <= 8 * width:
+    if min(points.shape) <= settings.ITERATE_PAST * width:
         return spectrum(points)[1][:, :count]
     basis = points[smallest(-squared_norms(points), width)].T  # a start that turns with the points
     for _ in range(settings.POWER_STEPS):
-        basis = np.linalg.qr(points.T @ (points @ basis))[0]
+        basis = points.T @ (points @ basis)
+        basis = np.linalg.qr(basis)[0]
     return basis @ spectrum(points @ basis)[1][:, :count]
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from fairk._spectral import settings
-from fairk._spectral.linear import blocks, origin_and_unit, principal_axes, squared_norms
+from fairk._spectral.linear import mean_of, origin_and_unit, principal_axes
 from fairk._types import Array, Floats, Indices
 
 
@@ -21,8 +22,14 @@ class Projection(NamedTuple):
         return (points - self.center) @ self.axes
 
 
+def priorities(weights: Floats, rng: np.random.Generator) -> Floats:
+    """A random key for each weight. Up to certainty, the chance of a key under t is t times its weight."""
+    with np.errstate(over="ignore"):
+        return rng.random(len(weights)) / weights
+
+
 class Sampler:
-    """Reads rows of X a sample or a block at a time, so that X is never copied whole.
+    """Reads rows of X a sample at a time, so that X is never copied whole.
 
     Every point that its methods take or return is (x − `origin`) / `unit`, which keeps squares in range.
     """
@@ -42,10 +49,6 @@ class Sampler:
         points /= self.unit
         return points
 
-    def squared_distances(self, rows: Indices, center: Floats) -> Floats:
-        parts = blocks(len(rows), len(center))
-        return np.concatenate([squared_norms(self.read(rows[block]) - center) for block in parts])
-
     def draw(self, rows: Indices, size: int) -> Floats:
         """The points of at most `size` of the rows."""
         return self.read(self.choose(rows, size))
@@ -56,8 +59,10 @@ class Sampler:
 
     def projection(self, points: Floats, most_axes: int) -> Projection:
         """The points' leading principal axes, scaled to give a standard deviation of 1 along the first."""
-        center = points[0] + (points - points[0]).mean(axis=0)  # exact for equal points
+        center = points[0] + mean_of(points - points[0])  # exact for equal points
         points = points - center
         count = min(most_axes, max(2, len(points) // settings.POINTS_PER_AXIS))
         axes = principal_axes(points, count)
-        return Projection(center, axes / (points @ axes[:, 0]).std() if axes.size else axes)
+        return Projection(
+            center, axes * math.sqrt(len(points)) / np.linalg.norm(points @ axes[:, :1], axis=0)
+        )

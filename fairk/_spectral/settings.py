@@ -29,10 +29,11 @@ LONGEST_SWEEP = 200  # the largest max_k of the elbow rule and the gap statistic
 
 # Linear algebra
 BLOCK_ENTRIES = 2**19
-MEDIAN_ROWS = 200
+MEDIAN_ROWS = 64
 DENSE_LIMIT = 1000  # the widest matrix that is decomposed whole: LAPACK cannot be interrupted
 SPARE_AXES = 8  # iterative methods carry this many axes beyond those wanted
-POWER_STEPS = 6
+ITERATE_PAST = 4  # times the axes that iteration would carry: a smaller matrix is decomposed whole
+POWER_STEPS = 3
 BOUNDING_LINES = 8  # the axes or columns on which lower bounds are sought
 BALL_BOUND_ROWS = 500  # up to this many, NLSC also tries the bound from balls, which measures every pair
 AXES_AT_ONCE = 4  # projections that are held in memory together
@@ -60,6 +61,9 @@ PARTITION_STEPS = 20
 PARTITION_LEAST_SAVING = 1e-4  # a step that saves less than this share of the cost ends a stage
 
 # find_k
+SEARCHED_ENTRIES = 2**22  # a larger table is searched in a sample of this size
+FEWEST_SEARCHED = 10_000  # but of no fewer rows than this
+MAP_CENTERS = 200  # the places that are tried as the centre of a map
 CLUSTER_SAMPLE = 1000  # the rows that stand for one cluster
 COLUMN_SAMPLE = 2000  # the rows in which copies and column variances are measured
 SPACING_SAMPLE = 20
@@ -68,14 +72,11 @@ SHAPE_SAMPLE = 4000  # the search for valleys measures every pair of these
 GRAPH_SAMPLE = 4000  # and so does the graph that links families
 VOTES = 5  # rounds in which points follow their neighbours on it
 MIDPOINTS = 128  # on which convexity is judged
-CELL_TOLERANCE = 2e-3  # a step of Lloyd that saves less than this share of the cost is the last for nuclei
 MOST_RESTARTS = 8  # for newly found discrete steps
 GROWING_SAMPLE = 5000  # the rows on which peeled nuclei are grown
-EFFORTS = ((2000, 10), (10_000, 150), (40_000, 500))  # the sample size and most nuclei of each level
+EFFORTS = ((1000, 10), (5000, 150), (40_000, 500))  # the sample size and most nuclei of each level
 COMPARED_NEIGHBORS = 4  # each cluster is tested against this many others
-DOUBT_NEIGHBORS = 8  # the clusters whose points in doubt may count for a small one
-EM_CHOICES = 4  # the components that may share one point
-EM_STEPS = 4  # after each round of merges
+EM_STEPS = 3  # after each round of merges
 EM_TRIAL_STEPS = 12  # before two likelihoods are compared
 REMOVAL_TRIALS = 2  # the doubtful components that a round tries to do without
 
@@ -97,20 +98,11 @@ EDGE_LEVELS = (0.5, 0.2, 0.05)  # shares of the largest inner product that make 
 LEAST_CONDUCTANCE = 0.3  # a graph with no sweep cut under this counts as well connected
 
 # The test of one cluster against two
-BINS = 48
-LEAST_GAP = 2.3  # two Gaussians closer than this describe one skewed or heavy-tailed cluster
-CONCAVE_ALLOWANCE = -2.0  # the best log-concave density bends to fit noise, so a tie with it favours two
-GAUSSIAN_ALLOWANCE = 6.0
-DIMENSION_ALLOWANCE = 0.5  # more for each dimension that the line was chosen in
-VALLEY_ALLOWANCE = 8.0
-VALLEY_MULTIPLE = 3  # two Gaussians count for at most this many times the valley between them
 BOUNDARY_AXES = 24
 SPLIT_AXES = 3
 POINTS_PER_AXIS = 12  # a sample is projected on no more axes than it can estimate
 
 # Levels of that test's evidence
-NO_EVIDENCE = -20.0  # given where no test can be made
-CLEARLY_ONE = -3.0  # under this, a pair is merged at once; other merges wait until all pairs are tested
 LEAST_EVIDENCE = 2.0  # what each of several touching boundaries needs
 FIRM_EVIDENCE = 4.0  # what a lone boundary needs, and touching boundaries between them
 MULTIPLE_TESTING = 2.5  # added to that, times the logarithm of the number of sets tested
@@ -151,8 +143,7 @@ MOST_REGIONS = 8
 CLUSTERS_PER_REGION = 3  # what two regions must each show for a cut into regions to stand
 
 # Merging
-NEIGHBOR_SHARE = 0.08  # two groups are neighbours if one is the second choice of this share of the other
-MERGE_COST_RANGE = 2.0  # a round makes the merges that cost up to this many times its cheapest
+MERGE_COST_RANGE = 4.0  # a round makes the merges that cost up to this many times its cheapest
 TOUCHING_GAP = 5.0
 FAINT_BOUNDARIES = 4  # among this many, the median's evidence speaks for all
 COMPONENT_PENALTY = 7.0  # the log-likelihood that a component must add
@@ -169,13 +160,15 @@ HOLLOW_RADIUS = 1.5  # a midpoint is outside a set if its radius is this many ti
 CURVED_SHARE = 0.1  # a set with more of its midpoints outside is not convex
 MARGIN_QUANTILES = (0.15, 0.6)  # their ratio is the evenness of borders: 4 if even, and 2 at a neck
 LONG_PIECE = 3.3  # in widths: a longer piece says no more
-SHAPE_SCORE = 3.3  # pieces are one shape if their evenness and elongation add up to this,
-TAPER_WEIGHT = 2.0  # with this many times their taper taken off
+SHAPE_SCORE = 3.5  # pieces are one shape if their evenness and elongation add up to this,
+HOLLOW_WEIGHT = 2.5  # with this many times their hollowness added,
+TAPER_WEIGHT = 2.0  # this many times their taper taken off,
+LONE_SHAPE = 1.0  # and this taken off if no valley parts them from anything
 MOST_EVENNESS = 4.5  # chance alone gives more, so pieces that would need it stay apart
 BROKEN_SHARE = 0.15  # a piece lies across a valley if this share of it is outside its main region
 
 # Levels
-FAMILY_WEIGHT = 0.05  # clusters of under √n points that hold this share may be families of near-copies,
+FAMILY_WEIGHT = 0.03  # clusters of under √n points that hold this share may be families of near-copies,
 CROWDED_SHARE = 0.2  # if this share of the clusters are not separated
 LEAST_SILHOUETTE = 0.25  # under this, Kaufman and Rousseeuw find no substantial structure
 LINKS_PER_ROOT = 4  # each point is linked to this many times √n others

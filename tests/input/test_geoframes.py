@@ -171,17 +171,17 @@ def test_every_estimator_takes_degrees_with_its_own_objective(model, objective):
     assert fitted.transform(X)[1, 0] == pytest.approx(111.195 * (fitted.cluster_centers_[0, 0] - 1), 1e-4)
 
 
-@pytest.mark.parametrize("metric", [None, "euclidean", "angular", "great_circle"])
-def test_find_k_advises_a_projection_for_degrees(metric):
-    with pytest.raises(ValueError, match="estimate_utm_crs") as caught:
-        fairk.find_k(TOWNS, metric=metric)
-    assert "great_circle" not in str(caught.value)
-    assert fairk.find_k(TOWNS.to_crs(TOWNS.estimate_utm_crs())).k == 1
+def test_find_k_measures_degrees_on_the_globe():
+    found = fairk.find_k(TOWNS)
+    assert found.centers == pytest.approx(TOWNS.get_coordinates().mean().to_numpy()[None], abs=0.01)
+    assert np.array_equal(found.predict(TOWNS), found.labels)
+    with pytest.raises(ValueError, match="estimate_utm_crs"):
+        fairk.sigma(TOWNS)
 
 
 def test_a_call_on_a_plane_advises_only_cures_that_it_takes():
     X = TOWNS.to_crs(3857)
-    for call in (fairk.find_k, fairk.sigma, lambda X: fairk.Instance(X, metric="manhattan")):
+    for call in (fairk.sigma, lambda X: fairk.Instance(X, metric="manhattan")):
         with pytest.raises(ValueError, match=r"estimate_utm_crs.*get_coordinates") as caught:
             call(X)
         assert "4326" not in str(caught.value)

@@ -194,9 +194,9 @@ def test_a_bad_flag_or_seed_is_named():
 def test_the_calls_for_plain_points_take_only_such_an_instance():
     assert fairk.sigma(fairk.Instance(X)) == fairk.sigma(X)
     assert fairk.find_k(fairk.Instance(X)).k == fairk.find_k(X).k
+    with pytest.raises(ValueError, match="unweighted"):
+        fairk.sigma(fairk.Instance(X, sample_weight=X[:, 0]))
     for call in (fairk.sigma, fairk.find_k):
-        with pytest.raises(ValueError, match="unweighted"):
-            call(fairk.Instance(X, sample_weight=X[:, 0]))
         with pytest.raises(ValueError, match="'manhattan'"):
             call(fairk.Instance(X, metric="l1"))
 

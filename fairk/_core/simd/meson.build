@@ -1,6 +1,7 @@
 # Each source is compiled once for every instruction set, and names its table with VARIANT(name).
 tile_sources = files(
   'bins.c',
+  'components.c',
   'exact.c',
   'products.c',
   'rows.c',

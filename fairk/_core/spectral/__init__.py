@@ -1,8 +1,8 @@
 """The inner loops of `fairk._spectral`.
 
 `windows` scans sorted values, for the proved bounds on σ and for concentration. The test of one cluster
-against two projects both groups on a line (`fisher`) and judges their histogram (`unimodality`). `mixture` is
-the model that `find_k` fits between merges. `triangular.pxd` has their small matrix routines, and
-`settings.pxd` their constants. `bisection` places its first nuclei, and `valleys` finds curved shapes.
-`centering` prepares the clusters of `tight_partition`.
+against two (`evidence`) projects both groups on a line (`fisher`) and judges their histogram (`unimodality`).
+For `find_k`, `bisection` cuts the first nuclei, `merging` joins them between fits of a `mixture`, `valleys`
+finds curved shapes, and `linkage` builds the tree. `centering` measures clusters from their means.
+`triangular.pxd` has the small matrix routines, and `settings.pxd` the constants.
 """

@@ -1,4 +1,4 @@
-"""Starting centres for k-means that take no random draw, and follow any rotation or reordering of the points.
+"""Small cells of the points that take no random draw, and follow any rotation or reordering of the points.
 
 The cell with the largest sum of squares is cut through its mean, across its principal axis, again and again
 (Su and Dy, "In search of deterministic methods for initializing K-means and Gaussian mixture clustering", 2007).
@@ -58,8 +58,8 @@ cdef void principal_axis(const double[:, ::1] cell, const double* mean, double* 
             axis[a] = product[a] / sqrt(square)
 
 
-cdef int64_t cut(double[:, ::1] cell, const double* mean) noexcept nogil:
-    """Move the points on one side of the mean to the front of the cell, and return their number."""
+cdef int64_t cut(double[:, ::1] cell, int64_t* rows, const double* mean) noexcept nogil:
+    """Move the points on one side of the mean to the front of the cell, with their `rows`, and return their number."""
     cdef double[MOST_DIMENSIONS] axis
     cdef double along
     cdef int64_t i, front = 0
@@ -72,19 +72,21 @@ cdef int64_t cut(double[:, ::1] cell, const double* mean) noexcept nogil:
         if along > 0:
             for a in range(cell.shape[1]):
                 cell[i, a], cell[front, a] = cell[front, a], cell[i, a]
+            rows[i], rows[front] = rows[front], rows[i]
             front += 1
     return front
 
 
-def cell_means(points, int count):
-    """The means of `count` cells of the points, or of fewer if no more can be cut."""
+def bisect(points, int count):
+    """Each point's cell, among `count` of them, or fewer if no more can be cut."""
     cdef double[:, ::1] moved = np.array(points, np.float64, order="C")
     if not (count > 0 and moved.shape[0] > 0 and 0 < moved.shape[1] <= MOST_DIMENSIONS):
         raise ValueError("no cells, no points, or too many dimensions")
     cdef double[:, ::1] means = np.empty((count, moved.shape[1]))
     cdef double[::1] costs = np.empty(count)
     cdef int64_t[::1] starts = np.zeros(count, np.int64), stops = np.full(count, moved.shape[0], np.int64)
-    cdef int64_t middle
+    cdef int64_t[::1] rows = np.arange(moved.shape[0], dtype=np.int64), labels = np.empty(moved.shape[0], np.int64)
+    cdef int64_t middle, i
     cdef int cells = 1, widest, j
     with nogil:
         costs[0] = measure(moved, &means[0, 0])
@@ -95,7 +97,8 @@ def cell_means(points, int count):
                     widest = j
             if not costs[widest] > 0:
                 break
-            middle = starts[widest] + cut(moved[starts[widest]:stops[widest]], &means[widest, 0])
+            middle = starts[widest]
+            middle += cut(moved[middle:stops[widest]], &rows[middle], &means[widest, 0])
             if not starts[widest] < middle < stops[widest]:  # its points differ only by rounding
                 costs[widest] = 0
                 continue
@@ -104,4 +107,7 @@ def cell_means(points, int count):
             costs[widest] = measure(moved[starts[widest]:middle], &means[widest, 0])
             costs[cells] = measure(moved[middle:stops[cells]], &means[cells, 0])
             cells += 1
-    return np.asarray(means[:cells])
+        for j in range(cells):
+            for i in range(starts[j], stops[j]):
+                labels[rows[i]] = j
+    return np.asarray(labels)

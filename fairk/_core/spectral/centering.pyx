@@ -1,5 +1,6 @@
-"""Many clusters, each moved to its own mean, without the copies that NumPy would make on the way."""
+"""Many clusters, each measured from its own mean, without the copies that NumPy would make on the way."""
 
+from cython cimport floating
 from libc.stdint cimport int64_t
 
 import numpy as np
@@ -36,3 +37,23 @@ def centered_clusters(const double[:, ::1] points, clusters):
             center(points, &rows[0], rows.shape[0], &means[j, 0], &offsets[0, 0])
         found.append(offsets.base)
     return means.base, found
+
+
+def add_offsets(const floating[:, ::1] points, const int64_t[::1] labels, const double[::1] weights,
+                const double[:, ::1] centers, double unit, double[:, ::1] sums):
+    """Add each point's weighted offset from its label's centre to that row of `sums`.
+
+    Returns the squares of the offsets' lengths, in the `unit`.
+    """
+    cdef double[::1] squares = np.zeros(points.shape[0])
+    cdef double offset, square
+    cdef int64_t i, f
+    with nogil:
+        for i in range(points.shape[0]):
+            square = 0
+            for f in range(points.shape[1]):
+                offset = points[i, f] - centers[labels[i], f]
+                sums[labels[i], f] += weights[i] * offset
+                square += (offset / unit) * (offset / unit)
+            squares[i] = square
+    return squares.base

@@ -1,7 +1,10 @@
 kernels += {'spectral': [
   'bisection',
   'centering',
+  'evidence',
   'fisher',
+  'linkage',
+  'merging',
   'mixture',
   'unimodality',
   'valleys',

@@ -13,19 +13,38 @@ from libc.string cimport memset
 
 import numpy as np
 
-from fairk._core.runtime.control cimport OK, Run, check
+from fairk._core.runtime.control cimport OK, Run, check, instruction_set
 from fairk._core.spectral.settings cimport (
     FREEDOM,
-    LANES,
     LEAST_SHARE,
     LEAST_VARIANCE,
     MOST_BACKGROUND,
-    MOST_CHOICES,
     MOST_DIMENSIONS,
     PRIOR_POINTS,
     REMOTE,
+    USUAL_DIMENSIONS,
 )
 from fairk._core.spectral.triangular cimport add_outer, make_whitener, whitened_square
+
+
+cdef extern from "components.h" nogil:
+    enum:
+        STRIP
+        RANKED
+        MOST_COMPONENTS
+        MOST_AXES
+
+    ctypedef struct Components:
+        int64_t count, width
+        const double* means
+        const double* whiteners
+        const double* multipliers
+        double freedom
+
+    ctypedef struct ComponentTiles:
+        void (*rank)(const Components*, const double* strip, int64_t* labels) noexcept nogil
+
+    const ComponentTiles* component_tiles(int)
 
 
 cdef inline double half_power(double base, int halves) noexcept nogil:
@@ -39,42 +58,6 @@ cdef inline double half_power(double base, int halves) noexcept nogil:
     return result
 
 
-cdef inline bint score_lanes(
-    const double* factors, const double* multipliers, const double* point, int d, double limit, double* squares
-) noexcept nogil:
-    """Fill in FREEDOM + ‖whitener (point − mean)‖² for LANES components. False if none can beat `limit`.
-
-    For each row of the whiteners, `factors` holds its product with the mean and then its entries.
-    """
-    cdef double[LANES] entry
-    cdef double least
-    cdef int a, b, lane
-    for lane in range(LANES):
-        squares[lane] = FREEDOM
-    for a in range(d):
-        for lane in range(LANES):
-            entry[lane] = -factors[lane]
-        for b in range(0, a + 1, 2):  # two at a time, or GCC vectorises this loop instead of the lanes
-            factors += LANES
-            for lane in range(LANES):
-                entry[lane] += factors[lane] * point[b]
-            if b == a:
-                break
-            factors += LANES
-            for lane in range(LANES):
-                entry[lane] += factors[lane] * point[b + 1]
-        factors += LANES
-        for lane in range(LANES):
-            squares[lane] += entry[lane] * entry[lane]
-        if a & 3 == 1 or a == d - 1:
-            least = squares[0] * multipliers[0]
-            for lane in range(1, LANES):
-                least = min(least, squares[lane] * multipliers[lane])
-            if least >= limit:
-                return False
-    return True
-
-
 @cython.final
 cdef class Mixture:
     """A component for each label from 0 up, none of which may be empty, and a background for label -1."""
@@ -83,6 +66,7 @@ cdef class Mixture:
     cdef readonly double background_score
     cdef const double[:, ::1] points
     cdef double log_volume
+    cdef unsigned char[:, ::1] is_live  # for each point's choices, whether it still has a share of the point
     cdef int k, d
     cdef double[:, ::1] _means
     cdef double[:, :, ::1] _whiteners
@@ -128,53 +112,51 @@ cdef class Mixture:
                     self.add(j, offset, 1, d)
             self.maximise()
 
-    def em_step(self, const int64_t[:, ::1] chosen, bint score):
-        """One step of EM, each point shared among the components that `likeliest` has `chosen` for it.
+    def fit(self, int steps, bint score, Run run):
+        """Take steps of EM, in which each point is shared among the few components that are likeliest now.
 
-        With `score`, returns the log-likelihood before the step, up to the common factor.
+        Returns each point's likeliest component, or -1 for the background; its next likeliest; and with
+        `score`, the log-likelihood before the last step, up to the common factor.
         """
+        cdef const int64_t[:, ::1] chosen = likeliest(self._means, self._whiteners, self._multipliers, self.points, run)
+        self.is_live = np.ones((chosen.shape[0], chosen.shape[1]), np.uint8)
+        cdef int64_t[::1] first = np.empty(chosen.shape[0], np.int64), second = np.empty(chosen.shape[0], np.int64)
         cdef double likelihood
-        if chosen.shape[0] != self.points.shape[0] or chosen.shape[1] > MOST_CHOICES:
-            raise ValueError("not the choices of these points")
         with nogil:
             if self.d == 2:  # a constant, so that the compiler unrolls the loops
-                likelihood = self.expect(chosen, score, 2)
-            elif self.d == 3:
-                likelihood = self.expect(chosen, score, 3)
+                likelihood = self.iterate(chosen, steps, score, first, second, 2)
+            elif self.d == USUAL_DIMENSIONS:
+                likelihood = self.iterate(chosen, steps, score, first, second, USUAL_DIMENSIONS)
             else:
-                likelihood = self.expect(chosen, score, self.d)
-            self.maximise()
-        return likelihood
+                likelihood = self.iterate(chosen, steps, score, first, second, self.d)
+        return first.base, second.base, likelihood
 
-    def best_two(self, const int64_t[:, ::1] chosen):
-        """Each point's likeliest and next likeliest of the components `chosen` for it, and if it is background.
-
-        With one choice, that is both.
-        """
-        if chosen.shape[0] != self.points.shape[0] or chosen.shape[1] == 0:
-            raise ValueError("not the choices of these points")
-        cdef int64_t n = chosen.shape[0], i, j
-        result = np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n, bool)
-        cdef int64_t[::1] first = result[0], second = result[1]
-        cdef unsigned char[::1] in_background = result[2].view(np.uint8)
+    cdef inline double iterate(self, const int64_t[:, ::1] chosen, int steps, bint score, int64_t[::1] first,
+                               int64_t[::1] second, int d) noexcept nogil:
+        """The work of `fit`, which writes each point's two choices. With one component, that is both."""
         cdef double[MOST_DIMENSIONS] offset
-        cdef double score, best, runner_up
-        cdef int a, c
-        with nogil:
-            for i in range(n):
-                best, runner_up, first[i], second[i] = INFINITY, INFINITY, chosen[i, 0], chosen[i, 0]
-                for c in range(chosen.shape[1]):
-                    j = chosen[i, c]
-                    for a in range(self.d):
-                        offset[a] = self.points[i, a] - self._means[j, a]
-                    score = FREEDOM + whitened_square(&self._whiteners[j, 0, 0], offset, self.d)
-                    score *= self._multipliers[j]
-                    if score < best:
-                        best, runner_up, first[i], second[i] = score, best, j, first[i]
-                    elif score < runner_up:
-                        runner_up, second[i] = score, j
-                in_background[i] = best > min(self.background_score, REMOTE * self._multipliers[first[i]])
-        return result
+        cdef double value, best, runner_up, likelihood = 0
+        cdef int64_t i, j
+        cdef int a, c, step
+        for step in range(steps):
+            likelihood = self.expect(chosen, score and step == steps - 1, d)
+            self.maximise()
+        for i in range(chosen.shape[0]):
+            best, runner_up, first[i], second[i] = INFINITY, INFINITY, chosen[i, 0], chosen[i, 0]
+            for c in range(chosen.shape[1] if steps else 1):  # without a step, their order stands
+                j = chosen[i, c]
+                for a in range(d):
+                    offset[a] = self.points[i, a] - self._means[j, a]
+                value = (FREEDOM + whitened_square(&self._whiteners[j, 0, 0], offset, d)) * self._multipliers[j]
+                if value < best:
+                    best, runner_up, first[i], second[i] = value, best, j, first[i]
+                elif value < runner_up:
+                    runner_up, second[i] = value, j
+            if not steps:
+                second[i] = chosen[i, min(1, chosen.shape[1] - 1)]
+            if best > min(self.background_score, REMOTE * self._multipliers[first[i]]):
+                first[i] = -1
+        return likelihood
 
     cdef inline void add(self, int64_t j, const double* offset, double weight, int d) noexcept nogil:
         """Add a point, given as its offset from the mean, to component j's sums."""
@@ -186,8 +168,8 @@ cdef class Mixture:
 
     cdef inline double expect(self, const int64_t[:, ::1] chosen, bint score, int d) noexcept nogil:
         """The E step: share each point out and refill the sums. Returns the log-likelihood, if `score`."""
-        cdef double[MOST_CHOICES][MOST_DIMENSIONS] offset
-        cdef double[MOST_CHOICES] squares, share
+        cdef double[RANKED][MOST_DIMENSIONS] offset
+        cdef double[RANKED] squares, share
         cdef double best, total, likelihood = 0, negligible = pow(LEAST_SHARE, 2.0 / (FREEDOM + d))
         cdef int choices = chosen.shape[1], a, c
         cdef int64_t i, j
@@ -198,7 +180,9 @@ cdef class Mixture:
         for i in range(chosen.shape[0]):
             best = self.background_score
             for c in range(choices):
-                j = chosen[i, c]
+                j, share[c] = chosen[i, c], INFINITY
+                if not self.is_live[i, c]:
+                    continue
                 for a in range(d):
                     offset[c][a] = self.points[i, a] - self._means[j, a]
                 squares[c] = FREEDOM + whitened_square(&self._whiteners[j, 0, 0], offset[c], d)
@@ -208,7 +192,8 @@ cdef class Mixture:
             if best > negligible * self.background_score:
                 total = half_power(best / self.background_score, FREEDOM + d)
             for c in range(choices):
-                share[c] = half_power(best / share[c], FREEDOM + d) if best >= negligible * share[c] else 0
+                self.is_live[i, c] = best >= negligible * share[c]
+                share[c] = half_power(best / share[c], FREEDOM + d) if self.is_live[i, c] else 0
                 total += share[c]
             if score:
                 likelihood += log(total) - 0.5 * (FREEDOM + d) * log(best)
@@ -278,54 +263,30 @@ cdef class Mixture:
                     self._whiteners[j, a, b] /= self._sizes[j] + borrowed
             make_whitener(&self._whiteners[j, 0, 0], d)
 
-    cdef tuple in_lanes(self):
-        """The factors and multipliers as `score_lanes` reads them. Spare lanes have an infinite multiplier."""
-        cdef int count = (self.k + LANES - 1) // LANES, j, a, b, at
-        cdef double[:, :, ::1] factors = np.zeros((count, self.d * (self.d + 3) // 2, LANES))
-        cdef double[:, ::1] multipliers = np.full((count, LANES), INFINITY)
-        for j in range(self.k):
-            multipliers[j // LANES, j % LANES], at = self._multipliers[j], 0
-            for a in range(self.d):
-                for b in range(a + 1):
-                    factors[j // LANES, at, j % LANES] += self._whiteners[j, a, b] * self._means[j, b]
-                    factors[j // LANES, at + 1 + b, j % LANES] = self._whiteners[j, a, b]
-                at += a + 2
-        return factors.base, multipliers.base
 
-    def likeliest(self, const double[:, ::1] points, int choices, Run run):
-        """Each point's likeliest components, best first and at most `choices`, in shape (n, choices)."""
-        choices = min(choices, self.k)
-        if not 0 < choices <= MOST_CHOICES or points.shape[1] != self.d:
-            raise ValueError("too many choices, or points of another dimension")
-        cdef const double[:, :, ::1] factors
-        cdef const double[:, ::1] multipliers
-        factors, multipliers = self.in_lanes()
-        result = np.zeros((points.shape[0], choices), np.int64)
-        cdef int64_t[:, ::1] chosen = result
-        cdef double[MOST_CHOICES] scores
-        cdef double[LANES] squares
-        cdef double score
-        cdef int status = OK, last = choices - 1, lane, c
-        cdef int64_t i, j
-        with nogil:
-            for i in range(points.shape[0]):
-                if i % 256 == 0:
-                    status = check(&run.control)
-                    if status != OK:
-                        break
-                for c in range(choices):
-                    scores[c] = INFINITY
-                for j in range(multipliers.shape[0]):
-                    if not score_lanes(
-                        &factors[j, 0, 0], &multipliers[j, 0], &points[i, 0], self.d, scores[last], squares
-                    ):
-                        continue
-                    for lane in range(LANES):
-                        score, c = squares[lane] * multipliers[j, lane], last
-                        if score < scores[last]:
-                            while c > 0 and scores[c - 1] > score:
-                                scores[c], chosen[i, c] = scores[c - 1], chosen[i, c - 1]
-                                c -= 1
-                            scores[c], chosen[i, c] = score, j * LANES + lane
-        run.finish(status)
-        return result
+def likeliest(const double[:, ::1] means, const double[:, :, ::1] whiteners, const double[::1] multipliers,
+              const double[:, ::1] points, Run run):
+    """Each point's likeliest components, best first: three, or all if they are fewer."""
+    cdef int64_t n = points.shape[0], d = points.shape[1], k = means.shape[0], start = 0, lane, a, c
+    if not (0 < k <= MOST_COMPONENTS and means.shape[1] == d <= MOST_AXES):
+        raise ValueError("too many components, or points of another dimension")
+    cdef Components components = Components(k, d, &means[0, 0], &whiteners[0, 0, 0], &multipliers[0], FREEDOM)
+    cdef const ComponentTiles* tiles = component_tiles(instruction_set())
+    cdef int64_t[:, ::1] chosen = np.empty((n, min(k, RANKED)), np.int64)
+    cdef double[MOST_AXES * STRIP] strip
+    cdef int64_t[RANKED * STRIP] labels
+    cdef int status = OK
+    with nogil:
+        while start < n and status == OK:
+            for lane in range(STRIP):
+                for a in range(d):
+                    strip[a * STRIP + lane] = points[min(start + lane, n - 1), a]
+            tiles.rank(&components, strip, labels)
+            for lane in range(min(STRIP, n - start)):
+                for c in range(chosen.shape[1]):
+                    chosen[start + lane, c] = labels[c * STRIP + lane]
+            start += STRIP
+            if start % (32 * STRIP) == 0:
+                status = check(&run.control)
+    run.finish(status)
+    return chosen.base

@@ -1,6 +1,3 @@
 from fairk._types import Floats
 
-def statistics(
-    counts: Floats, left: float, cut: float, right: float
-) -> tuple[float, float, float, float]: ...
 def log_concave_likelihood(counts: Floats) -> float: ...

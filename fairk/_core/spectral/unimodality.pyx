@@ -3,16 +3,27 @@
 from libc.math cimport exp, fabs, log, sqrt
 
 from fairk._core.spectral.settings cimport (
+    BINS,
     KNOT_STEPS,
-    KNOT_STEPS_PER_BIN,
     KNOT_TOLERANCE,
     LEAST_BIN_VARIANCE,
-    MOST_BINS,
+    LOGARITHMS,
     MOST_HISTOGRAM_BACKGROUND,
     NEWTON_TOLERANCE,
+    STEPS_PER_CHECK,
     TWO_GAUSSIANS_STEPS,
     TWO_GAUSSIANS_TOLERANCE,
 )
+
+cdef double[LOGARITHMS] logarithms  # that of 0 stays 0, since it is only ever multiplied by 0
+cdef int number
+for number in range(1, LOGARITHMS):
+    logarithms[number] = log(number)
+
+
+cdef inline double count_log(double count, int bins) noexcept nogil:
+    """count · log(count / bins), for a whole count."""
+    return count * ((logarithms[<int>count] if count < LOGARITHMS else log(count)) - logarithms[bins])
 
 
 cdef double poisson_fit(const double* counts, const double* log_rate, int bins) noexcept nogil:
@@ -31,7 +42,7 @@ cdef void newton_step(
 
     `knots` holds `size` ascending bins, from the first to the last. The system is tridiagonal.
     """
-    cdef double[MOST_BINS] gradient, diagonal, off_diagonal
+    cdef double[BINS] gradient, diagonal, off_diagonal
     cdef double share, rate
     cdef int j, b, stop
     for j in range(size):
@@ -69,8 +80,8 @@ cdef double log_concave(const double* counts, int bins) noexcept nogil:
     An active-set method (Dümbgen, Hüsler and Rufibach, arXiv:0707.4643): the log-density is linear
     between knots.
     """
-    cdef double[MOST_BINS] log_rate, step, trial
-    cdef int[MOST_BINS] knots
+    cdef double[BINS] log_rate, step, trial
+    cdef int[BINS] knots
     cdef double total = 0, fit, gain, length, excess, derivative, steepest
     cdef int b, j, blocked, added, size = 2, _round
     for b in range(bins):
@@ -79,7 +90,7 @@ cdef double log_concave(const double* counts, int bins) noexcept nogil:
         log_rate[b] = log(total / bins)
     knots[0], knots[1] = 0, bins - 1
     fit = poisson_fit(counts, log_rate, bins)
-    for _round in range(KNOT_STEPS + KNOT_STEPS_PER_BIN * bins):
+    for _round in range(KNOT_STEPS):
         newton_step(counts, log_rate, knots, size, step)
         # Go as far as concavity allows. `blocked` is the knot that straightens first, if any, and is dropped.
         length, blocked = 1, 0
@@ -142,21 +153,21 @@ cdef double two_gaussians(const double* counts, int bins, double cut, double* ga
 
     Sets `gap` to the distance between their means over their mean standard deviation.
     """
-    cdef double[2][MOST_BINS] density
-    cdef double[MOST_BINS] both
+    cdef double[2][BINS] density
+    cdef double[BINS] ratio  # of each count to the density of the whole mixture
     cdef double[2] mean, variance
     cdef double mass, first, second, share, scale, total = 0, fit = -1e300, before, background
-    cdef int b, side, _round
+    cdef int b, side, step
     for b in range(bins):
         total += counts[b]
         density[0][b], density[1][b] = b < cut, b >= cut
-        both[b] = 1 + MOST_HISTOGRAM_BACKGROUND
-    for _round in range(TWO_GAUSSIANS_STEPS):
+        ratio[b] = counts[b] / (1 + MOST_HISTOGRAM_BACKGROUND)
+    for step in range(1, TWO_GAUSSIANS_STEPS + 1):
         background = 1
         for side in range(2):
             mass, first, second = 1e-9, 0, 0
             for b in range(bins):
-                share = counts[b] * density[side][b] / both[b]
+                share = ratio[b] * density[side][b]
                 mass, first, second = mass + share, first + share * b, second + share * b * b
             mean[side], background = first / mass, background - mass / total
             variance[side] = max(second / mass - mean[side] * mean[side], LEAST_BIN_VARIANCE)
@@ -164,11 +175,14 @@ cdef double two_gaussians(const double* counts, int bins, double cut, double* ga
             for b in range(bins):
                 density[side][b] *= scale
         background = min(max(background, 0.01 / total), MOST_HISTOGRAM_BACKGROUND)
+        for b in range(bins):
+            ratio[b] = counts[b] / (density[0][b] + density[1][b] + background / bins)
+        if step % STEPS_PER_CHECK:
+            continue
         before, fit = fit, 0
         for b in range(bins):
-            both[b] = density[0][b] + density[1][b] + background / bins
             if counts[b] > 0:
-                fit += counts[b] * log(both[b])
+                fit += counts[b] * log(density[0][b] + density[1][b] + background / bins)
         if fabs(fit - before) < TWO_GAUSSIANS_TOLERANCE:
             break
     gap[0] = 2 * fabs(mean[1] - mean[0]) / (sqrt(variance[0]) + sqrt(variance[1]))
@@ -193,8 +207,7 @@ cdef inline double contrast(double low, int low_bins, double high, int high_bins
     """The log-likelihood ratio of two rates against one, for two runs' totals. 0 unless `high` is denser."""
     if high * low_bins <= low * high_bins:
         return 0
-    cdef double rate = (low + high) / (low_bins + high_bins)
-    return high * log(high / (high_bins * rate)) + (low * log(low / (low_bins * rate)) if low > 0 else 0)
+    return count_log(high, high_bins) + count_log(low, low_bins) - count_log(low + high, low_bins + high_bins)
 
 
 cdef double deepest_valley(const double* counts, int bins, double left, double right) noexcept nogil:
@@ -202,7 +215,7 @@ cdef double deepest_valley(const double* counts, int bins, double left, double r
 
     A dip is a run of bins, and its evidence the lesser `contrast` with the best run on each side of it.
     """
-    cdef double[MOST_BINS + 1] below
+    cdef double[BINS + 1] below
     cdef double inside, rise, other, best = 0
     cdef int b, start, stop, span, width = 1
     below[0] = 0
@@ -228,15 +241,9 @@ cdef double deepest_valley(const double* counts, int bins, double left, double r
     return best
 
 
-cdef int bins_of(const double[::1] counts) except -1:
-    if not 0 < counts.shape[0] <= MOST_BINS:
-        raise ValueError(f"1 to {MOST_BINS} bins")
-    return counts.shape[0]
-
-
-cdef (int, int) occupied(const double[::1] counts) noexcept:
+cdef (int, int) occupied(const double* counts, int bins) noexcept nogil:
     """The span of bins from the first that is not empty to the last."""
-    cdef int start = 0, stop = counts.shape[0]
+    cdef int start = 0, stop = bins
     while start < stop and counts[start] == 0:
         start += 1
     while start < stop and counts[stop - 1] == 0:
@@ -244,24 +251,10 @@ cdef (int, int) occupied(const double[::1] counts) noexcept:
     return start, stop
 
 
-def statistics(const double[::1] counts, double left, double cut, double right):
-    """Four measures of a histogram of two groups, given where their means and their border lie in it.
-
-    They are the log-likelihood of two Gaussians, its excess over that of one, the distance between the two in
-    their mean standard deviation, and the log-likelihood ratio for the deepest valley.
-    """
-    cdef int bins = bins_of(counts), start, stop
-    cdef double gap = 0, two
-    start, stop = occupied(counts)
-    if stop - start < 3:
-        return 0.0, 0.0, 0.0, 0.0
-    two = two_gaussians(&counts[0], bins, cut - 0.5, &gap)  # bin b spans b to b + 1, and counts as lying at b
-    return two, two - one_gaussian(&counts[0], bins), gap, deepest_valley(&counts[0], bins, left, right)
-
-
 def log_concave_likelihood(const double[::1] counts):
     """The greatest Σ counts · log p over log-concave p."""
+    if not 0 < counts.shape[0] <= BINS:
+        raise ValueError(f"1 to {BINS} bins")
     cdef int start, stop
-    bins_of(counts)
-    start, stop = occupied(counts)
+    start, stop = occupied(&counts[0], counts.shape[0])
     return log_concave(&counts[start], stop - start) if stop - start > 1 else 0.0

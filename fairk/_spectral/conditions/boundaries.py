@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from fairk._core.runtime.control import Run
+from fairk._core.spectral.evidence import NO_EVIDENCE
 from fairk._input.data import Data
 from fairk._results.frozen import Result
 from fairk._results.wording import number
 from fairk._spectral import settings
-from fairk._spectral.conditions.evidence import Comparison, compare, gap_between
-from fairk._spectral.linear import blocks, smallest
+from fairk._spectral.conditions.evidence import Comparison, compare
+from fairk._spectral.linear import blocks, mean_of, smallest
 from fairk._spectral.sampler import Sampler
 from fairk._types import Floats, Indices
 
@@ -84,26 +86,21 @@ class BoundaryFinder:
             key = hash(rows.tobytes())
             if key not in known:
                 points = self.sampler.cluster_sample(rows)
-                known[key] = ClusterSample(key, points, points.mean(axis=0), points.var(axis=0).sum())
+                mean = mean_of(points)
+                known[key] = ClusterSample(
+                    key, points, mean, np.linalg.norm(points - mean) ** 2 / len(points)
+                )
             self._samples[key] = known[key]
         return list(self._samples.values())
 
-    def gaps(self, clusters: list[Indices]) -> dict[tuple[int, int], float]:
-        """The `gap` of each of the `boundaries`, by its pair of clusters."""
-        if len(clusters) == 1:
-            return {}
-        samples = self.samples(clusters)
-        return {
-            (a, b): gap_between(*_projected(self.sampler, samples[a].points, samples[b].points))
-            for a, b in _neighboring_pairs(samples)
-        }
-
-    def boundaries(self, clusters: list[Indices]) -> list[Boundary]:
+    def boundaries(self, clusters: list[Indices], only_touching: bool = False) -> list[Boundary]:
         """Each cluster's boundaries with its few nearest neighbours, weakest first."""
         if len(clusters) == 1:
             return []
         samples, found = self.samples(clusters), []
         for a, b in _neighboring_pairs(samples):
+            if only_touching and not _may_touch(samples[a], samples[b]):
+                continue
             keys = (samples[a].key, samples[b].key)
             if keys not in self._tests:
                 self._tests[keys] = compare_samples(self.sampler, samples[a].points, samples[b].points)
@@ -112,6 +109,16 @@ class BoundaryFinder:
                 Boundary((a, b), gap=test.gap, evidence=test.evidence, counts=test.counts, edges=test.edges)
             )
         return sorted(found, key=lambda boundary: boundary.evidence)
+
+
+def _may_touch(first: ClusterSample, second: ClusterSample) -> bool:
+    """False if the line through the two means already shows a wide gap. It is far cheaper than the test."""
+    line = second.mean - first.mean
+    length, limit = math.sqrt(line @ line), settings.TOUCHING_GAP**2 / 2
+    if length**2 >= limit * (first.variance + second.variance):
+        return False
+    along = [(sample.points - sample.mean) @ line / (length or 1) for sample in (first, second)]
+    return bool(length**2 < limit * sum(values @ values / len(values) for values in along))
 
 
 def _neighboring_pairs(samples: list[ClusterSample]) -> list[tuple[int, int]]:
@@ -133,7 +140,7 @@ def best_cut(points: Floats, min_size: int) -> tuple[float, Indices]:
     Each side gets `min_size` points or more. Returns the best cut's evidence, and each point's side, 0 or 1.
     """
     n, leading = len(points), points[:, : settings.SPLIT_AXES]
-    best, sides = settings.NO_EVIDENCE, np.zeros(n, np.int64)
+    best, sides = NO_EVIDENCE, np.zeros(n, np.int64)
     if n < 2 * min_size:
         return best, sides
     sizes = np.arange(min_size, n - min_size + 1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
@@ -22,7 +22,7 @@ from fairk._results.frozen import Result
 from fairk._results.wording import counted, number
 from fairk._running import Report, ignore, progress_bar
 from fairk._spectral import settings
-from fairk._spectral.conditions.boundaries import BoundaryFinder
+from fairk._spectral.conditions.boundaries import Boundary, BoundaryFinder
 from fairk._spectral.conditions.nlsc import NLSC, default_size, nlsc_of, read_resolution
 from fairk._spectral.labels import rows_by_label
 from fairk._spectral.linear import blocks, centered, spectrum, squared_norms, unit_of
@@ -134,12 +134,12 @@ def measure_clusters(
     X: Array,
     clusters: list[Indices],
     names: tuple[Any, ...],
-    pair_gaps: Mapping[tuple[int, int], float],
+    boundaries: Iterable[Boundary],
     resolution: float,
     rng: np.random.Generator,
     report: Report = ignore,
-) -> tuple[Niceness, Floats]:
-    """`check_nice` for checked points, given each cluster's rows and name. Also returns the means."""
+) -> Niceness:
+    """`check_nice` for checked points, given each cluster's rows and name."""
     k = len(clusters)
     means, sigmas, concentrations, verdicts = np.empty((k, X.shape[1])), np.empty(k), np.empty(k), []
     for j, rows in enumerate(clusters):
@@ -155,10 +155,10 @@ def measure_clusters(
     nearest, gaps = nearest_others(means), np.full(k, np.inf)
     with np.errstate(over="ignore"):
         separations = np.divide(nearest, sigmas, out=np.where(nearest > 0, np.inf, 0.0), where=sigmas > 0)
-    for (a, b), gap in pair_gaps.items():
-        gaps[a], gaps[b] = min(gaps[a], gap), min(gaps[b], gap)
+    for boundary in boundaries:
+        np.minimum.at(gaps, list(boundary.clusters), boundary.gap)
     weights = np.array([len(rows) for rows in clusters]) / len(X)
-    niceness = Niceness(
+    return Niceness(
         label=names,
         weight=weights,
         sigma=sigmas,
@@ -167,7 +167,6 @@ def measure_clusters(
         concentration=concentrations,
         nlsc=tuple(verdicts),
     )
-    return niceness, means
 
 
 def check_nice(
@@ -209,5 +208,5 @@ def check_nice(
     resolution, generator = read_resolution(resolution), checks.generator(rng)
     clusters = rows_by_label(codes, len(names))
     with progress_bar(progress, "check niceness") as report:
-        gaps = BoundaryFinder(Sampler(X, generator)).gaps(clusters)
-        return measure_clusters(X, clusters, names, gaps, resolution, generator, report)[0]
+        boundaries = BoundaryFinder(Sampler(X, generator)).boundaries(clusters)
+        return measure_clusters(X, clusters, names, boundaries, resolution, generator, report)

@@ -13,7 +13,7 @@ from fairk._input.data import Data
 from fairk._objectives.k_means import kmeans
 from fairk._running import Report
 from fairk._spectral import settings
-from fairk._spectral.find_k.postprocessing import nearest_clusters
+from fairk._spectral.find_k.routing import Router
 from fairk._spectral.linear import centered, spectrum
 from fairk._spectral.sampler import Sampler
 from fairk._types import Floats, Indices
@@ -42,9 +42,9 @@ def _sweep(
         report(0.8 * k / last)
 
 
-def elbow_clusters(sampler: Sampler, max_k: int | None, run: Run, report: Report) -> ScoredClusters:
+def elbow_clusters(sampler: Sampler, router: Router, max_k: int | None, report: Report) -> ScoredClusters:
     """The clusters at the k whose cost is the smallest share of the one before, and each k's cost."""
-    points = sampler.draw(sampler.rows, settings.BASELINE_SAMPLE)
+    points, run = sampler.draw(sampler.rows, settings.BASELINE_SAMPLE), router.run
     costs, centers = [], []
     for k, rng in _sweep(len(points), max_k, sampler.rng, report):
         cost, found = _cost_and_centers(points, k, rng, run)
@@ -57,15 +57,15 @@ def elbow_clusters(sampler: Sampler, max_k: int | None, run: Run, report: Report
     if ratios[best] > settings.CLEAR_ELBOW:
         best = int(ratios[: settings.SWEEP].argmin())
     shares = {k: cost / (costs[0] or 1) for k, cost in enumerate(costs, 1)}
-    return nearest_clusters(sampler, sampler.rows, centers[best], run), shares
+    return router.by_nearest(sampler.rows, centers[best]), shares
 
 
-def gap_clusters(sampler: Sampler, max_k: int | None, run: Run, report: Report) -> ScoredClusters:
+def gap_clusters(sampler: Sampler, router: Router, max_k: int | None, report: Report) -> ScoredClusters:
     """The clusters at the first k whose gap is within a standard error of the greatest, and each k's gap.
 
     The references are uniform in the box along the principal axes (Tibshirani, Walther and Hastie, 2001).
     """
-    points = sampler.draw(sampler.rows, settings.BASELINE_SAMPLE)
+    points, run = sampler.draw(sampler.rows, settings.BASELINE_SAMPLE), router.run
     shifted, _, unit = centered(points)
     sides = unit * np.ptp(shifted @ spectrum(shifted)[1], axis=0)
     if not len(sides):
@@ -84,4 +84,4 @@ def gap_clusters(sampler: Sampler, max_k: int | None, run: Run, report: Report) 
             break
     peak = int(np.argmax(gaps))
     best = next(j for j, gap in enumerate(gaps) if gap >= gaps[peak] - errors[peak])
-    return nearest_clusters(sampler, sampler.rows, centers[best], run), dict(enumerate(gaps, 1))
+    return router.by_nearest(sampler.rows, centers[best]), dict(enumerate(gaps, 1))

@@ -7,44 +7,71 @@ import math
 import numpy as np
 
 from fairk._spectral import settings
-from fairk._spectral.find_k.ties import discrete_step, distinct_rows, repeats_in
-from fairk._spectral.linear import middle_of, spread, squared_norms
-from fairk._spectral.sampler import Sampler
+from fairk._spectral.find_k.ties import discrete_step, distinct_rows, flat_layers, has_tied_column, repeats_in
+from fairk._spectral.linear import mean_of, median_of, middle_of, smallest, spread, squared_norms
+from fairk._spectral.sampler import Sampler, priorities
 from fairk._types import Array, Floats, Indices
 
 
 def _without_tail(points: Floats) -> Floats:
     squares = squared_norms(points - middle_of(points))
-    return points[squares <= settings.TAIL_RADIUS**2 * np.median(squares)]
+    return points.compress(squares <= settings.TAIL_RADIUS**2 * median_of(squares), axis=0)
 
 
 class CleaningSampler(Sampler):
     """A Sampler whose draws have discrete steps blurred, copies thinned and no lone outlier.
 
     So the points of a draw do not match rows one for one; those of `read` do. `min_size` is the fewest points
-    that make a cluster. `steps` has a row for each step that `learn_steps` has met.
+    that make a cluster. `steps` has a row for each step that `learn_steps` has met. The `points` come already
+    centred and scaled, and any `weights` are positive, with a mean of 1.
     """
 
-    def __init__(self, X: Array, min_size: int, rng: np.random.Generator) -> None:
-        super().__init__(X, rng)
-        self.min_size = min_size
-        self.steps: Floats = np.empty((0, X.shape[1]))
+    def __init__(
+        self, points: Floats, weights: Floats | None, min_size: int, rng: np.random.Generator
+    ) -> None:
+        self.X, self.weights, self.min_size, self.rng = points, weights, min_size, rng
+        self.rows = np.arange(len(points))
+        self.steps: Floats = np.empty((0, points.shape[1]))
         self._restarts = 0
-        repeats = repeats_in(super().draw(self.rows, settings.COLUMN_SAMPLE), rng)
+        self._has_copies = len(distinct_rows(points, rng)) < len(points)
+        self._has_ties = has_tied_column(points)
+        repeats = self._has_copies and repeats_in(super().draw(self.rows, settings.COLUMN_SAMPLE), rng)
         # Where copies are the rule, even a draw of a few distinct rows is thinned.
         self._thins_all = bool(
             repeats and np.median(repeats.counts) > 1 and not repeats.could_be_clusters(min_size)
         )
+
+    def weight(self, rows: Indices) -> float:
+        return len(rows) if self.weights is None else float(self.weights[rows].sum())
+
+    def choose(self, rows: Indices, size: int) -> Indices:
+        """At most `size` of the rows, ascending, each with a chance that follows its weight among them.
+
+        No row stands twice, and no more stand than the weights are worth: about (Σw)² / Σw², Kish's effective
+        size. Rows too few for a cluster count as no heavier than the next.
+        """
+        if self.weights is None:
+            return super().choose(rows, size)
+        weights, rank = self.weights[rows], max(len(rows) - self.min_size, 0)
+        cap = np.partition(weights, rank)[rank]
+        weights = np.minimum(weights, cap) / cap
+        keys = priorities(weights, self.rng)
+        count = np.count_nonzero(keys <= weights.sum() / (weights @ weights))
+        return rows[smallest(keys, min(size, int(count)))]
+
+    def read(self, rows: Indices) -> Floats:
+        return self.X.take(rows, axis=0)
 
     def draw(self, rows: Indices, size: int) -> Floats:
         points = super().draw(rows, size)
         middle = middle_of(points)
         points -= middle  # first, or a large offset would round the blur away
         points = self.blurred(points)
-        repeats = repeats_in(points, self.rng)
+        repeats = self._has_copies and repeats_in(points, self.rng)
         if repeats and (self._thins_all or not repeats.could_be_clusters(self.min_size)):
             points = repeats.thinned(self.rng)
-        return middle + points[self._are_near(points)]
+        near: Floats = points.compress(self._are_near(points), axis=0)
+        return middle + near
 
     def cluster_sample(self, rows: Indices) -> Floats:
         """Points of the cluster without its far tail, whose spread would hide the gap to the next one."""
@@ -64,21 +91,25 @@ class CleaningSampler(Sampler):
         """
         if self._restarts == settings.MOST_RESTARTS or len(clusters) < 2:
             return False
-        size = max(settings.TIE_SAMPLE, 8 * self.X.shape[1])
-        samples = [_without_tail(Sampler.draw(self, rows, size)) for rows in clusters]
-        means = np.array([sample.mean(axis=0) for sample in samples])
-        sigmas = [spread(sample) for sample in samples]
-        everyone, known = (
-            Sampler.draw(self, np.concatenate(clusters), settings.CLUSTER_SAMPLE),
-            len(self.steps),
-        )
-        for j, sample in enumerate(samples):
+        d, known = self.X.shape[1], len(self.steps)
+        # Few points are flat in many dimensions, whatever they are, unless most of those are tied columns.
+        large = [j for j, rows in enumerate(clusters) if self._has_ties or len(rows) > 4 * d]
+        if not large:
+            return False
+        samples = [Sampler.draw(self, rows, max(settings.TIE_SAMPLE, 8 * d)) for rows in clusters]
+        means = np.array([mean_of(sample) for sample in samples])
+        for j in large:
             squares = squared_norms(means - means[j])
             squares[j] = np.inf
-            other = int(squares.argmin())
-            if math.sqrt(squares[other]) >= settings.SEPARATED * max(sigmas[j], sigmas[other]):
+            other = squares.argmin()
+            if not (layers := flat_layers(samples[j], means[other])):
                 continue
-            step = discrete_step(sample, samples[other], everyone)
+            first, second = _without_tail(samples[j]), _without_tail(samples[other])
+            apart = np.linalg.norm(mean_of(first) - mean_of(second))
+            if apart >= settings.SEPARATED * max(spread(first), spread(second)):
+                continue
+            everyone = Sampler.draw(self, np.concatenate(clusters), settings.CLUSTER_SAMPLE)
+            step = discrete_step(layers, first, second, everyone)
             if step is None:
                 continue
             missing = 1 - np.square(self.steps @ step / (step @ step)).sum()  # of the variance that it needs

@@ -3,28 +3,33 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from fairk._core.runtime.control import Run
+from fairk._core.spectral.merging import CLEARLY_ONE
 from fairk._input import checks
 from fairk._input.instance import Instance
-from fairk._input.points import feature_names, read_vectors
+from fairk._input.points import Table, read_table
 from fairk._running import Report, ignore, progress_bar, thread_count
 from fairk._spectral import settings
-from fairk._spectral.conditions.boundaries import BoundaryFinder, split_evidence
-from fairk._spectral.conditions.nice import measure_clusters
+from fairk._spectral.conditions.boundaries import BoundaryFinder
 from fairk._spectral.find_k.baselines import elbow_clusters, gap_clusters
 from fairk._spectral.find_k.cleaning import CleaningSampler
-from fairk._spectral.find_k.levels import Level, chosen_level, tree_through
+from fairk._spectral.find_k.labelling import Labeller, centers_and_nuclei, label_leaves
+from fairk._spectral.find_k.levels import Level, chosen_level, leaves_of, tree_through
 from fairk._spectral.find_k.nuclei import nuclei_clusters
 from fairk._spectral.find_k.peeling import peeled_clusters
-from fairk._spectral.find_k.postprocessing import dissolve_small, merge_unsupported
-from fairk._spectral.find_k.result import ClusterCount, column_note, doubts_about, evidence_curve
-from fairk._spectral.find_k.ties import recorded_step
-from fairk._spectral.labels import rows_by_label
-from fairk._spectral.linear import smallest
-from fairk._types import Array, ArrayLike, Indices, Seed
+from fairk._spectral.find_k.postprocessing import merge_unsupported, without_few, without_light
+from fairk._spectral.find_k.result import ClusterCount
+from fairk._spectral.find_k.routing import Router
+from fairk._spectral.find_k.space import fit_space, searched_rows
+from fairk._spectral.find_k.support import Searched
+from fairk._spectral.find_k.tree import ClusterTree, cut
+from fairk._spectral.labels import groups_of
+from fairk._types import ArrayLike, Indices, Seed
 
 BASELINES = {"elbow": elbow_clusters, "gap": gap_clusters}
 METHODS = ("nuclei", "sdp", *BASELINES)
@@ -35,7 +40,7 @@ def _read_weight(min_weight: float | None, method: str) -> float | None:
         return None
     weight = checks.real_number(min_weight, "min_weight", 0, 1)
     if weight == 0:
-        raise ValueError("min_weight must be a share of the points above 0, or None, not 0")
+        raise ValueError("min_weight must be a share of the weight above 0, or None, not 0")
     if method == "sdp" and weight < settings.LEAST_PEELING_WEIGHT:
         raise ValueError(
             f'method="sdp" needs a min_weight of at least {settings.LEAST_PEELING_WEIGHT}, not {weight:g}; '
@@ -63,23 +68,24 @@ def find_k(
     max_k: int | None = None,
     method: str = "nuclei",
     metric: str | None = None,
+    sample_weight: ArrayLike | None = None,
     rng: Seed = 0,
     workers: int = 1,
     progress: bool = False,
 ) -> ClusterCount:
-    """Find the number of clusters in unweighted points, which may be 1.
+    """Find the number of clusters, which may be 1, and the clusters.
 
     A cluster is a single-peaked cloud of any size and stretch, or one connected shape such as a ring. Where
     clusters lie within clusters, the result has the other `levels` too.
-    Every method is a heuristic. The default searches samples, so that it takes O(n·d² + n·d·log n + n·k)
-    time in all, and at most about two float64 copies of X.
+    Every method is a heuristic. X is read in place. A table of over four million values and 10,000 rows is
+    searched in a sample of that size, and its other rows are labelled as `predict` labels new ones.
 
     Parameters
     ----------
     X : array-like of shape (n, d)
     min_weight : float, optional
-        The least share of the points that a cluster holds. Where clusters overlap, a fifth of it may be
-        points in doubt that went to a neighbour. By default a cluster needs about ln n points.
+        The least share of the weight that a cluster holds. Where clusters overlap, a fifth of it may be
+        points in doubt that went to a neighbour. Whatever its weight, a cluster needs about ln n rows.
     max_k : int, optional
         If more clusters are found, the closest are merged. "elbow" and "gap" try k up to 60, or up to
         `max_k` if it is larger, and refuse one over 200.
@@ -89,8 +95,12 @@ def find_k(
         "sdp" peels nuclei off with a semidefinite relaxation. It is slow, and needs well-separated clusters
         that each hold 4% of the points or more.
         "elbow" and "gap" are the usual rules on the k-means cost, for comparison.
-    metric : {"euclidean", "angular"}, optional
+    metric : {"euclidean", "angular", "great_circle", "haversine"}, optional
         "angular" scales each row to length 1 first, and `centers` are then the means of those unit vectors.
+        The last two take latitudes and longitudes, as `Instance` does.
+    sample_weight : array-like of shape (n,), optional
+        Weights shape the density, but evidence counts rows. So scaling them all changes nothing, a light
+        group far from the rest is a cluster, and one heavy row is none. A row of weight 0 only gets a label.
     rng : int or Generator, default 0
     workers : int, default 1
     progress : bool, default False
@@ -108,124 +118,119 @@ def find_k(
     >>> import fairk
     >>> import numpy as np
     >>> X = np.random.default_rng(0).normal(size=(300, 2)) + np.repeat([[0, 0], [8, 0], [0, 8]], 100, axis=0)
-    >>> fairk.find_k(X).k
-    3
+    >>> found = fairk.find_k(X)
+    >>> found.k, found.predict([[7, 1]]).tolist()
+    (3, [1])
     >>> found = fairk.find_k(np.vstack([X, X + 500]))
     >>> found.k, found.levels
     (6, (2, 6))
     >>> np.bincount(found.at(2)).tolist()
     [300, 300]
     """
-    names = feature_names(X)
-    points = read_vectors(X, metric)
+    table = read_table(X, metric, sample_weight)
     method = checks.one_of(method, "method", METHODS)
     min_weight = _read_weight(min_weight, method)
     max_k = _read_max_k(max_k, method)
     generator, run = checks.generator(rng), Run(thread_count(workers))
     with progress_bar(progress, "find k") as report:
-        return count_clusters(
-            points,
-            generator,
-            run,
-            method=method,
-            min_weight=min_weight,
-            max_k=max_k,
-            names=names,
-            report=report,
-        )
+        return count_clusters(table, generator, run, method, min_weight, max_k, report)
+
+
+class Pieces(NamedTuple):
+    """What a method finds in the searched rows."""
+
+    clusters: list[Indices]
+    nuclei: Sequence[Indices] = ()
+    scores: dict[int, float] | None = None
+    doubts: tuple[str, ...] = ()
+
+
+def _pieces(
+    finder: BoundaryFinder,
+    sampler: CleaningSampler,
+    router: Router,
+    method: str,
+    min_weight: float | None,
+    max_k: int | None,
+    report: Report,
+) -> Pieces:
+    n = len(sampler.rows)
+    if n < 2 * sampler.min_size:
+        return Pieces([sampler.rows])
+    if method == "nuclei":
+        clusters = nuclei_clusters(sampler, router, (min_weight or 0) * n, report)
+        # An early division may have gone through a cluster that its projection did not show.
+        return Pieces(merge_unsupported(finder, router, clusters, CLEARLY_ONE))
+    if method == "sdp":
+        clusters, nuclei, passed = peeled_clusters(sampler, router, min_weight, report)
+        doubts = () if passed else ("a cluster still fails its check at the lowest weight tried",)
+        return Pieces(clusters, nuclei, doubts=doubts)
+    clusters, scores = BASELINES[method](sampler, router, max_k, report)
+    return Pieces(clusters, scores=scores)
 
 
 def count_clusters(
-    points: Array,
+    table: Table,
     rng: np.random.Generator,
     run: Run,
-    *,
     method: str = "nuclei",
     min_weight: float | None = None,
     max_k: int | None = None,
-    names: tuple[object, ...] | None = None,
     report: Report = ignore,
 ) -> ClusterCount:
-    """`find_k` for points and options that are already checked. `names` are the columns', for the report."""
-    n = len(points)
-    default_size = max(2, round(math.log(n)))
-    required = default_size
-    if min_weight is not None:
-        required = math.ceil(min_weight * n * (1 - settings.WEIGHT_TOLERANCE))
-    sampler = CleaningSampler(points, max(2, min(default_size, required)), rng)
+    """`find_k` for a table and options that are already checked."""
+    rows, weights = searched_rows(table, rng)
+    space, positions = fit_space(table, rows)
+    n = len(rows)
+    required = (min_weight or 0) * n * (1 - settings.WEIGHT_TOLERANCE)
+    min_size = max(2, min(round(math.log(n)), math.ceil(required) or n))
+    sampler = CleaningSampler(space.scaled(positions), weights, min_size, rng)
+    finder, router = BoundaryFinder(sampler), Router(sampler.X, run)
 
-    finder = BoundaryFinder(sampler)
-    peeled: list[Indices] = []
-    scores: dict[int, float] = {}
-    doubts = []
-    if n < 2 * sampler.min_size:
-        clusters = [sampler.rows]
-    elif method == "nuclei":
-        clusters = nuclei_clusters(sampler, required, run, report)
-        # An early division may have gone through a cluster that its projection did not show.
-        clusters = merge_unsupported(finder, clusters, settings.CLEARLY_ONE, run)
-    elif method == "sdp":
-        clusters, peeled, passed = peeled_clusters(sampler, min_weight, run, report)
-        if not passed:
-            doubts.append("a cluster still fails its check at the lowest weight tried")
-    else:
-        clusters, scores = BASELINES[method](sampler, max_k, run, report)
-
-    pieces = dissolve_small(sampler, clusters, sampler.min_size, run)
+    found = _pieces(finder, sampler, router, method, min_weight, max_k, report)
+    pieces = without_few(sampler, router, found.clusters)
     level = Level(pieces, np.zeros(n, bool))
     if method == "nuclei":
-        level = chosen_level(sampler, finder, pieces, run)
-    large = dissolve_small(sampler, level.clusters, max(2, required), run, convex=not level.curved.any())
-    level = level._replace(clusters=large)
-    tree, levels = tree_through(finder, pieces, level, max(2, required))
-    k = len(level.clusters)
-    if max_k is not None and k > max_k:
-        doubts.append(f"{k:,} clusters were found, and merged to meet max_k")
-        k = max_k
-    labels = tree.labels(k)
-    clusters = rows_by_label(labels, k)
-    convex = np.array([level.curved[rows].mean() < 0.5 for rows in clusters])
+        level = chosen_level(sampler, router, finder, pieces)
+    clusters = without_few(sampler, router, level.clusters)
+    level = level._replace(
+        clusters=without_light(sampler, router, clusters, required, not level.curved.any())
+    )
+    report(0.8)
 
-    boundaries = finder.boundaries(clusters)
-    splits = np.array([split_evidence(sampler, rows, sampler.min_size) for rows in clusters])
-    report(0.9)
-    columns = sampler.read(sampler.choose(sampler.rows, settings.COLUMN_SAMPLE))
-    gaps = {boundary.clusters: boundary.gap for boundary in boundaries}
-    resolution = recorded_step(columns) * sampler.unit
-    niceness, centers = measure_clusters(points, clusters, tuple(range(k)), gaps, resolution, rng)
-    if level.is_above_families:
-        doubts.append("the points form groups within groups, so k is a choice among levels")
-    else:
-        doubts += doubts_about(boundaries, splits, convex, n)
-    notes = [f"This answer is weakly supported: {'; '.join(doubts)}."] if doubts else []
+    leaf_of_cell, leaves = label_leaves(
+        table, space, rows, router, leaves_of(pieces, level.clusters, max(min_size, required))
+    )
+    merges, levels = tree_through(sampler, finder, groups_of(leaves[rows]), level, run)
+    k, doubts = len(level.clusters), found.doubts
+    if max_k is not None and k > max_k:
+        k, doubts = max_k, (*doubts, f"{k:,} clusters were found, and merged to meet max_k")
+    cluster_of_leaf = cut(merges, k)
+    labels = cluster_of_leaf[leaves]
+    convex = 2 * np.bincount(labels[rows], level.curved) < np.bincount(labels[rows])
+    means, nuclei = centers_and_nuclei(table, space, labels, [rows[part] for part in found.nuclei])
+    shares = np.bincount(labels, None if table.weights is None else table.weights / table.weights.max())
     return ClusterCount(
         k=k,
         labels=labels,
-        centers=centers,
+        centers=space.centers(means),
         levels=tuple(sorted({k, *levels})),
-        tree=tree,
+        tree=ClusterTree(leaves, merges),
         convex=convex,
-        nuclei=_nuclei(sampler, clusters, labels, peeled),
-        niceness=niceness,
-        boundaries=tuple(boundaries),
-        splits=splits,
-        scores=scores or evidence_curve(boundaries, splits),
-        weak=bool(doubts),
+        nuclei=nuclei,
         method=method,
-        _notes=(*notes, *column_note(sampler, names)),
+        _labeller=Labeller(space, tuple(router.divisions), cluster_of_leaf[leaf_of_cell]),
+        _searched=Searched(
+            space=space,
+            rows=rows,
+            positions=positions,
+            weights=weights,
+            steps=sampler.steps,
+            min_size=min_size,
+            seed=int(rng.integers(2**63)),
+            shares=shares / shares.sum(),
+            scores=found.scores,
+            doubts=doubts,
+            is_above_families=level.is_above_families,
+        ),
     )
-
-
-def _nuclei(
-    sampler: CleaningSampler, clusters: list[Indices], labels: Indices, peeled: list[Indices]
-) -> tuple[Indices, ...]:
-    """Each cluster's part of the first peeled subset mostly in it, or else the half nearest its mean."""
-    nuclei: dict[int, Indices] = {}
-    for rows in peeled:
-        label = int(np.bincount(labels[rows]).argmax())
-        nuclei.setdefault(label, rows[labels[rows] == label])
-    for label, rows in enumerate(clusters):
-        if label not in nuclei:
-            squares = sampler.squared_distances(rows, sampler.cluster_sample(rows).mean(axis=0))
-            nuclei[label] = rows[smallest(squares, (len(rows) + 1) // 2)]
-    return tuple(nuclei[label] for label in range(len(clusters)))

@@ -7,79 +7,73 @@ others: the pieces merge by their links, and then each point goes where its neig
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
-from fairk._core.runtime.control import Run
-from fairk._input.data import Data
+from fairk._core.spectral.linkage import cheapest_merges, cut_scores
 from fairk._spectral import settings
-from fairk._spectral.find_k.postprocessing import nearest_means
-from fairk._spectral.find_k.tree import Moments, cheapest_merges, cut, cut_scores
-from fairk._spectral.labels import labels_of, rows_by_label
-from fairk._spectral.linear import blocks, smallest
+from fairk._spectral.find_k.routing import Nearest, Router
+from fairk._spectral.find_k.tree import Moments, cut
+from fairk._spectral.labels import groups_of, labels_of
+from fairk._spectral.linear import blocks, squared_norms
 from fairk._spectral.sampler import Sampler
 from fairk._types import Floats, Indices
 
 
-class LinkedMoments(Moments):
-    """Clusters that merge by their links over the product of their degrees, and by Ward's cost if unlinked.
+def _neighbor_graphs(points: Floats, counts: tuple[int, ...]) -> list[Any]:
+    """For each count, largest first, a sparse table of each point's nearest, itself among them."""
+    from scipy.sparse import csr_array
 
-    This is the linkage of Bonald et al., "Hierarchical graph clustering using node pair sampling" (2018).
-    """
-
-    def __init__(self, moments: Moments, links: Floats) -> None:
-        super().__init__(moments.sizes, moments.means, moments.variances)
-        self.links, self.degrees = links + links.T, links.sum(axis=0) + links.sum(axis=1)
-
-    def costs(self, j: int, others: Indices) -> Floats:
-        strengths = self.links[j, others] / (self.degrees[j] * self.degrees[others])
-        return np.where(strengths > 0, -strengths, super().costs(j, others))
-
-    def merge(self, a: int, b: int) -> None:
-        super().merge(a, b)
-        self.links[a] += self.links[b]
-        self.links[:, a] += self.links[:, b]
-        self.degrees[a] += self.degrees[b]
+    halves, n = squared_norms(points) / 2, len(points)
+    cells: list[list[Indices]] = [[] for _ in counts]
+    for block in blocks(n, n):
+        keys = halves - points[block] @ points.T  # in the order of the distances
+        nearest = keys
+        for count, found in zip(counts, cells, strict=True):
+            nearest = np.partition(nearest, count - 1, axis=1)[:, :count]
+            found.append(np.flatnonzero(keys <= nearest[:, -1:]) + block.start * n)
+    return [
+        csr_array((np.ones(len(flat)), flat % n, np.searchsorted(flat, n * np.arange(n + 1))), shape=(n, n))
+        for flat in map(np.concatenate, cells)
+    ]
 
 
-def _nearest_neighbors(points: Floats, count: int, run: Run) -> Indices:
-    """For each point, the positions of the `count` nearest, closest first. It is among them itself."""
-    data, nearest = Data.euclidean(points), []
-    for block in blocks(len(points), len(points)):
-        for distances in data.table(points[block], run):
-            near = smallest(distances, count)
-            nearest.append(near[np.argsort(distances[near], kind="stable")])
-    return np.array(nearest)
-
-
-def _counts(owners: Indices, labels: Indices) -> Floats:
-    """How often each label occurs in the rows of `labels` that each owner has."""
-    shape = (owners.max() + 1, labels.max() + 1)
-    cells = np.bincount((owners[:, None] * shape[1] + labels).ravel(), minlength=shape[0] * shape[1])
-    return cells.reshape(shape).astype(np.float64)
+def _indicators(labels: Indices) -> Floats:
+    table: Floats = np.equal.outer(labels, np.arange(labels.max() + 1)).astype(np.float64)
+    return table
 
 
 def clusters_of_families(
-    sampler: Sampler, pieces: list[Indices], moments: Moments, run: Run
+    sampler: Sampler, router: Router, pieces: list[Indices], moments: Moments
 ) -> list[Indices] | None:
     """The clusters that the pieces form, or None if no coarser level separates the points better."""
-    rows = sampler.choose(sampler.rows, settings.GRAPH_SAMPLE)
+    rows, everyone = sampler.choose(sampler.rows, settings.GRAPH_SAMPLE), labels_of(pieces)
     sample = sampler.read(rows)
     root = math.ceil(len(rows) / math.sqrt(len(sampler.rows)))  # the sampled points among √n rows
-    sampled, labels = np.unique(labels_of(pieces)[rows], return_inverse=True)
-    moments = Moments(moments.sizes[sampled], moments.means[sampled], moments.variances[sampled])
-    nearest = _nearest_neighbors(sample, min(len(rows), settings.LINKS_PER_ROOT * root), run)
-    merges = cheapest_merges(LinkedMoments(moments, _counts(labels, labels[nearest])))
-    silhouettes, scores = cut_scores(moments, merges)
+    sampled, own = np.unique(everyone[rows], return_inverse=True)
+    moments = Moments(*(values[sampled] for values in moments))
+    linked, voters = _neighbor_graphs(sample, (min(len(rows), settings.LINKS_PER_ROOT * root), root))
+    k = len(sampled)
+    ends = np.repeat(own * k, np.diff(linked.indptr)) + own[linked.indices]
+    links = np.bincount(ends, minlength=k * k).reshape(k, k).astype(np.float64)
+    merges = cheapest_merges(moments, np.zeros(k, np.int64), links, router.run)
+    silhouettes, scores = cut_scores(moments, merges, router.run)
     are_distinct = silhouettes[-1] >= max(silhouettes.max(), settings.LEAST_SILHOUETTE)
     if are_distinct or scores.max() <= max(scores[-1], 0):
         return None
     # The top of the curve is flat, so its middle is a steadier choice than its highest point.
     excess = np.maximum(scores - settings.RIVAL_SCORE * scores.max(), 0).cumsum()
-    labels = cut(merges, int(np.searchsorted(excess, excess[-1] / 2)))[labels]
+    labels = cut(merges, int(np.searchsorted(excess, excess[-1] / 2)))[own]
     for _ in range(settings.VOTES):
-        votes = _counts(np.arange(len(rows)), labels[nearest[:, :root]])
+        votes = voters @ _indicators(labels)
         labels = (votes - votes.mean(axis=0)).argmax(axis=1)  # or large clusters would swallow small ones
-    if len(rows) < len(sampler.rows):
-        labels = labels[nearest_means(sampler, sampler.rows, sample, run)]
-    return [cluster for cluster in rows_by_label(labels, labels.max() + 1) if len(cluster)]
+    # Any row follows the nearest sampled point of its piece, or of all if the sample missed that piece.
+    projection = sampler.projection(sample, settings.MANY_AXES)
+    points = projection.apply(sample)
+    for j, piece in enumerate(pieces):
+        guides = sampled[own] == j if j in sampled else slice(None)
+        rule = Nearest(points[guides], labels[guides], projection)
+        for label, part in router.divide(piece, rule).items():
+            everyone[part] = label
+    return groups_of(everyone)

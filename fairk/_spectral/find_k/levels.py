@@ -13,15 +13,18 @@ from typing import NamedTuple
 import numpy as np
 
 from fairk._core.runtime.control import Run
+from fairk._core.spectral.centering import centered_clusters
+from fairk._core.spectral.linkage import cheapest_merges, cut_scores
 from fairk._spectral import settings
 from fairk._spectral.conditions.boundaries import BoundaryFinder, ClusterSample, compare_samples
 from fairk._spectral.conditions.nice import nearest_others
 from fairk._spectral.find_k.cleaning import CleaningSampler
 from fairk._spectral.find_k.families import clusters_of_families
+from fairk._spectral.find_k.routing import Router
 from fairk._spectral.find_k.shapes import unstretched, with_shapes
-from fairk._spectral.find_k.tree import ClusterTree, Moments, cheapest_merges, cut_scores
-from fairk._spectral.labels import labels_of, rows_by_label
-from fairk._spectral.linear import spread, squared_norms
+from fairk._spectral.find_k.tree import Moments
+from fairk._spectral.labels import groups_of, labels_of
+from fairk._spectral.linear import spread, squared_norms, squared_spectral_norms
 from fairk._spectral.sampler import Sampler
 from fairk._types import Array, Floats, Indices
 
@@ -34,10 +37,10 @@ class Level(NamedTuple):
     is_above_families: bool = False
 
 
-def _moments(finder: BoundaryFinder, clusters: list[Indices]) -> Moments:
+def _moments(sampler: CleaningSampler, finder: BoundaryFinder, clusters: list[Indices]) -> Moments:
     samples = finder.samples(clusters)
     return Moments(
-        sizes=np.array([len(rows) for rows in clusters], np.float64),
+        sizes=np.array([sampler.weight(rows) for rows in clusters], np.float64),
         means=np.array([sample.mean for sample in samples]),
         variances=np.array([sample.variance for sample in samples]),
     )
@@ -45,8 +48,7 @@ def _moments(finder: BoundaryFinder, clusters: list[Indices]) -> Moments:
 
 def _joined(clusters: list[Indices], labels: Indices) -> list[Indices]:
     """The union of the clusters of each label."""
-    groups = rows_by_label(labels, labels.max() + 1)
-    return [np.sort(np.concatenate([clusters[j] for j in group])) for group in groups if len(group)]
+    return [np.sort(np.concatenate([clusters[j] for j in group])) for group in groups_of(labels)]
 
 
 def _are_crowded(samples: list[ClusterSample]) -> bool:
@@ -54,10 +56,9 @@ def _are_crowded(samples: list[ClusterSample]) -> bool:
     if len(samples) < 2:
         return False
     clouds = [sample.points for sample in samples]
-    ends = np.cumsum([len(cloud) for cloud in clouds])
-    clouds = np.split(unstretched(np.concatenate(clouds), clouds), ends[:-1])
-    sigmas = np.array([spread(cloud) for cloud in clouds])
-    crowded = nearest_others(np.array([cloud.mean(axis=0) for cloud in clouds])) < settings.SEPARATED * sigmas
+    points, sizes = unstretched(np.concatenate(clouds), clouds), [len(cloud) for cloud in clouds]
+    means, offsets = centered_clusters(points, np.split(np.arange(len(points)), np.cumsum(sizes)[:-1]))
+    crowded = nearest_others(means) < settings.SEPARATED * np.sqrt(squared_spectral_norms(offsets) / sizes)
     return bool(crowded.mean() >= settings.CROWDED_SHARE)
 
 
@@ -100,9 +101,11 @@ def _hosts(
     return labels
 
 
-def chosen_level(sampler: CleaningSampler, finder: BoundaryFinder, pieces: list[Indices], run: Run) -> Level:
+def chosen_level(
+    sampler: CleaningSampler, router: Router, finder: BoundaryFinder, pieces: list[Indices]
+) -> Level:
     """The clusters above the pieces if those are families of near-copies; else pieces and whole shapes."""
-    clusters, curved = with_shapes(sampler, pieces, run)
+    clusters, curved = with_shapes(sampler, router, pieces)
     sizes, n = np.array([len(rows) for rows in clusters]), len(sampler.rows)
     small = sizes < math.sqrt(n)
     if not small.any():
@@ -110,20 +113,21 @@ def chosen_level(sampler: CleaningSampler, finder: BoundaryFinder, pieces: list[
     samples, convex = finder.samples(clusters), ~curved[[rows[0] for rows in clusters]]
     are_common = small.sum() > 1 and sizes[small].sum() >= settings.FAMILY_WEIGHT * n
     if are_common and _are_crowded(list(compress(samples, convex))):
-        above = clusters_of_families(sampler, pieces, _moments(finder, pieces), run)
+        above = clusters_of_families(sampler, router, pieces, _moments(sampler, finder, pieces))
         if above is not None:
             return Level(above, np.zeros_like(curved), is_above_families=True)
     return Level(_joined(clusters, _hosts(sampler, samples, sizes, small, convex, are_common)), curved)
 
 
-def _leaves(pieces: Indices, cluster: Indices, min_size: int) -> list[Indices]:
-    """A cluster's rows by their piece. Those of pieces that barely enter it go with its largest."""
-    labels = pieces[cluster]
-    sizes = np.bincount(labels)
-    if np.count_nonzero(sizes >= min_size) < 2:
-        return [cluster]
-    labels[sizes[labels] < min_size] = sizes.argmax()
-    return [cluster[rows] for rows in rows_by_label(labels, len(sizes)) if len(rows)]
+def leaves_of(pieces: list[Indices], clusters: list[Indices], min_size: float) -> Indices:
+    """Each row's leaf: its piece within its cluster. A piece that barely enters one goes with its largest."""
+    leaves = labels_of(pieces)
+    for j, rows in enumerate(clusters):
+        sizes = np.bincount(leaves[rows])
+        leaves[rows] = j * len(pieces) + np.where(
+            sizes[leaves[rows]] < min_size, sizes.argmax(), leaves[rows]
+        )
+    return leaves
 
 
 def _peaks(curve: Floats) -> list[int]:
@@ -135,16 +139,12 @@ def _peaks(curve: Floats) -> list[int]:
 
 
 def tree_through(
-    finder: BoundaryFinder, pieces: list[Indices], level: Level, min_size: int
-) -> tuple[ClusterTree, set[int]]:
-    """The tree from the pieces up, of which the level's clusters are one cut, and its supported levels."""
-    piece_of, k = labels_of(pieces), len(level.clusters)
-    parts = [(leaf, j) for j, rows in enumerate(level.clusters) for leaf in _leaves(piece_of, rows, min_size)]
-    parts.sort(key=lambda part: part[0][0])
-    leaves = [leaf for leaf, _ in parts]
-    moments = _moments(finder, leaves)
-    merges = cheapest_merges(moments, np.array([j for _, j in parts]))
-    silhouettes, scores = cut_scores(moments, merges)
+    sampler: CleaningSampler, finder: BoundaryFinder, leaves: list[Indices], level: Level, run: Run
+) -> tuple[Indices, set[int]]:
+    """The merges from the leaves up, of which the level's clusters are one cut, and the supported levels."""
+    moments, k = _moments(sampler, finder, leaves), len(level.clusters)
+    merges = cheapest_merges(moments, labels_of(level.clusters)[[rows[0] for rows in leaves]], None, run)
+    silhouettes, scores = cut_scores(moments, merges, run)
     # Between the clusters and their pieces, only a tree of families has levels: a shape can be cut anywhere.
     peaks = _peaks(scores) if level.is_above_families else _peaks(silhouettes[: k + 1])
-    return ClusterTree(labels_of(leaves), merges), {k, len(leaves), *peaks}
+    return merges, {k, len(leaves), *peaks}

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairk._core.runtime.control import Run
 from fairk._input.data import Data
 from fairk._objectives.k_means import lloyd
 from fairk._running import Report
@@ -18,7 +17,8 @@ from fairk._spectral import settings
 from fairk._spectral.conditions.boundaries import BoundaryFinder, split_evidence
 from fairk._spectral.conditions.nlsc import nlsc_on_line
 from fairk._spectral.find_k.cleaning import CleaningSampler
-from fairk._spectral.find_k.postprocessing import merge_unsupported, nearest_clusters
+from fairk._spectral.find_k.postprocessing import merge_unsupported
+from fairk._spectral.find_k.routing import Router
 from fairk._spectral.linear import centered, spread
 from fairk._spectral.subsets.local_search import tight_rows
 from fairk._spectral.subsets.relaxation import relax
@@ -64,7 +64,7 @@ def _holds_two(sampler: CleaningSampler, rows: Indices) -> bool:
     return split_evidence(sampler, rows, sampler.min_size) > settings.FIRM_EVIDENCE
 
 
-def _at_weight(sampler: CleaningSampler, weight: float, run: Run) -> Peeled:
+def _at_weight(sampler: CleaningSampler, router: Router, weight: float) -> Peeled:
     """The clusters found on the assumption that each holds at least this share of the rows."""
     cleaned = sampler.draw(sampler.rows, settings.GROWING_SAMPLE)
     projection = sampler.projection(cleaned, min(settings.PEELING_AXES, math.ceil(1 / weight)))
@@ -76,11 +76,11 @@ def _at_weight(sampler: CleaningSampler, weight: float, run: Run) -> Peeled:
     size = max(2, round(settings.NUCLEUS_SHARE * weight * len(rows)))
     nuclei = _peel(projection.apply(sample), size, sampler.rng)
     means = np.array([sample[part].mean(axis=0) for part in nuclei])
-    grown = nearest_clusters(sampler, sampler.rows, lloyd(Data.euclidean(cleaned), means, run).centers, run)
+    grown = router.by_nearest(sampler.rows, lloyd(Data.euclidean(cleaned), means, router.run).centers)
     if sampler.learn_steps(grown):
-        return _at_weight(sampler, weight, run)
+        return _at_weight(sampler, router, weight)
     # Two nuclei from one cluster may both have been kept; once they are grown, nothing separates them.
-    clusters = merge_unsupported(BoundaryFinder(sampler), grown, settings.FIRM_EVIDENCE, run)
+    clusters = merge_unsupported(BoundaryFinder(sampler), router, grown, settings.FIRM_EVIDENCE)
     return Peeled(
         clusters=clusters,
         nuclei=[rows[part] for part in nuclei],
@@ -88,14 +88,16 @@ def _at_weight(sampler: CleaningSampler, weight: float, run: Run) -> Peeled:
     )
 
 
-def peeled_clusters(sampler: CleaningSampler, min_weight: float | None, run: Run, report: Report) -> Peeled:
+def peeled_clusters(
+    sampler: CleaningSampler, router: Router, min_weight: float | None, report: Report
+) -> Peeled:
     """The clusters at `min_weight`, or without it at the first of ever lower weights where they pass."""
     if min_weight is not None:
-        return _at_weight(sampler, min_weight, run)
+        return _at_weight(sampler, router, min_weight)
     lowest = settings.LEAST_PEELING_WEIGHT
-    found, weight = _at_weight(sampler, 1, run), 0.5
+    found, weight = _at_weight(sampler, router, 1), 0.5
     while not found.passed and weight > settings.WEIGHT_FACTOR * lowest:
-        found = _at_weight(sampler, max(weight, lowest), run)
+        found = _at_weight(sampler, router, max(weight, lowest))
         report(0.8 * lowest / max(weight, lowest))
         weight *= settings.WEIGHT_FACTOR
     return found

@@ -8,13 +8,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from fairk._core.runtime.control import Run
-from fairk._input.data import Data
+from fairk._core.spectral.evidence import LEAST_GAP
 from fairk._spectral import settings
 from fairk._spectral.conditions.boundaries import BoundaryFinder
-from fairk._spectral.labels import rows_by_label
-from fairk._spectral.linear import blocks, squared_norms
-from fairk._spectral.sampler import Sampler
+from fairk._spectral.find_k.cleaning import CleaningSampler
+from fairk._spectral.find_k.routing import Nearest, Router
+from fairk._spectral.linear import squared_norms
 from fairk._types import Floats, Indices
 
 
@@ -22,32 +21,15 @@ def _union(first: Indices, second: Indices) -> Indices:
     return np.sort(np.concatenate([first, second]))
 
 
-def _means(sampler: Sampler, clusters: list[Indices]) -> Floats:
-    return np.array([sampler.cluster_sample(rows).mean(axis=0) for rows in clusters])
-
-
-def nearest_means(sampler: Sampler, rows: Indices, means: Floats, run: Run) -> Indices:
-    """Each row's nearest of the means."""
-    parts = blocks(len(rows), means.shape[1])
-    return np.concatenate([Data.euclidean(sampler.read(rows[block])).labels(means, run) for block in parts])
-
-
-def _distribute(sampler: Sampler, rows: Indices, kept: dict[int, Indices], means: Floats, run: Run) -> None:
+def _distribute(router: Router, rows: Indices, kept: dict[int, Indices], means: Floats) -> None:
     """Add each row to the cluster in `kept` whose mean is nearest."""
     indices = np.array(list(kept))
-    targets = indices[nearest_means(sampler, rows, means[indices], run)]
-    for j in np.unique(targets).tolist():
-        kept[j] = _union(kept[j], rows[targets == j])
-
-
-def nearest_clusters(sampler: Sampler, rows: Indices, means: Floats, run: Run) -> list[Indices]:
-    """The rows, grouped by their nearest mean. Empty clusters are left out."""
-    parts = rows_by_label(nearest_means(sampler, rows, means, run), len(means))
-    return [rows[part] for part in parts if len(part)]
+    for j, part in router.divide(rows, Nearest(means[indices], indices)).items():
+        kept[j] = _union(kept[j], part)
 
 
 def merge_unsupported(
-    finder: BoundaryFinder, clusters: list[Indices], needed: float, run: Run
+    finder: BoundaryFinder, router: Router, clusters: list[Indices], needed: float
 ) -> list[Indices]:
     """Merge neighbours, weakest boundary first, until every boundary has the `needed` evidence.
 
@@ -57,8 +39,8 @@ def merge_unsupported(
     while True:
         weak = [
             boundary.clusters
-            for boundary in finder.boundaries(clusters)
-            if boundary.evidence < needed or boundary.gap < settings.LEAST_GAP
+            for boundary in finder.boundaries(clusters, only_touching=True)
+            if boundary.evidence < needed or boundary.gap < LEAST_GAP
         ]
         if not weak:
             return clusters
@@ -76,38 +58,50 @@ def merge_unsupported(
                 kept[wide] = _union(kept[wide], kept.pop(narrow))
         if leftovers:
             means = np.array([sample.mean for sample in samples])
-            _distribute(finder.sampler, np.concatenate(leftovers), kept, means, run)
+            _distribute(router, np.concatenate(leftovers), kept, means)
         clusters = list(kept.values())
 
 
-def dissolve_small(
-    sampler: Sampler, clusters: list[Indices], required: int, run: Run, *, convex: bool = True
-) -> list[Indices]:
-    """Give the points of each cluster under the `required` size to the nearest others, smallest first.
+def _means(sampler: CleaningSampler, clusters: list[Indices]) -> Floats:
+    return np.array([sampler.cluster_sample(rows).mean(axis=0) for rows in clusters])
 
-    `convex` clusters that overlap have uncertain sizes, so one that is nearly large enough may also count
+
+def without_few(sampler: CleaningSampler, router: Router, clusters: list[Indices]) -> list[Indices]:
+    """Give the points of the clusters that have under `min_size` rows to the nearest others."""
+    kept = {j: rows for j, rows in enumerate(clusters) if len(rows) >= sampler.min_size}
+    if len(kept) < 2:
+        return [sampler.rows]
+    if len(kept) < len(clusters):
+        few = [rows for j, rows in enumerate(clusters) if j not in kept]
+        _distribute(router, np.concatenate(few), kept, _means(sampler, clusters))
+    return list(kept.values())
+
+
+def without_light(
+    sampler: CleaningSampler, router: Router, clusters: list[Indices], required: float, convex: bool
+) -> list[Indices]:
+    """Give the points of each cluster under the `required` weight to the nearest others, lightest first.
+
+    `convex` clusters that overlap have uncertain weights, so one that is nearly heavy enough may also count
     those of its neighbours' points that lie well towards it.
     """
-    if min(map(len, clusters)) >= required:
+    clusters = sorted(clusters, key=sampler.weight)
+    if sampler.weight(clusters[0]) >= required:
         return clusters
-    clusters = sorted(clusters, key=len)
     means, kept = _means(sampler, clusters), dict(enumerate(clusters))
 
-    def points_in_doubt(j: int) -> int:
-        directions, count = means[j] - means, 0
+    def weight_in_doubt(j: int) -> float:
+        directions, total = means[j] - means, 0.0
         squares = squared_norms(directions)
-        for other in np.argsort(squares, kind="stable")[1 : 1 + settings.DOUBT_NEIGHBORS].tolist():
-            if other not in kept:
-                continue
-            for block in blocks(len(clusters[other]), means.shape[1]):
-                along = (sampler.read(clusters[other][block]) - means[other]) @ directions[other]
-                count += int(np.count_nonzero(along > settings.IN_DOUBT * squares[other]))
-        return count
+        for other in kept.keys() - {j}:
+            along = (sampler.read(clusters[other]) - means[other]) @ directions[other]
+            total += sampler.weight(clusters[other][along > settings.IN_DOUBT * squares[other]])
+        return total
 
     for j in range(len(clusters)):
-        size = len(kept[j])
-        if size >= required or len(kept) == 1:
+        weight = sampler.weight(kept[j])
+        if weight >= required or len(kept) == 1:
             continue
-        if not convex or size < settings.SURE_SHARE * required or size + points_in_doubt(j) < required:
-            _distribute(sampler, kept.pop(j), kept, means, run)
+        if not convex or weight < settings.SURE_SHARE * required or weight + weight_in_doubt(j) < required:
+            _distribute(router, kept.pop(j), kept, means)
     return list(kept.values())

@@ -2,27 +2,33 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from fairk._core.runtime.control import Run
 from fairk._input import checks
+from fairk._input.instance import Instance
+from fairk._input.points import read_rows_like
 from fairk._results.frozen import Result
 from fairk._results.wording import counted
+from fairk._running import thread_count
 from fairk._spectral import settings
 from fairk._spectral.conditions.boundaries import Boundary
 from fairk._spectral.conditions.nice import Niceness
+from fairk._spectral.find_k.labelling import Labeller
+from fairk._spectral.find_k.support import Searched, Support, between_convex, niceness_of, support_for
 from fairk._spectral.find_k.tree import ClusterTree
-from fairk._spectral.labels import spanning_forest
-from fairk._spectral.sampler import Sampler
-from fairk._types import Array, Floats, Indices
+from fairk._types import Array, ArrayLike, Floats, Indices
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ClusterCount(Result):
     """The number of clusters, the clusters, and the evidence for them.
+
+    The evidence is measured when it is first read or printed, on a copy of the searched rows.
 
     Attributes
     ----------
@@ -30,7 +36,7 @@ class ClusterCount(Result):
     labels : ndarray of shape (n,)
         From 0 to k - 1, numbered in order of first appearance. Not always the nearest centre.
     centers : ndarray of shape (k, d)
-        The clusters' means.
+        The clusters' weighted means. On the globe they are places, in the columns and units of X.
     levels : tuple of ints
         The supported numbers of clusters, coarse to fine. They include `k`, and end with the finest pieces.
     tree : ClusterTree
@@ -39,18 +45,6 @@ class ClusterCount(Result):
         False for each cluster that was found as a curved shape, whose mean may lie outside it.
     nuclei : tuple of k arrays
         The central rows of each cluster: the half nearest its mean, or with "sdp" the subset it grew from.
-    niceness : Niceness
-        What `check_nice` measures of these clusters.
-    boundaries : tuple of Boundary
-        The evidence between each cluster and its nearest neighbours, weakest first.
-    splits : ndarray of shape (k,)
-        The evidence for cutting each cluster in two across a principal axis. Negative is against.
-    scores : mapping
-        A curve over k. For "elbow", the k-means cost as a share of that at k = 1; for "gap", the gap
-        statistic. Otherwise the evidence for a k-th cluster: up to `k`, that of the boundaries which keep
-        the clusters apart, strongest first; beyond it, the `splits`, strongest first.
-    weak : bool
-        Whether the answer is weakly supported. The printed report says why.
     method : str
     """
 
@@ -61,13 +55,55 @@ class ClusterCount(Result):
     tree: ClusterTree
     convex: Array
     nuclei: tuple[Indices, ...]
-    niceness: Niceness
-    boundaries: tuple[Boundary, ...]
-    splits: Floats
-    scores: Mapping[int, float]
-    weak: bool
     method: str
-    _notes: tuple[str, ...]
+    _labeller: Labeller
+    _searched: Searched
+
+    @cached_property
+    def _support(self) -> Support:
+        return support_for(self._searched, self.labels, self.convex)
+
+    @cached_property
+    def niceness(self) -> Niceness:
+        """What `check_nice` measures of these clusters.
+
+        Where rows were sampled, for their number or their weights, all but `weight` comes from the sample,
+        and `nlsc` is undecided. On the globe, lengths are those of an equal-area map.
+        """
+        return niceness_of(self._searched, self.labels, self.boundaries)
+
+    @property
+    def boundaries(self) -> tuple[Boundary, ...]:
+        """The evidence between each cluster and its nearest neighbours, weakest first."""
+        return self._support.boundaries
+
+    @property
+    def splits(self) -> Floats:
+        """The evidence for cutting each cluster in two across a principal axis. Negative is against."""
+        return self._support.splits
+
+    @property
+    def scores(self) -> Mapping[int, float]:
+        """A curve over k.
+
+        For "elbow", the k-means cost as a share of that at k = 1; for "gap", the gap statistic. Otherwise the
+        evidence for a k-th cluster: up to `k`, that of the boundaries which keep the clusters apart,
+        strongest first; beyond it, the `splits`, strongest first.
+        """
+        return self._support.scores
+
+    @property
+    def weak(self) -> bool:
+        """Whether the answer is weakly supported. The printed report says why."""
+        return bool(self._support.doubts)
+
+    def predict(self, X: ArrayLike | Instance, *, workers: int = 1) -> Indices:
+        """The cluster of each row of X, by the rules that gave `labels`, so it follows the clusters' shapes.
+
+        Every row gets a cluster, however far out it lies.
+        """
+        rows = read_rows_like(X, self._labeller.space.layout, "the clustered data")
+        return self._labeller.labels(rows, Run(thread_count(workers)))
 
     def at(self, k: int) -> Indices:
         """The labels at any k from 1 to the finest level. Each cluster lies within one of any smaller k."""
@@ -81,7 +117,7 @@ class ClusterCount(Result):
 
     def __str__(self) -> str:
         lines = [f"k = {self.k:,} for {counted(len(self.labels), 'point')} (method {self.method!r})."]
-        if straight := _between_convex(self.boundaries, self.convex):
+        if straight := between_convex(self.boundaries, self.convex):
             closest = min(straight, key=lambda boundary: boundary.gap)
             if closest.gap >= settings.WELL_SEPARATED_GAP:
                 verdict = "The clusters are well separated"
@@ -94,59 +130,18 @@ class ClusterCount(Result):
                 f"{closest.gap:.3g} standard deviations apart."
             )
         if self.k > 1:
-            lines.append(f"The smallest holds {100 * self.niceness.weight.min():.3g}% of the points.")
+            whole = "points" if self._searched.weights is None else "weight"
+            lines.append(f"The smallest holds {100 * self._searched.shares.min():.3g}% of the {whole}.")
         else:
             lines.append("All points are one cluster." if self.weak else "No separate clusters were found.")
         if curved := np.flatnonzero(~self.convex).tolist():
             lines.append(f"Curved, not convex: cluster{'s' * (len(curved) > 1)} {_listed(curved)}.")
         if others := [level for level in self.levels if level != self.k]:
             lines.append(f"Other supported levels: k = {_listed(others)}; at(k) gives their labels.")
-        return "\n".join([*lines, *self._notes])
+        if self.weak:
+            lines.append(f"This answer is weakly supported: {'; '.join(self._support.doubts)}.")
+        return "\n".join([*lines, *self._support.notes])
 
 
 def _listed(numbers: list[int]) -> str:
     return ", ".join(map(str, numbers))
-
-
-def _between_convex(boundaries: Iterable[Boundary], convex: Array) -> list[Boundary]:
-    """The boundaries that mean something: no line need part a curved cluster from its neighbour."""
-    return [boundary for boundary in boundaries if convex[list(boundary.clusters)].all()]
-
-
-def evidence_curve(boundaries: list[Boundary], splits: Floats) -> dict[int, float]:
-    """`ClusterCount.scores`, from boundaries that come weakest first and each cluster's split evidence."""
-    evidence = {boundary.clusters: boundary.evidence for boundary in boundaries}
-    tree = [evidence[pair] for pair in spanning_forest(evidence, len(splits))[0]]
-    # Groups of clusters so far apart that no boundary joins them take the strongest figure that was met.
-    tree += [boundaries[-1].evidence for _ in range(len(splits) - 1 - len(tree))]
-    return dict(enumerate(tree[::-1] + sorted(splits.tolist(), reverse=True), 2))
-
-
-def doubts_about(boundaries: list[Boundary], splits: Floats, convex: Array, n: int) -> list[str]:
-    """The reasons, if any, to call the answer for n points weakly supported."""
-    doubts = []
-    straight, splits = _between_convex(boundaries, convex), np.where(convex, splits, -np.inf)
-    if straight and straight[0].evidence < settings.WEAK_EVIDENCE:
-        doubts.append("clusters {} and {} may be one".format(*straight[0].clusters))
-    if splits.max() > settings.WEAK_SPLIT + math.log(len(splits)):  # each cluster is a chance to err
-        doubts.append(f"cluster {splits.argmax()} may be more than one")
-    if not boundaries and not convex[0]:
-        doubts.append("its one shape may be several clusters that touch")
-    if not boundaries and n < settings.FEW_POINTS:
-        doubts.append("so few points could hide clusters")
-    return doubts
-
-
-def column_note(sampler: Sampler, names: tuple[object, ...] | None) -> list[str]:
-    """A sentence for the report if one column dominates, as unscaled columns do; otherwise none."""
-    variances = sampler.draw(sampler.rows, settings.COLUMN_SAMPLE).var(axis=0)
-    varying, column = np.count_nonzero(variances), int(variances.argmax())
-    if varying < 2:
-        return []
-    share = variances[column] / variances.sum()
-    if share <= max(settings.DOMINANT_SHARE, settings.DOMINANT_FACTOR / varying):
-        return []
-    return [
-        f"Column {names[column] if names else column!r} holds {share:.0%} of the variance. "
-        "If the columns are in different units, standardise them first."
-    ]

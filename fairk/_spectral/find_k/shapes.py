@@ -13,16 +13,16 @@ from typing import Any
 import numpy as np
 
 from fairk._core.runtime.control import Run
+from fairk._core.spectral.evidence import LEAST_GAP
 from fairk._core.spectral.valleys import joined_groups
 from fairk._spectral import settings
 from fairk._spectral.conditions.evidence import compare
 from fairk._spectral.find_k.cleaning import CleaningSampler
-from fairk._spectral.labels import labels_of, rows_by_label
-from fairk._spectral.linear import blocks, principal_axes, squared_norms
+from fairk._spectral.find_k.routing import Nearest, Router
+from fairk._spectral.labels import groups_of, labels_of, rows_by_label
+from fairk._spectral.linear import GOLDEN_RATIO, principal_axes, squared_norms
 from fairk._spectral.sampler import Projection
 from fairk._types import Array, Floats, Indices
-
-GOLDEN_RATIO = (1 + 5**0.5) / 2  # its multiples spread evenly modulo 1
 
 
 def _kd_tree(points: Floats) -> Any:
@@ -92,12 +92,15 @@ def _outline(points: Floats) -> tuple[float, float]:
     return math.log(variances[-1] / width) / 2, np.mean((offsets @ axes[:, -1] / variances[-1] ** 0.5) ** 4)
 
 
-def _are_one_shape(neighbors: Neighbors, parts: list[Indices]) -> bool:
-    """Whether the parts are like cuts of one band: long, blunt at the ends, and running into each other."""
+def _are_one_shape(neighbors: Neighbors, parts: list[Indices], score: float) -> bool:
+    """Whether the parts are like cuts of one band: long, blunt at the ends, and running into each other.
+
+    `score` is what their region itself says for that.
+    """
     outlines = [_outline(neighbors.points[rows]) for rows in parts]
     elongation, kurtosis = np.average(outlines, axis=0, weights=[len(rows) for rows in parts])
     taper = np.clip(kurtosis - 2, 0, 1)  # 0 for a band or a disc, and 1 for a Gaussian
-    needed = settings.SHAPE_SCORE - elongation + settings.TAPER_WEIGHT * taper
+    needed = settings.SHAPE_SCORE - score - elongation + settings.TAPER_WEIGHT * taper
     return bool(needed < settings.MOST_EVENNESS and _evenness(neighbors, parts) > needed)
 
 
@@ -105,7 +108,7 @@ def _is_chance_cut(points: Floats, regions: Indices) -> bool:
     """Whether a line parts a piece's two main regions, and the test on that line finds one cluster."""
     first, second = np.argsort(-np.bincount(regions), kind="stable")[:2]
     test = compare(points[regions == first], points[regions == second])
-    return test.gap > settings.LEAST_GAP and test.evidence < 0
+    return test.gap > LEAST_GAP and test.evidence < 0
 
 
 def _misfits(neighbors: Neighbors, pieces: Indices, regions: Indices, min_size: int) -> tuple[Array, Array]:
@@ -121,12 +124,15 @@ def _misfits(neighbors: Neighbors, pieces: Indices, regions: Indices, min_size: 
         rows = np.flatnonzero(pieces == piece)
         broken[piece] = not _is_chance_cut(neighbors.points[rows], regions[rows])
     members = rows_by_label(regions, count)
-    curved = neighbors.hollowness(members) > settings.CURVED_SHARE
-    misfits = shared @ broken > shared.sum(axis=1) / 2
+    hollowness, halves = neighbors.hollowness(members), shared.sum(axis=1) / 2
+    misfits = shared @ broken > halves
+    # A region of many thinly sampled pieces is hollow too, but that says nothing against them.
+    curved = (hollowness > settings.CURVED_SHARE) & (misfits | (shared.max(axis=1) > halves))
+    scores = settings.HOLLOW_WEIGHT * hollowness - settings.LONE_SHAPE * (count == 1)
     for j in np.flatnonzero(~misfits):
         parts = [members[j][pieces[members[j]] == piece] for piece in np.flatnonzero(shared[j] >= least)]
         if len(parts) > 1:
-            curved[j] = _are_one_shape(neighbors, parts)
+            curved[j] = _are_one_shape(neighbors, parts, scores[j])
     return misfits | curved, curved
 
 
@@ -152,7 +158,9 @@ def unstretched(vectors: Floats, pieces: list[Floats]) -> Floats:
     return shrunk
 
 
-def with_shapes(sampler: CleaningSampler, pieces: list[Indices], run: Run) -> tuple[list[Indices], Array]:
+def with_shapes(
+    sampler: CleaningSampler, router: Router, pieces: list[Indices]
+) -> tuple[list[Indices], Array]:
     """The pieces, with each region that they do not fit as one cluster in their place.
 
     Also returns, for each row, whether its cluster is such a region and not convex.
@@ -168,26 +176,25 @@ def with_shapes(sampler: CleaningSampler, pieces: list[Indices], run: Run) -> tu
         return unchanged  # clusters that are far apart could overlap in the projection
     k, labels = len(pieces), labels_of(pieces)
     sampled = labels[rows[kept]]
-    points = [projection.apply(sample[kept[part]]) for part in rows_by_label(sampled, k) if len(part)]
+    points = [projection.apply(sample[kept[part]]) for part in groups_of(sampled)]
     projection = Projection(projection.center, unstretched(projection.axes, points))
     neighbors = Neighbors(projection.apply(sample[kept]))
     basins = neighbors.basins()
-    regions = neighbors.regions(basins, run)
+    regions = neighbors.regions(basins, router.run)
     is_shape, curved = _misfits(neighbors, sampled, regions, sampler.min_size)
     if not is_shape.any():
         return unchanged
     for groups in (regions, basins):
-        if sampler.learn_steps([rows[kept[part]] for part in rows_by_label(groups, groups.max() + 1)]):
-            return with_shapes(sampler, pieces, run)  # the valleys may have lain between discrete values
+        if sampler.learn_steps([rows[kept[part]] for part in groups_of(groups)]):
+            return with_shapes(sampler, router, pieces)  # the valleys may have lain between discrete values
 
     # The rows of each piece that a shape enters follow the nearest sampled point, unless that is
     # in what little is left of such a piece.
     in_shape = is_shape[regions]
     left, sizes = np.bincount(sampled[~in_shape], minlength=k), np.bincount(sampled, minlength=k)
     guides = in_shape | (2 * left > sizes)[sampled]
-    tree, targets = _kd_tree(neighbors.points[guides]), np.where(in_shape, k + regions, sampled)[guides]
-    moving = np.flatnonzero((left < sizes)[labels])
-    for block in blocks(len(moving), sampler.X.shape[1]):
-        labels[moving[block]] = targets[tree.query(projection.apply(sampler.read(moving[block])))[1]]
-    clusters = [part for part in rows_by_label(labels, k + len(is_shape)) if len(part)]
-    return clusters, np.r_[np.zeros(k, bool), curved][labels]
+    rule = Nearest(neighbors.points[guides], np.where(in_shape, k + regions, sampled)[guides], projection)
+    for piece in np.flatnonzero(left < sizes):
+        for label, part in router.divide(pieces[piece], rule).items():
+            labels[part] = label
+    return groups_of(labels), np.r_[np.zeros(k, bool), curved][labels]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,43 +11,48 @@ import numpy as np
 from fairk._core.runtime.control import Run
 from fairk._input.data import Data
 from fairk._spectral import settings
-from fairk._spectral.linear import blocks, centered, smallest, spectrum, squared_norms
+from fairk._spectral.linear import blocks, centered, mean_of, smallest, spectrum, squared_norms
 from fairk._types import Array, Floats, Indices
 
 
 def _spanned_axes(points: Floats) -> tuple[Floats, Floats]:
     """The `spectrum` of any points, without the axes along which they differ only by rounding."""
-    variances, axes = spectrum(points - points[0] - (points - points[0]).mean(axis=0))
+    offsets = points - points[0]
+    variances, axes = spectrum(offsets - mean_of(offsets))
     real = variances > settings.FLAT_VARIANCE * variances.max(initial=0)
     return variances[real], axes[:, real]
 
 
-def _layers(cluster: Floats, toward: Floats) -> list[Floats]:
-    """The parts of a cluster that may be flat in the direction of another's mean.
+def flat_layers(cluster: Floats, toward: Floats) -> list[Floats]:
+    """The parts of a cluster that are flat, perhaps in the direction of another's mean.
 
-    They are its inner half, since stray points would hide that it is flat, and its near and far sides,
-    since it may span several steps.
+    It tries the inner half, since stray points would hide that the cluster is flat, and the near and far
+    sides, since it may span several steps.
     """
     variances, axes = _spanned_axes(cluster)
     if 4 * len(variances) >= len(cluster):  # few points are flat in many dimensions, whatever they are
         return []
-    mean, whitening = cluster.mean(axis=0), axes / np.sqrt(variances)
+    mean, whitening = mean_of(cluster), axes / np.sqrt(variances)
     whitened = (cluster - mean) @ whitening
-    inner = cluster[smallest(squared_norms(whitened), len(cluster) // 2 + 1)]
-    across = whitened @ ((toward - mean) @ whitening)
+    across = np.argsort(whitened @ ((toward - mean) @ whitening), kind="stable")
     count = max(len(cluster) // settings.MOST_LAYERS, 2 * len(variances), 1)
-    return [inner, cluster[smallest(-across, count)], cluster[smallest(across, count)]]
+    layers = [smallest(squared_norms(whitened), len(cluster) // 2 + 1), across[-count:], across[:count]]
+    if len(variances) == cluster.shape[1]:
+        offsets = [whitened[rows] - whitened[rows[0]] for rows in layers]
+        least = np.linalg.eigvalsh([part.T @ part / len(part) for part in offsets])[:, 0]
+        layers = list(compress(layers, least * variances[-1] <= settings.FLAT_VARIANCE * variances[0]))
+    return [cluster[rows] for rows in layers]
 
 
-def discrete_step(cluster: Floats, other: Floats, everyone: Floats) -> Floats | None:
+def discrete_step(layers: list[Floats], cluster: Floats, other: Floats, everyone: Floats) -> Floats | None:
     """The step from a cluster towards another, if it is mostly a discrete direction that parts them.
 
-    A direction is discrete if a layer of the cluster has no spread along it, and most of the sample
+    A direction is discrete if one of the cluster's `layers` has no spread along it, and most of the sample
     `everyone` are tied with others.
     """
     toward = other.mean(axis=0)
     apart = toward - cluster.mean(axis=0)
-    for layer in _layers(cluster, toward):
+    for layer in layers:
         variances, axes = _spanned_axes(layer)
         offset, largest = toward - layer.mean(axis=0), variances.max(initial=0)
         direction: Floats = offset - axes @ (offset @ axes)
@@ -60,6 +66,13 @@ def discrete_step(cluster: Floats, other: Floats, everyone: Floats) -> Floats | 
             above = heights[heights > settings.TIE_TOLERANCE]
             return direction * float(np.quantile(above, 1 / settings.MOST_LAYERS))  # to the next layer
     return None
+
+
+def has_tied_column(points: Floats) -> bool:
+    """Whether some column varies, and is mostly ties."""
+    gaps = np.diff(np.sort(points[:: 1 + len(points) // settings.TIE_SAMPLE], axis=0), axis=0)
+    distinct = np.count_nonzero(gaps, axis=0)
+    return bool(((distinct > 0) & (2 * distinct < len(gaps))).any())
 
 
 def recorded_step(points: Floats) -> float:

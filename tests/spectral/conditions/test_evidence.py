@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from fairk._core.spectral import fisher, unimodality
+from fairk._core.spectral import unimodality
+from fairk._core.spectral.evidence import compare_rows
 from fairk._spectral.conditions.evidence import compare
 
 
@@ -49,7 +50,7 @@ def test_the_gap_is_measured_across_slanted_cigars():
     assert test.evidence > 100
 
 
-@pytest.mark.parametrize("d", [1, 2, 7, 32])
+@pytest.mark.parametrize("d", [1, 2, 7, 10, 32])
 def test_each_point_is_placed_by_a_line_fitted_without_it(d):
     X = np.random.default_rng(d).normal(size=(400, d)) + np.repeat([[0], [3 / d**0.5]], [150, 250], axis=0)
     sides, design = np.repeat([0, 1], [150, 250]), np.c_[np.ones(400), X]
@@ -58,13 +59,13 @@ def test_each_point_is_placed_by_a_line_fitted_without_it(d):
     )
     left, right = spots[:150], spots[150:]
     gap = (right.mean() - left.mean()) / np.sqrt((left.var() + right.var()) / 2)
-    counts, marks, width = fisher.histograms(X, 150, 400, 48)
-    assert (marks[2] - marks[0]) * width == pytest.approx(gap, rel=0.02)
+    _, found, counts, edges = compare_rows(X, 150, 400)
+    assert found == pytest.approx(gap, rel=0.02)
     assert counts.sum(axis=1) == pytest.approx([150, 250, 0], abs=2)
-    assert counts[0] @ np.arange(0.5, 48) / counts[0].sum() == pytest.approx(marks[0], abs=0.3)
+    assert counts[:2] @ (edges[1:] + edges[:-1]) / 2 / [150, 250] == pytest.approx([0, gap], abs=0.1)
 
 
 def test_only_other_points_between_the_groups_count():
     X = np.random.default_rng(0).normal(size=(200, 2)) + np.repeat([[0, 0], [8, 0]], 100, axis=0)
     others = [[4, 0], [3, 0.5], [4, 9], [-2, 0], [10, 0]]
-    assert fisher.histograms(np.vstack([X, others]), 100, 200, 48)[0][2].sum() == 2
+    assert compare_rows(np.vstack([X, others]), 100, 200)[2][2].sum() == 2

@@ -1,4 +1,4 @@
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
@@ -7,7 +7,9 @@ from scipy.cluster.hierarchy import fcluster, ward
 from scipy.spatial.distance import cdist
 
 import fairk
-from fairk._spectral.find_k.tree import Moments, cheapest_merges, cut, cut_scores
+from fairk._core.runtime.control import Run
+from fairk._core.spectral.linkage import cheapest_merges, cut_scores
+from fairk._spectral.find_k.tree import Moments, cut
 
 
 def topics(seed=0):
@@ -69,9 +71,26 @@ def test_no_level_lies_outside_the_tree(k, message):
 @pytest.mark.parametrize("seed", range(10))
 def test_single_points_merge_as_in_scipy(seed):
     X = np.random.default_rng(seed).normal(size=(25, 3))
-    merges = cheapest_merges(Moments(np.ones(25), X, np.zeros(25)))
+    merges = cheapest_merges(Moments(np.ones(25), X, np.zeros(25)), np.zeros(25), None, Run())
     for k in range(1, 25):
         assert same_partition(cut(merges, k), fcluster(ward(X), k, "maxclust"))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_linked_clusters_merge_by_their_links_over_their_degrees(seed):
+    links = np.random.default_rng(seed).random((12, 12))
+    merges = cheapest_merges(
+        Moments(np.ones(12), np.zeros((12, 1)), np.zeros(12)), np.zeros(12), links, Run()
+    )
+    links, groups = links + links.T, {j: [j] for j in range(12)}
+
+    def strength(pair):
+        first, second = (groups[j] for j in pair)
+        return links[np.ix_(first, second)].sum() / (links[first].sum() * links[second].sum())
+
+    for a, b in merges.tolist():
+        assert (a, b) == max(combinations(groups, 2), key=strength)
+        groups[a] += groups.pop(b)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -81,9 +100,9 @@ def test_silhouettes_match_their_definition(seed):
     sizes = np.array([len(part) for part in parts], float)
     means, variances = [part.mean(axis=0) for part in parts], [part.var(axis=0).sum() for part in parts]
     leaves, groups = Moments(sizes, np.array(means), np.array(variances)), np.arange(9) % 3
-    merges = cheapest_merges(leaves, groups)
+    merges = cheapest_merges(leaves, groups, None, Run())
     assert same_partition(cut(merges, 3), groups)
-    silhouettes = cut_scores(leaves, merges)[0]
+    silhouettes = cut_scores(leaves, merges, Run())[0]
     for k in range(2, 10):
         labels, terms = cut(merges, k), []
         clusters = [np.vstack([parts[i] for i in np.flatnonzero(labels == j)]) for j in range(k)]

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import multivariate_t
 
 from fairk._core.runtime.control import Run
-from fairk._core.spectral.mixture import Mixture
+from fairk._core.spectral.mixture import Mixture, likeliest
 
 FREEDOM = 15
 
@@ -18,7 +18,7 @@ def shapes_of(model):
     return np.linalg.inv(model.whiteners.transpose(0, 2, 1) @ model.whiteners)
 
 
-@pytest.mark.parametrize("d", [1, 2, 3, 8])
+@pytest.mark.parametrize("d", [1, 2, 3, 10])
 def test_each_shape_borrows_from_the_typical_one(d):
     X, labels = drawn(d)
     sizes, borrowed = np.bincount(labels), 15 + 2 * d
@@ -29,17 +29,17 @@ def test_each_shape_borrows_from_the_typical_one(d):
         assert found == pytest.approx((size * shape + borrowed * scale * typical) / (size + borrowed), 1e-5)
 
 
-@pytest.mark.parametrize("d", [1, 2, 3, 8])
-def test_a_step_matches_student_densities(d):
+@pytest.mark.parametrize("d", [1, 2, 3, 10])
+def test_a_step_matches_student_densities(d, instruction_set):
     X, labels = drawn(d)
     model = Mixture(X, labels)
     shares = np.sqrt(model.sizes) / np.sqrt(model.sizes).sum() * (1 - 0.5 / len(X))
     parts = [multivariate_t(*part, FREEDOM) for part in zip(model.means, shapes_of(model), strict=True)]
     densities = np.transpose([part.pdf(X) for part in parts]) * shares
-    chosen = model.likeliest(X, 4, Run())
+    chosen = likeliest(model.means, model.whiteners, model.multipliers, X, Run())
     assert np.array_equal(chosen, np.argsort(-densities, axis=1))
-    assert np.array_equal(np.transpose(model.best_two(chosen[:, ::-1].copy())[:2]), chosen[:, :2])
+    assert np.array_equal(model.fit(0, False, Run())[1], chosen[:, 1])
     background = 0.5 / len(X) / np.ptp(X, axis=0).prod()
-    model.em_step(chosen, score=False)
+    model.fit(1, False, Run())
     expected = (densities / (densities.sum(axis=1, keepdims=True) + background)).sum(axis=0)
     assert model.sizes == pytest.approx(expected, rel=1e-3)

@@ -5,6 +5,7 @@ from fairk._core.runtime.control import Run
 from fairk._spectral.conditions.boundaries import BoundaryFinder
 from fairk._spectral.find_k.cleaning import CleaningSampler
 from fairk._spectral.find_k.postprocessing import merge_unsupported
+from fairk._spectral.find_k.routing import Router
 from fairk._spectral.labels import rows_by_label
 
 X, LABELS = blobs(30, 40, apart=14)
@@ -12,8 +13,8 @@ TRUTH = sorted(rows.tolist() for rows in rows_by_label(LABELS, 30))
 
 
 def merged(labels):
-    finder = BoundaryFinder(CleaningSampler(X, 7, np.random.default_rng(0)))
-    clusters = merge_unsupported(finder, rows_by_label(labels, labels.max() + 1), 0, Run())
+    finder = BoundaryFinder(CleaningSampler(X, None, 7, np.random.default_rng(0)))
+    clusters = merge_unsupported(finder, Router(X, Run()), rows_by_label(labels, labels.max() + 1), 0)
     return sorted(rows.tolist() for rows in clusters)
 
 

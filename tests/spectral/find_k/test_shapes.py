@@ -5,8 +5,9 @@ from sklearn.datasets import make_circles, make_moons
 
 import fairk
 from fairk._core.runtime.control import Run
-from fairk._core.spectral.bisection import cell_means
+from fairk._core.spectral.bisection import bisect
 from fairk._core.spectral.valleys import joined_groups
+from fairk._spectral import settings
 
 
 def spirals():
@@ -72,8 +73,9 @@ def test_bisection_cuts_the_widest_cell_across_its_axis(seed):
         sides = offsets @ np.linalg.svd(offsets, full_matrices=False)[2][0] > 0
         cells += [cell[sides], cell[~sides]]
     expected = np.sort([cell.mean(axis=0) for cell in cells], axis=0)
-    assert np.sort(cell_means(points, 4), axis=0) == pytest.approx(expected)
-    assert len(cell_means(np.ones((5, 2)), 3)) == 1
+    labels = bisect(points, 4)
+    assert np.sort([points[labels == j].mean(axis=0) for j in range(4)], axis=0) == pytest.approx(expected)
+    assert not bisect(np.ones((5, 2)), 3).any()
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -97,3 +99,16 @@ def test_a_chance_valley_does_not_cut_a_long_strip():
 
 def test_min_weight_is_strict_on_shapes():
     assert fairk.find_k(SHAPES["rings"][0], min_weight=0.6).k == 1
+
+
+@pytest.mark.parametrize("turn", [np.pi, 2 * np.pi])
+def test_a_lone_arc_or_ring_is_one_cluster(turn):
+    rng = np.random.default_rng(0)
+    angles = rng.uniform(0, turn, 1000)
+    assert fairk.find_k(rng.normal(np.c_[np.cos(angles), np.sin(angles)], 0.05)).convex.tolist() == [False]
+
+
+def test_many_thinly_sampled_clusters_are_no_shape(monkeypatch):
+    monkeypatch.setattr(settings, "SHAPE_SAMPLE", 500)
+    rng = np.random.default_rng(0)
+    assert fairk.find_k(rng.normal(np.repeat(rng.uniform(0, 100, (100, 8)), 30, axis=0))).k == 100

@@ -1,51 +1,35 @@
-"""scikit-learn estimators. They need the `sklearn` extra."""
+"""The estimators whose clusters are those of their centres."""
 
 from __future__ import annotations
 
 import copy
 from typing import Any, Literal, Self
 
-import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
-from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
 import fairk
 from fairk._balance.bounds.head_counts import HeadCounts
 from fairk._balance.bounds.terms import Bounds
 from fairk._core.runtime.control import Run
-from fairk._input import arrays, checks, frames, geoframes, precomputed
+from fairk._input import arrays, checks, geoframes
 from fairk._input.data import Data
-from fairk._input.guesses.long_tables import refuse_long_table
 from fairk._input.instance import Instance, read_like
 from fairk._input.row_labels import by_position
-from fairk._input.sparse import SparseMatrix
 from fairk._objectives.catalog import OBJECTIVES
 from fairk._results.clustering import Clustering, cost_of
 from fairk._running import DEFAULT_RISK, Client, is_client, local_threads
 from fairk._types import ArrayLike, Indices
-
-__all__ = ["BalancedKMeans", "FairKMeans", "FairKMedoids", "GreedyCapture"]
+from fairk.estimators._base import Clusterer, seed_of
 
 Count = int | Literal["auto"]
 Bound = float | Literal["best"] | None
 
 
-def _seed(random_state: Any) -> Any:
-    """A seed or Generator means what it does as `rng`; None and RandomState, what they do in scikit-learn."""
-    if random_state is None or isinstance(random_state, np.random.RandomState):
-        return check_random_state(random_state).randint(2**31)
-    return random_state
-
-
-class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
+class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):  # type: ignore[misc]
     """What the estimators do once they have centres."""
 
     workers: int | Client
-
-    @property
-    def _precomputed(self) -> bool:
-        return getattr(self, "metric", None) == "precomputed"
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -65,46 +49,6 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         if not is_client(self.workers):
             return super().__sklearn_clone__()
         return copy.copy(self).__sklearn_clone__().set_params(workers=self.workers)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "result_")
-
-    def _read(self, X: Any, *, reset: bool) -> Any:
-        """X as an array, or itself where it has a mask, ids or column names, which scikit-learn would drop.
-
-        `reset` starts a fit. It forgets the last, so that a fit which fails leaves the estimator unfitted.
-        """
-        if reset:
-            for name in [name for name in vars(self) if name.endswith("_")]:
-                delattr(self, name)
-        if isinstance(X, Instance):
-            raise TypeError(
-                "X is an Instance, which estimators do not take; pass it to fairk.cluster instead"
-            )
-        X = frames.plain(X, "X")
-        if reset and self._precomputed:
-            refuse_long_table(X)
-        table = geoframes.xy_of(X, "X") if geoframes.is_geometry(X) else self._as_table(X)
-        rows = validate_data(
-            self,
-            table,
-            reset=reset,
-            skip_check_array=frames.is_table(table) or isinstance(table, SparseMatrix),
-            dtype=[np.float64, np.float32],
-            ensure_all_finite=reset and not self._precomputed,  # fairk's gate reads every entry anyway
-        )
-        return X if geoframes.is_geometry(X) or np.ma.is_masked(X) or frames.field_names(X) else rows
-
-    def _as_table(self, X: Any) -> Any:
-        """Let fairk's gate read what scikit-learn would misread, or refuse with a cure that is wrong here."""
-        if frames.is_table(X) and X.shape[1] > 1:
-            return X
-        if not (arrays.is_sparse(X) or frames.first_time_column(X)):
-            cells = np.asarray(X)
-            is_condensed = self._precomputed and cells.ndim == 1
-            if not (is_condensed or arrays.holds_vectors(cells) or arrays.holds_times(cells)):
-                return X
-        return precomputed.distance_matrix(X, "X", False) if self._precomputed else arrays.coordinates(X, "X")
 
     def _keep(self, result: Clustering, objective: str, rows: Any) -> Self:
         """Store the result of a fit to these rows, as `_read` gave them."""
@@ -152,7 +96,7 @@ class FairKMeans(_Centers):
     Parameters
     ----------
     n_clusters : int or "auto", default 8
-        "auto" asks `fairk.find_k`, and takes no `sample_weight`.
+        "auto" takes k from `fairk.find_k`. For its clusters too, use `AutoCluster`.
     proportional, jr, shortfall, core, individual, risk, workers, progress
         As for `fairk.cluster`.
     random_state : int, Generator, RandomState or None, default 0
@@ -273,7 +217,7 @@ def _cluster(
         rows,
         model.n_clusters,
         sample_weight=by_position(weights, rows),
-        rng=_seed(model.random_state),
+        rng=seed_of(model.random_state),
         **options,
     )
 
@@ -380,7 +324,7 @@ class BalancedKMeans(_Centers):
             objective="means",
             sample_weight=by_position(sample_weight, rows),
             slack=self.slack,
-            rng=_seed(self.random_state),
+            rng=seed_of(self.random_state),
             workers=self.workers,
             progress=self.progress,
         )

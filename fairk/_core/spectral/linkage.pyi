@@ -1,0 +1,11 @@
+from fairk._core.runtime.control import Run
+from fairk._types import Floats, Indices
+
+class Clusters: ...
+
+def cheapest_merges(
+    moments: tuple[Floats, Floats, Floats], groups: Indices, links: Floats | None, run: Run
+) -> Indices: ...
+def cut_scores(
+    moments: tuple[Floats, Floats, Floats], merges: Indices, run: Run
+) -> tuple[Floats, Floats]: ...
