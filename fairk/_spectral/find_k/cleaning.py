@@ -44,6 +44,10 @@ class CleaningSampler(Sampler):
     def weight(self, rows: Indices) -> float:
         return len(rows) if self.weights is None else float(self.weights[rows].sum())
 
+    def effective_size(self) -> int:
+        """How many rows the weights are worth."""
+        return len(self.choose(self.rows, len(self.rows)))
+
     def choose(self, rows: Indices, size: int) -> Indices:
         """At most `size` of the rows, ascending, each with a chance that follows its weight among them.
 

@@ -82,7 +82,7 @@ def _is_part_of(sampler: Sampler, small: ClusterSample, host: ClusterSample, are
 def _hosts(
     sampler: Sampler,
     samples: list[ClusterSample],
-    sizes: Indices,
+    sizes: Floats,
     small: Array,
     convex: Array,
     are_common: bool,
@@ -106,7 +106,8 @@ def chosen_level(
 ) -> Level:
     """The clusters above the pieces if those are families of near-copies; else pieces and whole shapes."""
     clusters, curved = with_shapes(sampler, router, pieces)
-    sizes, n = np.array([len(rows) for rows in clusters]), len(sampler.rows)
+    n = sampler.effective_size()
+    sizes = np.array([sampler.weight(rows) for rows in clusters]) * n / len(sampler.rows)
     small = sizes < math.sqrt(n)
     if not small.any():
         return Level(clusters, curved)

@@ -20,6 +20,7 @@ from fairk._spectral.find_k.merging import merge_groups
 from fairk._spectral.find_k.routing import Beyond, Likeliest, Nearest, Router, Rule, choices
 from fairk._spectral.labels import groups_of
 from fairk._spectral.linear import mean_of, middle_of, spread, squared_norms
+from fairk._spectral.sampler import Sampler
 from fairk._types import Floats, Indices
 
 QUICK, THOROUGH = 0, 1  # the first two levels of settings.EFFORTS
@@ -92,7 +93,8 @@ def _divide_off_remote(
     if not sampler.min_size <= choices(beyond, sampler.X, rows, router.run).sum() < len(rows):
         return [rows]
     inner, remote = router.divide(rows, beyond).values()
-    main, found = sampler.cluster_sample(inner), []
+    # The gap is judged by rows, whatever they weigh, or the far edge of a light background would have one.
+    main, found = sampler.blurred(sampler.read(Sampler.choose(sampler, inner, settings.CLUSTER_SAMPLE))), []
     task = Task(remote, effort=QUICK, siblings=0)
     for part in _divide(sampler, router, task, _draw(sampler, task), settings.SEARCH_AXES):
         points = sampler.cluster_sample(part)

@@ -62,8 +62,7 @@ def support_for(searched: Searched, labels: Indices, convex: Array) -> Support:
     if searched.is_above_families:
         doubts = ["the points form groups within groups, so k is a choice among levels"]
     else:
-        count = len(sampler.choose(sampler.rows, len(sampler.rows)))
-        doubts = _doubts_about(boundaries, splits, convex, count)
+        doubts = _doubts_about(boundaries, splits, convex, sampler.effective_size())
     return Support(
         boundaries=tuple(boundaries),
         splits=splits,
