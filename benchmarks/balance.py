@@ -11,6 +11,7 @@ import fairk
 
 from . import datasets
 from .measure import QUICK, Ratios, kmeans, ratio, rows, seconds
+from .sizes import calls_on, mixture
 
 K = 10
 
@@ -94,6 +95,16 @@ class Bank(Ratios):
 
     def track_cost_by_marital(self) -> float:
         return cost_over_kmeans(self.X, self.people.marital)
+
+
+class TenThousandRows(Ratios):
+    """Two groups in the mixture of `sizes`, at k = 12, against one KMeans fit."""
+
+    params = (2, 10)
+    param_names = ("width",)
+
+    def track_time(self, width: int) -> float:
+        return ratio(*calls_on(mixture(rows(10_000), width))["balanced_cluster"])
 
 
 class Large(Ratios):

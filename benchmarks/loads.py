@@ -3,6 +3,9 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from scipy.optimize import milp
+from scipy.spatial.distance import cdist
 
 import fairk
 
@@ -41,6 +44,99 @@ class CapacitatedMedians:
         return max(seconds(lambda problem=problem: self.solve(problem)) for problem in self.problems)
 
     track_longest.unit = "seconds"
+
+
+def over_optimum(distances: Any, weights: Any, seats: Any) -> float:
+    """The cost of `balanced_assign` over a lower bound: its own, or if that is 1% off, HiGHS's."""
+    n, k = distances.shape
+    result = fairk.balanced_assign(
+        distances, range(k), bounds=fairk.Load(upper=seats), metric="precomputed", sample_weight=weights
+    )
+    bound = result.assignment_bound
+    if result.cost.median > 1.01 * bound:
+        once, loads = sparse.kron(sparse.eye(n), np.ones((1, k))), sparse.kron(weights[None], sparse.eye(k))
+        costs, rules = (distances * weights[:, None]).ravel(), [(once, 1, 1), (loads, 0, seats)]
+        solved = milp(costs, integrality=1, constraints=rules, options={"mip_rel_gap": 3e-3, "time_limit": 5})
+        bound = max(bound, solved.mip_dual_bound)
+    return float(result.cost.median / bound)
+
+
+class FarHall(Ratios):
+    """One large school among small ones, which fits only a hall in the far corner."""
+
+    params = ((500, 20), (5000, 100))
+    param_names = ("size",)
+
+    def track_cost_over_optimum(self, size: tuple[int, int]) -> float:
+        rng, (n, k) = np.random.default_rng(0), size
+        schools, halls, weights, seats = rng.random((n, 2)), rng.random((k, 2)), np.ones(n), np.full(k, 100)
+        schools[0], halls[0], weights[0], seats[0] = 0, 1, 120, 120
+        return over_optimum(cdist(schools, halls), weights, seats)
+
+
+class HeavyPoints(Ratios):
+    """200 cases of 40 to 400 points, with log-normal weights and seats, and 5% of room or more."""
+
+    def case(self, seed: int) -> tuple[Any, Any, Any]:
+        rng = np.random.default_rng(seed)
+        n, k = rng.integers(40, 400), rng.integers(4, 21)
+        while True:
+            weights, seats = (
+                rng.lognormal(0, rng.uniform(0.5, 1.8), n),
+                rng.lognormal(0, rng.uniform(0.3, 1.2), k),
+            )
+            seats *= weights.sum() * rng.uniform(1.05, 1.3 if seed % 4 else 2) / seats.sum()
+            if weights.max() <= seats.max():
+                return cdist(rng.random((n, 2)), rng.random((k, 2))), weights, seats
+
+    def track_worst_cost_over_optimum(self) -> float:
+        ratios = []
+        for seed in range(1000, 1002 if QUICK else 1200):
+            try:
+                ratios.append(over_optimum(*self.case(seed)))
+            except fairk.ConstraintError as error:  # the heaviest few may not fit together
+                assert error.proved
+        return max(ratios)
+
+
+class Lattice(Ratios):
+    """Seven sites on a 9 × 9 lattice, whose candidates hold 3, 6 or 15 points."""
+
+    def track_center_over_median(self) -> float:
+        """The worst ratio of the two objectives' largest distances."""
+        points, ratios = np.array(list(np.ndindex(9, 9)), float), []
+        for seed in range(1 if QUICK else 10):
+            seats = fairk.Load(upper=np.random.default_rng(seed).choice([3, 6, 15], 81, p=[0.5, 0.3, 0.2]))
+            center, median = (
+                fairk.balanced_cluster(
+                    points, 7, bounds=seats, metric="manhattan", objective=name
+                ).cost.center
+                for name in ("center", "median")
+            )
+            ratios.append(center / median)
+        return max(ratios)
+
+
+class GeorgiaAt150(Ratios):
+    """150 sites among all of Georgia's block groups, with loads up to 1.2 times the mean."""
+
+    params = (False, True)
+    param_names = ("proportional",)
+
+    def track_time_over_uncapped(self, proportional: bool) -> float:
+        places, people = self.state
+        instance, k = (
+            fairk.Instance(places, metric="great_circle", sample_weight=people),
+            10 if QUICK else 150,
+        )
+        cap = fairk.Load(upper=1.2, relative=True)
+        return ratio(
+            lambda: fairk.balanced_cluster(instance, k, bounds=cap, proportional=proportional),
+            lambda: fairk.cluster(instance, k, jr=False, proportional=proportional),
+        )
+
+    def setup(self, proportional: bool) -> None:
+        self.state = datasets.block_groups("13")
 
 
 class Georgia(Ratios):
@@ -141,6 +237,17 @@ class EqualAdult(Ratios):
 
     def track_cost(self) -> float:
         return self.ours() / self.peer()
+
+
+class EqualLogNormal(Ratios):
+    """Equal sizes for 5,000 log-normal points in the plane, against the uncapped call."""
+
+    params = [50] if QUICK else [50, 100, 200, 350, 500]
+    param_names = ("k",)
+
+    def track_time_over_uncapped(self, k: int) -> float:
+        X = np.random.default_rng(0).lognormal(size=(rows(5000), 2))
+        return ratio(lambda: fairk.balanced_cluster(X, k), lambda: fairk.cluster(X, k, jr=False))
 
 
 def gaussians_16d(count: int) -> Any:

@@ -15,9 +15,11 @@ if find_spec("fairk._cython_support") is None:
 _HOMES = {
     "_assign": ("assign",),
     "_balance.audit": ("BalanceAudit", "audit_balance"),
+    "_balance.bounds.groups": ("GroupsLike",),
     "_balance.bounds.head_counts": ("HeadCounts",),
     "_balance.bounds.kinds": ("Balance", "Counts", "Parity", "Shares"),
     "_balance.bounds.load": ("Load",),
+    "_balance.bounds.terms": ("Bounds",),
     "_balanced_cluster": ("balanced_assign", "balanced_cluster"),
     "_cluster": ("cluster",),
     "_cover": ("cover",),
@@ -59,9 +61,11 @@ _HOMES = {
 if TYPE_CHECKING:
     from fairk._assign import assign
     from fairk._balance.audit import BalanceAudit, audit_balance
+    from fairk._balance.bounds.groups import GroupsLike
     from fairk._balance.bounds.head_counts import HeadCounts
     from fairk._balance.bounds.kinds import Balance, Counts, Parity, Shares
     from fairk._balance.bounds.load import Load
+    from fairk._balance.bounds.terms import Bounds
     from fairk._balanced_cluster import balanced_assign, balanced_cluster
     from fairk._cluster import cluster
     from fairk._cover import cover
@@ -125,6 +129,7 @@ __all__ = [
     "Balance",
     "BalanceAudit",
     "Boundary",
+    "Bounds",
     "ClusterCount",
     "ClusterTree",
     "Clustering",
@@ -133,6 +138,7 @@ __all__ = [
     "Cost",
     "Counts",
     "DiscrepancyAudit",
+    "GroupsLike",
     "HeadCounts",
     "IndividualAudit",
     "Instance",

@@ -1,22 +1,18 @@
-"""balanced_assign and balanced_cluster: balance, combined with the core audit and with finding k."""
+"""balanced_assign and balanced_cluster: balance, combined with proportion and with finding k."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from fairk._balance.assignment.final import best_assignment
-from fairk._balance.bounds.groups import read_groups
+from fairk._balance.bounds.groups import GroupsLike, read_groups
 from fairk._balance.bounds.load import Holders
 from fairk._balance.bounds.terms import Bounds, has_loads_by_center, not_fixed, read_bounds
+from fairk._balance.planner import Planner
 from fairk._balance.request import BalanceRequest
-from fairk._balance.search.centers import balanced_centers
-from fairk._balance.search.core_factor import CoreSearch
-from fairk._balance.search.openings import Openings
-from fairk._balance.unreachable.refusals import AssignRefusals, ClusterRefusals
-from fairk._cluster import check_room, read_k
+from fairk._cluster import check_room, discrepancy_counter, read_k, read_proportional
 from fairk._core.runtime.control import Run
 from fairk._input import checks
 from fairk._input.centers import Centers, ids_of, indices_of, read_centers
@@ -27,20 +23,27 @@ from fairk._input.instance import Instance, read_data
 from fairk._objectives.catalog import OBJECTIVES, read_objective
 from fairk._objectives.problem import Problem
 from fairk._proportional.audits.witnesses import Auditor
+from fairk._proportional.radii import relative_scales
+from fairk._proportional.search.constraint import Constraint
+from fairk._proportional.search.constraints.shortfall import SHORTFALL
+from fairk._proportional.search.heuristic import Heuristic
+from fairk._proportional.search.verifier import Verifier
 from fairk._results.clustering import Clustering
-from fairk._running import Report, progress_bar, thread_count
+from fairk._running import progress_bar, thread_count
 from fairk._types import Array, ArrayLike, Indices, Seed
 
+BalanceObjective: TypeAlias = Literal["means", "median", "center", "core"]
 CORE = "core"  # asks for a small core factor, which is not a cost and so has no `Objective`
 
 
 def balanced_assign(
     X: ArrayLike | Instance,
     centers: ArrayLike,
-    groups: Any = None,
+    groups: GroupsLike | None = None,
     *,
     bounds: Bounds | None = None,
-    objective: str | None = None,
+    objective: BalanceObjective | None = None,
+    partial: bool = False,
     slack: float = 0,
     metric: str | None = None,
     candidates: ArrayLike | None = None,
@@ -66,6 +69,9 @@ def balanced_assign(
         within the heaviest point's weight of their mean.
     objective : {"means", "median", "center", "core"}, optional
         By default "means" for Euclidean data and "median" for the rest. "core" is the core factor at this k.
+    partial : bool, default False
+        Where not everyone fits or reaches a centre, serve the most weight that a way is found to, and label
+        the rest -1. A centre may then be left with no points. Lower bounds on people still hold.
     slack : float, default 0
         The people by which a count or a load may miss its bound.
     metric, candidates, sample_weight
@@ -84,7 +90,7 @@ def balanced_assign(
     Raises
     ------
     ConstraintError
-        If the bounds cannot be met. It names the cause, and changes that would work.
+        If the bounds cannot be met. It names the cause, and a change that is certain to work.
 
     Examples
     --------
@@ -96,8 +102,10 @@ def balanced_assign(
     >>> fairk.balanced_assign([[0], [1], [9]], [[0], [9]], bounds=seats, sample_weight=[90, 20, 50]).labels
     array([0, 1, 1])
     """
-    request = _read(read_data(X, metric, candidates, sample_weight), groups, bounds, objective, False, slack)
-    data, served = request.data, request.served
+    request = _read(
+        read_data(X, metric, candidates, sample_weight), groups, bounds, objective, False, slack, partial
+    )
+    data = request.data
     given = read_centers(data, centers, "centers")
     if not len(given.values):
         raise ValueError("centers is empty; give at least one centre")
@@ -106,35 +114,27 @@ def balanced_assign(
     closed = data.candidate_ids if has_candidates and not data.candidate_ids.are_positions else None
     ids = _ids_of_given(data, given, has_candidates)
     terms = request.terms(Holders(ids, "centre", k, series_by_id=data.layout.from_pairs, closed=closed))
-    refusals = AssignRefusals(request, terms, given.values, run)
-    assigner, rule = request.assigner(terms, run, refusals.advice), terms.rule()
+    request.most_clusters(terms)
+    problem = Problem(request.served, k, request.objective, given.values, np.random.default_rng(0), run)
     opened = np.empty(0, np.int64) if has_candidates else None
     with progress_bar(progress, "balanced_assign") as report:
-        distances = assigner.distances(served, given.values)
-        refusals.require_a_center(distances)
-        assignment, bound, proved = best_assignment(assigner, distances, request.objective)
-        if assignment is None:
-            raise refusals.refusal(distances, proved)
-        core = None
-        if request.lowers_core:
-            problem = Problem(served, k, request.objective, given.values, np.random.default_rng(0), run)
-            none = problem.free_at(np.empty(0, np.int64))
-            best = _core_search(problem, Openings.alike(assigner), none).improve(assignment, report)
-            assignment, bound, core = best.assignment, None, best.alpha
+        plan = Planner(request, terms, problem, _find_coalition).plan(report)
         return request.result(
-            rule, given.values, opened, assignment.labels, run, fixed=given, bound=bound, core=core
+            plan.rule, given.values, opened, plan.labels, run, fixed=given, bound=plan.bound, core=plan.core
         )
 
 
 def balanced_cluster(
     X: ArrayLike | Instance,
-    k: int | Literal["auto"],
-    groups: Any = None,
+    k: int | Literal["auto"] = "auto",
+    groups: GroupsLike | None = None,
     *,
     bounds: Bounds | None = None,
-    objective: str | None = None,
+    objective: BalanceObjective | None = None,
     medoids: bool = False,
+    proportional: bool | float = False,
     fixed: ArrayLike | None = None,
+    partial: bool = False,
     slack: float = 0,
     metric: str | None = None,
     candidates: ArrayLike | None = None,
@@ -145,14 +145,14 @@ def balanced_cluster(
 ) -> Clustering:
     """Find k non-empty clusters of low cost, each of which meets the bounds exactly.
 
-    It alternates balanced assignment with moving the centres, from several starts. The bounds are certain;
+    It alternates balanced assignment with moving the centres, and relocates some. The bounds are certain;
     the low cost is a heuristic. It takes some tens of passes of O(nkd) time, and O(nk) memory, or
     O(n + k) with loads alone.
 
     Parameters
     ----------
     X : array-like of shape (n, d), or Instance
-    k : int or "auto"
+    k : int or "auto", default "auto"
         "auto" takes k from `find_k`, for Euclidean or angular points or places on the globe.
     groups : array-like of shape (n,), a table with a column per attribute, or HeadCounts, optional
         Hashable labels. Each attribute is bounded by itself. By default everyone is in one group.
@@ -165,9 +165,16 @@ def balanced_cluster(
     medoids : bool, default False
         Whether centres must be candidates. They are in any case, except for Euclidean "means" and "core"
         with no `Load` by candidate.
+    proportional : bool or float, default False
+        Place the centres in proportion to the weight, as `cluster` does. True also asks for a shortfall of 0,
+        unless there are `fixed` centres or a `Load` by candidate. Loads count the real weights, and points
+        are assigned to the centres by plain distance.
     fixed : array-like, optional
         Centres that exist already, as for `cluster`. They come first, count towards k, and meet the bounds
         too.
+    partial : bool, default False
+        Where not everyone fits or reaches a centre, serve the most weight that a way is found to, and label
+        the rest -1. A centre may then be left with no points. Lower bounds on people still hold.
     slack : float, default 0
         The people by which a count or a load may miss its bound.
     metric, candidates, sample_weight
@@ -186,7 +193,7 @@ def balanced_cluster(
     Raises
     ------
     ConstraintError
-        If the bounds cannot be met. It names the cause, and changes that would work.
+        If the bounds cannot be met. It names the cause, and a change that is certain to work.
 
     Examples
     --------
@@ -199,8 +206,11 @@ def balanced_cluster(
     [[0.5], [51.0]]
     """
     request = _read(
-        read_data(X, metric, candidates, sample_weight), groups, bounds, objective, medoids, slack
+        read_data(X, metric, candidates, sample_weight), groups, bounds, objective, medoids, slack, partial
     )
+    power = read_proportional(proportional)
+    if power and request.lowers_core:
+        raise ValueError('proportional and objective="core" would each place the centres; pass only one')
     data, threads, generator = request.data, thread_count(workers), checks.generator(rng)
     run = Run(threads)
     given = read_centers(data, fixed, "fixed")
@@ -212,28 +222,37 @@ def balanced_cluster(
         _check_free(data, k, pinned, request.objective.anywhere)
     terms = request.terms(Holders(holders, "candidate", k, is_ordered=data.layout.is_ordered), pinned)
     problem = Problem(request.served, k, request.objective, given.values, generator, run)
-    refusals = ClusterRefusals(request, terms, problem)
-    openings = Openings.of(terms, request.assigner(terms, run, refusals.advice))
+    request.most_clusters(terms)
+    asks = (
+        bool(power) and isinstance(proportional, bool | np.bool_) and not (len(pinned) or terms.is_by_center)
+    )
+    if asks:
+        SHORTFALL.check_size(k)
     with progress_bar(progress, "balanced_cluster") as report:
-        share = 0.3 if request.lowers_core else 1
-        free, (assignment, bound, proved) = balanced_centers(problem, openings, _part(report, 0, share))
-        if free is None or assignment is None:
-            raise refusals.refusal(free, proved)
-        core = None
-        if request.lowers_core:
-            best = _core_search(problem, openings, free).improve(assignment, _part(report, share, 1))
-            free, assignment, bound, core = best.free, best.assignment, None, best.alpha
-        opened = None if request.objective.anywhere else free
-        rule = terms.rule(None if opened is None else np.append(pinned, opened))
-        centers = problem.centers(free)
-        result = request.result(
-            rule, centers, opened, assignment.labels, run, fixed=given, bound=bound, core=core
+        if power and k <= request.served.n_points:
+            problem = replace(problem, scales=relative_scales(problem, power))
+        plan = Planner(request, terms, problem, _find_coalition, _without_shortfall if asks else None).plan(
+            report
         )
-    return replace(result, _notes=result._notes + notes) if notes else result
+        opened, centers = None if request.objective.anywhere else plan.free, problem.centers(plan.free)
+        result = request.result(
+            plan.rule, centers, opened, plan.labels, run, fixed=given, bound=plan.bound, core=plan.core
+        )
+    if asks:
+        result = replace(result, verified={**result.verified, "shortfall": 0})
+    if power is not None:
+        result = replace(result, _count_discrepancy=discrepancy_counter(data, result, threads))
+    return replace(result, _notes=result._notes + notes)
 
 
 def _read(
-    data: Data, groups: Any, bounds: Bounds | None, objective: str | None, medoids: bool, slack: float
+    data: Data,
+    groups: Any,
+    bounds: Bounds | None,
+    objective: str | None,
+    medoids: bool,
+    slack: float,
+    partial: bool,
 ) -> BalanceRequest:
     """Check the arguments that the two calls share."""
     if objective is not None:
@@ -250,6 +269,7 @@ def _read(
         slack=checks.real_number(slack, "slack", 0),
         objective=read_objective(data, None if lowers_core else objective, on_candidates),
         lowers_core=lowers_core,
+        partial=checks.flag(partial, "partial"),
     )
 
 
@@ -283,18 +303,20 @@ def _check_free(data: Data, k: int, pinned: Indices, anywhere: bool) -> None:
         )
 
 
-def _part(report: Report, start: float, stop: float) -> Report:
-    """A Report for the part of a job from the share `start` to `stop`."""
-    return lambda done: report(start + done * (stop - start))
+def _find_coalition(problem: Problem, centers: Array, labels: Indices) -> tuple[float, int | None, Indices]:
+    """The proportional subject's core audit, for balance's search for a small core factor."""
+    if problem.data.is_matrix:  # they are positions, whatever the candidates' ids
+        centers = chosen(centers, centers, problem.data.candidate_ids)
+    found = Auditor(problem.data, centers, problem.k, labels, problem.run).core()
+    return found.alpha, found.candidate, found.members
 
 
-def _core_search(problem: Problem, openings: Openings, free: Array) -> CoreSearch:
-    """Balance's search for a small core factor, given the proportional subject's audit."""
-
-    def find_coalition(centers: Array, labels: Indices) -> tuple[float, int | None, Indices]:
-        if problem.data.is_matrix:  # they are positions, whatever the candidates' ids
-            centers = chosen(centers, centers, problem.data.candidate_ids)
-        found = Auditor(problem.data, centers, problem.k, labels, problem.run).core()
-        return found.alpha, found.candidate, found.members
-
-    return CoreSearch(problem, openings, find_coalition, free)
+def _without_shortfall(problem: Problem, free: Array) -> Array:
+    """Centres near these whose audit shows a shortfall of 0, by the proportional subject's search."""
+    verifier, bounds = Verifier(problem), dict[Constraint, float]({SHORTFALL: 0})
+    if verifier.meets(trial := verifier.enter(free), bounds):
+        return trial.free
+    Heuristic(verifier, free, True, lambda: None).cheapen(bounds)
+    found = verifier.cheapest(bounds)
+    assert found is not None  # expanding approvals always has such centres
+    return found.free

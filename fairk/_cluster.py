@@ -75,7 +75,7 @@ def _discrepancy(data: Data, k: int, centers: Array, threads: int) -> int:
     return found.discrepancy if found else 0
 
 
-def _counter(data: Data, result: Clustering, threads: int) -> Callable[[], int] | None:
+def discrepancy_counter(data: Data, result: Clustering, threads: int) -> Callable[[], int] | None:
     """What gives a result its discrepancy, where `audit` would give that.
 
     On a large map the count takes longer than the fit, so it waits until it is read, on a copy of the
@@ -279,7 +279,9 @@ def cluster(
         _refuse_past_limits(problem, request, bound)
         result = _solved(problem, request, given, power, bound, _stepper(report))
         if power is not None:
-            result = replace(result, _count_discrepancy=_counter(data, result, local_threads(workers)))
+            result = replace(
+                result, _count_discrepancy=discrepancy_counter(data, result, local_threads(workers))
+            )
     if len(result.centers) < k:
         places = counted(len(result.centers), "distinct place")
         checks.warn(f"there are only {places} for k = {k:,} centres; each is returned once")

@@ -3,6 +3,7 @@
 import doctest
 import re
 import runpy
+import typing
 from pathlib import Path
 
 import matplotlib
@@ -21,6 +22,7 @@ PAGES = [
     if BLOCK.search(page.read_text("utf-8"))
 ]
 PUBLIC = [getattr(module, name) for module in (fairk, estimators) for name in module.__all__]
+PUBLIC = [thing for thing in PUBLIC if not typing.get_origin(thing)]  # a type alias has no docstring
 
 
 @pytest.fixture(autouse=True)

@@ -9,12 +9,12 @@ cluster.
 A call passes through the packages in this order, and each imports only from those before it:
 
 - `bounds` reads the groups and turns any kind of bounds into one `Rule`.
-- `feasibility` finds whole counts that meet the rule, or says why there are none. It sees no distances.
-- `assignment` assigns points to given centres at low cost, and proves a lower bound on that cost.
+- `feasibility` decides whether whole points can meet the rule at all. It sees no distances.
+- `assignment` assigns points to given centres: it relaxes, rounds and improves, and proves a lower bound.
 - `search` chooses the centres.
-- `unreachable` says why those two found no way, where some pairs are out of reach.
+- `refusal` says why there is no answer, and what would give one.
 
-`request` refuses what is too large before a search, and builds the result after it. `audit` compares any
-clustering with a rule, and `settings` holds the constants. The heuristics can make a result costly but never
-unbalanced, since `request` recounts the labels before it returns them.
+`planner` leads a call through them. `request` refuses what is too large first, and builds the result
+last. `audit` compares any clustering with a rule, and `settings` holds the constants. The heuristics can make
+a result costly but never unbalanced, since `request` recounts the labels; and the report gives the gap.
 """

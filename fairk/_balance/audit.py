@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fairk._balance import settings
-from fairk._balance.bounds.groups import Groups, read_groups
+from fairk._balance.bounds.groups import Groups, GroupsLike, read_groups
 from fairk._balance.bounds.load import Holders, Load
 from fairk._balance.bounds.rule import Range, Rule
 from fairk._balance.bounds.terms import Bound, Bounds, described, even_loads, read_bounds, rule_of
@@ -79,7 +79,7 @@ class BalanceAudit(Result):
 
 def audit_balance(
     labels: ArrayLike,
-    groups: Any = None,
+    groups: GroupsLike | None = None,
     bounds: Bounds | None = None,
     *,
     sample_weight: ArrayLike | None = None,

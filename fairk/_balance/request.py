@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,17 +13,24 @@ from fairk._balance import settings
 from fairk._balance.assignment.assigner import Assigner
 from fairk._balance.audit import intersections_note
 from fairk._balance.bounds.groups import HEAD_COUNTS_POINTER, Groups
-from fairk._balance.bounds.load import Holders
+from fairk._balance.bounds.load import Holders, Load
 from fairk._balance.bounds.rule import Rule
 from fairk._balance.bounds.terms import Bound, Terms, even_loads
-from fairk._balance.feasibility.refusal import Advice, required_counts
 from fairk._core.runtime.control import Run
 from fairk._input.centers import Centers
 from fairk._input.data import Data
 from fairk._objectives.objective import Objective
 from fairk._results.clustering import Clustering, clustering_of, cost_of
-from fairk._results.wording import counted
-from fairk._types import Array, Indices
+from fairk._results.wording import counted, number, percent
+from fairk._types import Array, Floats, Indices
+
+
+def points_of(data: Data, rows: Indices) -> Data:
+    """Some points, with their ids and all the candidates."""
+    if len(rows) == data.n_points:
+        return data
+    ids = data.point_ids.values[rows], data.candidate_ids.given
+    return Data(data.layout, data.subset(rows).points, data.candidates, data.weights[rows], ids=ids)
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,7 @@ class BalanceRequest:
     slack: float
     objective: Objective
     lowers_core: bool
+    partial: bool
 
     @cached_property
     def rows(self) -> Indices:
@@ -50,18 +58,21 @@ class BalanceRequest:
     @cached_property
     def served(self) -> Data:
         """Those points, with all the candidates."""
-        data, rows = self.data, self.rows
-        if len(rows) == data.n_points:
-            return data
-        ids = data.point_ids.values[rows], data.candidate_ids.given
-        points = data.subset(rows).points
-        return Data(data.layout, points, data.candidates, data.weights[rows], ids=ids)
+        return points_of(self.data, self.rows)
 
     def terms(self, holders: Holders, fixed: Indices | None = None) -> Terms:
         groups = self.groups if self.groups.people.masses is None else self.groups.peopled(self.rows)
         bounds = self.bounds or even_loads(self.groups, min(holders.k, int(settings.HUGE_COUNT)))
         own = 0 if fixed is None else holders.ids.count - self.data.n_candidates
         return Terms(bounds, groups, self.served.point_ids, holders, self.slack, fixed, own)
+
+    def partial_terms(self, terms: Terms) -> Terms:
+        """The terms for some of the people. Even loads are of everyone, so they lose their lower side."""
+        if self.bounds is not None:
+            return terms
+        (even,) = terms.bounds
+        assert isinstance(even, Load)
+        return replace(terms, bounds=(Load(upper=even.upper),))
 
     def most_clusters(self, terms: Terms) -> int:
         """The largest k that may be asked for. It refuses the terms' own if that is over it."""
@@ -84,10 +95,8 @@ class BalanceRequest:
             )
         return most if terms.fixed is None else min(most, len(terms.fixed) + len(terms.others))
 
-    def assigner(self, terms: Terms, run: Run, advice: Advice) -> Assigner:
-        """The Assigner for `terms.rule()`. It refuses what is too large or cannot be met."""
-        verdict = required_counts(terms, run, self.most_clusters(terms), advice)
-        return Assigner(terms.rule().for_solvers(), terms.k, terms.chooses_centers, run, verdict)
+    def assigner(self, terms: Terms, run: Run) -> Assigner:
+        return Assigner(terms.rule().for_solvers(), terms.k, terms.chooses_centers, run)
 
     def result(
         self,
@@ -101,12 +110,15 @@ class BalanceRequest:
         bound: float | None = None,
         core: float | None = None,
     ) -> Clustering:
-        """The clustering, with the solvers' lower `bound` on its cost or else its `core` factor.
+        """The clustering, with a lower `bound` on its cost or else its `core` factor.
 
         It recounts from the labels, so that no fault in a search can return a result that breaks its bounds.
         `opened` and `fixed` are as for `clustering_of`. A point of zero weight goes to its nearest centre.
+        The bound leaves out any point that is labelled -1.
         """
-        data, labels, distances = self.data, served_labels, self.served.assigned(centers, served_labels)
+        data, labels, is_in = self.data, served_labels, served_labels >= 0
+        distances = self.served.assigned(centers, np.maximum(labels, 0))
+        distances[~is_in] = np.inf
         tally = rule.groups.tally_of(labels, len(centers))
         misses = rule.misses(tally)
         if misses.max() > rule.slack + 2 * rule.tolerance:
@@ -119,17 +131,19 @@ class BalanceRequest:
         }
         if core is not None:
             verified["core"] = core
-        if bound is not None:
-            cost = self.objective.total(distances, rule.people.masses)
-            bound *= rule.unit if self.objective.is_sum else 1
-            if bound > cost * (1 + settings.BOUND_ROUNDING) + sys.float_info.min:
-                raise RuntimeError(f"the lower bound, {bound!r}, is over the cost, {cost!r}: a bug in fairk")
+        notes: tuple[str, ...] = ()
+        has_loads = self.bounds is None or any(isinstance(each, Load) for each in self.bounds)
+        by_choice = _nearest_note(self.served, centers, distances, run) if has_loads else ()
         if len(labels) < data.n_points:
             labels, everyone = data.nearest(centers, run)
             labels[self.rows], everyone[self.rows] = served_labels, distances
             distances = everyone
-        if bound is not None:  # the two are summed in different orders, so their last bits may differ
-            bound = min(bound, getattr(cost_of(data, distances), self.objective.name))
+        if bound is not None:
+            cost = getattr(cost_of(data, np.where(labels >= 0, distances, 0)), self.objective.name)
+            if bound > cost * (1 + settings.BOUND_ROUNDING) + sys.float_info.min:
+                raise RuntimeError(f"the lower bound, {bound!r}, is over the cost, {cost!r}: a bug in fairk")
+            bound = min(bound, cost)  # the two are summed in different orders, so their last bits may differ
+            notes = (_gap_note(cost, bound, bool(is_in.all())),)
         return clustering_of(
             data,
             len(centers),
@@ -139,5 +153,30 @@ class BalanceRequest:
             fixed=fixed,
             assignment_bound=bound,
             verified=verified,
-            _notes=intersections_note(rule.groups),
+            _notes=notes + by_choice + intersections_note(rule.groups),
         )
+
+
+def _gap_note(cost: float, bound: float, serves_all: bool) -> str:
+    """How far the cost is over its lower bound."""
+    if cost <= bound * (1 + settings.EXACT_GAP):
+        gap = "0%"
+    else:
+        gap = f"{number(100 * (cost / bound - 1))}%" if bound else number(cost)
+    if serves_all:
+        return f"The gap from that bound to the cost is {gap}."
+    return (
+        f"That bound is for those who are served, and the gap to their cost, {number(cost)}, is {gap}. "
+        "The rest are labelled -1."
+    )
+
+
+def _nearest_note(data: Data, centers: Array, distances: Floats, run: Run) -> tuple[str, ...]:
+    """What the loads would be if people chose for themselves, and how many are served farther away."""
+    labels, nearest = data.nearest(centers, run)
+    busiest = np.bincount(labels + 1, data.given_weights, 2)[1:].max()
+    passing = data.weights[(distances > nearest) & (distances < np.inf)].sum() / data.weights.sum()
+    return (
+        f"{percent(passing)} of the weight is sent past its nearest centre. If everyone chose the nearest, "
+        f"the busiest would serve {number(busiest)}.",
+    )

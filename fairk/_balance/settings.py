@@ -1,7 +1,4 @@
-"""The constants of balance. No budget is a time, so results do not depend on the machine's load.
-
-*Work* is counted in passes over one entry of the table of distances: see `Assigner.step_work`.
-"""
+"""The constants of balance. No budget is a time, so results do not depend on the machine's load."""
 
 import sys
 
@@ -50,6 +47,7 @@ OFFSET_CAP = 1e3  # nor do all of them count for more than this many times the r
 BASELINE_ROOM = 10  # while regrets are held, a huge one is at least this many times any point's least cost
 REMOTE = 10  # a point that pays over this many times what all typical points do is scored apart
 UNREACHABLE = 1e3  # while centres are sought, an infinite distance is this many times the largest finite one
+LEFT_OUT = 1e3  # with partial=True, a person who is not served costs this many of the dearest who could be
 
 # When to stop: each is a share of the cost.
 
@@ -57,9 +55,9 @@ EXACT_GAP = 1e-9  # for the lower bound that is reported, and for integer progra
 FINE_GAP = 1e-6  # for a fractional assignment that is rounded to an answer
 STEP_GAP = 1e-4  # for one that is a step of a search
 ROUGH_GAP = 1e-3  # for one that only breaks ties, or compares starts
-CLOSE_COST = 1e-3  # a rounding this near the fractional cost is not tried again
-CLOSE_FILLING = 0.02  # likewise for loads with no room, which cost more to meet
-ROUGH_SAVING, FINE_SAVING = 1e-3, 1e-4  # a step that saves less is a descent's last: from a start, at the end
+CLOSE_COST = 5e-3  # a round of the local search that saves less is the last; a rounding this cheap is close
+WIDE_GAP = 0.01  # one that is farther from it has its heavy points placed by an integer program
+ROUGH_SAVING, FINE_SAVING = 2e-3, 1e-4  # a step that saves less is a descent's last; a swap is not kept
 CLOSE_RADIUS, ROUGH_RADIUS = 1e-3, 1e-2  # for the largest distance: in an answer, in a step of a search
 
 # Work budgets.
@@ -75,57 +73,47 @@ SAMPLE_ROUNDS = 4  # and on the sample that finds the first prices
 SOLVER_ITERATIONS, ITERATIONS_PER_VARIABLE = 1000, 20  # together, what HiGHS may take on a linear program
 FRESH_ROUNDS = 8  # rounds that aggregate afresh; later ones only split, which must end
 MOST_NEWTON_STEPS = 60
-PATIENCE, PATIENCE_PER_TALLY = 200, 20  # together, the dead ends that a repair may meet with no gain
-PATIENT_GROUPS = 20  # more groups than this add no patience
-PRICED_PATIENCE = 1500  # dead ends in a repair that prices its steps; one that takes more seldom ends well
-TRIALS, TRIALS_PER_CELL = 200, 20  # together, how often an answer is perturbed
-STEP_TRIALS_PER_CELL = 4  # and a step of a search if points are few; otherwise 1
-PERTURBATION_WORK = 10**7  # about the number of arcs that perturbing an answer may look at
-STEP_PERTURBATION = 10**6  # likewise for a step
-FINALISTS = 3  # of the starts that local searches compared, those that descend again in fractions
-EXACT_TABLE, EXACT_CELLS = 600, 40  # points × clusters, and cells, up to which integer programs are tried
-EXACT_ROUTES = 120  # and if points differ, the routes of those that have a choice
-EXACT_RADIUS_TABLE = 20_000  # points × clusters, up to which every radius is tried
-ROUNDING_NODES, PACKING_NODES = 500, 2000
-MOST_COMPARED = 2_000_000  # points × clusters, among which like points are sought for an integer program
-EXCHANGE_ROUTES = 24, 96, 384  # into each cluster, in one attempt after another
-EXCHANGE_PATIENCE = 100  # dead ends in one attempt, with no gain
-EXCHANGE_EFFORT = Size(10**8, 10**6)  # in one `Exchanger.repair`
-PERTURBING_EFFORT, TRIALS_PER_ROUTE = Size(5 * 10**7, 2 * 10**5), 10
+ROUTES = 24, 96, 384  # into each cluster and out of it, in one round of a repair after another
+SHARING_TYPES = 4  # where points are alike each type has its own routes, and this many share that count
+PATIENCE = 100  # dead ends in a round, with no gain
+# The rows and routes that a round may look at: to repair or descend; in trials for an answer; and in trials
+# for a step of a search, if points are few.
+REPAIR_EFFORT, FINAL_EFFORT, STEP_EFFORT = Size(10**8, 10**7), Size(10**7, 5 * 10**4), Size(0, 2000)
+FILLING_ROOM = 0.05  # points a cluster, under which a start is made by knapsacks
+FILLING_STEPS = 10**5  # the most that a weight may then be, in the step that all weights share
 FILLING_TRADES, FILLING_SWING = 32, 4  # each way, in a knapsack; the heaviest points by which its sums stray
-FILLING_WORK, MOST_FILLING_WORK = 2e8, 2e9  # entries of its tables: in all attempts, or in the only one
-FILLING_ROOM = 0.05  # points a cluster, under which it is tried beside bounds on groups
-FILLING_MARGINS = 0.03, 0.1, 0.3, 0.8  # shares of the way from the bounds on shares to the data's make-up
-FILLING_DRAWS = 8  # of costs for it, where there are no distances
-MOST_DESCENTS = 20  # from an assignment that was found without distances
-MOST_ROUTES, ROUTE_NODES = 5000, 2000  # in the program that decides whether forbidden pairs leave any way
+FILLING_ORDERS = 8  # in which the clusters are filled, until one succeeds
+FILLING_MARGINS = 0.03, 0.2, 0.8  # shares of the way from the bounds on shares to the data's make-up
+EXACT_TABLE = 600  # points × clusters, up to which an integer program seeks the optimum
+EXACT_RADIUS_TABLE = 20_000  # points × clusters, up to which every radius is tried
+# The routes in an integer program: for the optimum, for any way at all, and for any way within reach.
+EXACT_ROUTES, PACKING_ROUTES, DECIDING_ROUTES = 120, 600, 5000
+HEAVY, SETTLING_ROUTES = 0.25, 2000  # a heavy point's share of the mean load; the routes in its program
+CLASS_VARIABLES = 1000  # about, in the program over classes of clusters
+NODES = 500  # of any integer program
+MOST_COMPARED = 2_000_000  # points × clusters, among which like points are sought for one
 MOST_JUMPS = 10  # radii refuted in a row, each where the last proof ended, before bisection takes over
-CLASS_NODES = 300
-# The programs over classes: about how many variables, whether they count by type, and whether all are whole.
-CLASS_PROGRAMS = (400, False, False), (3000, False, False), (3000, True, False), (600, True, True)
 MOST_SIZE_TALLIES = 2**21  # sizes × groups, tried at once for one cluster
-MOST_INTEGERS, NODE_WORK = 600, 100_000  # variables, and nodes × variables, in the program by cluster
-SLACK_BISECTIONS, SLACK_TALLIES = 5, 200  # for the slack that a refusal suggests, up to clusters × groups
-SLACK_PAIRS = 1_000_000  # likewise up to points × clusters, where each try is an assignment
-SPARE_CLUSTERS = 0, 0.01, 0.05, 0.2, 1  # shares over the fewest that could do, tried for the k it suggests
-MORE_SITES = 0.1, 0.5  # shares over the k that reaches everyone, tried if those sites have too little room
-MOST_CHANGES = 4  # groups whose bounds it suggests changing
-STARTS_WORK, DESCENT_WORK = 5e7, 4e8  # for all starts' first steps, and for one descent
-FEWEST_STARTS, MOST_STARTS = 2, 12
+# Pairs of a point and a cell, for `Assigner.affordable`: in one step of every further start, in all swaps,
+# and in all the search for a small core factor. Any step counts as LEAST_PAIRS more.
+STARTS_PAIRS, SWAPS_PAIRS, CORE_PAIRS, LEAST_PAIRS = 2.4e6, 5e7, 3e8, 25_000
+PROGRAM_PAIRS = 2e5  # in place of STARTS_PAIRS, where each step is a linear program
+MOST_STARTS = 12
 # The most for each centre, if that is more, where loads alone are bounded and whole points are few.
 STARTS_PER_MEAN, STARTS_PER_SITE = 4, 12
-FEWEST_STEPS, MOST_STEPS = 2, 40  # in one descent
-UNCONSTRAINED_STARTS = 6  # or FEWEST_STARTS, under loads alone if no more starts are affordable
-SWAPS_WORK, SWAPS_PER_CLUSTER = 2e8, 30  # for all the swaps that are tried, and the most of them
+MOST_STEPS = 40  # in one descent
+UNCONSTRAINED_STARTS, MEANS_PER_START = 6, 10  # for the first centres; fewer means get fewer starts
+SWAPS_PER_CLUSTER = 30  # in all
 SWAPS_PER_CENTER = 2  # in one round
 SWAP_PRICES = 0.2, 0.4, 0.6, 0.8  # quantiles of the gains at a new centre, each tried as its price
 MOST_HELD_PAIRS = 10**7  # points × candidates, up to which re-centring tries them all, from one table
 SAMPLED_MEMBERS, SHORTLISTED_SITES = 32, 16  # of a cluster, on which that many new centres are picked for it
+WEISZFELD_STEPS = 3  # from a cluster's mean towards its geometric median, round which those are picked
 FITTED_SITES = 64  # of the cheapest, the largest and the least demanding, that may take a centre's place
 SPARE_ROOMS = 0, 0.01, 0.05, 0.25  # shares of the people, left in turn as room in the loads of a start
 MOST_SUBSETS = 500  # of the candidates, tried in turn when no search reaches every point
 CORE_ROUNDS, CORE_PATIENCE = 40, 8  # in all, and in a row with no gain
-CORE_WORK, FEWEST_CORE_ASSIGNMENTS = 2e8, 8  # half as much again goes to winning back cost
+FEWEST_CORE_ASSIGNMENTS = 8  # half as much again goes to winning back cost
 CHEAPENING_ROUNDS = 24
 AUDITS_PER_ROUND = 2
 MOST_SITES = 24  # kept from earlier audits
@@ -139,14 +127,13 @@ FEW_TO_LIST, LARGE_TO_LIST = 48, 500_000  # past these many clusters and pairs, 
 COARSENING = 4  # times fewer points in the sample that finds the first prices of loads
 COARSEST, COARSEST_PER_CLUSTER = 1000, 2  # the fewest points in such a sample
 COARSE_LISTINGS = 4
-WORTH_COARSENING = 0.15  # the share of the people by which the nearest centres must miss their loads
+FAR_FROM_LOADS = 0.15  # the share of the people by which the nearest centres miss loads that are far off
+LOADS_GAIN = 0.8  # a start is scaled again while that share falls to this much of what it was
 LISTED_ENTRIES = 250_000  # shortlists are longer than the next line says, if they then hold no more than this
 SHORTLIST, KEPT_ENTRIES = 8, 3  # in a new list; of the last list, or across a cut
 STEADY_LISTINGS = 3  # after which each list is longer than the last
-# The work of a step under loads alone: for a pair that is held or not, for a point, and however small it is.
-PAIR_WORK, LISTED_PAIR_WORK, POINT_WORK, STEP_OVERHEAD = 2, 0.1, 80, 60_000
 LIST_LIFE = 4  # steps of a descent that share their shortlists
-FIRST_WEIGHT = 0.25  # of a missed row in an exchange, in typical reduced costs
+FIRST_WEIGHT = 0.25  # of a missed row in the local search, in typical reduced costs
 SMALL_TABLE = 1500  # points × clusters, up to which one program over all of them is quickest
 SMALL_PROGRAM = 900  # rows, up to which HiGHS is the quicker solver
 SIMPLEX_ROWS = 12_000  # past this, HiGHS's own interior-point method is quicker than its simplex
@@ -157,16 +144,13 @@ PENALTY_GAP = 0.1  # it grows once a program's gap is under this share of the pe
 EVEN_BLENDS = 0, 1 / 64, 1 / 16, 1 / 4, 1 / 2, 1  # shares of the way to even sizes, tried for a first start
 LEVEL_DRIFT = 1e3  # a program whose value is this far from its unit is solved again
 FEW_CELLS = 400  # up to which a step of a search solves three linear programs rather than one
-LOCAL_CELLS, LOCAL_POINTS = 100, 20_000  # up to both, a local search is quicker than setting up one of those
 MANY_CELLS = 1000  # past which a step solves none either
 SAMPLED_START, START_SHARE = 200_000, 16  # past this many points, one in 16 finds the first prices
 FEWEST_SAMPLED = 8  # of each type, on average
 SAMPLE_BASE, SAMPLE_PER_CLUSTER = 20_000, 200  # the points on which starts are compared
-ROUGH_FINISH = 8  # times that sample's points, past which the last descent stops at ROUGH_SAVING
-FEW_POINTS, FEW_PER_CELL = 200, 4  # with no more, fractions say little about whole points
-FEW_WEIGHTED_PER_CELL = 16  # the same, for points that differ
-SUM_STEPS, RADIUS_STEPS = 6, 20  # what a start takes, in steps of a sum
-RADIUS_STEP_WORK = 4  # likewise one step for the largest distance
+FEW_POINTS, FEW_PER_CELL = 200, 16  # with no more, fractions say little about whole points
+STRIDE = 1.8  # of a centre in a step, in multiples of the way to its cluster's mean
+RELOCATED_SHARE = 0.05  # of the centres, that are at first moved together by their prices
 CATCH_UP_STEPS = 10  # a descent that is more of its last savings than this behind the best one ends
 # Near the optimum, terms of the Newton system grow without bound, and the last four digits would be lost.
 # Holding them under 1 / DAMPING shortens some steps, and moves no optimum.

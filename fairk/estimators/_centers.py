@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Mapping, Sized
 from typing import Any, Literal, Self
 
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 import fairk
+from fairk._balance.bounds.groups import GroupsLike
 from fairk._balance.bounds.head_counts import HeadCounts
 from fairk._balance.bounds.terms import Bounds
 from fairk._core.runtime.control import Run
-from fairk._input import arrays, checks, geoframes
+from fairk._input import arrays, checks, frames, geoframes
 from fairk._input.data import Data
 from fairk._input.instance import Instance, read_like
 from fairk._input.row_labels import by_position
@@ -265,6 +267,32 @@ class GreedyCapture(_Centers):
         return self._keep(result, "median", rows)
 
 
+def _groups_of(groups: GroupsLike | None, rows: Any) -> Any:
+    """The groups of these rows, by position.
+
+    Cross-validation splits X but passes a dict on whole. Only pandas' labels then show which rows are meant.
+    """
+    if isinstance(groups, HeadCounts):
+        return groups._by_position()
+    if isinstance(groups, Mapping) and any(
+        isinstance(each, Sized) and len(each) > len(rows) for each in groups.values()
+    ):
+        columns = groups.values()
+        if not (
+            frames.is_pandas(rows)
+            and all(
+                frames.is_pandas(each) and each.index.is_unique and rows.index.isin(each.index).all()
+                for each in columns
+            )
+        ):
+            raise ValueError(
+                f"sensitive_features is a dict of columns with more rows than the {len(rows):,} of X. "
+                "Cross-validation does not split a dict: pass pandas.DataFrame(sensitive_features)"
+            )
+        groups = {name: column.loc[rows.index] for name, column in groups.items()}
+    return by_position(groups, rows)
+
+
 class BalancedKMeans(_Centers):
     """k-means with equal sizes, or within bounds on loads and make-up. See `fairk.balanced_cluster`.
 
@@ -276,7 +304,7 @@ class BalancedKMeans(_Centers):
     bounds : Parity, Shares, Counts, Balance or Load, or a list of them, optional
         By default ``Parity(0.8)`` with `sensitive_features`. Without them, sizes that differ by at most one,
         or with `sample_weight`, loads within the heaviest row's weight of their mean.
-    slack, workers, progress
+    proportional, partial, slack, workers, progress
         As for `fairk.balanced_cluster`.
     random_state : int, Generator, RandomState or None, default 0
 
@@ -291,6 +319,8 @@ class BalancedKMeans(_Centers):
         n_clusters: Count = 8,
         *,
         bounds: Bounds | None = None,
+        proportional: bool | float = False,
+        partial: bool = False,
         slack: float = 0,
         random_state: Any = 0,
         workers: int = 1,
@@ -298,6 +328,8 @@ class BalancedKMeans(_Centers):
     ) -> None:
         self.n_clusters = n_clusters
         self.bounds = bounds
+        self.proportional = proportional
+        self.partial = partial
         self.slack = slack
         self.random_state = random_state
         self.workers = workers
@@ -307,7 +339,7 @@ class BalancedKMeans(_Centers):
         self,
         X: ArrayLike,
         y: Any = None,
-        sensitive_features: Any = None,
+        sensitive_features: GroupsLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Find the clusters. `y` is ignored.
@@ -315,14 +347,16 @@ class BalancedKMeans(_Centers):
         `sensitive_features` is a label for each row, a table with a column for each attribute, or
         `HeadCounts`. A row counts as `sample_weight` people.
         """
-        rows, groups = self._read(X, reset=True), sensitive_features
+        rows = self._read(X, reset=True)
         result = fairk.balanced_cluster(
             rows,
             self.n_clusters,
-            groups._by_position() if isinstance(groups, HeadCounts) else by_position(groups, rows),
+            _groups_of(sensitive_features, rows),
             bounds=self.bounds,
             objective="means",
             sample_weight=by_position(sample_weight, rows),
+            proportional=self.proportional,
+            partial=self.partial,
             slack=self.slack,
             rng=seed_of(self.random_state),
             workers=self.workers,

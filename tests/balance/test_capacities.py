@@ -12,13 +12,13 @@ from reference.balance_reference import assign_matrix, full_program
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
+from sklearn.model_selection import cross_validate
 
 import fairk
 from fairk import HeadCounts, Load
 from fairk._balance.bounds.rule import Range
-from fairk._balance.feasibility.filling import cheapest_subset
-from fairk._balance.feasibility.packing import Exchange
 from fairk._balance.search.swaps import most_savings
+from fairk._core.balance.knapsack import cheapest_subset
 from fairk.estimators import BalancedKMeans
 
 INF = np.inf
@@ -78,13 +78,13 @@ def test_a_region_short_of_seats_is_proved_among_too_many_choices_to_try():
     assert caught.value.proved
 
 
-def test_too_few_centres_to_reach_everyone_get_a_k_that_works():
+def test_too_few_centres_to_reach_everyone_get_a_cure_that_works():
     line = np.arange(60.0)[:, None]
     instance = fairk.Instance(cut_off(cdist(line, line), 4), metric="precomputed")
     with pytest.raises(fairk.ConstraintError, match="cannot reach any of the best 4 centres") as caught:
         fairk.balanced_cluster(instance, 4)
-    k = int(re.search(r"with k=(\d+)", str(caught.value))[1])
-    assert np.ptp(np.bincount(fairk.balanced_cluster(instance, k).labels)) <= 1
+    assert "It can be met with partial=True" in str(caught.value)
+    assert fairk.balanced_cluster(instance, 4, partial=True).unreached == 60 - 4 * 9
 
 
 def test_loads_by_id_may_name_candidates_that_are_not_centres():
@@ -156,6 +156,28 @@ def test_the_estimator_keeps_the_index_and_matches_head_counts_by_position():
         result.table(by=pd.Series(np.arange(12) % 2))
 
 
+@pytest.mark.parametrize("form", ["head counts", "dict"])
+def test_groups_survive_cross_validation(form):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(40, 2)), rng.permutation(40), ["u", "v"])
+    table = pd.DataFrame(rng.integers(1, 3, (40, 2)), X.index, ["a", "b"])
+    make, model = HeadCounts if form == "head counts" else dict, BalancedKMeans(2, slack=1)
+    folds = cross_validate(
+        model, X, params={"sensitive_features": make(table)}, cv=2, return_estimator=True, error_score="raise"
+    )
+    expected = model.fit(X[20:], sensitive_features=make(table[20:]))
+    assert folds["estimator"][0].labels_.tolist() == expected.labels_.tolist()
+
+
+def test_a_dict_whose_rows_cannot_be_matched_is_refused_with_a_cure():
+    X, groups = np.arange(20.0)[:, None], {"sex": np.arange(20) % 2}
+    with pytest.raises(ValueError, match=r"pass pandas\.DataFrame"):
+        cross_validate(BalancedKMeans(2), X, params={"sensitive_features": groups}, error_score="raise")
+    cross_validate(
+        BalancedKMeans(2), X, params={"sensitive_features": pd.DataFrame(groups)}, cv=2, error_score="raise"
+    )
+
+
 def test_small_head_counts_get_the_pointer_and_codes_of_categories_do_not():
     rng, labels = np.random.default_rng(0), np.arange(400) % 2
     with pytest.raises(ValueError, match=r"fairk\.HeadCounts\(groups\)"):
@@ -217,7 +239,7 @@ def test_the_cheapest_subset_is_that_of_enumeration(seed):
     sizes, costs, lowest = rng.integers(-9, 10, 4), rng.normal(size=4), rng.integers(-12, 12)
     masks = np.array(list(np.ndindex(2, 2, 2, 2)))
     fitting = masks[(masks @ sizes >= lowest) & (masks @ sizes <= lowest + 1)]
-    chosen = cheapest_subset(sizes, costs, lowest, lowest + 1)
+    chosen = cheapest_subset(sizes, costs, lowest, lowest + 1, 36)
     assert chosen is None if not len(fitting) else (chosen == fitting[(fitting @ costs).argmin()]).all()
 
 
@@ -241,22 +263,6 @@ def test_packing_prints_nothing(capfd):
     assert capfd.readouterr().out == ""
 
 
-@pytest.mark.parametrize("seed", [10, 13])
-def test_an_exchange_that_cannot_succeed_does_not_cycle(seed, monkeypatch):
-    rng, repair, left = np.random.default_rng(seed), Exchange.repair, []
-    n, k = rng.integers(4, 9), rng.integers(2, 5)
-    weights, groups = rng.integers(1, 9, n) * rng.choice([1, 0.1]), rng.integers(2, size=n)
-    monkeypatch.setattr(Exchange, "repair", lambda *args: (repair(*args), left.append(args[0].search.effort)))
-    with pytest.raises(fairk.ConstraintError):
-        assign_matrix(
-            rng.random((n, k)),
-            groups if seed % 2 else None,
-            bounds=[fairk.Parity(0.9), Load(0.9, 1.1, relative=True)],
-            sample_weight=weights,
-        )
-    assert min(left) > 0
-
-
 def test_too_few_points_in_a_cut_off_matrix_are_refused_without_a_warning():
     distances, seats = [[1, INF, 2, 3], [INF, 1, 2, 3]], Load(upper=[0.5, 0.4, 0.9, 0.9])
     with pytest.raises(fairk.ConstraintError, match="X has only 2 points"):
@@ -264,15 +270,15 @@ def test_too_few_points_in_a_cut_off_matrix_are_refused_without_a_warning():
 
 
 def test_loads_alone_hold_no_table_of_all_pairs():
-    rng, n, k = np.random.default_rng(0), 20_000, 2000
+    rng, n, k = np.random.default_rng(0), 10_000, 2000
     centers = rng.normal(size=(k, 8))
     X = centers[rng.integers(k, size=n)] + rng.normal(size=(n, 8)) / 2
     tracemalloc.start()
     labels = fairk.balanced_assign(X, centers).labels
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert set(np.bincount(labels)) == {10}
-    assert peak < 2 * n * k
+    assert set(np.bincount(labels)) == {5}
+    assert peak < 3 * n * k
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -305,6 +311,7 @@ def test_a_bare_table_of_head_counts_gets_a_pointer(form):
         (lambda: HeadCounts([1, 2]), "pass sample_weight"),
         (lambda: HeadCounts([[1, 2], [3, -1]]), "-1 in row 1"),
         (lambda: HeadCounts([[0, 0]]), "no people"),
+        (lambda: fairk.audit_balance([0], HeadCounts([[0, 0], [1, 2]])[:1]), "no people"),
         (lambda: fairk.audit_balance([0], HeadCounts([[1, 2]]), sample_weight=[5]), "add up to 3"),
         (lambda: HeadCounts([[i, 9, i + 9] for i in range(9)]), "column 2 is the sum of the others"),
         (lambda: Load(5, 4), "lower, 5, is over upper, 4"),

@@ -8,6 +8,7 @@ import sys
 import sysconfig
 import textwrap
 import threading
+import typing
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -174,7 +175,8 @@ def test_names_are_listed_before_their_first_use():
     pytest.importorskip("matplotlib")
     for package in (fairk, fairk.plot):
         assert set(package.__all__) <= set(dir(package))
-        assert all(callable(getattr(package, name)) for name in package.__all__ if name != "__version__")
+        things = (getattr(package, name) for name in package.__all__ if name != "__version__")
+        assert all(callable(thing) or typing.get_origin(thing) for thing in things)
         assert not hasattr(package, "nothing")
 
 

@@ -4,7 +4,8 @@ import itertools
 from collections import Counter
 
 import numpy as np
-from scipy.optimize import linprog
+from scipy.optimize import linprog, milp
+from scipy.spatial.distance import cdist
 
 import fairk
 from fairk._balance.bounds.groups import read_groups
@@ -252,3 +253,31 @@ def assign_matrix(distances, groups, **options):
     return fairk.balanced_assign(
         distances, range(distances.shape[1]), groups, metric="precomputed", **options
     )
+
+
+def heavy_case(seed, points=(40, 400), sites=(4, 21)):
+    """Distances, log-normal weights, and log-normal seats with 5% of room or more."""
+    rng = np.random.default_rng(seed)
+    n, k = int(rng.integers(*points)), int(rng.integers(*sites))
+    while True:
+        weights, seats = (
+            rng.lognormal(0, rng.uniform(0.5, 1.8), n),
+            rng.lognormal(0, rng.uniform(0.3, 1.2), k),
+        )
+        seats *= weights.sum() * rng.uniform(1.05, 1.3 if seed % 4 else 2) / seats.sum()
+        if seed % 2:
+            weights, seats = np.ceil(weights * 20), np.ceil(seats * 20 * 1.02)
+        if weights.max() <= seats.max() and seats.sum() >= 1.05 * weights.sum():
+            return cdist(rng.random((n, 2)), rng.random((k, 2))), weights, seats
+
+
+def integer_program(distances, weights, seats):
+    """The least total distance of whole points within the seats, to 0.3%."""
+    from scipy import sparse
+
+    n, k = distances.shape
+    once, loads = sparse.kron(sparse.eye(n), np.ones((1, k))), sparse.kron(weights[None], sparse.eye(k))
+    costs = (distances * weights[:, None]).ravel()
+    return milp(
+        costs, integrality=1, constraints=[(once, 1, 1), (loads, 0, seats)], options={"mip_rel_gap": 3e-3}
+    ).fun

@@ -5,10 +5,10 @@
 2. `relaxation` finds the best fractional assignment, and a lower bound. The `Transport` kernel finds it for
    given counts or loads. Counts come from linear programs over the sets of like points that `aggregation`
    forms: small ones by HiGHS (`programs`), large ones by `interior`.
-3. `rounding` makes it whole by local search: over counts (`whole_counts`) where every point is one person,
-   and otherwise over the points themselves (`whole_points`).
+3. `rounding` makes it whole and improves it, by one `local_search` over the points. `filling` gives that a
+   start where the loads leave no room.
 
 `assigner` runs these once, quickly, as a step of a longer search. `final` runs them to the end for an answer,
-inside `bottleneck`'s search over radii if the cost is the largest distance. Tables of distances have shape
-(k, n), and tables of regrets (n, k).
+inside `bottleneck`'s search over radii if the cost is the largest distance. `partial` adds a cluster for
+those who are left out. Tables of distances have shape (k, n), and tables of regrets (n, k).
 """

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,14 +13,13 @@ from fairk._balance.assignment.coarsening import coarsened
 from fairk._balance.assignment.costs import Assignment, Costs, first_transport, moved_to
 from fairk._balance.assignment.distances import Distances
 from fairk._balance.assignment.listing import Listing
-from fairk._balance.assignment.relaxation import relax
-from fairk._balance.assignment.rounding import make_whole
+from fairk._balance.assignment.relaxation import Relaxed, relax
+from fairk._balance.assignment.rounding import Rounding
 from fairk._balance.bounds.limits import Limits
 from fairk._balance.bounds.people import People
 from fairk._balance.bounds.rule import Range, Rule
 from fairk._balance.feasibility.counts import Verdict
-from fairk._balance.feasibility.decision import find_counts
-from fairk._core.balance.rebalance import Rebalancer
+from fairk._balance.feasibility.decision import by_counting, decided
 from fairk._core.balance.transport import Transport
 from fairk._core.runtime.control import Run
 from fairk._input.data import Data
@@ -43,10 +43,11 @@ class Assigner:
     k: int
     occupied: bool  # whether every cluster must have a point
     run: Run
-    verdict: Verdict | None = None  # on whether the rule can be met, if that has been sought
+    decides: bool = True  # whether its `verdict` may take integer programs
+    left_out: float = np.inf  # if the rule `leaves_out`, the distance to the last cluster, which k counts
 
     def with_loads(self, loads: Range) -> Assigner:
-        return replace(self, rule=replace(self.rule, loads=loads), verdict=None)
+        return replace(self, rule=replace(self.rule, loads=loads), decides=False)
 
     @cached_property
     def whole_rule(self) -> Rule:
@@ -61,12 +62,9 @@ class Assigner:
         return Limits(self.whole_rule, self.k)
 
     @cached_property
-    def feasible(self) -> Assignment | None:
-        """A way to meet the rule, blind to distances. If the rule `is_by_count`, it has no labels."""
-        counts, _, labels = self.verdict or find_counts(self.whole_rule, self.k, self.run, thorough=False)
-        if labels is not None:
-            return Assignment.at(self.rule.people, labels, self.k)
-        return None if counts is None else Assignment(np.empty(0, np.int64), counts, np.zeros(counts.T.shape))
+    def verdict(self) -> Verdict:
+        """Whether the rule can be met at all. It is asked for only where rounding has failed."""
+        return (decided if self.decides else by_counting)(self.whole_rule, self.k)
 
     @property
     def cells(self) -> int:
@@ -85,35 +83,53 @@ class Assigner:
     @property
     def few_points(self) -> bool:
         """Whether clusters have so few that fractions say little about whole points."""
-        is_weighted = self.rule.people.masses is not None
-        per_cell = settings.FEW_WEIGHTED_PER_CELL if is_weighted else settings.FEW_PER_CELL
-        return self.rule.n <= settings.FEW_POINTS or self.rule.n < per_cell * self.cells
+        if self.rule.people.masses is None and not self.rule.bounds_groups:  # the relaxation is whole already
+            return self.rule.n <= settings.FEW_POINTS
+        return self.rule.n <= settings.FEW_POINTS or self.rule.n < settings.FEW_PER_CELL * self.cells
+
+    @property
+    def rounds_each_step(self) -> bool:
+        """Whether a search for centres should compare whole assignments, and can afford to."""
+        return self.few_points and not self.many_cells
 
     def is_listed(self, n: int) -> bool:
         """Whether n points get shortlists, in place of a table of all pairs."""
         is_large = self.k > settings.FEW_TO_LIST and n * self.k > settings.LARGE_TO_LIST
         return is_large and not self.rule.bounds_groups
 
-    def step_work(self, n: int) -> float:
-        """About the time to assign n points once, in passes over one entry of the table of distances.
+    def affordable(self, budget: float, n: int) -> int:
+        """How many assignments of n points a budget allows, which counts pairs of a point and a cell."""
+        return int(budget // (n * self.cells + settings.LEAST_PAIRS))
 
-        The second term is a fit to the linear programs, which have up to about 50 aggregates a cell, or else
-        to the transport.
-        """
-        if self.rule.bounds_groups:
-            types_a_point = 1 if self.rule.people.heads is None else len(self.rule.groups.of_type)
-            return n * self.k + 200 * types_a_point * min(n, 50 * self.cells) * (1 + self.k / 50)
-        per_pair = settings.LISTED_PAIR_WORK if self.is_listed(n) else settings.PAIR_WORK
-        return n * (per_pair * self.k + settings.POINT_WORK) + settings.STEP_OVERHEAD
+    def distances(
+        self, points: Data, centers: Array, far: float = np.inf, scales: Floats | None = None
+    ) -> Distances:
+        """`Distances.between` these, with every pair ruled out in which the point alone is over the load."""
+        distances = Distances.between(
+            points, centers, self.run, not self.is_listed(points.n_points), far, scales
+        )
+        if self.rule.leaves_out:
+            distances = distances.with_last_center(self.left_out)
+        masses, heaviest = self.rule.people.masses, self.whole_rule.heaviest_points(self.k)
+        if masses is None or masses.max() <= heaviest.min():
+            return distances
+        return distances.mapped(
+            lambda centers, block: np.where(masses > heaviest[centers, None], np.inf, block)
+        )
 
-    def distances(self, points: Data, centers: Array, far: float = np.inf) -> Distances:
-        return Distances.between(points, centers, self.run, not self.is_listed(points.n_points), far)
+    def known(self, warm: Assignment | None) -> Verdict:
+        """`warm`, as a way to meet the rule if it is one."""
+        return (
+            Verdict(None)
+            if warm is None or len(warm.labels) != self.rule.n
+            else Verdict.on(self.whole_rule, warm.labels, self.k)
+        )
 
-    def incumbent(self, warm: Assignment | None) -> Assignment | None:
-        """What rounding falls back on: the `feasible` counts, or `warm` if its labels will do."""
-        if not self.rule.is_by_count and warm is not None and self.whole_rule.accepts(warm.labels, self.k):
-            return warm
-        return self.feasible
+    def ways(self, warm: Assignment | None) -> Iterator[Verdict]:
+        """What is `known`, and then the `verdict` if that has a way where `warm` is none."""
+        yield (known := self.known(warm))
+        if known.counts is None and self.verdict.counts is not None:
+            yield self.verdict
 
     def begin(
         self,
@@ -124,7 +140,7 @@ class Assigner:
         warm: Assignment | None,
         *,
         radius: float = np.inf,
-        kept: Assignment | None = None,
+        kept: Indices | None = None,
         listings: int = settings.MOST_ROUNDS,
         sample: People | None = None,
     ) -> tuple[Costs, Transport]:
@@ -139,9 +155,9 @@ class Assigner:
         if not limits.rule.bounds_groups and (warm is None or not warm.prices.any()):
             warm = self._coarse_start(distances, unit, objective, limits, people, radius) or warm
         if distances.table is None:
-            is_needed = kept is not None and people.masses is not None  # one person is never left split
+            always = [] if kept is None or people.masses is None else [kept]  # one person is never left split
             listing = Listing(distances, people, unit, objective, radius, incumbent, self.run)
-            return listing.solved(limits, warm, [kept.labels] if kept and is_needed else [], listings)
+            return listing.solved(limits, warm, always, listings)
         costs = Costs.of(distances.table, people, unit, objective, radius, incumbent)
         return costs, self._start(costs, warm)
 
@@ -160,7 +176,8 @@ class Assigner:
         rows, smaller = coarse[0], Assigner(coarse[1], self.k, False, self.run)
         problem = distances.of_points(rows), unit, objective, smaller.limits
         costs, transport = smaller.begin(*problem, None, radius=radius, listings=settings.COARSE_LISTINGS)
-        return Assignment.of(transport) if relax(costs, smaller.limits, transport).met else None
+        is_met = relax(costs, smaller.limits, transport).met
+        return Assignment(transport.labels, transport.counts, transport.prices) if is_met else None
 
     def _start(self, costs: Costs, warm: Assignment | None) -> Transport:
         """A transport with `warm`'s counts, a sample's, or the data's make-up. Loads need only prices."""
@@ -192,15 +209,6 @@ class Assigner:
         relaxed = relax(sample, limits, transport, gap=settings.STEP_GAP, rounds=settings.SAMPLE_ROUNDS)
         return Assignment(transport.labels, relaxed.counts, transport.prices)
 
-    def kept(self, costs: Costs, transport: Transport, warm: Assignment | None) -> Assignment | None:
-        """`warm`'s counts or labels, from what `begin` returned, if they meet the rule."""
-        if self.rule.is_by_count:
-            return Assignment.of(transport) if self.whole_rule.allows(transport.counts) else None
-        if warm is None or not self.whole_rule.accepts(warm.labels, self.k):
-            return None
-        regret = costs.regret(warm.labels)
-        return warm._replace(regret=regret) if regret < np.inf else None
-
     def quick(
         self,
         distances: Distances,
@@ -209,36 +217,25 @@ class Assigner:
         warm: Assignment | None,
         *,
         listings: int = 2,
-        local: bool = False,
     ) -> Assignment | None:
-        """A whole assignment, no costlier than that `kept`. With a `feasible` one, it needs only reach.
+        """A whole assignment for a step of a longer search, or None if no way is found.
 
-        `local` changes counts one point at a time, and solves a linear program only if that finds no way. It
-        is for a rule that `is_by_count`.
-        `listings` is as for `begin`.
+        Where a linear program is too slow for every step, it keeps `warm`'s counts and multipliers, and the
+        local search alone changes the counts. `listings` is as for `begin`.
         """
-        limits, incumbent = self.whole_limits, self.incumbent(warm)
-        costs, transport = self.begin(
-            distances, unit, objective, limits, warm, kept=incumbent, listings=listings
-        )
-        kept = self.kept(costs, transport, warm)
-        if local and (found := self._searched(costs, transport, kept)):
-            return found
-        relaxed = relax(costs, limits, transport, gap=settings.STEP_GAP, rounds=self.quick_rounds + 1)
-        found = make_whole(costs, limits, relaxed, incumbent, self.run)
-        return kept if found is None or (kept is not None and kept.regret <= found.regret) else found
-
-    def _searched(self, costs: Costs, transport: Transport, kept: Assignment | None) -> Assignment | None:
-        """`quick`'s local search, from the transport's counts if they are `kept`, or else the nearest."""
-        rule = self.whole_rule
-        if kept is None:
-            if self.many_cells:  # a repair from so far off would be slow
-                return None
-            transport = costs.transport(np.zeros_like(transport.prices), None, self.run)
-        search = Rebalancer(rule, transport.counts, transport, self.run)
-        if not search.repair(settings.PATIENCE):
-            return None
-        search.descend()
-        each = settings.STEP_TRIALS_PER_CELL if self.few_points else 1
-        search.perturb(min(each * self.cells, settings.STEP_PERTURBATION // (self.cells * self.k)))
-        return Assignment.of(transport) if rule.allows(transport.counts) else None
+        limits, effort = self.whole_limits, settings.STEP_EFFORT.at(self.k) if self.few_points else 0
+        for known in self.ways(warm):
+            costs, transport = self.begin(
+                distances, unit, objective, limits, warm, kept=known.labels, listings=listings
+            )
+            if self.many_cells and warm and warm.multipliers is not None and known.labels is warm.labels:
+                relaxed = Relaxed(
+                    transport, transport.counts, np.inf, 0, warm.multipliers, True, is_exact=True
+                )
+            else:
+                relaxed = relax(costs, limits, transport, gap=settings.STEP_GAP, rounds=self.quick_rounds + 1)
+            if relaxed.impossible:
+                break
+            if found := Rounding(costs, limits, relaxed, self.run, known).quick(effort):
+                return found
+        return None

@@ -13,7 +13,7 @@ from fairk._balance.assignment.assigner import Assigner
 from fairk._balance.assignment.costs import Assignment, Costs
 from fairk._balance.assignment.distances import Distances
 from fairk._balance.assignment.relaxation import Relaxed, relax
-from fairk._balance.assignment.rounding import any_assignment, make_whole
+from fairk._balance.assignment.rounding import Rounding
 from fairk._balance.assignment.scaling import typical_distance
 from fairk._balance.bounds.limits import Limits
 from fairk._objectives.k_medoids import MEANS
@@ -69,10 +69,14 @@ class RadiusSearch:
 
     def _made_whole(self, costs: Costs, relaxed: Relaxed, thorough: bool) -> Assignment | None:
         """Any whole assignment under these costs. `thorough` allows an integer program on small inputs."""
-        limits, run = self.assigner.whole_limits, self.assigner.run
-        found = make_whole(costs, limits, relaxed, self.incumbent, run, cheapest=False)
+        assigner = self.assigner
+        rounding = Rounding(
+            costs, assigner.whole_limits, relaxed, assigner.run, assigner.known(self.incumbent)
+        )
+        found = rounding.first()
         if found is None and thorough and costs.table.size <= settings.EXACT_TABLE:
-            found, _ = any_assignment(costs, limits, relaxed, run)
+            labels = rounding.within_reach().labels
+            return None if labels is None else Assignment.at(costs.people, labels, costs.k)
         return found
 
     def _halfway(self, highest: float) -> float:

@@ -27,7 +27,7 @@ def coarsened(distances: Distances, people: People, limits: Limits) -> tuple[Ind
         return None
     nearest = distances.nearest_centers()
     loads = np.bincount(nearest, people.masses, k)
-    if np.abs(loads - np.clip(loads, lower, upper)).sum() < settings.WORTH_COARSENING * people.total:
+    if np.abs(loads - np.clip(loads, lower, upper)).sum() < settings.FAR_FROM_LOADS * people.total:
         return None
     # Even steps through the people, in order of their nearest centre, keep those centres' loads.
     order, step = np.argsort(nearest, kind="stable"), people.total / size

@@ -109,10 +109,7 @@ class Assignment(NamedTuple):
     prices: Floats  # (strata, k)
     regret: float = np.inf  # under the costs for which it was found
     shortlists: Array | None = None  # the `Costs.ends` of those
-
-    @classmethod
-    def of(cls, transport: Transport) -> Assignment:
-        return cls(transport.labels, transport.counts, transport.prices, transport.cost)
+    multipliers: Floats | None = None  # of the rows, in the last relaxation that led to it
 
     @classmethod
     def at(cls, people: People, labels: Indices, k: int) -> Assignment:
@@ -121,7 +118,7 @@ class Assignment(NamedTuple):
 
     def without_prices(self) -> Assignment:
         """As a start for costs in another unit."""
-        return self._replace(prices=np.zeros_like(self.prices))
+        return self._replace(prices=np.zeros_like(self.prices), multipliers=None)
 
 
 def meet_counts(transport: Transport, people: People, counts: Array) -> bool:

@@ -28,9 +28,11 @@ class Distances:
         return distances
 
     @staticmethod
-    def between(points: Data, centers: Array, run: Run, hold: bool, far: float = np.inf) -> Distances:
-        """`far` stands for the distance of a pair that is out of reach."""
-        measured = _Measured(points, centers, run, far)
+    def between(
+        points: Data, centers: Array, run: Run, hold: bool, far: float = np.inf, scales: Floats | None = None
+    ) -> Distances:
+        """`far` stands for a distance that is out of reach. Any `scales` multiply each point's."""
+        measured = _Measured(points, centers, run, far, scales)
         return Distances.held(measured._block(slice(None))) if hold else measured
 
     @property
@@ -57,6 +59,18 @@ class Distances:
         for centers, block in self.blocks():
             table[centers[0] : centers[-1] + 1] = change(centers, block)
         return Distances.held(table)
+
+    def with_last_center(self, length: float) -> Distances:
+        """These distances, and one more centre that is at this length from every point."""
+
+        def block(part: slice) -> Floats:
+            start, stop, _ = part.indices(self.k + 1)
+            own = [self._block(slice(start, min(stop, self.k)))] if start < self.k else []
+            return np.vstack([*own, np.full((int(stop > self.k), self.n), length)])
+
+        return (
+            Distances(self.k + 1, self.n, block) if self.table is None else Distances.held(block(slice(None)))
+        )
 
     def assigned(self, labels: Array) -> Floats:
         """Each point's distance to its centre. Several rows of labels give as many rows."""
@@ -109,14 +123,16 @@ class Distances:
 class _Measured(Distances):
     """Distances that the data gives as they are needed, which is often not in whole blocks."""
 
-    def __init__(self, points: Data, centers: Array, run: Run, far: float) -> None:
-        self.points, self.centers, self.run, self.far = points, centers, run, far
+    def __init__(self, points: Data, centers: Array, run: Run, far: float, scales: Floats | None) -> None:
+        self.points, self.centers, self.run, self.far, self.scales = points, centers, run, far, scales
         self.k, self.n = len(centers), points.n_points
 
     def _block(self, part: slice) -> Floats:
-        return self._within_far(self.points.table(self.centers[part], self.run))
+        return self._adjusted(self.points.table(self.centers[part], self.run))
 
-    def _within_far(self, distances: Floats) -> Floats:
+    def _adjusted(self, distances: Floats, rows: Indices | slice = slice(None)) -> Floats:
+        if self.scales is not None:
+            distances *= self.scales[rows]
         if self.points.is_matrix and self.far < np.inf:
             distances[distances == np.inf] = self.far
         return distances
@@ -126,12 +142,12 @@ class _Measured(Distances):
             self.points.assigned(self.centers, np.ascontiguousarray(row, np.int64))
             for row in np.atleast_2d(labels)
         ]
-        return self._within_far(np.reshape(rows, labels.shape))
+        return self._adjusted(np.reshape(rows, labels.shape))
 
     @cached_property
     def _nearest(self) -> tuple[Indices, Floats]:
         labels, distances = self.points.nearest(self.centers, self.run)
-        return np.maximum(labels, 0), self._within_far(distances)
+        return np.maximum(labels, 0), self._adjusted(distances)
 
     @cached_property
     def nearest(self) -> Floats:
@@ -145,6 +161,7 @@ class _Measured(Distances):
             return Distances(
                 self.k,
                 len(rows),
-                lambda part: self._within_far(self.points.block(self.centers[part], rows, self.run)),
+                lambda part: self._adjusted(self.points.block(self.centers[part], rows, self.run), rows),
             )
-        return _Measured(self.points.subset(rows), self.centers, self.run, self.far)
+        scales = None if self.scales is None else self.scales[rows]
+        return _Measured(self.points.subset(rows), self.centers, self.run, self.far, scales)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,15 +13,16 @@ from fairk._balance.assignment.assigner import Assigner
 from fairk._balance.assignment.bottleneck import RadiusSearch
 from fairk._balance.assignment.costs import Assignment
 from fairk._balance.assignment.distances import Distances
-from fairk._balance.assignment.relaxation import relax
-from fairk._balance.assignment.rounding import any_assignment, make_whole, refined
+from fairk._balance.assignment.relaxation import Relaxed, relax
+from fairk._balance.assignment.rounding import Rounding
+from fairk._balance.bounds.limits import Limits
 from fairk._objectives.k_medoids import MEANS
 from fairk._objectives.objective import Objective
 from fairk._types import Floats
 
 
 class Outcome(NamedTuple):
-    """With no `assignment`, `proved` says that the unreachable pairs leave none."""
+    """With no `assignment`, `proved` says that there is none."""
 
     assignment: Assignment | None
     bound: float | None = None  # on the cost of a fractional assignment, if it was sought
@@ -35,12 +36,16 @@ def best_assignment(
     warm: Assignment | None = None,
     bounded: bool = True,
 ) -> Outcome:
-    """The cheapest assignment found for distances, in which every point reaches some centre.
+    """The cheapest assignment found for these distances.
 
     `warm` is a whole assignment to similar centres, from which to start. Without `bounded`, the lower
     bound may be left out.
     """
     people = assigner.rule.people
+    if distances.nearest.max() == np.inf:
+        return Outcome(None, proved=True)
+    if warm is not None and distances.assigned(warm.labels).max() == np.inf:
+        warm = None
     if assigner.whole_rule.accepts(nearest := distances.nearest_centers(), assigner.k):
         return Outcome(
             Assignment.at(people, nearest, assigner.k), objective.total(distances.nearest, people.masses)
@@ -117,7 +122,7 @@ class _LeastSum:
     radius: float = np.inf  # longer pairs are forbidden
     gap: float = settings.FINE_GAP  # of the relaxation that is rounded
     bounded: bool = False  # whether to prove a lower bound too
-    thorough: bool = True  # whether to go on after rounding, with perturbation and integer programs
+    thorough: bool = True  # whether to go on after rounding, with trials and integer programs
 
     def solve(self, warm: Assignment | None) -> Outcome:
         """Solve it, and again from the answer for as long as that shows the costs to be badly scaled."""
@@ -137,38 +142,42 @@ class _LeastSum:
 
     def _solve_in(self, unit: float, warm: Assignment | None) -> tuple[Outcome, bool]:
         """Relax and round once. Also says whether huge entries set the prices, and so hid the small ones."""
-        assigner, limits, run = self.assigner, self.assigner.whole_limits, self.assigner.run
+        assigner, limits, found = self.assigner, self.assigner.whole_limits, None
         problem = self.distances, unit, self.objective
-        incumbent = assigner.incumbent(warm)
-        costs, transport = assigner.begin(*problem, limits, warm, radius=self.radius, kept=incumbent)
-        kept = assigner.kept(costs, transport, warm)
-        # Counts can be rounded from the program that gives the bound. Points need the whole rule's rows.
-        is_shared = self.bounded and limits.rule.is_by_count
-        relaxed = fractional = relax(costs, assigner.limits, transport) if is_shared else None
-        if relaxed is None or not (relaxed.impossible or limits.rule.allows(relaxed.counts)):
-            relaxed = relax(costs, limits, transport, gap=self.gap)
-        if relaxed.impossible:
-            return Outcome(None, proved=True), False
-
-        found, proved = make_whole(costs, limits, relaxed, incumbent, run), False
-        if kept is not None and (found is None or kept.regret < found.regret):
-            found = kept
-        if found is None and self.thorough:
-            found, proved = any_assignment(costs, limits, relaxed, run)
-        if found is None:
-            return Outcome(None, proved=proved), False
-        if self.thorough:
-            found = refined(costs, limits, relaxed, found, run)
+        for known in assigner.ways(warm):
+            costs, transport = assigner.begin(*problem, limits, warm, radius=self.radius, kept=known.labels)
+            # The program that gives the bound is rounded too, unless whole points have other rows to meet.
+            relaxed = fractional = relax(costs, assigner.limits, transport) if self.bounded else None
+            if relaxed is None or not (relaxed.impossible or _suits(relaxed, limits)):
+                relaxed = relax(costs, limits, transport, gap=self.gap)
+            if relaxed.impossible:
+                return Outcome(None, proved=True), False
+            rounding = Rounding(costs, limits, relaxed, assigner.run, known)
+            if found := rounding.best() if self.thorough else rounding.quick(0):
+                break
+        else:
+            verdict = assigner.verdict if assigner.verdict.refuted else rounding.within_reach()
+            if not (
+                found := (verdict.counts is not None and replace(rounding, known=verdict).best()) or None
+            ):
+                return Outcome(None, proved=verdict.refuted), False
+        if known.labels is not None and (regret := costs.regret(known.labels)) < found.regret:
+            found = found._replace(
+                labels=known.labels, counts=costs.people.by_stratum(known.labels, costs.k), regret=regret
+            )
 
         bound = None
         if fractional is not None:
             bound = _dual_bound(assigner, *problem, fractional.multipliers, found)
-        elif self.bounded:
-            bound = fractional_bound(assigner, self.distances, self.objective, found)
         swamped = settings.WIDEST_SPAN * costs.scale(found.regret) < min(
             np.abs(found.prices).max(), costs.ceiling
         )
         return Outcome(found, bound), bool(swamped)
+
+
+def _suits(relaxed: Relaxed, limits: Limits) -> bool:
+    """Whether a relaxation under looser limits has the rows of these, and meets them."""
+    return len(relaxed.multipliers) == len(limits.limits) and limits.rule.allows(relaxed.counts)
 
 
 def _dual_bound(

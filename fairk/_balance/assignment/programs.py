@@ -1,4 +1,4 @@
-"""The moves of some aggregates as a linear or an integer program for HiGHS."""
+"""The moves of some aggregates as a linear program for HiGHS."""
 
 from __future__ import annotations
 
@@ -9,8 +9,7 @@ import numpy as np
 from fairk._balance import settings
 from fairk._balance.assignment.aggregation import Aggregates, Flow
 from fairk._balance.bounds.limits import Limits
-from fairk._balance.feasibility.counts import Verdict
-from fairk._highs import Status, solve_integer, solve_linear
+from fairk._highs import solve_linear
 from fairk._types import Floats, Indices
 
 
@@ -101,26 +100,3 @@ def best_flow(aggregates: Aggregates, limits: Limits, unit: float, penalty: floa
         multipliers=solved.multipliers[:rows] * unit,
         moved=moved,
     )
-
-
-def best_whole_counts(aggregates: Aggregates, limits: Limits, unit: float, nodes: int) -> Verdict:
-    """The whole (k, types) counts that the cheapest moves lead to, within `nodes` nodes of search.
-
-    An infinite `unit` asks for any such counts. They meet the limits only to HiGHS's tolerance.
-    """
-    network = _Network(aggregates, limits, unit)
-    width = len(network.costs)
-    solved = solve_integer(
-        network.costs,
-        [
-            (network.inequalities.matrix(len(network.limits), width), -np.inf, network.limits),
-            (network.conservation.matrix(len(network.before), width), network.before, network.before),
-        ],
-        (0, np.minimum(network.highest, limits.rule.n)),
-        np.arange(width) < limits.matrix.shape[1],
-        nodes=nodes,
-        gap=settings.EXACT_GAP,
-    )
-    if solved.values is None:
-        return Verdict(None, refuted=solved.status is Status.INFEASIBLE)
-    return Verdict(np.rint(solved.values[limits.cells]).astype(np.int64))

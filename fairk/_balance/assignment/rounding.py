@@ -1,53 +1,178 @@
-"""From a fractional assignment to a whole one that meets the bounds exactly.
+"""From a fractional assignment to a whole one that meets the bounds exactly, and then to a cheaper one.
 
-Rounding each count to a neighbour can break a bound, and repairing that without looking at cost can cost a
-lot. So a local search prices every step. Its steps are counts where points of one type are interchangeable,
-and else the points themselves. It is a heuristic, except on small inputs.
+The fractional optimum splits few points: no more than there are tight rows. Each goes whole to one of its
+clusters, and the `local_search` mends the bounds that this breaks. It moves a few points at a time, so where
+only scattered counts meet the bounds it must start nearer to some: see `Rounding.starts`. What it leaves open
+on a small input goes to an integer program.
 """
 
 from __future__ import annotations
 
-from fairk._balance.assignment import whole_counts, whole_points
-from fairk._balance.assignment.costs import Assignment, Costs
-from fairk._balance.assignment.relaxation import Relaxed
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fairk._balance import settings
+from fairk._balance.assignment.costs import Assignment, Costs, moved_to
+from fairk._balance.assignment.filling import filled, needs_filling
+from fairk._balance.assignment.local_search import LocalSearch
+from fairk._balance.assignment.relaxation import Relaxed, relax
 from fairk._balance.bounds.limits import Limits
+from fairk._balance.bounds.rule import Range, Reference
+from fairk._balance.feasibility.counts import Verdict, by_size, sizes_near
+from fairk._balance.feasibility.integer import best_labels
 from fairk._core.runtime.control import Run
+from fairk._types import Array, Indices
 
 
-def make_whole(
-    costs: Costs,
-    limits: Limits,
-    relaxed: Relaxed,
-    incumbent: Assignment | None,
-    run: Run,
-    *,
-    cheapest: bool = True,
-) -> Assignment | None:
-    """A whole assignment near `relaxed` that meets the limits: the `cheapest` of a few, or else the first.
+class Start(NamedTuple):
+    """The arguments of `LocalSearch.repaired`."""
 
-    The last attempt starts from the `incumbent`, which meets them, so with one the answer is None only where
-    pairs are forbidden.
+    labels: Indices
+    boxes: Indices | None = None
+    widens: bool = True
+
+
+@dataclass(frozen=True)
+class Rounding:
+    """Whole assignments near `relaxed`.
+
+    `known` is a way to meet the limits that was found for other centres or none. It may be out of reach.
     """
-    if limits.rule.is_by_count:
-        return whole_counts.rounded(costs, limits.rule, relaxed, incumbent, run, cheapest)
-    return whole_points.rounded(costs, limits, relaxed, incumbent, run)
+
+    costs: Costs
+    limits: Limits
+    relaxed: Relaxed
+    run: Run
+    known: Verdict
+
+    @cached_property
+    def search(self) -> LocalSearch:
+        return LocalSearch(self.costs, self.limits, self.relaxed.multipliers, self.run)
+
+    def first(self) -> Assignment | None:
+        """What the search makes of the first start from which it meets the limits."""
+        for start in self.starts():
+            if (
+                self.costs.regret(start.labels) < np.inf
+                and (labels := self.search.repaired(*start)) is not None
+            ):
+                return self._assignment(labels)
+        return None
+
+    def quick(self, effort: int) -> Assignment | None:
+        """That assignment improved, with this effort for trials."""
+        found = self.first()
+        return found and self._improved(found.labels, effort)
+
+    def best(self) -> Assignment | None:
+        """That one improved at length, and then settled."""
+        found = self.quick(settings.FINAL_EFFORT.at(self.costs.k))
+        return found and self._settled(found)
+
+    def starts(self) -> Iterator[Start]:
+        """The relaxation's labels, a start nearer to the bounds where those are narrow, and the known way."""
+        rule, relaxed = self.limits.rule, self.relaxed
+        full = self._filled() if needs_filling(rule, self.costs.k) else None
+        shares = rule.on_shares() if rule.is_by_count else None
+        yield Start(relaxed.labels(self.costs) if full is None else full, widens=shares is None)
+        targets = relaxed.counts.sum(axis=1)
+        if shares is not None and (sizes := sizes_near(shares, targets)) is not None:
+            near = relaxed.counts + np.outer(sizes - targets, rule.groups.type_sizes / rule.n)
+            yield Start(self._with_counts(np.maximum(near, 0)), shares.boxes(sizes))
+        counts, _, labels, boxes = self.known
+        if counts is None:
+            return
+        if labels is None and not rule.loads.varies:  # they are for no centres, and any may take any size
+            order = by_size(counts, targets)
+            counts, boxes = counts[order], None if boxes is None else boxes[order]
+        yield Start(self._with_counts(counts) if labels is None or rule.is_by_count else labels, boxes)
+
+    def within_reach(self) -> Verdict:
+        """An integer program's answer to whether the forbidden pairs leave any way, if it is small enough."""
+        allowed = np.where(self.costs.table < np.inf, np.float32(0), np.float32(np.inf))
+        verdict = best_labels(self.limits, allowed, self.costs.ends, settings.DECIDING_ROUTES)
+        return verdict._replace(refuted=verdict.refuted and self.costs.ends is None)  # shortlists omit pairs
+
+    def _filled(self) -> Indices | None:
+        """Filling sees only the loads, so it starts from relaxations with ever more room in their shares."""
+        costs, rule, relaxed = self.costs, self.limits.rule, self.relaxed
+        average = rule.groups.sizes / rule.total
+        for margin in settings.FILLING_MARGINS if rule.reference is Reference.SIZE else [0]:
+            limits = self.limits
+            if margin:
+                shares = Range(*(side + margin * (average - side) for side in rule.shares))
+                limits = Limits(replace(rule, shares=shares), costs.k)
+                relaxed = relax(costs, limits, relaxed.transport, gap=settings.STEP_GAP)
+            reduced = LocalSearch(costs, limits, relaxed.multipliers, self.run).reduced_table()
+            if (labels := filled(rule, costs.k, relaxed.labels(costs), reduced, costs.ends)) is not None:
+                return labels
+        return None
+
+    def _with_counts(self, counts: Array) -> Indices:
+        """The cheapest labels with counts in these proportions, or as near as the forbidden pairs allow."""
+        transport = self.relaxed.transport
+        return moved_to(self.costs, counts, transport.prices, transport.labels, self.run).labels
+
+    def _improved(self, labels: Indices, effort: int) -> Assignment:
+        found = self._assignment(labels)
+        if self._is_within(settings.EXACT_GAP, found):
+            return found
+        is_close = self._is_within(settings.ROUGH_SAVING, found)
+        return self._assignment(self.search.improved(labels, 0 if is_close else effort))
+
+    def _settled(self, found: Assignment) -> Assignment:
+        """What an integer program makes of a gap that the search has left.
+
+        On a small input it finds the optimum. Otherwise it places the heaviest points, which chains seldom
+        move as so many others must make way, and the search rounds the rest.
+        """
+        costs, weights = self.costs, self.costs.people.weights
+        is_small = costs.table.size <= settings.EXACT_TABLE
+        has_heavy = weights.max() > max(settings.HEAVY * costs.people.total / costs.k, 2 * np.median(weights))
+        if not (is_small or has_heavy) or costs.table.size > settings.MOST_COMPARED:
+            return found
+        if self._is_within(settings.EXACT_GAP if is_small else settings.WIDE_GAP, found):
+            return found
+        most = found.regret * (1 + settings.FINE_GAP)
+        paid, reduced = costs.table * weights[:, None], self.search.reduced_table()
+        # No cheaper assignment has a route whose reduced cost is over the gap. Those would slow the program.
+        paid[(paid > most) | (reduced > most - self.relaxed.bound)] = np.inf
+        paid *= len(paid) / (found.regret + costs.baseline)
+        if (
+            is_small
+            and (labels := best_labels(self.limits, paid, costs.ends, settings.EXACT_ROUTES).labels)
+            is not None
+        ):
+            return _cheaper(found, self._assignment(labels))
+        if not has_heavy or self._is_within(settings.WIDE_GAP, found):
+            return found
+        lightest_whole = float(np.sort(weights)[-min(costs.k, len(weights))])
+        # The heavy points keep their routes, and the others those that cost a person least.
+        ranks = np.where(weights[:, None] < lightest_whole, reduced / weights[:, None], 0)
+        ranks[paid == np.inf] = np.inf
+        ranks[np.arange(len(weights)), costs.slots(found.labels)] = 0
+        last = min(len(weights) + settings.SETTLING_ROUTES, ranks.size - 1)
+        paid[ranks > np.partition(ranks, last, axis=None)[last]] = np.inf
+        start = best_labels(
+            self.limits, paid, costs.ends, 4 * settings.SETTLING_ROUTES, lightest_whole
+        ).labels
+        if start is None or (labels := self.search.repaired(start)) is None:
+            return found
+        return _cheaper(found, self._improved(labels, settings.FINAL_EFFORT.at(self.costs.k)))
+
+    def _is_within(self, gap: float, found: Assignment) -> bool:
+        """Whether no assignment is cheaper by more than this share of the cost."""
+        return found.regret - self.relaxed.bound <= gap * self.costs.scale(found.regret)
+
+    def _assignment(self, labels: Indices) -> Assignment:
+        costs, relaxed = self.costs, self.relaxed
+        counts, prices = costs.people.by_stratum(labels, costs.k), relaxed.transport.prices
+        return Assignment(labels, counts, prices, costs.regret(labels), costs.ends, relaxed.multipliers)
 
 
-def refined(costs: Costs, limits: Limits, relaxed: Relaxed, found: Assignment, run: Run) -> Assignment:
-    """A whole assignment no costlier than `found`: it is perturbed and, if small, solved for exactly."""
-    if limits.rule.is_by_count:
-        return whole_counts.refined(costs, limits.rule, relaxed.bound, found, run)
-    return whole_points.refined(costs, limits, relaxed, found, run)
-
-
-def any_assignment(
-    costs: Costs, limits: Limits, relaxed: Relaxed, run: Run
-) -> tuple[Assignment | None, bool]:
-    """A whole assignment that avoids the forbidden pairs, or None; and whether it is proved that none does.
-
-    It solves an integer program over the sets of like points that may join the same clusters, if those are
-    few.
-    """
-    if limits.rule.is_by_count:
-        return whole_counts.any_assignment(costs, limits.rule, relaxed, run)
-    return whole_points.any_assignment(costs, limits, relaxed)
+def _cheaper(found: Assignment, other: Assignment) -> Assignment:
+    return other if other.regret < found.regret else found

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -17,7 +17,10 @@ from fairk._input import arrays, frames
 from fairk._input.guesses.columns import refuse_index_column
 from fairk._input.labels import categories
 from fairk._input.row_labels import RowLabels, matched_rows
-from fairk._types import Array, Floats, Indices
+from fairk._types import Array, ArrayLike, Floats, Indices
+
+# A label for each point, a table or a mapping with a column of them for each attribute, or head counts.
+GroupsLike: TypeAlias = ArrayLike | Sequence[Hashable] | Mapping[Any, Any] | HeadCounts
 
 EVERYONE = "all"  # the one group's label, where there are no others
 HEAD_COUNTS_POINTER = "If groups holds each point's people, a column a group, pass fairk.HeadCounts(groups)"
@@ -106,11 +109,13 @@ class Groups:
         return replace(alone, attributes=(self.attributes[attribute],), of_type=present[:, None])
 
     def peopled(self, rows: Indices) -> Groups:
-        """The same groups over these points, which must be those of positive weight."""
+        """The same groups over these points, all of positive weight."""
         people = self.people.subset(rows)
         if people.heads is not None:
-            return replace(self, people=people)
-        present = self.type_sizes > 0
+            return replace(
+                self, people=replace(people, strata=np.unique(people.strata, return_inverse=True)[1])
+            )
+        present = np.bincount(people.strata, minlength=len(self.of_type)) > 0
         masses = None if (people.weights == 1).all() else people.masses
         strata = (present.cumsum() - 1)[people.strata]
         return replace(self, of_type=self.of_type[present], people=People(strata, masses))
@@ -166,6 +171,8 @@ def _of_head_counts(
     if len(heads.counts) != n:
         raise ValueError(f"groups has {len(heads.counts):,} rows, but {like} has {n:,}")
     matched_rows(rows, table=heads._labelled)
+    if not heads.counts.any():
+        raise ValueError("groups holds no people; at least one count must be positive")
     _check_total(heads.counts, "groups")
     people = People.of_heads(heads.counts)
     if weights is not None and (apart := ~np.isclose(weights, people.weights, settings.SAME_WEIGHT, 0)).any():

@@ -19,6 +19,8 @@ from fairk._types import Floats, Indices
 class HeadCounts:
     """Each point's people by group, to pass as `groups`. A point's weight is its row's sum.
 
+    Indexing it selects points, so cross-validation splits it with X.
+
     Parameters
     ----------
     table : array-like of shape (n, groups), a frame, or a mapping from group to column
@@ -29,6 +31,7 @@ class HeadCounts:
     ----------
     counts : ndarray of shape (n, groups)
     groups : tuple
+    shape : tuple
 
     Examples
     --------
@@ -64,6 +67,21 @@ class HeadCounts:
                 "would be counted twice; leave that column out"
             )
         self.counts.flags.writeable = False
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.counts), len(self.groups)
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def __getitem__(self, rows: Any) -> HeadCounts:
+        """Some of the points, by a slice, positions or a mask. scikit-learn takes its folds so."""
+        positions, some = np.atleast_1d(np.arange(len(self))[rows]), copy.copy(self)
+        some.counts = self.counts[positions]
+        some.counts.flags.writeable = False
+        some._labelled = None if self._labelled is None else self._labelled.iloc[positions]
+        return some
 
     def _by_position(self) -> HeadCounts:
         """The same counts, without the row labels that they came with."""

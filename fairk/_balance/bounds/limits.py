@@ -71,6 +71,7 @@ class Inequalities(NamedTuple):
         tallies, *numbers = (column[binds] for column in columns)
         signs, factors, limits = np.array(numbers, dtype=float)
         limits = limits[:, None].repeat(k, axis=1)
+        limits[:, k - rule.leaves_out :] = rule.total  # which no left-hand side need exceed
         limits[-1 - is_capped :] = [-lightest, heaviest][: 1 + is_capped]
         width, entries = places.shape
         values = (np.ones(width) if multiplicity is None else multiplicity).repeat(entries)
@@ -130,6 +131,11 @@ class Limits:
     @cached_property
     def limits(self) -> Floats:
         return self.rows.limits.T.ravel()
+
+    @cached_property
+    def make_ups(self) -> Floats:
+        """What a person of each type adds to each tally, of shape (types, tallies)."""
+        return np.ascontiguousarray(self.rows.members.T.toarray())
 
     @property
     def type_count(self) -> int:

@@ -67,6 +67,7 @@ class Rule:
     - the load is within `loads`, which holds one range for all clusters or else one for each.
 
     `least` and `least_size` are floors under the counts and the load, for clusters that may not be empty.
+    With `leaves_out` one more cluster, the last, holds those who are not served, and has no bounds.
     """
 
     groups: Groups
@@ -78,6 +79,7 @@ class Rule:
     tolerance: float  # a count this close to its bound meets it
     least: Floats
     least_size: float = 0
+    leaves_out: bool = False
 
     @classmethod
     def unbounded(cls, groups: Groups) -> Rule:
@@ -141,7 +143,13 @@ class Rule:
             rule = replace(self, loads=self.loads.within(self.counts), counts=Range.up_to(np.inf, 1))
         if not rule.bounds_groups:
             everyone = Rule.unbounded(Groups.of_everyone(self.n, self.people.masses))
-            rule = replace(everyone, loads=rule.loads, slack=self.slack, tolerance=self.tolerance)
+            rule = replace(
+                everyone,
+                loads=rule.loads,
+                slack=self.slack,
+                tolerance=self.tolerance,
+                leaves_out=self.leaves_out,
+            )
         if self.people.masses is None:
             return rule
         return replace(
@@ -187,10 +195,24 @@ class Rule:
 
     def load_range(self, k: int) -> Range:
         """The least and the most that each of k clusters may hold, with the slack."""
-        lower, upper = self.loads.repeated(k)
-        return Range(
-            np.maximum(lower - self.slack, self.least_size), np.minimum(upper + self.slack, self.total)
+        lower, upper = self.loads.repeated(k - self.leaves_out)
+        lower, upper = (
+            np.maximum(lower - self.slack, self.least_size),
+            np.minimum(upper + self.slack, self.total),
         )
+        return (
+            Range(np.append(lower, 0), np.append(upper, self.total))
+            if self.leaves_out
+            else Range(lower, upper)
+        )
+
+    def fewest_points(self, k: int) -> Floats:
+        """For each of k clusters, 1 if it may not be empty and else 0."""
+        return np.less(np.arange(k), k - self.leaves_out if self.least_size else 0).astype(np.float64)
+
+    def heaviest_points(self, k: int) -> Floats:
+        """The most that a point may weigh, if it is to fit in each of k clusters by itself."""
+        return self.load_range(k).upper + self.tolerance
 
     def even_loads(self, k: int) -> Floats:
         """Loads that hold everyone, each the same share of the way through its range, or past it."""
@@ -227,6 +249,7 @@ class Rule:
 
     def allows(self, counts: Array) -> bool:
         """Whether (k, types) counts meet the rule. They may be fractions, whose sums are rounded."""
+        counts = counts[:-1] if self.leaves_out else counts
         loads, (lower, upper) = counts.sum(axis=1), self.loads
         if not self.bounds_groups:
             short, missed = 0, np.maximum(lower - loads, loads - upper).max()
@@ -250,14 +273,16 @@ class Rule:
         heaviest = 1 if self.people.masses is None else self.people.masses.max()
         if max((lower - upper).max() / 2, heaviest - upper.max()) > self.tolerance:
             return False
+        if self.leaves_out:
+            return bool(lower.sum() <= self.total + k * self.tolerance)
         mean = Range(np.array([lower.mean() + self.slack]), np.array([upper.mean() - self.slack]))
         return replace(self, loads=mean).allows(self.groups.type_sizes[None] / k)
 
     # The rest is for points that are one person each.
 
     def on_shares(self) -> Rule | None:
-        """This rule, or a stricter one, with bounds on shares and none on balance; None if it has neither."""
-        if self.reference is Reference.ONE:
+        """This rule, or a stricter one, with bounds on shares and none on balance; or None."""
+        if self.reference is Reference.ONE or self.leaves_out:
             return None
         if not self.balance:
             return self
@@ -281,7 +306,7 @@ class Rule:
         most = np.floor(upper + allowance)
         if self.reference is Reference.LARGEST:
             most = np.minimum(most, column)
-        if self.reference is Reference.SIZE and not self.slack:
+        if self.reference is Reference.SIZE and not (self.slack or self.leaves_out):
             # The other clusters, taken as one, meet the bounds too, but for their tolerances.
             sizes, rest = self.groups.sizes, self.n - column
             fewest = np.maximum(fewest, np.ceil(sizes - self.shares.upper * rest - settings.POOLED_TOLERANCE))
@@ -291,7 +316,7 @@ class Rule:
     @property
     def whole_loads(self) -> tuple[int, int]:
         """The fewest and the most points that any cluster may hold."""
-        (lower,), (upper,) = replace(self, loads=self.loads.envelope).load_range(1)
+        (lower,), (upper,) = replace(self, loads=self.loads.envelope, leaves_out=False).load_range(1)
         return math.ceil(min(lower, self.n + 1) - self.tolerance), math.floor(upper + self.tolerance)
 
     def boxes(self, sizes: Indices) -> Indices:

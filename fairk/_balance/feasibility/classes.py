@@ -17,6 +17,7 @@ import numpy as np
 from fairk._balance import settings
 from fairk._balance.bounds.limits import Inequalities
 from fairk._balance.bounds.rule import Reference, Rule
+from fairk._balance.feasibility.counts import Verdict, by_size, even_split, whole_counts
 from fairk._highs import Status, solve_integer
 from fairk._types import Array, Floats, Indices
 
@@ -27,10 +28,6 @@ class ClusterClasses(NamedTuple):
     boxes: Indices  # (classes, 2, tallies): the fewest and the most
     beyond: int | None
 
-    def only(self, chosen: Array) -> ClusterClasses:
-        """Some classes, by a mask whose last entry is for those beyond."""
-        return ClusterClasses(self.boxes[chosen[:-1]], self.beyond if chosen[-1] else None)
-
 
 class Plan(NamedTuple):
     """Each class's number of clusters and their total counts, those beyond last."""
@@ -38,6 +35,27 @@ class Plan(NamedTuple):
     clusters: Indices | None  # None if no plan was found
     totals: Floats
     refuted: bool = False  # whether it is proved that there is none
+
+
+def by_class(rule: Rule, k: int) -> Verdict:
+    """A proof that a rule on shares or balance cannot be met, or counts that meet it or come near.
+
+    The counts are each class's totals, dealt evenly to its clusters.
+    """
+    loose, totals = for_classes(rule), rule.groups.type_sizes
+    classes = smallest_classes(loose, k, max(1, settings.CLASS_VARIABLES // (len(totals) + 1)))
+    found = plan(loose, k, classes)
+    if found.clusters is None:
+        return Verdict(None, refuted=found.refuted)
+    used = found.clusters > 0
+    parts = zip(whole_counts(found.totals[used], totals), found.clusters[used], strict=True)
+    counts = np.zeros((k, len(totals)), np.int64)
+    counts[: found.clusters.sum()] = np.vstack([even_split(*part) for part in parts])
+    boxes = np.zeros((k, *classes.boxes.shape[1:]), np.int64)
+    boxes[:, 1] = rule.n
+    boxes[: found.clusters[:-1].sum()] = classes.boxes.repeat(found.clusters[:-1], axis=0)
+    order = by_size(counts, rule.even_loads(k))
+    return Verdict(counts[order], boxes=None if rule.allows(counts[order]) else boxes[order])
 
 
 def for_classes(rule: Rule) -> Rule:
@@ -72,18 +90,17 @@ def smallest_classes(rule: Rule, k: int, wanted: int) -> ClusterClasses:
     return ClusterClasses(boxes, min(unlisted, default=None))
 
 
-def plan(rule: Rule, k: int, classes: ClusterClasses, *, by_type: bool, whole: bool) -> Plan:
+def plan(rule: Rule, k: int, classes: ClusterClasses) -> Plan:
     """Share the points among the classes, with as few clusters beyond them as can be found.
 
-    Two relaxations are much quicker, and decide most requests. Without `whole`, only the numbers of clusters
-    are whole. Without `by_type`, the totals are tallies, as if any groups could be combined in one point.
+    Only the numbers of clusters are whole, which is much quicker and still a relaxation.
     """
     from scipy import sparse
 
-    totals = rule.groups.type_sizes if by_type else np.append(rule.groups.sizes, rule.n)
+    totals = rule.groups.type_sizes
     width, count = len(totals), len(classes.boxes) + 1
     # The variables are each class's totals, the references of those beyond, and then the numbers of clusters.
-    blocks, sides = zip(*_inequalities(rule, classes, by_type), strict=True)
+    blocks, sides = zip(*_inequalities(rule, classes), strict=True)
     limits = sparse.hstack(
         [sparse.block_diag(blocks), sparse.block_diag([sparse.coo_array(side[:, None]) for side in sides])]
     )
@@ -103,8 +120,8 @@ def plan(rule: Rule, k: int, classes: ClusterClasses, *, by_type: bool, whole: b
             ),
         ],
         (0, highest),
-        numbers | whole,
-        nodes=settings.CLASS_NODES,
+        numbers,
+        nodes=settings.NODES,
         gap=settings.EXACT_GAP,
     )
     if solved.values is None:
@@ -113,20 +130,14 @@ def plan(rule: Rule, k: int, classes: ClusterClasses, *, by_type: bool, whole: b
     return Plan(np.rint(solved.values[numbers]).astype(np.int64), shared)
 
 
-def _inequalities(rule: Rule, classes: ClusterClasses, by_type: bool) -> Iterator[tuple[Any, Array]]:
+def _inequalities(rule: Rule, classes: ClusterClasses) -> Iterator[tuple[Any, Array]]:
     """For each class, a matrix and a side with matrix @ its totals + side · its number of clusters ≤ 0."""
     from scipy import sparse
 
-    groups, rows = rule.groups, Inequalities.of(rule, 1)
-    ties: Any = np.empty((0, len(groups.type_sizes)))
-    if not by_type:
-        rows = rows._replace(members=sparse.eye_array(len(groups.labels) + 1, format="csr"))
-        ties = np.eye(len(groups.spans))[groups.attribute_of].T
-        ties = np.column_stack([ties, -np.ones(len(ties))])  # no attribute adds up to more than the size
-    box, zeros = sparse.vstack([-rows.members, rows.members, ties]), np.zeros(len(ties))
+    rows = Inequalities.of(rule, 1)
+    box = sparse.vstack([-rows.members, rows.members])
     for fewest, most in classes.boxes:
-        yield box, np.concatenate([fewest, -most, zeros])
-    sizes = sparse.vstack([-rows.members[[-1]], rows.members[[-1]], ties])
-    sizes = sparse.hstack([sizes, sparse.coo_array((sizes.shape[0], rows.references.shape[1]))])
-    sides = -rows.limits[:, 0], [classes.beyond or 0, -rule.n], zeros
-    yield sparse.vstack([rows.matrix, sizes]), np.concatenate(sides)
+        yield box, np.append(fewest, -most)
+    sizes = sparse.vstack([-rows.members[[-1]], rows.members[[-1]]])
+    sizes = sparse.hstack([sizes, sparse.coo_array((2, rows.references.shape[1]))])
+    yield sparse.vstack([rows.matrix, sizes]), np.append(-rows.limits[:, 0], [classes.beyond or 0, -rule.n])

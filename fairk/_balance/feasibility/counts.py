@@ -1,7 +1,8 @@
-"""Whole counts and sizes from which a repair can start, and how long it may go on."""
+"""Whole counts, sizes and splits that can be worked out with no search."""
 
 from __future__ import annotations
 
+import heapq
 import math
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,11 +15,18 @@ from fairk._types import Array, Floats, Indices
 
 
 class Verdict(NamedTuple):
-    """What a search for (k, types) counts found. With no `counts`, `refuted` says that there are none."""
+    """What is known of whether a rule can be met. With no `counts`, `refuted` says that it cannot be."""
 
-    counts: Array | None
+    counts: Array | None  # (k, types). They meet it, unless there are `boxes`
     refuted: bool = False
-    labels: Indices | None = None  # that have those counts, unless the rule `is_by_count`
+    labels: Indices | None = None  # that have those counts. Where points are alike they may be left out
+    boxes: Indices | None = None  # as from `Rule.boxes`: where counts near those are likely to meet it
+
+    @classmethod
+    def on(cls, rule: Rule, labels: Indices, k: int) -> Verdict:
+        """What these labels show."""
+        counts = rule.people.count(labels, k)
+        return cls(counts, labels=labels) if rule.allows(counts) else cls(None)
 
 
 def even_split(totals: Indices, k: int) -> Indices:
@@ -48,11 +56,33 @@ def spread(rule: Rule, k: int) -> Indices:
     return counts
 
 
-def by_size(counts: Array, targets: Floats) -> Array:
-    """The clusters of (k, types) counts, reordered so that their sizes rank as the targets do."""
-    matched = np.empty_like(counts)
-    matched[np.argsort(targets, kind="stable")] = counts[np.argsort(counts.sum(axis=1), kind="stable")]
-    return matched
+def dealt(rule: Rule, k: int) -> Indices:
+    """`spread` for points that differ, as labels: the heaviest first, each where there is most room.
+
+    With one stratum and equal loads, no two clusters end further apart than the heaviest point weighs.
+    """
+    people, shares = rule.people, rule.even_loads(k) / rule.total
+    order = np.argsort(-people.weights, kind="stable")
+    order = order[np.argsort(people.strata[order], kind="stable")]
+    strata = [rows for rows in np.split(order, np.bincount(people.strata).cumsum()[:-1]) if len(rows)]
+    labels, excess = np.empty(len(people), np.int64), np.zeros(k)
+    for rows in sorted(strata, key=lambda rows: -people.weights[rows[0]]):
+        heap = sorted(zip((excess - shares * people.weights[rows].sum()).tolist(), range(k), strict=True))
+        chosen = []
+        for mass in people.weights[rows].tolist():
+            over, cluster = heap[0]
+            heapq.heapreplace(heap, (over + mass, cluster))
+            chosen.append(cluster)
+        labels[rows] = chosen
+        excess[[cluster for _, cluster in heap]] = [over for over, _ in heap]
+    return labels
+
+
+def by_size(counts: Array, targets: Floats) -> Indices:
+    """The order of the clusters of (k, types) counts in which their sizes rank as the targets do."""
+    order = np.empty(len(counts), np.int64)
+    order[np.argsort(targets, kind="stable")] = np.argsort(counts.sum(axis=1), kind="stable")
+    return order
 
 
 def sizes_near(rule: Rule, targets: Floats) -> Indices | None:
@@ -91,8 +121,3 @@ def sizes_near(rule: Rule, targets: Floats) -> Indices | None:
         left, floor, ceiling = left - tried[best], floor - most[best], ceiling - fewest[best]
     sizes[order[-1]] = left
     return sizes
-
-
-def patience(rule: Rule, k: int) -> int:
-    """How many dead ends a repair may meet without getting closer."""
-    return settings.PATIENCE + settings.PATIENCE_PER_TALLY * k * min(len(rule.least), settings.PATIENT_GROUPS)

@@ -1,13 +1,12 @@
-"""Centres for a balanced clustering: assign, re-centre and repeat, from several starts.
+"""Centres for a balanced clustering: assign and re-centre in turn, then move some centres afar and repeat.
 
-Starts are compared with fractional counts, on a sample if the points are many: that is quicker, and a sample
-might have no whole counts that meet the bounds. On small inputs a local search is quicker still. The best
-start then descends again with whole points.
+Where clusters have many points the search goes by fractional assignments, and on a sample if the points are
+very many: that is quicker, and a sample might have no whole counts that meet the bounds. Only its best
+centres get whole points. Where clusters have few, fractions say little, and every step is rounded.
 """
 
 from __future__ import annotations
 
-import enum
 import math
 from operator import attrgetter
 from typing import NamedTuple
@@ -27,7 +26,7 @@ from fairk._balance.bounds.people import People
 from fairk._balance.search.moves import Moves
 from fairk._balance.search.openings import Openings
 from fairk._balance.search.score import Score
-from fairk._balance.search.starts import fresh_start, relocated, unconstrained
+from fairk._balance.search.starts import by_prices, first_start, relocated, towards_loads, unconstrained
 from fairk._input.data import Data
 from fairk._objectives.k_medoids import MEANS
 from fairk._objectives.problem import Problem
@@ -44,19 +43,11 @@ class Trial(NamedTuple):
 
 
 class Subset(NamedTuple):
-    """The points on which starts are compared: all of them, or a sample with its `Limits.multiplicity`."""
+    """The points of the fractional steps: all of them, or a sample with its `Limits.multiplicity`."""
 
     points: Data
     people: People
     multiplicity: Floats | None = None
-
-
-class Step(enum.Enum):
-    """How a step assigns points to some centres."""
-
-    FRACTIONAL = enum.auto()  # in fractions of those in the subset
-    WHOLE = enum.auto()  # all of them, by rounding such fractions
-    LOCAL = enum.auto()  # all of them, by a local search over counts
 
 
 _by_score = attrgetter("score.total")
@@ -69,111 +60,120 @@ class Alternation:
         self.problem, self.openings, self.objective = problem, openings, problem.objective
         data, self.common = problem.data, openings.common
         self.taken, people = openings.taken(data.n_candidates), self.common.rule.people
-        self.first = unconstrained(problem, self._unconstrained_starts(), self.taken)
-        distances = self.common.distances(data, problem.centers(self.first))
+        self.seeding, self.first = problem, first_start(problem, openings.fixed)
+        rule = self.common.rule
+        if openings.loads is None and self.objective.is_sum and not rule.leaves_out and len(self.first):
+            loads = rule.load_range(problem.k).times(data.weights.sum() / rule.total)
+            self.seeding, self.first = towards_loads(problem, self.first, loads, self.taken)
+        distances = Distances.between(
+            data, problem.centers(self.first), problem.run, False, scales=problem.scales
+        )
         self.unit = typical_distance(distances)
         self.far = self._far(distances)
         self.moves = Moves(problem, openings, self.unit, self.far)
-        is_local = self.common.rule.is_by_count and (self.common.few_points or self.common.many_cells)
-        self.whole = Step.LOCAL if is_local else Step.WHOLE  # the kind of step for whole points
         self.subset = self.everyone = Subset(data, people)
-        self.sample_size = settings.SAMPLE_BASE + settings.SAMPLE_PER_CLUSTER * problem.k
+        sample_size = settings.SAMPLE_BASE + settings.SAMPLE_PER_CLUSTER * problem.k
         can_sample = not data.is_matrix and self.objective.is_sum and people.masses is None
-        if can_sample and data.n_points > 2 * self.sample_size:
-            rows, multiplicity = stratified(people.strata, self.sample_size, problem.rng)
+        can_sample &= problem.scales is None and not self.common.rule.leaves_out
+        if can_sample and data.n_points > 2 * sample_size:
+            rows, multiplicity = stratified(people.strata, sample_size, problem.rng)
             self.subset = Subset(data.subset(rows), people.subset(rows), multiplicity)
-
-    def _unconstrained_starts(self) -> int:
-        is_huge = self._affordable(self.problem.data.n_points) < settings.FEWEST_STARTS
-        if is_huge and not self.common.rule.bounds_groups:
-            return settings.FEWEST_STARTS
-        return settings.UNCONSTRAINED_STARTS
 
     def _far(self, distances: Distances) -> float:
         """The length that stands for an unreachable pair, so that the search can work its way out of one."""
+        if self.common.rule.leaves_out:
+            return 2 * min(self.common.left_out, settings.LONGEST / 2)
         if not self.problem.data.is_matrix:
             return settings.LONGEST
         longest = max(distances.largest_under(np.inf), self.unit)
         lightest = min(1.0, float(self.common.rule.people.weights.min())) ** (1 / self.objective.power)
         return min(settings.UNREACHABLE * longest / max(lightest, 1 / settings.UNREACHABLE), settings.LONGEST)
 
-    def best_trial(self, report: Report) -> Trial | None:
-        """The best clustering of whole points that is found. It may use unreachable pairs."""
-        (trials, kind), n = self._local_optima(report), self.problem.data.n_points
-        if not trials:
-            return None
-        rivals = []
-        if kind is Step.LOCAL and self.whole is not Step.LOCAL:
-            rivals, trials = trials, self._finalists(trials) or trials
-        first, best = trials[0], min(trials, key=_by_score)
-        if not self.objective.is_sum:
-            return best
-        is_huge = n > settings.ROUGH_FINISH * self.sample_size
-        tolerance = settings.ROUGH_SAVING if is_huge else settings.FINE_SAVING
-        start = self._whole_step(best.free, best.assignment)
-        start = start or self._start(best.free, self.whole, surely=True)
-        if start is None:
-            return None
-        final = self._descend(start, self.whole, tolerance)
-        if self.subset.points.n_points < n and best.score.is_under(first.score, settings.ROUGH_SAVING):
-            # The sample may have missed the outliers for which the unconstrained solution has centres.
-            other = self._whole_step(first.free, first.assignment)
-            if other and not final.score.is_under(other.score, settings.CATCH_UP_STEPS * tolerance):
-                other = self._descend(other, self.whole, tolerance, rival=final)
-                final = min(final, other, key=_by_score)
-        return min([final, *rivals], key=_by_score)
+    def best_trial(self, report: Report, given: tuple[Array, Assignment] | None = None) -> Trial | None:
+        """The best clustering of whole points that is found. It may use unreachable pairs.
 
-    def _local_optima(self, report: Report) -> tuple[list[Trial], Step]:
-        """The end of a descent from each start, and the kind of step that they took.
-
-        The starts are the unconstrained optimum, random ones, and relocations.
+        `given` is one more start, as centres and their assignment.
         """
-        kind = self._exploring_step()
-        first = self._start(self.first, kind, surely=True)
-        if first and first.score.has_remote and kind is not self.whole:
-            self.subset, kind = self.everyone, self.whole  # a fraction of that cost would hide all others
-            first = self._start(self.first, kind, surely=True)
-        if first is None:
-            return [], kind
-        points = self.subset.points
-        starts = self._start_count(kind)
-        fresh = max(settings.FEWEST_STARTS, min(starts, settings.MOST_STARTS) // 3)
-        trials = [self._descend(first, kind, settings.ROUGH_SAVING)]
-        best = trials[0]
-        for start in range(1, starts):
-            if best.score.total == 0 or not len(best.free):
-                break
-            if start < fresh:
-                free = fresh_start(self.problem, points, self.taken)
-            else:
-                labels = best.assignment.labels
-                free = relocated(self.problem, points, best.free, labels, self.taken, self.far, start - fresh)
-            if trial := self._start(free, kind):
-                trials.append(self._descend(trial, kind, settings.ROUGH_SAVING, best))
-                best = min(best, trials[-1], key=_by_score)
-            report(0.8 * (start + 1) / starts)
+        common = self.common
+        whole = self.subset is self.everyone and (common.rounds_each_step or not self.objective.is_sum)
+        best = self._start(self.first, whole, surely=True)
+        if best and best.score.has_remote and not whole:
+            self.subset, whole = self.everyone, True  # a fraction of that cost would hide all others
+            best = self._start(self.first, whole, surely=True)
+        starts = [trial for trial in (best, given and self._step(*given, whole)) if trial]
+        if not starts:
+            return None
+        best = min((self._descend(trial, whole) for trial in starts), key=_by_score)
+        if whole or common.rule.bounds_groups:
+            best = self._restarted(best, whole, report)
+        elif not common.rule.leaves_out:
+            best = self._relocated(best, report)
         if self._needs_swaps(best):
             swapped = self._swapped(best)
-            if trial := self._step(swapped.free, swapped.assignment, kind):
-                trials.append(self._descend(trial, kind, settings.ROUGH_SAVING))
-        return trials, kind
+            if trial := self._step(swapped.free, swapped.assignment, whole):
+                best = min(best, self._descend(trial, whole), key=_by_score)
+        if whole:
+            return best
+        start = self._whole_step(best.free, best.assignment) or self._start(best.free, True, surely=True)
+        if start is None:
+            return None
+        is_close = self.subset is self.everyone and not best.score.is_under(start.score, settings.CLOSE_COST)
+        return start if is_close else self._descend(start, True)
 
-    def _finalists(self, trials: list[Trial]) -> list[Trial]:
-        """The best few after a descent in fractions, which goes on where a local search stalls."""
-        finalists: list[Trial] = []
-        for trial in sorted(trials, key=_by_score)[: settings.FINALISTS]:
-            if relaxed := self._step(trial.free, trial.assignment, Step.FRACTIONAL):
-                rival = min(finalists, key=_by_score, default=None)
-                finalists.append(self._descend(relaxed, Step.FRACTIONAL, settings.ROUGH_SAVING, rival))
-        return finalists
+    def _tries(self, most: int, budget: float = settings.STARTS_PAIRS) -> range:
+        """The further descents that are within the budget, up to `most`."""
+        affordable = self.common.affordable(budget, self.subset.points.n_points)
+        return range(min(affordable, most) if len(self.first) else 0)
+
+    def _restarted(self, best: Trial, whole: bool, report: Report) -> Trial:
+        """The best of this trial, and descents from random starts and relocations."""
+        problem, most = self.problem, settings.MOST_STARTS
+        if not self.common.rule.bounds_groups and self.objective.is_sum:  # packing has many local optima
+            each = settings.STARTS_PER_MEAN if self.objective.anywhere else settings.STARTS_PER_SITE
+            most = max(most, min(each * problem.k, 2 * problem.data.n_points))
+        for attempt in (
+            tries := self._tries(most, settings.STARTS_PAIRS if whole else settings.PROGRAM_PAIRS)
+        ):
+            if best.score.total == 0:
+                break
+            if attempt < min(len(tries), settings.MOST_STARTS) // 3:
+                free = unconstrained(self.seeding, 1, self.taken)
+            else:
+                points, labels = self.subset.points, best.assignment.labels
+                free = relocated(problem, points, best.free, labels, self.taken, self.far, attempt)
+            if trial := self._start(free, whole):
+                best = min(best, self._descend(trial, whole, best), key=_by_score)
+            report(0.8 * (attempt + 1) / len(tries))
+        return best
+
+    def _relocated(self, best: Trial, report: Report) -> Trial:
+        """The best of this trial, and descents after moving centres `by_prices`: fewer after each failure."""
+        (points, people, _), problem = self.subset, self.problem
+        count = math.ceil(settings.RELOCATED_SHARE * len(best.free))
+        for attempt in (tries := self._tries(settings.MOST_STARTS)):
+            labels, prices = best.assignment.labels, best.assignment.prices[0] * people.total
+            lengths = problem.scaled(
+                np.minimum(points.assigned(problem.centers(best.free), labels), self.far)
+            )
+            costs = people.weights * self.objective.costs(
+                np.minimum(lengths / self.unit, settings.LONGEST_IN_UNITS)
+            )
+            free = by_prices(problem, points, best.free, labels, costs, prices, count, self.taken)
+            trial = self._start(free, False, best.assignment)
+            if trial and (trial := self._descend(trial, False, best)).score.total < best.score.total:
+                best = trial
+            else:
+                count = math.ceil(count / 2)
+            report(0.8 * (attempt + 1) / len(tries))
+        return best
 
     def _needs_swaps(self, trial: Trial) -> bool:
         """Whether swaps can be ranked, and may do what re-centring cannot: resize sites, or reach a point."""
         problem = self.problem
         if self.common.rule.bounds_groups or problem.objective.anywhere or self.subset is not self.everyone:
             return False
-        paid = problem.data.assigned(problem.centers(trial.free), trial.assignment.labels)
-        is_wanted = self.openings.loads is not None or paid.max() == np.inf
+        paid = problem.data.assigned(problem.centers(trial.free), trial.assignment.labels % problem.k)
+        is_wanted = self.openings.loads is not None or self.common.rule.leaves_out or paid.max() == np.inf
         return is_wanted and problem.k > 1 and len(trial.free) > 0 and self.moves.table is not None
 
     def _swapped(self, trial: Trial) -> Trial:
@@ -181,85 +181,65 @@ class Alternation:
 
         They are compared in fractions, as packing whole points is slow.
         """
-        trial = self._step(trial.free, trial.assignment, Step.FRACTIONAL) or trial
-        affordable = settings.SWAPS_WORK / self.common.step_work(self.problem.data.n_points)
+        trial = self._step(trial.free, trial.assignment, False) or trial
+        affordable = self.common.affordable(settings.SWAPS_PAIRS, self.problem.data.n_points)
         most, tried = min(affordable, settings.SWAPS_PER_CLUSTER * self.problem.k), set[tuple[int, int]]()
         while len(tried) < most:
             swaps = self.moves.swaps(trial.free, trial.assignment.prices[0], tried)
             if not swaps:
                 break
-            for closed, opened in swaps[: math.ceil(most - len(tried))]:
+            for closed, opened in swaps[: most - len(tried)]:
                 if opened in trial.free or closed not in trial.free:
                     continue
                 tried.add((closed, opened))
                 free = np.where(trial.free == closed, opened, trial.free)
-                following = self._step(free, trial.assignment, Step.FRACTIONAL, 1)
+                following = self._step(free, trial.assignment, False, 1)
                 if following and following.score.is_under(trial.score, settings.FINE_SAVING):
                     trial = following
         return trial
 
-    def _affordable(self, n: int) -> float:
-        """How many starts on n points are within the budget."""
-        steps = settings.SUM_STEPS if self.objective.is_sum else settings.RADIUS_STEPS
-        return settings.STARTS_WORK / self.common.step_work(n) / steps
-
-    def _start_count(self, kind: Step) -> int:
-        n, most = self.subset.points.n_points, settings.MOST_STARTS
-        # The cost of whole points under loads alone has many local optima.
-        if not self.common.rule.bounds_groups and kind is Step.WHOLE and self.objective.is_sum:
-            each = settings.STARTS_PER_MEAN if self.objective.anywhere else settings.STARTS_PER_SITE
-            most = max(most, min(each * self.problem.k, 2 * n))
-        return int(np.clip(self._affordable(n), settings.FEWEST_STARTS, most))
-
-    def _start(self, free: Array, kind: Step, surely: bool = False) -> Trial | None:
+    def _start(
+        self, free: Array, whole: bool, warm: Assignment | None = None, surely: bool = False
+    ) -> Trial | None:
         """The first step from these centres, once their loads hold everyone. `surely` tries roomier ones."""
-        if kind is Step.LOCAL and self.objective.anywhere:
-            free = free[np.lexsort(free.T)]  # its path depends on their order, which last bits may have set
+        if whole and self.objective.anywhere:
+            free = free[np.lexsort(free.T)]  # rounding depends on their order, which last bits may have set
         if self.openings.loads is None:
-            return self._step(free, None, kind)
+            return self._step(free, warm, whole)
         for spare in settings.SPARE_ROOMS[: None if surely else 1]:
-            if trial := self._step(self.moves.fitted(self.subset.points, free, spare), None, kind):
+            if trial := self._step(self.moves.fitted(self.subset.points, free, spare), warm, whole):
                 return trial
-        return self._step(self.openings.roomiest, None, kind) if surely else None
+        return self._step(self.openings.roomiest, None, whole) if surely else None
 
-    def _exploring_step(self) -> Step:
-        """The quickest kind of step by which starts can be compared well."""
-        common, n = self.common, self.problem.data.n_points
-        if self.subset is not self.everyone:
-            return Step.FRACTIONAL
-        if not self.objective.is_sum or common.few_points or common.many_cells:
-            return self.whole
-        is_small = common.cells <= settings.LOCAL_CELLS and n <= settings.LOCAL_POINTS
-        return Step.LOCAL if is_small and common.rule.is_by_count else Step.FRACTIONAL
+    def _descend(self, trial: Trial, whole: bool, rival: Trial | None = None) -> Trial:
+        """Re-centre and re-assign until a step saves next to nothing, or cannot catch `rival`.
 
-    def _descend(self, trial: Trial, kind: Step, tolerance: float, rival: Trial | None = None) -> Trial:
-        """Re-centre and re-assign until a step saves under the share `tolerance`, or cannot catch `rival`."""
-        points = self.problem.data if kind is not Step.FRACTIONAL else self.subset.points
-        work = self.common.step_work(points.n_points)
-        if not self.objective.is_sum:
-            work *= settings.RADIUS_STEP_WORK
-        steps = int(np.clip(settings.DESCENT_WORK / work, settings.FEWEST_STEPS, settings.MOST_STEPS))
-        for step in range(1, steps + 1):
+        Means are overshot, which about halves the steps: any stride under 2 still lowers the cost.
+        """
+        points = self.problem.data if whole else self.subset.points
+        for step in range(1, settings.MOST_STEPS + 1):
             free = self.moves.recentered(points, trial.assignment.labels, trial.free)
             if np.array_equal(free, trial.free):
                 break
-            following = self._step(free, trial.assignment, kind, listings=int(step % settings.LIST_LIFE == 0))
+            if self.objective.anywhere and not whole and step > 1:
+                free = trial.free + settings.STRIDE * (free - trial.free)
+            following = self._step(
+                free, trial.assignment, whole, listings=int(step % settings.LIST_LIFE == 0)
+            )
             if following is None:
                 break
             saved = following.score.saving_over(trial.score)
             if saved >= 0:
                 trial = following
-            if saved <= tolerance * trial.score.ordinary:
+            if saved <= settings.ROUGH_SAVING * trial.score.ordinary:
                 break
             if rival is not None and rival.score.saving_over(trial.score) > settings.CATCH_UP_STEPS * saved:
                 break
         return trial
 
-    def _step(self, free: Array, warm: Assignment | None, kind: Step, listings: int = 2) -> Trial | None:
+    def _step(self, free: Array, warm: Assignment | None, whole: bool, listings: int = 2) -> Trial | None:
         """`listings` is as for `Assigner.begin`."""
-        if kind is Step.FRACTIONAL:
-            return self._fractional_step(free, warm, listings)
-        return self._whole_step(free, warm, listings, local=kind is Step.LOCAL)
+        return (self._whole_step if whole else self._fractional_step)(free, warm, listings)
 
     def _fractional_step(self, free: Array, warm: Assignment | None, listings: int) -> Trial | None:
         """The fractional cost of these centres on `subset`, with rounded labels that may miss a bound."""
@@ -271,7 +251,7 @@ class Alternation:
             if multiplicity is None
             else Limits(assigner.whole_rule, assigner.k, multiplicity)
         )
-        distances = assigner.distances(points, self.problem.centers(free), self.far)
+        distances = assigner.distances(points, self.problem.centers(free), self.far, self.problem.scales)
         costs, transport = assigner.begin(
             distances, self.unit, self.objective, limits, warm, listings=listings, sample=people
         )
@@ -286,16 +266,16 @@ class Alternation:
             Assignment(labels, people.by_stratum(labels, costs.k), transport.prices, shortlists=costs.ends),
         )
 
-    def _whole_step(
-        self, free: Array, warm: Assignment | None, listings: int = 1, local: bool = False
-    ) -> Trial | None:
-        """An assignment of all points to these centres, within the bounds. `local` is `Assigner.quick`'s."""
+    def _whole_step(self, free: Array, warm: Assignment | None, listings: int = 1) -> Trial | None:
+        """An assignment of all points to these centres, within the bounds."""
         if (assigner := self.openings.assigner(free)) is None:
             return None
-        distances = assigner.distances(self.problem.data, self.problem.centers(free), self.far)
+        distances = assigner.distances(
+            self.problem.data, self.problem.centers(free), self.far, self.problem.scales
+        )
         people = self.everyone.people
         if self.objective.is_sum:
-            found = assigner.quick(distances, self.unit, self.objective, warm, listings=listings, local=local)
+            found = assigner.quick(distances, self.unit, self.objective, warm, listings=listings)
         else:
             is_met = warm is not None and assigner.whole_rule.accepts(warm.labels, assigner.k)
             found = warm if is_met else assigner.quick(distances, self.unit, MEANS, None)
@@ -309,6 +289,11 @@ class Alternation:
         return Trial(score, free, found)
 
     def _score(self, distances: Distances, people: People, labels: Indices) -> Score:
-        return Score.of(
-            weighted(distances.assigned(labels), people, self.objective), self.objective, self.unit
+        lengths = weighted(distances.assigned(labels), people, self.objective)
+        if not self.common.rule.leaves_out:
+            return Score.of(lengths, self.objective, self.unit)
+        is_in = labels < self.problem.k  # tolerances are to be shares of what those who are served pay
+        score = Score.of(lengths[is_in], self.objective, self.unit)
+        return score._replace(
+            total=score.total + Score.of_cost(self.objective.total(lengths[~is_in] / self.unit)).total
         )

@@ -17,7 +17,7 @@ from fairk._balance import settings
 from fairk._balance.assignment.costs import Assignment
 from fairk._balance.assignment.distances import Distances
 from fairk._balance.assignment.relaxation import relax
-from fairk._balance.assignment.rounding import make_whole
+from fairk._balance.assignment.rounding import Rounding
 from fairk._balance.assignment.scaling import typical_distance, weighted
 from fairk._balance.search.moves import Moves
 from fairk._balance.search.openings import Openings
@@ -29,9 +29,9 @@ from fairk._objectives.problem import Problem
 from fairk._running import Report
 from fairk._types import Array, Floats, Indices
 
-# From centres and labels to the core factor, the site of its coalition, and the members. The caller supplies
-# it, as the audits belong to another subject.
-FindCoalition = Callable[[Array, Indices], tuple[float, "int | None", Indices]]
+# From a problem, centres and labels to the core factor, the site of its coalition, and the members. The
+# caller supplies it, as the audits belong to another subject.
+FindCoalition = Callable[[Problem, Array, Indices], tuple[float, "int | None", Indices]]
 
 
 class Audited(NamedTuple):
@@ -65,7 +65,7 @@ class CoreSearch:
         self.moves = Moves(problem, openings, self.unit, settings.WIDEST_SPAN * self.unit)
         self.to_site: dict[int, Floats] = {}  # the distances to each kept site, the oldest first
         self.prices: dict[float, Floats] = {}  # the last under each cost weight, from which few points move
-        affordable = int(settings.CORE_WORK / assigner.step_work(assigner.rule.n))
+        affordable = assigner.affordable(settings.CORE_PAIRS, assigner.rule.n)
         self.most_assignments, self.assignments = max(settings.FEWEST_CORE_ASSIGNMENTS, affordable), 0
 
     def improve(self, assignment: Assignment, report: Report) -> Audited:
@@ -171,14 +171,14 @@ class CoreSearch:
                 pricing.charge_gains(penalties, block, to_site, target)
             return penalties
 
-        limits, incumbent = assigner.whole_limits, assigner.incumbent(warm)
+        limits, known = assigner.whole_limits, assigner.known(warm)
         warm = warm._replace(prices=self.prices.get(cost_weight, warm.prices))
         costs, start = assigner.begin(
-            distances.mapped(penalized), 1, MEDIAN, limits, warm, kept=incumbent, listings=1
+            distances.mapped(penalized), 1, MEDIAN, limits, warm, kept=known.labels, listings=1
         )
         relaxed = relax(costs, limits, start, gap=settings.ROUGH_GAP, rounds=assigner.quick_rounds + 1)
         self.prices[cost_weight] = relaxed.transport.prices
-        found = make_whole(costs, limits, relaxed, incumbent, assigner.run, cheapest=not assigner.many_cells)
+        found = Rounding(costs, limits, relaxed, assigner.run, known).quick(0)
         if found is None:
             return None
         factor = self._factor_at_sites(distances.assigned(found.labels))
@@ -186,7 +186,11 @@ class CoreSearch:
 
     def _audited(self, free: Array, assignment: Assignment) -> Audited:
         """Audit a clustering, and keep its coalition's site."""
-        found = Audited(*self.find_coalition(self.problem.centers(free), assignment.labels), free, assignment)
+        found = Audited(
+            *self.find_coalition(self.problem, self.problem.centers(free), assignment.labels),
+            free,
+            assignment,
+        )
         if found.site is not None:
             data = self.problem.data
             self.to_site.pop(found.site, None)

@@ -10,6 +10,7 @@ from fairk._balance import settings
 from fairk._balance.assignment.costs import Costs
 from fairk._balance.assignment.distances import Distances
 from fairk._balance.bounds.terms import not_fixed
+from fairk._balance.search.medoids import better_medoids
 from fairk._balance.search.openings import Openings
 from fairk._balance.search.swaps import most_savings
 from fairk._core.balance import pricing
@@ -21,7 +22,10 @@ from fairk._types import Array, Floats, Indices
 
 
 class Moves:
-    """`labels` count the fixed centres first, and are of `points`: the problem's own, or a sample."""
+    """`labels` count the fixed centres first, and are of `points`: the problem's own, or a sample.
+
+    A label of k is that of a point that is left out.
+    """
 
     def __init__(self, problem: Problem, openings: Openings, unit: float, far: float) -> None:
         self.problem, self.openings, self.unit, self.far = problem, openings, unit, far
@@ -33,16 +37,18 @@ class Moves:
         if data.n_points * data.n_candidates > settings.MOST_HELD_PAIRS or not problem.objective.is_sum:
             return None
         sites = np.concatenate([data.centers_at(np.arange(data.n_candidates)), problem.fixed])
-        distances = Distances.between(data, sites, problem.run, True, self.far)
+        distances = Distances.between(data, sites, problem.run, True, self.far, problem.scales)
+        if self.openings.common.rule.leaves_out:
+            distances = distances.with_last_center(self.openings.common.left_out)
         assert distances.table is not None
         return Costs.of(distances.table, self.openings.common.rule.people, self.unit, problem.objective).table
 
     def _best_in_table(self, table: Array, labels: Indices, free: Indices) -> Indices:
         """Each centre at the best candidate for its cluster that no other has."""
         people, pinned = self.openings.common.rule.people, self.problem.pinned
-        m = self.problem.data.n_candidates
-        costs = pricing.aggregate_sums(table, people.masses, labels, self.problem.k)[pinned:, :m]
-        loads, free = np.bincount(labels, people.masses, self.problem.k)[pinned:], free.copy()
+        m, k = self.problem.data.n_candidates, self.problem.k
+        costs = pricing.aggregate_sums(table, people.masses, labels, k + 1)[pinned:k, :m]
+        loads, free = np.bincount(labels, people.masses, k)[pinned:k], free.copy()
         is_taken = np.zeros(m, bool)
         is_taken[free] = is_taken[self.openings.taken(m)] = True
         for slot, row in enumerate(costs):
@@ -58,14 +64,21 @@ class Moves:
     def recentered(self, points: Data, labels: Indices, free: Array) -> Array:
         """Centres that serve the same clusters no worse, and whose loads suit them no worse."""
         problem = self.problem
-        if problem.objective.anywhere:
-            return recentered(problem, points, labels, free)
-        if points is problem.data and self.table is not None:
+        if not problem.objective.anywhere and points is problem.data and self.table is not None:
             return self._best_in_table(self.table, labels, free)
-        if self.openings.loads is None:
-            return self._distinct(recentered(problem, points, labels, free), free)
         loads = np.bincount(labels, points.given_weights, problem.k)[problem.pinned :]
         loads = loads * (self.openings.common.rule.total / points.weights.sum())
+        if problem.scales is not None or self.openings.common.rule.leaves_out:
+            is_in = labels < problem.k
+            points, labels = points.reweighted(problem.cost_weights * is_in), labels * is_in
+        if problem.objective.anywhere:
+            return recentered(problem, points, labels, free)
+        if self.openings.loads is None and problem.objective.is_sum and not points.is_matrix:
+            return better_medoids(
+                problem, points, labels, free, self.openings.taken(problem.data.n_candidates)
+            )
+        if self.openings.loads is None:
+            return self._distinct(recentered(problem, points, labels, free), free)
         others = not_fixed(problem.data.n_candidates, self.openings.fixed)
 
         def fitting(slot: int) -> Indices:
@@ -88,14 +101,16 @@ class Moves:
             table=self.table[:, :m],
             capacities=np.minimum(upper + openings.common.rule.slack, rule.total),
             masses=rule.people.weights,
-            regrets=self.table[:, np.append(m + np.arange(problem.pinned), free)],
+            regrets=self.table[
+                :, np.concatenate([m + np.arange(problem.pinned), free, np.full(int(rule.leaves_out), -1)])
+            ],
             prices=prices,
-            loads=rule.load_range(problem.k),
-        )[problem.pinned :]
+            loads=rule.load_range(assigner.k),
+        )[problem.pinned : problem.k]
         savings[:, np.append(free, openings.taken(m))] = 0
-        if openings.loads is not None:
+        if openings.loads is not None and not rule.leaves_out:
             for slot in range(len(free)):
-                savings[slot, openings.shortfall(free, slot, 0)[:m] > 0] = 0
+                savings[slot, openings.lacking(free, slot, 0)[:m] > 0] = 0
         for closed, opened in tried:
             savings[free == closed, opened] = 0
         best = np.argsort(-savings, axis=1, kind="stable")[:, : settings.SWAPS_PER_CENTER]
@@ -111,10 +126,10 @@ class Moves:
     def fitted(self, points: Data, free: Array, spare: float) -> Array:
         """The centres, with as few swapped as it takes for their loads to hold everyone. It may fail.
 
-        Each swap is the one that adds least to its own cluster's cost, for the shortfall that it removes.
+        Each swap is the one that adds least to its own cluster's cost, for the lack of room that it removes.
         """
         problem, openings = self.problem, self.openings
-        if openings.loads is None or not len(free) or not openings.shortfall(free, 0, spare)[free[0]]:
+        if openings.loads is None or not len(free) or not openings.lacking(free, 0, spare)[free[0]]:
             return free
         labels, free = points.labels(problem.centers(free), problem.run), free.copy()
         candidates = np.arange(problem.data.n_candidates)
@@ -122,10 +137,10 @@ class Moves:
         pools = [
             self._pool(points, rows, site, candidates) for rows, site in zip(clusters, free, strict=True)
         ]
-        while (missing := openings.shortfall(free, 0, spare)[free[0]]) > 0:
+        while (missing := openings.lacking(free, 0, spare)[free[0]]) > 0:
             best = np.inf, 0, 0
             for slot, (pool, costs) in enumerate(pools):
-                removed = missing - openings.shortfall(free, slot, spare)[pool]
+                removed = missing - openings.lacking(free, slot, spare)[pool]
                 removed[np.isin(pool, np.append(free, openings.fixed))] = 0
                 added = np.maximum(costs - costs[pool == free[slot]][0], 0) + settings.TIE
                 ratios = np.divide(
@@ -156,7 +171,7 @@ class Moves:
             distances = points.block(pool, some, problem.run)
         else:
             distances = points.subset(some).table(problem.data.centers_at(pool), problem.run)
-        share = points.weights[rows].sum() / points.weights.sum()
-        weights = points.weights[some] / points.weights[some].sum() * share
+        share = points.weights[rows].sum() / (points.weights.sum() or 1)
+        weights = points.weights[some] / (points.weights[some].sum() or 1) * share
         lengths = np.minimum(distances, min(self.far, settings.WIDEST_SPAN * self.unit)) / self.unit
         return np.asarray((problem.objective.costs(lengths) * weights).sum(axis=1))

@@ -39,6 +39,12 @@ class Openings:
         loads = terms.rule_of_all().for_solvers().loads
         return cls(assigner, loads, terms.fixed, terms.roomiest()[len(terms.fixed) :])
 
+    @property
+    def is_refuted(self) -> bool:
+        """Whether it is proved that no centres can meet the bounds, even with every pair in reach."""
+        is_best_case = self.loads is None or not np.ptp(self.loads.lower)
+        return is_best_case and self.common.verdict.refuted
+
     def taken(self, n_candidates: int) -> Indices:
         """The candidates on which fixed centres stand."""
         return self.fixed[self.fixed < n_candidates]
@@ -58,7 +64,7 @@ class Openings:
         rule, (lower, upper) = self.common.rule, self.loads
         return np.maximum(np.maximum(lower - load, load - upper) - rule.slack - rule.tolerance, 0)
 
-    def shortfall(self, free: Indices, slot: int, spare: float) -> Floats:
+    def lacking(self, free: Indices, slot: int, spare: float) -> Floats:
         """How far the loads would be from holding everyone, with each candidate in place of free[slot].
 
         The share `spare` of the people is to be left as room on both sides, since whole points do not pack

@@ -1,7 +1,7 @@
 kernels += {'balance': [
-  'exchange',
+  'chains',
+  'knapsack',
   'pricing',
-  'rebalance',
   'shortlists',
   'transport',
 ]}

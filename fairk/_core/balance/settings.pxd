@@ -6,10 +6,8 @@
 cdef extern from *:
     const double PRICE_TIE "1e-14"  # relative: between what a point pays in two clusters
     const double LEAST_MASS "1e-15"  # relative to the total: a mass that is worth moving
-    const double LEAST_REPAIR "1e-9"  # relative: a fall in violation
     const double LEAST_SAVING "1e-10"  # relative to a price: a fall in cost
-    const double FREE_STEP "1e-12"  # what every step is charged, so that free ones rank by the violation they remove
-    const double HEAVIEST "1e200"  # a weighted violation at which a repair gives up, well before overflow
+    const double HEAVIEST "1e200"  # the weight of a missed row at which a repair gives up, well before overflow
     const double LONGEST_LISTED "1e140"  # a distance in units, so that its square is finite
 
 # WORK BUDGETS.
@@ -17,16 +15,15 @@ cdef enum:
     ENTRIES_PER_POLL = 1 << 24  # of a table, between two looks for Ctrl-C; a power of two
     POINTS_PER_POLL = 4096
     MOST_TRIAL_STEPS = 256  # in one trial of a perturbation
-    TRIAL_PATIENCE = 4  # dead ends in its repair
-    EXCHANGE_PATIENCE = 16  # the same, where points are exchanged
+    TRIALS_PER_ROUTE = 3  # the most
+    TRIAL_PATIENCE = 16  # dead ends in its repair
 
 # CALIBRATED VALUES.
 cdef enum:
     LEAF_MEMBERS = 8  # under one leaf of a tournament tree, at least
     POINTS_PER_TILE = 256  # whose shortlists are worked on together
-    NEARBY = 24  # clusters tried as the other end of a step, until that proves too few
-    FORCED_RANGE = 8  # a forced step goes to one of this many nearest clusters
+    LONGER_CHAINS = 16  # chains of two moves or more that one search grows further
 
 cdef extern from *:
     const double LEAST_GROWTH "1.25"  # of a missed bound's weight at a dead end; up to 1 more is drawn
-    const double LEAST_MISS "0.05"  # added to any miss in an exchange, in typical points, so that slight ones count
+    const double LEAST_MISS "0.05"  # added to any miss of a row, in typical points, so that slight ones count

@@ -20,7 +20,7 @@ def cheapest_routes(
     ends: NDArray[np.int32] | None,
     types: NDArray[np.int64],
     shares: NDArray[np.float64] | None,
-    masses: NDArray[np.float64],
+    masses: NDArray[np.float64] | None,
     prices: NDArray[np.float64],
     labels: NDArray[np.int64],
     count: int,

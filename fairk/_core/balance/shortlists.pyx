@@ -99,26 +99,30 @@ def cheapest_routes(const float[:, ::1] table, const int32_t[:, ::1] ends, const
                     const int64_t[::1] labels, int64_t count):
     """The `count` cheapest moves into each cluster, and out of each, as places in the flattened table.
 
-    `ends` are as for `Transport`, and `shares` as for `prices_paid`. A move ranks between what it costs a person
-    and what it costs the whole point, so that neither light nor heavy points crowd the others out.
+    `ends` are as for `Transport`, and `shares` as for `prices_paid`. Without `masses`, each type has that many.
+    With them, a move ranks between what it costs a person and what it costs the whole point, so that neither light
+    nor heavy points crowd the others out.
     """
     cdef int64_t k = prices.shape[1], width = table.shape[1], point, slot, cluster, home, found = 0
-    cdef int64_t[::1] routes = np.empty(2 * k * count, np.int64)
+    cdef int64_t heap_count = 2 * k * (prices.shape[0] if masses is None else 1)
+    cdef int64_t[::1] routes = np.empty(heap_count * count, np.int64)
     cdef double[::1] mixed = np.empty(k)
-    cdef Heap* heaps = <Heap*>malloc(2 * k * sizeof(Heap))
-    cdef Entry* entries = <Entry*>malloc(2 * k * count * sizeof(Entry))
+    cdef Heap* heaps = <Heap*>malloc(heap_count * sizeof(Heap))
+    cdef Entry* entries = <Entry*>malloc(heap_count * count * sizeof(Entry))
+    cdef Heap* own
     cdef const double* price
     cdef double here, scale, loss
     try:
         if heaps == NULL or entries == NULL:
             raise MemoryError
         with nogil:
-            for cluster in range(2 * k):
+            for cluster in range(heap_count):
                 heaps[cluster] = Heap(entries=entries + cluster * count, count=0)
             for point in range(table.shape[0]):
                 look_for_interrupt(point, width)
                 price, home = prices_paid(point, types, shares, prices, &mixed[0]), labels[point]
-                slot, scale = home if ends is None else 0, sqrt(masses[point])
+                slot, scale = home if ends is None else 0, 1 if masses is None else sqrt(masses[point])
+                own = heaps + (2 * k * types[point] if masses is None else 0)
                 while ends is not None and slot < width - 1 and ends[point, slot] != home:
                     slot += 1
                 here = table[point, slot] + price[home]
@@ -126,9 +130,9 @@ def cheapest_routes(const float[:, ::1] table, const int32_t[:, ::1] ends, const
                     cluster = slot if ends is None else ends[point, slot]
                     loss = scale * (table[point, slot] + price[cluster] - here)
                     if cluster != home and loss < INFINITY:
-                        keep_if_cheap(&heaps[cluster], count, loss, point * width + slot)
-                        keep_if_cheap(&heaps[k + home], count, loss, point * width + slot)
-            for cluster in range(2 * k):
+                        keep_if_cheap(&own[cluster], count, loss, point * width + slot)
+                        keep_if_cheap(&own[k + home], count, loss, point * width + slot)
+            for cluster in range(heap_count):
                 for slot in range(heaps[cluster].count):
                     routes[found] = heaps[cluster].entries[slot].node
                     found += 1

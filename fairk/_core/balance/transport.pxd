@@ -26,7 +26,7 @@ cdef class Transport:
     cdef bint listed, weighted
     cdef int64_t k, stratum_count
     cdef double[:, ::1] price
-    cdef double total, negligible
+    cdef double negligible
     cdef Cell* cells
     cdef int32_t[::1] parts  # into how many members each point is split
     cdef int64_t[::1] column  # of each neighbour of the cell last passed to `index_neighbors`
@@ -56,10 +56,9 @@ cdef class Transport:
     cdef int move(self, int64_t stratum, int64_t home, int64_t slot, int64_t to, double mass) noexcept nogil
     cdef void begin_paths(self, int64_t source) noexcept nogil
     cdef void reach(self, int64_t cluster, double length, int64_t previous) noexcept nogil
-    cdef int64_t scan(self, int64_t stratum, bint inward) noexcept nogil
+    cdef int64_t scan(self, int64_t stratum) noexcept nogil
     cdef int64_t scan_listed(self, int64_t stratum) noexcept nogil
     cdef void raise_prices(self, int64_t stratum, double length) noexcept nogil
     cdef int augment(self, int64_t stratum, int64_t end, double* mass) noexcept nogil
-    cdef int shift(self, int64_t stratum, int64_t source, int64_t end) noexcept nogil
     cdef int drain(self, int64_t stratum, int64_t source, double tolerance) noexcept nogil
     cdef int fill(self, int64_t stratum, double tolerance) noexcept nogil

@@ -105,11 +105,11 @@ cdef class Transport:
     def cost(self):
         """What all the members pay."""
         cdef int64_t index, slot
-        self.total = 0  # afresh: the running sum loses small terms to a large one that came and went
+        cdef double total = 0
         for index in range(self.stratum_count * self.k):
             for slot in range(self.cells[index].size):
-                self.total += self.cells[index].members[slot].mass * self.cells[index].members[slot].regret
-        return self.total
+                total += self.cells[index].members[slot].mass * self.cells[index].members[slot].regret
+        return total
 
     @property
     def cut(self):
@@ -180,7 +180,6 @@ cdef class Transport:
                 return status
             cell.members[cell.size] = member
             cell.size, cell.mass = cell.size + 1, cell.mass + member.mass
-            self.total += member.mass * member.regret
         for index in range(self.stratum_count * self.k):
             cell = &self.cells[index]
             cell.width = 0 if self.listed else self.k
@@ -324,7 +323,6 @@ cdef class Transport:
         cdef bint whole = mass >= member.mass
         cdef float regret = self.regret(member.point, to)
         source.mass, target.mass = source.mass - mass, target.mass + mass
-        self.total += mass * (<double>regret - member.regret)
         if self.weighted:
             self.parts[member.point] += (part < 0) - whole
         if whole:
@@ -361,11 +359,8 @@ cdef class Transport:
         if self.listed:  # of equal lengths, the path found first is likely to have the fewest arcs
             push(&self.frontier, Entry(bound=length, rank=self.scanned, node=cluster))
 
-    cdef int64_t scan(self, int64_t stratum, bint inward) noexcept nogil:
-        """One step of Dijkstra's search: the next nearest cluster, or -1.
-
-        Inward paths end at the source. They are for a whole table, not for shortlists.
-        """
+    cdef int64_t scan(self, int64_t stratum) noexcept nogil:
+        """One step of Dijkstra's search: the next nearest cluster, or -1."""
         if self.listed:
             return self.scan_listed(stratum)
         cdef const Cell* cells = self.cells + stratum * self.k
@@ -377,9 +372,7 @@ cdef class Transport:
         for position in range(self.scanned, self.k):
             cluster = order[position]
             arc = INFINITY
-            if last >= 0 and inward and cells[cluster].size:
-                arc = cells[cluster].tree[last] + (price[last] - price[cluster])
-            elif last >= 0 and not inward and cells[last].size:
+            if last >= 0 and cells[last].size:
                 arc = cells[last].tree[cluster] + (price[cluster] - price[last])
             if arc < INFINITY and length[last] + max(arc, 0.0) < length[cluster]:
                 length[cluster], self.previous[cluster] = length[last] + max(arc, 0.0), last
@@ -444,16 +437,6 @@ cdef class Transport:
             end = self.previous[end]
         return check(&self.run.control)
 
-    cdef int shift(self, int64_t stratum, int64_t source, int64_t end) noexcept nogil:
-        """Take a point of mass 1 from `source` and give one to `end`, by the cheapest path. There must be one."""
-        cdef int64_t found = source
-        cdef double mass = 1
-        self.begin_paths(source)
-        while found >= 0 and found != end:
-            found = self.scan(stratum, False)
-        self.raise_prices(stratum, self.length[end])
-        return self.augment(stratum, end, &mass)
-
     cdef int drain(self, int64_t stratum, int64_t source, double tolerance) noexcept nogil:
         """Send what a cluster holds over its target to clusters that are under theirs, or that can raise theirs.
 
@@ -467,14 +450,14 @@ cdef class Transport:
         cdef int status = OK
         while status == OK and not self.blocked[source] and cells[source].mass - self.target[source] > self.negligible:
             self.begin_paths(source)
-            cluster, end, length, is_short = self.scan(stratum, False), -1, INFINITY, False
+            cluster, end, length, is_short = self.scan(stratum), -1, INFINITY, False
             while cluster >= 0 and self.length[cluster] < length:
                 if self.target[cluster] - cells[cluster].mass > self.negligible:
                     end, length, is_short = cluster, self.length[cluster], True
                 elif self.target[cluster] < self.highest[cluster] and self.length[cluster] - price[cluster] < length:
                     end, length = cluster, self.length[cluster] - min(price[cluster], 0.0)
                 if self.length[cluster] < length:
-                    cluster = self.scan(stratum, False)
+                    cluster = self.scan(stratum)
             mass = cells[source].mass - self.target[source]
             if end < 0:
                 if mass > tolerance:
@@ -506,9 +489,9 @@ cdef class Transport:
                     self.reach(cluster, max(price[cluster], 0.0), -1)
             if largest_lack <= self.negligible:
                 break
-            end = self.scan(stratum, False)
+            end = self.scan(stratum)
             while end >= 0 and self.target[end] - cells[end].mass <= self.negligible:
-                end = self.scan(stratum, False)
+                end = self.scan(stratum)
             if end < 0:
                 if largest_lack > tolerance:
                     for cluster in range(self.k):

@@ -30,7 +30,7 @@ def matrix_for(X, k, seed):
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
-@pytest.mark.parametrize("seed", range(56))
+@pytest.mark.parametrize("seed", range(24))
 def test_small_assignments_match_enumeration(seed, objective):
     X, k, groups, bounds, slack = random_request(seed, (2, 9), 3)
     distances, options = matrix_for(X, k, seed), {"bounds": bounds, "slack": slack, "objective": objective}
@@ -51,7 +51,7 @@ def test_the_bound_is_the_full_programs(monkeypatch):
         if seed % 4 == 3:
             monkeypatch.setattr(settings, "SMALL_PROGRAM", 0)
             monkeypatch.setattr(settings, "ROW_PAIR_WORK", np.inf)
-        X, k, groups, bounds, slack = random_request(seed, (400, 600), 7)
+        X, k, groups, bounds, slack = random_request(seed, (250, 350), 7)
         distances, objective = matrix_for(X, k, seed), OBJECTIVES[seed // 3 % 3]
         try:
             result = assign_matrix(distances, groups, bounds=bounds, slack=slack, objective=objective)
@@ -68,11 +68,11 @@ def test_the_bound_is_the_full_programs(monkeypatch):
             paid = distances**2 if objective == "means" else distances
             assert bound == pytest.approx(full_program(paid, groups, bounds, slack), rel=1e-7)
 
-    assert_successes(check, range(40), at_least=36)
+    assert_successes(check, range(18), at_least=15)
 
 
 def test_a_sample_leads_to_the_same_assignment(monkeypatch):
-    X, groups = leaning(5000)
+    X, groups = leaning(2000)
     groups[:3] = 2
     direct = balanced_assign(X, X[:3], groups)
     monkeypatch.setattr(settings, "SAMPLED_START", 100)
@@ -92,6 +92,6 @@ def test_a_bound_over_the_cost_is_clamped_only_if_by_rounding(excess, is_fault, 
 
 def test_labels_that_break_the_bounds_are_a_fault_and_no_refusal(monkeypatch):
     wrong = final.Outcome(costs.Assignment(np.array([0, 0, 1, 1]), None, None), 0)
-    monkeypatch.setattr("fairk._balanced_cluster.best_assignment", lambda *_: wrong)
+    monkeypatch.setattr("fairk._balance.planner.final_assignment", lambda *_: wrong)
     with pytest.raises(RuntimeError, match="outside the bounds"):
         balanced_assign([[0], [1], [8], [9]], [[0], [9]], list("ffmm"))

@@ -19,8 +19,27 @@ def amount(rule: Rule, people: float, noun: str = "point") -> str:
     return f"{people:,.10g} people"
 
 
+def lowest_loads(terms: Terms) -> Array:
+    """The lower loads of the fixed centres, and then the least of the other candidates', for k in all."""
+    assert terms.fixed is not None
+    lower = terms.rule_of_all().loads.lower
+    return np.append(lower[terms.fixed], np.sort(lower[terms.others]))[: terms.k]
+
+
+def too_few_for_any(terms: Terms) -> str | None:
+    """The cause, if any k candidates need more people than there are."""
+    if not (terms.chooses_centers and terms.is_by_center):
+        return None
+    rule, needed = terms.rule(), np.maximum(lowest_loads(terms) - terms.slack, 0).sum()
+    if needed <= rule.total + terms.k * rule.tolerance:
+        return None
+    return f"there are {amount(rule, rule.total)}, and even the smallest need {needed:,.10g} in all"
+
+
 def cause_of(terms: Terms, rule: Rule, tally: Array, proved: bool) -> str:
     """The plainest cause that is seen. `tally` is that of the even split."""
+    if cause := too_few_for_any(terms):
+        return cause
     whole = rule.for_whole_points(terms.chooses_centers)
     least = rule.people.weights.min() * terms.chooses_centers
     for loads in (

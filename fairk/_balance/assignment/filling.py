@@ -1,42 +1,38 @@
-"""Whole points packed into loads with next to no room, such as seats that add up to the people.
+"""A start for loads with next to no room, such as seats that add up to the people.
 
-Exchanges of one or two points seldom hit a load to the last person. Here the clusters are filled one at a
-time, each by the cheapest set of trades with those that are left: a knapsack problem. Clusters on the edge
-go first, so that those left stay neighbours. It is a heuristic, for weights that share a step.
+Chains of a few moves seldom hit a load to the last person. Here the clusters are filled one at a time, each
+by the cheapest set of trades with those that are left: a knapsack problem. Clusters on the edge go first, so
+that those left stay neighbours. It is a heuristic, for weights that share a step.
 """
 
 from __future__ import annotations
-
-import math
 
 import numpy as np
 
 from fairk._balance import settings
 from fairk._balance.bounds.rule import Range, Rule
+from fairk._core.balance.knapsack import cheapest_subset
 from fairk._objectives.sampling import smallest
-from fairk._types import Array, Floats, Indices
+from fairk._types import Array, Indices
 
 
-def can_fill(rule: Rule, k: int) -> bool:
-    """Whether the weights share a step and, if groups are bounded too, the loads are what leaves no room."""
-    lower, upper = rule.load_range(k)
+def needs_filling(rule: Rule, k: int) -> bool:
+    """Whether the loads leave next to no room, for weights that are small enough multiples of a step."""
+    people, (lower, upper) = rule.people, rule.load_range(k)
     room = min(upper.sum() - rule.total, rule.total - lower.sum()) / (rule.total / rule.n)
-    return rule.people.step > rule.tolerance and (not rule.bounds_groups or room < settings.FILLING_ROOM * k)
+    is_tight = people.masses is not None and room < settings.FILLING_ROOM * k
+    return is_tight and people.weights.max() < settings.FILLING_STEPS * people.step
 
 
 def filled(rule: Rule, k: int, labels: Indices, table: Array, ends: Array | None) -> Indices | None:
-    """Labels near these that meet a rule that `can_fill`, if any are found. Its groups are only checked.
+    """Labels near these that meet the rule, if any are found. Its bounds on groups are only checked.
 
     `table` holds what each point pays in each cluster, or in those of its row of `ends`; inf forbids a pair.
     """
     step = rule.people.step
     weights, loads = np.rint(rule.people.weights / step), Range(*np.rint(rule.load_range(k).times(1 / step)))
-    work = k * (table.size + 4 * settings.FILLING_TRADES * settings.FILLING_SWING * weights.max())
     ends = np.broadcast_to(np.arange(k), table.shape) if ends is None else ends
-    if work > settings.MOST_FILLING_WORK:
-        return None
-    attempts = max(int(settings.FILLING_WORK // work), 1)
-    for last in range(min(k, attempts)):
+    for last in range(min(k, settings.FILLING_ORDERS)):
         order = _edge_first(labels, table, ends, k, last)
         found = _filled_in_order(order, weights.astype(np.int64), loads, labels, table, ends)
         if found is not None and rule.accepts(found, k):
@@ -74,31 +70,9 @@ def _filled_in_order(
         total, load = weights[points].sum(), weights[points[is_member]].sum()
         lowest = max(loads.lower[cluster], total - loads.upper[is_left].sum()) - load
         highest = min(loads.upper[cluster], total - loads.lower[is_left].sum()) - load
-        if (chosen := cheapest_subset(gains[trades], costs[trades], lowest, highest)) is None:
+        span = settings.FILLING_SWING * np.abs(gains[trades]).max(initial=0)
+        if (chosen := cheapest_subset(gains[trades], costs[trades], lowest, highest, span)) is None:
             return None
         made = trades[chosen]
         labels[points[made]] = ends[points[made], paid[made].argmin(axis=1)]
     return labels
-
-
-def cheapest_subset(sizes: Indices, costs: Floats, lowest: float, highest: float) -> Array | None:
-    """A mask of the cheapest items whose sizes add up to within a range, or None. Sizes may be negative.
-
-    Sums on the way are kept within `FILLING_SWING` items of 0, so some subsets are missed.
-    """
-    span = settings.FILLING_SWING * int(np.abs(sizes).max(initial=0))
-    least, is_taken = np.full(2 * span + 1, np.inf), np.zeros((len(sizes), 2 * span + 1), bool)
-    least[span] = 0
-    for item, size in enumerate(sizes.tolist()):
-        before, after = (slice(max(shift, 0), len(least) + min(shift, 0)) for shift in (-size, size))
-        taking = least[before] + costs[item]
-        is_taken[item, after] = taking < least[after]
-        np.minimum(least[after], taking, out=least[after])
-    sums = span + np.arange(math.ceil(max(lowest, -span)), math.floor(min(highest, span)) + 1)
-    if least[sums].min(initial=np.inf) == np.inf:
-        return None
-    place, chosen = sums[least[sums].argmin()], np.zeros(len(sizes), bool)
-    for item in reversed(range(len(sizes))):
-        chosen[item] = is_taken[item, place]
-        place -= sizes[item] * chosen[item]
-    return chosen

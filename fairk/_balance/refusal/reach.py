@@ -12,7 +12,7 @@ from fairk._balance.assignment.relaxation import relax
 from fairk._balance.assignment.scaling import typical_distance
 from fairk._balance.bounds.rule import Rule
 from fairk._balance.bounds.terms import Terms
-from fairk._balance.feasibility.causes import amount
+from fairk._balance.refusal.causes import amount
 from fairk._core.runtime.control import Run
 from fairk._input.ids import Ids
 from fairk._objectives.k_medoids import MEDIAN
