@@ -9,7 +9,7 @@ from fairk._objectives import settings
 from fairk._objectives.bound import Bounded
 from fairk._objectives.problem import Problem
 from fairk._results.clustering import Clustering
-from fairk._results.wording import number
+from fairk._results.wording import given_the_same, limit, number
 
 
 def refuse_unbounded(problem: Problem) -> None:
@@ -38,7 +38,7 @@ def with_bound(result: Clustering, problem: Problem, found: Bounded, noun: str, 
     if result.optimal and not is_fair:
         is_told = not stranded and cost < math.inf
         return replace(result, lower_bound=cost * (1 - settings.BOUND_ROUNDING) if is_told else bound)
-    least = _rounded_down(bound)
+    least = limit(bound) + given_the_same(problem.pinned > 0, problem.regions is not None)
     if stranded > problem.rank(problem.solution(found.free).distances).unreached:
         note = f"Centres without the constraints reach more people, at a {noun} of at least {least}."
     else:
@@ -49,12 +49,6 @@ def with_bound(result: Clustering, problem: Problem, found: Bounded, noun: str, 
         )
         note += " That bound leaves fairness aside, so the gap includes its price." * is_fair
     return replace(result, lower_bound=bound, _notes=(note, *result._notes))
-
-
-def _rounded_down(bound: float) -> str:
-    """A lower bound as reports print it, which must still be one."""
-    step = 1 if bound == 0 or 1000 <= bound < 1e12 else 10.0 ** (math.floor(math.log10(bound)) - 3)
-    return number(math.floor(bound / step) * step)
 
 
 def _gap(cost: float, bound: float) -> str:

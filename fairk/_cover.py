@@ -24,7 +24,7 @@ from fairk._objectives.k_medoids import MEDIAN
 from fairk._objectives.problem import Problem
 from fairk._results.clustering import Clustering, ConstraintError, clustering_of
 from fairk._results.service import Service
-from fairk._results.wording import counted, number, percent
+from fairk._results.wording import counted, given_the_same, limit, number, percent
 from fairk._running import thread_count
 from fairk._types import ArrayLike, Floats, Indices, Seed
 
@@ -146,7 +146,8 @@ def cover(
         f"Within {number(within)}{data.layout.unit} of a centre: {number(covered)} "
         f"({percent(service.covered_share(within))})."
         + ("" if costs is None else f" The new centres cost {number(spent)}."),
-        _verdict(gap == 0, bound, covered, share, has_costs=costs is not None),
+        _verdict(gap == 0, bound, covered, share, has_costs=costs is not None)
+        + f"{given_the_same(problem.pinned > 0)}.",
     )
     found = {"covered": covered, "cover_bound": bound, "optimal": gap == 0, "_notes": notes}
     return clustering_of(data, k or len(centers), centers, plan, service[:2], fixed=given, **found)
@@ -201,13 +202,15 @@ def _topped_up(problem: Problem, covering: Covering, plan: Indices) -> Indices:
 
 
 def _verdict(is_best: bool, bound: float, covered: float, share: float | None, has_costs: bool) -> str:
-    """What is proved of the plan, as a line of its report."""
+    """What is proved of the plan, as a sentence of its report, without the full stop."""
     if share is None:
         rivals = "plan within the budget" if has_costs else "plan with as many centres"
         if is_best:
-            return f"It is proved that no {rivals} covers more."
-        return f"No {rivals} covers over {number(bound)}, which is {percent(bound / covered - 1)} more."
+            return f"It is proved that no {rivals} covers more"
+        return f"No {rivals} covers over {limit(bound, upper=True)}, or {percent(bound / covered - 1)} more"
+    asked = f"{100 * share:.12g}%"  # in full, since a little less may take fewer centres
     if is_best:
-        return f"It is proved that no {'cheaper' if has_costs else 'fewer'} centres cover {percent(share)}."
-    least = f"a cost of {number(bound)}" if has_costs else counted(round(bound), "new centre")
-    return f"To cover {percent(share)} takes at least {least}."
+        rival = "cheaper plan" if has_costs else "plan with fewer centres"
+        return f"It is proved that no {rival} covers {asked}"
+    least = f"a cost of {limit(bound)}" if has_costs else counted(round(bound), "new centre")
+    return f"To cover {asked} takes at least {least}"

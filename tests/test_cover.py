@@ -14,6 +14,7 @@ from reference.instances import country, random_matrix, random_rows, seeds, stor
 
 import fairk
 from fairk._objectives.coverage import settings as budgets
+from fairk._results.wording import limit
 
 LINE, PEOPLE = [[0], [1], [2], [10], [30]], [40, 10, 25, 20, 5]
 FORMS = ["euclidean", "manhattan", "chebyshev", "great_circle", "angular", "dense", "sparse"]
@@ -141,6 +142,23 @@ def test_what_can_cover_no_more_is_spent_on_distance():
     assert len(fairk.cover(LINE, 100, budget=math.inf).centers) == 5
     assert fairk.cover(LINE, 100).center_indices.tolist() == [2]
     assert fairk.cover(LINE, 100, budget=1, costs=[1, 1, 2, 1, 1]).center_indices.tolist() == [1]
+
+
+def test_the_report_claims_only_what_is_proved():
+    plan = fairk.cover(LINE, 1, k=2, fixed=[[20]], sample_weight=PEOPLE)
+    assert plan.covered < fairk.cover(LINE, 1, k=2, sample_weight=PEOPLE).covered
+    assert str(plan).endswith("covers more, given the same fixed centres.")
+    plan = fairk.cover(LINE, 1, share=0.7504, sample_weight=PEOPLE)  # one centre covers 75%
+    assert str(plan).endswith("It is proved that no plan with fewer centres covers 75.04%.")
+
+
+@pytest.mark.parametrize(
+    ("bound", "down", "up"),
+    [(0, "0", "0"), (0.3, "0.3", "0.3"), (12.346, "12.34", "12.35"), (1234.4, "1,234", "1,235"),
+     (999.99, "999.9", "1,000"), (1.23449e-300, "1.234e-300", "1.235e-300"), (math.inf, "inf", "inf")],
+)  # fmt: skip
+def test_a_printed_bound_is_still_one(bound, down, up):
+    assert (limit(bound), limit(bound, upper=True)) == (down, up)
 
 
 def test_plans_with_no_new_centre():

@@ -2,10 +2,27 @@
 
 from __future__ import annotations
 
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+
 
 def number(value: float) -> str:
     """A figure as reports print it: four digits, and no exponent at everyday sizes."""
     return f"{value:,.0f}" if 1000 <= value < 1e12 else f"{value:.4g}"
+
+
+def limit(value: float, *, upper: bool = False) -> str:
+    """A proved bound as `number` prints it, but rounded so that it is still one."""
+    exact = Decimal(repr(float(value)))
+    if not exact.is_finite():
+        return number(value)
+    step = Decimal(1).scaleb(0 if 1000 <= value < 1e12 else exact.adjusted() - 3)
+    return number(float(exact.quantize(step, ROUND_CEILING if upper else ROUND_FLOOR)))
+
+
+def given_the_same(has_fixed: bool, has_regions: bool = False) -> str:
+    """The clause that a proof ends with, if it is only about plans that keep to these."""
+    kept = ["fixed centres"] * has_fixed + ["apportionment"] * has_regions
+    return f", given the same {' and '.join(kept)}" if kept else ""
 
 
 def counted(count: int, noun: str) -> str:

@@ -152,6 +152,14 @@ def test_the_report_gives_the_gap_and_what_it_includes():
     assert fairk.cluster(X, 3, jr=False, bound=True, exact=True).lower_bound == pytest.approx(10)
 
 
+def test_the_report_says_which_plans_the_bound_is_on():
+    X, asked = [[0], [1], [10], [11]], {"objective": "median", "jr": False, "bound": True}
+    assert str(fairk.cluster(X, 2, **asked)).endswith("under 1.999.")
+    assert str(fairk.cluster(X, 2, fixed=[[50]], **asked)).endswith("19.99, given the same fixed centres.")
+    seats = fairk.Apportionment([*"aabb"], lower={"a": 2})
+    assert str(fairk.cluster(X, 2, apportion=seats, **asked)).endswith("18.99, given the same apportionment.")
+
+
 def test_with_proportional_the_bound_is_on_the_plain_cost():
     X = np.random.default_rng(0).lognormal(size=(200, 2))
     plain, relative = (fairk.cluster(X, 8, jr=False, bound=True, proportional=t) for t in (False, 1))
@@ -168,7 +176,7 @@ def test_the_report_says_whom_the_bound_is_on_where_people_are_stranded():
     far = np.inf
     minutes = [[0, 5, 9, far]] * 5 + [[5, 0, 9, far]] * 5 + [[far, far, far, 1]] * 2
     report = str(fairk.cluster(minutes, 3, metric="precomputed", fixed=[2], bound=True))
-    assert "Centres without the constraints reach more people, at a cost of at least 26.99." in report
+    assert "Centres without the constraints reach more people, at a cost of at least 26.99, given" in report
 
 
 def test_refusals(monkeypatch):
