@@ -114,3 +114,27 @@ class IncomeDeciles(Ratios):
         return float(
             timed(self.city, 20, objective=fairk.WorstGroup(self.deciles), bound=True)[0].lower_bound
         )
+
+
+class Counties(Ratios):
+    """A state's block groups, with its counties as the groups."""
+
+    unit = "km"
+    cases: ClassVar = {  # the state's code, and k
+        "New Mexico": ("35", 15),
+        "Colorado": ("08", 30),
+        "Kansas": ("20", 25),
+        "Texas": ("48", 50),
+    }
+    params = (list(cases)[:1] if QUICK else list(cases), ["median", "center", "WorstGroup"])
+    param_names = ("state", "objective")
+
+    def setup(self, state: str, objective: str) -> None:
+        code, self.k = self.cases[state]
+        places, people = datasets.block_groups(code)
+        self.instance = fairk.Instance(places, metric="great_circle", sample_weight=people)
+        self.counties = datasets.read("us_block_groups_2020.csv", code).geoid.str[:5].to_numpy()
+
+    def track_worst_mean(self, state: str, objective: str) -> float:
+        goal = fairk.WorstGroup(self.counties) if objective == "WorstGroup" else objective
+        return float(timed(self.instance, self.k, objective=goal)[0].table(self.counties)["mean"].max())

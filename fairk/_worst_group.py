@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fairk._balance.bounds.groups import read_groups
+from fairk._balance.bounds.groups import HEAD_COUNTS_POINTER, read_groups
 from fairk._balance.bounds.head_counts import HeadCounts
 from fairk._input.data import Data
 from fairk._input.ids import id_array, plain_value
@@ -61,6 +61,8 @@ def read_worst_group(data: Data, asked: WorstGroup) -> tuple[Data, Groups]:
             id_array(heads.groups),
             csr_array(heads.counts / np.where(weights > 0, weights, 1)[:, None]),
         )
+    elif len(shape := getattr(asked.groups, "shape", ())) == 2:
+        raise ValueError(f"groups must be one column of labels, but has shape {shape}. {HEAD_COUNTS_POINTER}")
     else:
         names, codes = read_by(asked.groups, data.point_ids, data.weights, data.row_labels, "groups")
         rows = np.flatnonzero(codes >= 0)

@@ -1,5 +1,6 @@
 """`WorstGroup`, against enumeration."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -160,6 +161,7 @@ def test_nobody_may_be_in_reach():
         (pd.Series([*"aab"], [2, 1, 0]), pd.Series([1, 1, 1]), "in another order"),
         (fairk.HeadCounts([[1, 2], [3, 4]]), None, "groups has 2 rows, but X has 3"),
         (fairk.HeadCounts([[1, 2], [3, 4], [5, 7]]), [1, 1, 1], "head counts there add up to 3"),
+        (pd.DataFrame({"young": [1, 3, 5], "old": [2, 4, 7]}), None, "pass fairk.HeadCounts"),
         (["a", "b", "c"], None, "merge some groups"),
     ],
 )
@@ -167,6 +169,41 @@ def test_bad_groups_are_refused(monkeypatch, groups, weights, message):
     monkeypatch.setattr(budgets, "GROUP_CELLS", 5)
     with pytest.raises(ValueError, match=message):
         fairk.cluster([[0], [1], [2]], 2, objective=fairk.WorstGroup(groups), sample_weight=weights)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_swap_lowers_the_norm_after_a_descent_on_it(seed):
+    rng = np.random.default_rng(seed)
+    matrix, counts = (
+        rng.random((30, 12)),
+        rng.integers(1, 9, (30, 5)) * (rng.random((30, 5)) < 0.5) + np.eye(30, 5),
+    )
+    counts[:, 0] += counts.sum(axis=1) == 0
+    instance = fairk.Instance(matrix, metric="precomputed", sample_weight=counts.sum(axis=1))
+    problem = problem_of(instance, 3)
+    groups = read_worst_group(problem.data, fairk.WorstGroup(fairk.HeadCounts(counts)))[1]
+    search = SwapSearch(Sample.of_all(replace(problem, groups=groups)), np.arange(3), np.arange(12))
+    search.swaps.set_norm(2)
+    search.descend()
+
+    def norm(chosen):
+        return np.linalg.norm(matrix[:, chosen].min(axis=1) @ counts / counts.sum(axis=0), 4)
+
+    assert search.swaps.cost / search.sample.weights.sum() == pytest.approx(norm(search.free), 1e-5)
+    swapped = [np.append(np.delete(search.free, slot), site) for slot in range(3) for site in range(12)]
+    assert min(map(norm, swapped)) >= norm(search.free) * (1 - 1e-5)
+
+
+def test_groups_that_live_apart_and_tie_are_each_helped():
+    X = (100 * np.arange(4)[:, None] + [0, 1, 2]).reshape(-1, 1)
+    problem = problem_of(fairk.Instance(X, sample_weight=[9, 1, 1] * 4), 4)
+    sides = fairk.WorstGroup(np.arange(12) // 3 * 2 + np.array([0, 0, 1] * 4))
+    groups = read_worst_group(problem.data, sides)[1]
+    search = SwapSearch(Sample.of_all(replace(problem, groups=groups)), np.arange(0, 12, 3), np.arange(12))
+    search.descend()
+    assert sorted(search.free) == [0, 3, 6, 9]  # no one swap lowers the largest mean
+    search.even_out(search.movable)
+    assert sorted(search.free) == [1, 4, 7, 10]
 
 
 def test_the_balanced_calls_refuse_it():

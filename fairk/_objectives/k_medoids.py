@@ -43,9 +43,10 @@ def _improve(search: SwapSearch, starts: int) -> float:
     Returns the search's cost, without any savings that a huge value hid.
     """
     round_effort = len(search.pool) * search.site_effort
-    search.descend(max(settings.DESCENT_EFFORT / round_effort, 2))
-    most = 1 if search.problem.groups is None else settings.GROUP_ROUNDS
-    rounds = int((starts - 1) * min(settings.RELAXING_EFFORT / round_effort, most))
+    descent_rounds = max(settings.DESCENT_EFFORT / round_effort, 2)
+    search.even_out(search.movable, descent_rounds)
+    search.descend(descent_rounds)
+    rounds = int((starts - 1) * min(settings.RELAXING_EFFORT / round_effort, 1))
     relax(search, rounds, settings.RELAXED_GAP)
     cost = search.swaps.cost
     descend_at_every_scale(search, rounds)

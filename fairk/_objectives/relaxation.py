@@ -221,6 +221,7 @@ def relax(search: SwapSearch, rounds: int, gap: float, ignored: Array | bool = F
     while relaxation.rounds < rounds and relaxation.bound < cost * (1 - gap):
         relaxation.advance()
         swaps.place(np.append(first[:pinned], pinned + relaxation.rounded()))
+        search.even_out(pinned + relaxation.working)
         swaps.descend(pinned + relaxation.working, settings.DESCENT_ROUNDS * len(relaxation.working))
         if swaps.cost < to_beat:
             best, to_beat, cost = (

@@ -58,7 +58,6 @@ DESCENT_ROUNDS = 20  # of its sites, after which a descent stops
 
 WORKING_SITES = Size(10, 4)  # that the relaxation keeps from round to round, and that may enter
 ROUND_STEPS = 40
-GROUP_ROUNDS = 4  # for each start, in place of one: the largest of some means has many more local optima
 BOUND_ROUNDS = 30  # for `bound=True` and `exact=True`
 BOUND_PAIRS = 10**9  # of a point and a candidate for each centre, that `bound=True` takes
 GROUP_CELLS = 10**7  # groups × centres, that `WorstGroup` takes
@@ -80,6 +79,7 @@ SHORTLIST_MEMBERS = 200  # the members that they are measured against
 EXPLORING_TOLERANCE = 2e-4  # a step of Lloyd that saves less than this share of the cost ends a trial
 FINAL_TOLERANCE = 1e-5  # the same for the centres that are returned
 REFINING_TOLERANCE = 3e-3  # the same for a round of swaps
+NORM_SQUARINGS = (2, 4, 6)  # `WorstGroup` first lowers p-norms of the means, for p = 2 to these powers
 RELAXED_GAP = 1e-4  # the relaxation stops when its bound is within this share of the cost
 BOUND_GAP = 1e-5  # the same for `bound=True` and `exact=True`
 PRICE_STRIDE = 0.2  # the most that a price moves in a step, as a share of the most that it rises in a round

@@ -10,7 +10,7 @@ from fairk._core.objectives.penalties import Penalties
 from fairk._core.objectives.swaps import Swaps
 from fairk._objectives import settings
 from fairk._objectives.sample import Sample
-from fairk._types import Array, Floats
+from fairk._types import Array, Floats, Indices
 
 
 class SwapSearch:
@@ -68,3 +68,20 @@ class SwapSearch:
     def descend(self, rounds: float = settings.DESCENT_ROUNDS) -> float:
         """Swap until no swap saves, or for that many rounds of the pool. Returns the effort spent."""
         return self.site_effort * self.swaps.descend(self.movable, int(rounds * len(self.pool)))
+
+    def even_out(self, sites: Indices, rounds: float = settings.DESCENT_ROUNDS) -> None:
+        """With groups, descend among these of the kernel's sites on p-norms of their means, as p rises.
+
+        The largest mean falls only if one swap helps every group that is near it, which among groups that
+        live apart is rare. A norm rewards help for any of them. The centres are kept only if they cost less.
+        """
+        if self.problem.groups is None:
+            return
+        swaps = self.swaps
+        chosen, to_beat = swaps.chosen, swaps.cost_to_beat(settings.TIE)
+        for squarings in settings.NORM_SQUARINGS:
+            swaps.set_norm(squarings)
+            swaps.descend(sites, int(rounds * len(sites)))
+        swaps.set_norm(0)
+        if swaps.cost >= to_beat:
+            swaps.place(chosen)

@@ -15,7 +15,7 @@ from libc.string cimport memcpy, memset
 
 from fairk._core.runtime.control cimport INTERRUPTED, OK, Control, Run, check, parallel
 from fairk._core.runtime.selection cimport Keyed
-from fairk._core.objectives.groups cimport Groups, Tally, add_changes, clear_means, count_lane, tally_lane
+from fairk._core.objectives.groups cimport Groups, Tally, add_changes, clear_means, count_lane, set_cost, tally_lane
 from fairk._core.objectives.nearby cimport list_nearby
 from fairk._core.objectives.penalties cimport (
     Penalties, PenaltyState, closing_penalty, relief_of, spread_supports, update_penalties
@@ -201,7 +201,8 @@ cdef void add_up(SwapState* state) noexcept nogil:
         clear_means(&state.groups, state.k)
         for i in range(state.n):
             count_lane(&state.groups, i, state.lanes[i].label, state.lanes[i].first_cost, state.lanes[i].second_cost)
-    state.cost, state.stranding = cost + stranding + state.groups.worst, stranding
+        set_cost(&state.groups)
+    state.cost, state.stranding = cost + stranding + state.groups.cost, stranding
     if state.cuts != NULL:
         state.penalty = update_penalties(state.cuts, state.chosen, state.k)
     if state.regions.count:
@@ -374,7 +375,7 @@ cdef inline void add_strips(const SwapState* state, const Proposal* proposals, i
 cdef void add_groups(const SwapState* state, int64_t site, double* changes, double* room) noexcept nogil:
     """Add to each slot's change what a site there would do to the largest of the groups' means."""
     cdef int64_t j, i, cells = state.k * state.groups.count
-    cdef Tally tally = Tally(spared=room, worst=room + cells, gains=room + cells + state.k)
+    cdef Tally tally = Tally(spared=room, raised=room + cells, gains=room + cells + state.k)
     cdef Keyed* found = <Keyed*>(tally.gains + state.groups.count)
     for j in range(list_nearby(state.view, &state.pool, site, state.limits, state.pivot_limits, found)):
         i = found[j].index
@@ -559,8 +560,13 @@ cdef class Swaps:
         cdef double[::1] tallies = np.zeros(self.run.workers * self.state.tally_size)
         self.groups, self.state.tallies = (starts, indices, values, cells, means, losses, largest, tallies), &tallies[0]
         self.state.groups = Groups(count=count, starts=&starts[0], indices=&indices[0], shares=&values[0],
-                                   longest=longest, means=&means[0], worst=0, losses=&losses[0],
+                                   longest=longest, squarings=0, means=&means[0], worst=0, cost=0, losses=&losses[0],
                                    largest_losses=&largest[0], cells=&cells[0], cell_count=0)
+
+    def set_norm(self, int squarings):
+        """Count the p-norm of the groups' means, where p = 2 ** `squarings`; or with 0, the largest again."""
+        self.state.groups.squarings = squarings
+        add_up(&self.state)
 
     def set_costs(self, const double[::1] weights, scales, bint squared, double floor, double cap):
         """Set the weight and the scale of each of the strips' rows, and what a scaled distance costs."""
