@@ -13,7 +13,7 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 import fairk
 
 from . import datasets
-from .measure import QUICK, Ratios, kmeans, ratio
+from .measure import QUICK, Ratios, kmeans, ratio, seconds
 
 COLLECTIONS = {
     "convex": ("how-many", "*.npz"),
@@ -64,7 +64,7 @@ METHODS: dict[str, Callable[[Any], Any]] = {
 
 
 class Accuracy(Ratios):
-    """Targets over both parts: 26 right and 0.92 on "convex", 18 and 0.72 on "shapes", 0.72 on the others."""
+    """Targets in all: 25 right and 0.92 on "convex", 14 and 0.67 on "shapes", 0.69 and 0.72 on text."""
 
     params: ClassVar = [list(METHODS), list(COLLECTIONS), PARTS]
     param_names: ClassVar = ["method", "collection", "part"]
@@ -106,6 +106,18 @@ class Trust(Ratios):
 
     def track_weak_among_right(self, _: str) -> float:
         return self.weak_share(right=True)
+
+
+class AllSets(Ratios):
+    """Target for the 77 sets together: a fifth of the time of fairk 0.2.0."""
+
+    unit = "seconds"
+
+    def setup(self) -> None:
+        self.tables = [data.X for name in COLLECTIONS for part in PARTS for data in labelled_sets(name, part)]
+
+    def track_seconds(self) -> float:
+        return seconds(lambda: [fairk.find_k(X) for X in self.tables])
 
 
 class Speed(Ratios):

@@ -1,5 +1,6 @@
 """`find_k` on generated and large inputs, `tight_subset` and `tight_partition`."""
 
+import tempfile
 import tracemalloc
 from typing import Any, ClassVar
 
@@ -10,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 import fairk
 
 from . import datasets
-from .measure import QUICK, Ratios, kmeans, ratio, rows, seconds
+from .measure import QUICK, Call, Ratios, kmeans, ratio, rows, seconds
 from .mixtures import FAMILIES
 
 # The constants of find_k were chosen on seeds under 1,000. Never tune on these.
@@ -19,6 +20,15 @@ HELD_OUT = range(20_000, 20_002 if QUICK else 20_100)
 
 def is_right(found: Any, labels: Any) -> bool:
     return bool(found.k == len(set(labels[labels >= 0])))
+
+
+def traced_peak(call: Call) -> float:
+    """The most bytes that a call has allocated at once."""
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return float(peak)
 
 
 def spectral_cost(X: Any, labels: Any) -> float:
@@ -67,14 +77,61 @@ class Million(Ratios):
         return ratio(lambda: fairk.find_k(self.X), lambda: kmeans(self.X, 30))
 
     def track_extra_memory_over_input(self) -> float:
-        tracemalloc.start()
-        fairk.find_k(self.X)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return float(peak / self.X.nbytes)
+        return traced_peak(lambda: fairk.find_k(self.X)) / self.X.nbytes
 
     def track_tight_subset_time_over_kmeans(self) -> float:
         return ratio(lambda: fairk.tight_subset(self.X, len(self.X) // 40), lambda: kmeans(self.X, 30))
+
+
+class TenThousand(Ratios):
+    """10,000 rows in 10 clusters, against KMeans(10, n_init=10). Target: 2."""
+
+    params: ClassVar = [2, 10, 100]
+    param_names: ClassVar = ["columns"]
+
+    def setup(self, columns: int) -> None:
+        self.tables = [
+            make_blobs(rows(10_000), columns, centers=10, random_state=seed)[0] for seed in HELD_OUT[:5]
+        ]
+
+    def over_kmeans(self, call: Any) -> float:
+        return ratio(lambda: [call(X) for X in self.tables], lambda: [kmeans(X, 10, 10) for X in self.tables])
+
+    def track_time_over_kmeans(self, _: int) -> float:
+        return self.over_kmeans(fairk.find_k)
+
+    def track_time_with_report_over_kmeans(self, _: int) -> float:
+        return self.over_kmeans(lambda X: str(fairk.find_k(X)))
+
+
+class Mapped(Ratios):
+    """A mapped 300,000 × 384 float32 array. Targets: 3 in time, at the k that is found, and 0.5 in memory."""
+
+    params: ClassVar = [["blobs", "embeddings"], ["euclidean", "angular"]]
+    param_names: ClassVar = ["rows", "metric"]
+
+    def setup(self, kind: str, _: str) -> None:
+        """The rows scatter round 30 means, or a little round the Debian embeddings."""
+        rng = np.random.default_rng(HELD_OUT[0])
+        if kind == "blobs":
+            means, noise = rng.standard_normal((30, 384), np.float32), 1.0
+        else:
+            means, noise = np.load(datasets.data_path("debian_embeddings.npz"))["X"].astype(np.float32), 0.01
+        self.folder, n = tempfile.TemporaryDirectory(), rows(300_000)
+        X = means[rng.integers(len(means), size=n)] + noise * rng.standard_normal((n, 384), np.float32)
+        np.save(f"{self.folder.name}/X.npy", X)
+        self.X = np.load(f"{self.folder.name}/X.npy", mmap_mode="r")
+
+    def teardown(self, *_: str) -> None:
+        del self.X
+        self.folder.cleanup()
+
+    def track_time_over_kmeans(self, _: str, metric: str) -> float:
+        k = fairk.find_k(self.X, metric=metric).k
+        return ratio(lambda: fairk.find_k(self.X, metric=metric), lambda: kmeans(self.X, k), repeats=1)
+
+    def track_extra_memory_over_input(self, _: str, metric: str) -> float:
+        return traced_peak(lambda: fairk.find_k(self.X, metric=metric)) / self.X.nbytes
 
 
 class ManyClusters(Ratios):
@@ -93,15 +150,15 @@ class ManyClusters(Ratios):
 
 
 class BlockGroups(Ratios):
-    """Clusters within clusters: the US block groups, by latitude and longitude."""
+    """Clusters within clusters: the US block groups on the globe, weighted by their people."""
 
     unit = "seconds"
 
     def setup(self) -> None:
-        self.X = datasets.block_groups()[0]
+        self.X, self.people = datasets.block_groups()
 
     def track_seconds(self) -> float:
-        return seconds(lambda: fairk.find_k(self.X))
+        return seconds(lambda: fairk.find_k(self.X, metric="great_circle", sample_weight=self.people))
 
 
 class Relaxation(Ratios):

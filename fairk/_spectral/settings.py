@@ -74,11 +74,10 @@ VOTES = 5  # rounds in which points follow their neighbours on it
 MIDPOINTS = 128  # on which convexity is judged
 MOST_RESTARTS = 8  # for newly found discrete steps
 GROWING_SAMPLE = 5000  # the rows on which peeled nuclei are grown
-EFFORTS = ((1000, 10), (5000, 150), (40_000, 500))  # the sample size and most nuclei of each level
+EFFORTS = ((2000, 10), (5000, 150), (40_000, 500))  # the sample size and most nuclei of each level
 COMPARED_NEIGHBORS = 4  # each cluster is tested against this many others
 EM_STEPS = 3  # after each round of merges
 EM_TRIAL_STEPS = 12  # before two likelihoods are compared
-REMOVAL_TRIALS = 2  # the doubtful components that a round tries to do without
 
 # The elbow rule and the gap statistic
 BASELINE_SAMPLE = 5000
@@ -105,7 +104,6 @@ POINTS_PER_AXIS = 12  # a sample is projected on no more axes than it can estima
 # Levels of that test's evidence
 LEAST_EVIDENCE = 2.0  # what each of several touching boundaries needs
 FIRM_EVIDENCE = 4.0  # what a lone boundary needs, and touching boundaries between them
-MULTIPLE_TESTING = 2.5  # added to that, times the logarithm of the number of sets tested
 SAFE_EVIDENCE = 12.0  # under this, a boundary is checked against the likelihood of the whole mixture
 
 SEPARATED = 4.0  # means this many σ apart are separated, whatever the shapes of their clusters
@@ -116,7 +114,6 @@ ARITHMETIC_NOISE = 1e-13  # rows within this share of the typical offset are cop
 FLAT_VARIANCE = 1e-9  # an axis with under this share of a cluster's largest variance is flat, even in float32
 TIE_TOLERANCE = 1e-4  # in steps: values this close are tied
 STEP_BLUR = 0.5  # in steps: the least standard deviation at which two equal Gaussians have one peak
-STEP_SHARE = 0.5  # of the distance between two means: a shorter step is not what parts them
 MOST_LAYERS = 8  # the side of a cluster that is tested for flatness is one part in this many
 LEAST_NEW_STEP = 0.3  # a step whose blur lacks less than this share of its variance is known already
 DISTINCT_ROWS = 0.9  # with over this share of distinct rows, copies are left alone
@@ -143,7 +140,7 @@ MOST_REGIONS = 8
 CLUSTERS_PER_REGION = 3  # what two regions must each show for a cut into regions to stand
 
 # Merging
-MERGE_COST_RANGE = 4.0  # a round makes the merges that cost up to this many times its cheapest
+MERGE_COST_RANGE = 3.0  # a round makes the merges that cost up to this many times its cheapest
 TOUCHING_GAP = 5.0
 FAINT_BOUNDARIES = 4  # among this many, the median's evidence speaks for all
 COMPONENT_PENALTY = 7.0  # the log-likelihood that a component must add
@@ -151,6 +148,8 @@ PARAMETER_PENALTY = 0.6
 
 # Shapes
 MOST_LOST = 0.1  # shapes are sought only if the leading axes miss no more of the variance
+BELL_MISFIT = 0.08  # nor if each piece's radii are within this Kolmogorov distance of a Gaussian's,
+BELL_KURTOSIS = 2.3  # and it has this kurtosis
 SHARED_STRETCH = 2.0  # pieces that are all this much longer in one direction are measured without that
 DENSITY_NEIGHBORS = 12  # a point's radius is its mean distance to this many others
 UPHILL_NEIGHBORS = 5  # it follows the nearest of this many that has a smaller radius
@@ -160,11 +159,8 @@ HOLLOW_RADIUS = 1.5  # a midpoint is outside a set if its radius is this many ti
 CURVED_SHARE = 0.1  # a set with more of its midpoints outside is not convex
 MARGIN_QUANTILES = (0.15, 0.6)  # their ratio is the evenness of borders: 4 if even, and 2 at a neck
 LONG_PIECE = 3.3  # in widths: a longer piece says no more
-SHAPE_SCORE = 3.5  # pieces are one shape if their evenness and elongation add up to this,
-HOLLOW_WEIGHT = 2.5  # with this many times their hollowness added,
-TAPER_WEIGHT = 2.0  # this many times their taper taken off,
-LONE_SHAPE = 1.0  # and this taken off if no valley parts them from anything
-MOST_EVENNESS = 4.5  # chance alone gives more, so pieces that would need it stay apart
+SHAPE_SCORE = 3.3  # pieces are one shape if their evenness and elongation add up to this,
+TAPER_WEIGHT = 2.0  # with this many times their taper taken off
 BROKEN_SHARE = 0.15  # a piece lies across a valley if this share of it is outside its main region
 
 # Levels
@@ -177,7 +173,6 @@ RIVAL_SCORE = 0.9  # a level is supported if its score peaks at over this share 
 MOST_RIVALS = 4  # a flat curve has many such peaks, and only the highest are listed
 
 # Post-processing
-SCATTERED = 4.0  # a scatter is over this many times as wide as a cluster, with under as many times its points
 IN_DOUBT = 0.4  # a point is in doubt if it lies this share of the way to another mean
 SURE_SHARE = 0.8  # the share of `min_weight` that a cluster must hold without the points in doubt
 

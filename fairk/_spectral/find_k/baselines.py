@@ -57,7 +57,7 @@ def elbow_clusters(sampler: Sampler, router: Router, max_k: int | None, report: 
     if ratios[best] > settings.CLEAR_ELBOW:
         best = int(ratios[: settings.SWEEP].argmin())
     shares = {k: cost / (costs[0] or 1) for k, cost in enumerate(costs, 1)}
-    return router.by_nearest(sampler.rows, centers[best]), shares
+    return router.by_nearest(centers[best]), shares
 
 
 def gap_clusters(sampler: Sampler, router: Router, max_k: int | None, report: Report) -> ScoredClusters:
@@ -84,4 +84,4 @@ def gap_clusters(sampler: Sampler, router: Router, max_k: int | None, report: Re
             break
     peak = int(np.argmax(gaps))
     best = next(j for j, gap in enumerate(gaps) if gap >= gaps[peak] - errors[peak])
-    return router.by_nearest(sampler.rows, centers[best]), dict(enumerate(gaps, 1))
+    return router.by_nearest(centers[best]), dict(enumerate(gaps, 1))

@@ -160,7 +160,7 @@ def _pieces(
     if method == "nuclei":
         clusters = nuclei_clusters(sampler, router, (min_weight or 0) * n, report)
         # An early division may have gone through a cluster that its projection did not show.
-        return Pieces(merge_unsupported(finder, router, clusters, CLEARLY_ONE))
+        return Pieces(merge_unsupported(finder, clusters, CLEARLY_ONE))
     if method == "sdp":
         clusters, nuclei, passed = peeled_clusters(sampler, router, min_weight, report)
         doubts = () if passed else ("a cluster still fails its check at the lowest weight tried",)

@@ -21,7 +21,7 @@ Pair = tuple[int, int]
 Tests = dict[Pair, tuple[float, float]]  # the evidence and the gap between neighbours
 
 
-def _weak_merges(tests: Tests, k: int, siblings: int) -> list[Pair]:
+def _weak_merges(tests: Tests, k: int) -> list[Pair]:
     """The weakest boundary of each set of touching components whose boundaries together lack evidence."""
     touching = [
         pair
@@ -29,9 +29,6 @@ def _weak_merges(tests: Tests, k: int, siblings: int) -> list[Pair]:
         if gap < settings.TOUCHING_GAP or evidence < settings.FIRM_EVIDENCE
     ]
     forest, root = spanning_forest(sorted(touching, key=tests.__getitem__), k)
-    # The more separate clusters are tested, the likelier it is that one shows a gap by chance.
-    tested = len(set(root.tolist())) + siblings
-    needed = settings.FIRM_EVIDENCE + settings.MULTIPLE_TESTING * math.log(max(1, tested / 2))
     pairs = []
     for tree in sorted({root[a] for a, _ in forest}):
         edges = [edge for edge in forest if root[edge[0]] == tree]
@@ -43,7 +40,7 @@ def _weak_merges(tests: Tests, k: int, siblings: int) -> list[Pair]:
             if root[a] == tree and value < settings.SAFE_EVIDENCE
         ]
         typical = float(np.median(faint)) if len(faint) >= settings.FAINT_BOUNDARIES else -math.inf
-        if max(evidence[0], typical) < settings.LEAST_EVIDENCE or sum(evidence) < needed:
+        if max(evidence[0], typical) < settings.LEAST_EVIDENCE or sum(evidence) < settings.FIRM_EVIDENCE:
             pairs.append(edges[0])
     return pairs
 
@@ -55,7 +52,7 @@ def _refitted(points: Floats, labels: Indices, run: Run) -> tuple[Indices, Indic
 def _without_redundant(
     points: Floats, labels: Indices, seconds: Indices, tests: Tests, run: Run
 ) -> Indices | None:
-    """Labels without a component that adds less likelihood than its penalty, or None if there is none.
+    """Labels without the smallest doubtful component, if it adds less likelihood than its penalty, or None.
 
     Such a component is a patch where the tails of several clusters meet.
     """
@@ -64,20 +61,16 @@ def _without_redundant(
         return None
     d, sizes = points.shape[1], np.bincount(labels + 1)[1:]
     penalty = settings.COMPONENT_PENALTY + settings.PARAMETER_PENALTY * (d + 1) * (d + 2) / 2
-    needed = _refitted(points, labels, run)[2] - penalty
-    for j in sorted(doubtful, key=lambda j: sizes[j])[: min(settings.REMOVAL_TRIALS, len(sizes) - 1)]:
-        trial = np.where(labels == j, seconds, labels)
-        fewer, _, likelihood = _refitted(points, trial - (trial > j), run)
-        if likelihood > needed:
-            return fewer
-    return None
+    j = min(doubtful, key=lambda j: sizes[j])
+    trial = np.where(labels == j, seconds, labels)
+    fewer, _, likelihood = _refitted(points, trial - (trial > j), run)
+    return fewer if likelihood > _refitted(points, labels, run)[2] - penalty else None
 
 
-def merge_groups(points: Floats, labels: Indices, min_size: int, siblings: int, run: Run) -> Mixture | None:
+def merge_groups(points: Floats, labels: Indices, min_size: int, run: Run) -> Mixture | None:
     """The mixture that is left when all neighbours are told apart, or None if it would have one component.
 
-    Groups under `min_size` are dissolved. `siblings` counts the clusters that were already told apart from
-    these points: each was a chance to err, so more of them ask for more evidence.
+    Groups under `min_size` are dissolved.
     """
     while fit := merge_clear_pairs(
         points, labels, min_size, settings.EM_STEPS, settings.MERGE_COST_RANGE, run
@@ -85,7 +78,7 @@ def merge_groups(points: Floats, labels: Indices, min_size: int, siblings: int, 
         mixture, labels, seconds, tests = fit
         if (fewer := _without_redundant(points, labels, seconds, tests, run)) is not None:
             labels = fewer
-        elif pairs := _weak_merges(tests, len(mixture.means), siblings):
+        elif pairs := _weak_merges(tests, len(mixture.means)):
             for kept, absorbed in pairs:
                 labels[labels == absorbed] = kept
         else:

@@ -14,10 +14,11 @@ from fairk._core.runtime.control import Run
 from fairk._core.spectral.bisection import bisect
 from fairk._running import Report
 from fairk._spectral import settings
-from fairk._spectral.conditions.boundaries import best_cut, compare_samples
+from fairk._spectral.conditions.boundaries import compare_samples
 from fairk._spectral.find_k.cleaning import CleaningSampler
 from fairk._spectral.find_k.merging import merge_groups
 from fairk._spectral.find_k.routing import Beyond, Likeliest, Nearest, Router, Rule, choices
+from fairk._spectral.find_k.shapes import is_bell
 from fairk._spectral.labels import groups_of
 from fairk._spectral.linear import mean_of, middle_of, spread, squared_norms
 from fairk._spectral.sampler import Sampler
@@ -31,7 +32,6 @@ class Task(NamedTuple):
 
     rows: Indices
     effort: int  # a level of settings.EFFORTS
-    siblings: int  # how many clusters were already told apart from them
 
 
 def _draw(sampler: CleaningSampler, task: Task) -> Floats:
@@ -52,11 +52,7 @@ def _mixture_rule(
     points = projection.apply(sample)
     nucleus_size = min(max(settings.SMALLEST_NUCLEUS, 1.5 * min_size), 2 * min_size)
     wanted = max(2, int(min(len(points) / nucleus_size, settings.NUCLEI_PER_ROOT * math.sqrt(len(points)))))
-    mixture = merge_groups(points, bisect(points, min(wanted, most_nuclei)), min_size, task.siblings, run)
-    if mixture is None:
-        # Merging may have passed over a sparse cluster, which a plain cut still shows.
-        evidence, sides = best_cut(points, min_size)
-        mixture = merge_groups(points, sides, min_size, task.siblings, run) if evidence > 0 else None
+    mixture = merge_groups(points, bisect(points, min(wanted, most_nuclei)), min_size, run)
     if mixture is None:
         return None
     is_cramped = wanted > most_nuclei or len(rows) > sample_size
@@ -95,7 +91,7 @@ def _divide_off_remote(
     inner, remote = router.divide(rows, beyond).values()
     # The gap is judged by rows, whatever they weigh, or the far edge of a light background would have one.
     main, found = sampler.blurred(sampler.read(Sampler.choose(sampler, inner, settings.CLUSTER_SAMPLE))), []
-    task = Task(remote, effort=QUICK, siblings=0)
+    task = Task(remote, effort=QUICK)
     for part in _divide(sampler, router, task, _draw(sampler, task), settings.SEARCH_AXES):
         points = sampler.cluster_sample(part)
         if np.linalg.norm(points.mean(axis=0) - middle) > settings.SMALL_SEPARATION * spread(points):
@@ -115,14 +111,15 @@ def _finer_regions(sampler: CleaningSampler, task: Task, sample: Floats, run: Ru
     if count < 3:  # so few rows hold no more clusters than a quick search can see
         return None
     projection = sampler.projection(sample, settings.SEARCH_AXES)
-    if not projection.axes.size:
+    points = projection.apply(sample)
+    if not points.size or (task.effort == QUICK and is_bell(points)):
         return None
-    cells = groups_of(bisect(projection.apply(sample), count))
+    cells = groups_of(bisect(points, count))
     rule = Nearest(np.array([mean_of(sample[cell]) for cell in cells]), np.arange(len(cells)))
     regions = sorted(_parts(sampler, rows, rule, run), key=len)
 
     def shows_clusters(region: Indices) -> bool:
-        trial = Task(region, effort=QUICK, siblings=task.siblings)
+        trial = Task(region, effort=QUICK)
         sample = _draw(sampler, trial)
         mixture = _mixture_rule(sampler, trial, sample, settings.SEARCH_AXES, run)
         parts = [] if mixture is None else _parts(sampler, region, mixture, run)
@@ -134,8 +131,11 @@ def _finer_regions(sampler: CleaningSampler, task: Task, sample: Floats, run: Ru
     return rule if median and all(map(shows_clusters, regions[median : median + 2])) else None
 
 
-def _first_division(sampler: CleaningSampler, router: Router, task: Task) -> list[Indices]:
-    """The rows as divided by the first of the above ways that finds more than one cluster, or else whole."""
+def _first_division(sampler: CleaningSampler, router: Router, task: Task) -> tuple[list[Indices], int]:
+    """The rows as divided by the first of the above ways that finds more than one cluster, or else whole.
+
+    Also returns the effort with which to search the parts.
+    """
     sample = _draw(sampler, task)
     parts = _divide(sampler, router, task, sample, settings.SEARCH_AXES)
     if len(parts) == 1 and 2 * len(task.rows) > len(sampler.rows) and sample.shape[1] > settings.SEARCH_AXES:
@@ -144,8 +144,8 @@ def _first_division(sampler: CleaningSampler, router: Router, task: Task) -> lis
     if len(parts) == 1:
         parts = _divide_off_remote(sampler, router, task.rows, sample)
     if len(parts) == 1 and (rule := _finer_regions(sampler, task, sample, router.run)) is not None:
-        parts = list(router.divide(task.rows, rule).values())
-    return parts
+        return list(router.divide(task.rows, rule).values()), THOROUGH
+    return parts, QUICK
 
 
 def nuclei_clusters(
@@ -156,21 +156,21 @@ def nuclei_clusters(
     The search starts again when a division proves to follow the steps of discrete values, which are then
     blurred.
     """
-    start = Task(sampler.rows, effort=THOROUGH, siblings=0)
+    start = Task(sampler.rows, effort=THOROUGH)
     waiting, done = [start], 0
     clusters: list[Indices] = []
     while waiting:
         task = waiting.pop()
         is_heavy = sampler.weight(task.rows) >= 2 * settings.SURE_SHARE * required
         divisible = is_heavy and len(task.rows) >= 2 * sampler.min_size
-        parts = _first_division(sampler, router, task) if divisible else [task.rows]
+        parts, effort = _first_division(sampler, router, task) if divisible else ([task.rows], QUICK)
         if len(parts) == 1:
             clusters += parts
             done += len(parts[0])
         elif sampler.learn_steps(parts):
             waiting, clusters, done = [start], [], 0
+            router.restart()
         else:
-            siblings = task.siblings + len(parts) - 1
-            waiting += [Task(part, effort=QUICK, siblings=siblings) for part in parts]
+            waiting += [Task(part, effort) for part in parts]
         report(0.4 + 0.4 * done / len(sampler.rows))
     return clusters

@@ -76,11 +76,11 @@ def _at_weight(sampler: CleaningSampler, router: Router, weight: float) -> Peele
     size = max(2, round(settings.NUCLEUS_SHARE * weight * len(rows)))
     nuclei = _peel(projection.apply(sample), size, sampler.rng)
     means = np.array([sample[part].mean(axis=0) for part in nuclei])
-    grown = router.by_nearest(sampler.rows, lloyd(Data.euclidean(cleaned), means, router.run).centers)
+    grown = router.by_nearest(lloyd(Data.euclidean(cleaned), means, router.run).centers)
     if sampler.learn_steps(grown):
         return _at_weight(sampler, router, weight)
     # Two nuclei from one cluster may both have been kept; once they are grown, nothing separates them.
-    clusters = merge_unsupported(BoundaryFinder(sampler), router, grown, settings.FIRM_EVIDENCE)
+    clusters = merge_unsupported(BoundaryFinder(sampler), grown, settings.FIRM_EVIDENCE)
     return Peeled(
         clusters=clusters,
         nuclei=[rows[part] for part in nuclei],

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from fairk._core.spectral.evidence import LEAST_GAP
 from fairk._spectral import settings
 from fairk._spectral.conditions.boundaries import BoundaryFinder
 from fairk._spectral.find_k.cleaning import CleaningSampler
@@ -28,37 +27,17 @@ def _distribute(router: Router, rows: Indices, kept: dict[int, Indices], means: 
         kept[j] = _union(kept[j], part)
 
 
-def merge_unsupported(
-    finder: BoundaryFinder, router: Router, clusters: list[Indices], needed: float
-) -> list[Indices]:
-    """Merge neighbours, weakest boundary first, until every boundary has the `needed` evidence.
-
-    A thin scatter of leftover points has a weak boundary with everything, and would absorb one cluster after
-    another. Its points go to their nearest clusters instead.
-    """
+def merge_unsupported(finder: BoundaryFinder, clusters: list[Indices], needed: float) -> list[Indices]:
+    """Merge neighbours, weakest boundary first, until every boundary has the `needed` evidence."""
     while True:
-        weak = [
-            boundary.clusters
-            for boundary in finder.boundaries(clusters, only_touching=True)
-            if boundary.evidence < needed or boundary.gap < LEAST_GAP
-        ]
-        if not weak:
+        kept, untouched = dict(enumerate(clusters)), set(range(len(clusters)))
+        for boundary in finder.boundaries(clusters, only_touching=True):
+            a, b = boundary.clusters
+            if boundary.evidence < needed and {a, b} <= untouched:
+                untouched -= {a, b}
+                kept[a] = _union(kept[a], kept.pop(b))
+        if len(kept) == len(clusters):
             return clusters
-        samples, kept, leftovers = finder.samples(clusters), dict(enumerate(clusters)), []
-        taken: set[int] = set()
-        for pair in weak:
-            if not taken.isdisjoint(pair):
-                continue
-            taken.update(pair)
-            narrow, wide = sorted(pair, key=lambda j: samples[j].variance)
-            scattered = samples[wide].variance > settings.SCATTERED**2 * samples[narrow].variance
-            if scattered and len(kept[wide]) < settings.SCATTERED * len(kept[narrow]):
-                leftovers.append(kept.pop(wide))
-            else:
-                kept[wide] = _union(kept[wide], kept.pop(narrow))
-        if leftovers:
-            means = np.array([sample.mean for sample in samples])
-            _distribute(router, np.concatenate(leftovers), kept, means)
         clusters = list(kept.values())
 
 

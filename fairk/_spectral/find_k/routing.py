@@ -58,9 +58,9 @@ Rule = Likeliest | Nearest | Beyond
 class Division(NamedTuple):
     """The points of some cells, divided into new ones."""
 
-    sources: list[int]
+    sources: Indices  # ascending
     rule: Rule
-    targets: Indices  # the cell for each choice of the rule, and last for any higher choice
+    targets: Indices  # the new cell for each source and choice. The last column is for any higher choice
 
 
 def choices(rule: Rule, points: Floats, rows: Indices, run: Run) -> Indices:
@@ -74,36 +74,46 @@ class Router:
 
     def __init__(self, points: Floats, run: Run) -> None:
         self.points, self.run = points, run
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget every division."""
         self.divisions: list[Division] = []
-        self.cells, self.cell_count = np.zeros(len(points), np.int64), 1
+        self.cells, self.cell_count = np.zeros(len(self.points), np.int64), 1
 
     def divide(self, rows: Indices, rule: Rule) -> dict[int, Indices]:
         """The rows for each choice that the rule makes among them. They must be a union of cells.
 
-        A new point with a choice that none of the rows made will go with most of them.
+        If no row of its cell made a new point's choice, it will go with rows of another cell that did, or
+        else with the commonest choice.
         """
-        if len(rows) == len(self.cells):  # the search starts again
-            self.divisions, self.cells[:], self.cell_count = [], 0, 1
-        chosen = choices(rule, self.points, rows, self.run)
-        counts = np.append(np.bincount(chosen), 0)
-        targets = self.cell_count - 1 + np.cumsum(counts > 0)
-        self.cell_count = int(targets[-1]) + 1
-        targets[counts == 0] = targets[counts.argmax()]
-        self.divisions.append(Division(np.flatnonzero(np.bincount(self.cells[rows])).tolist(), rule, targets))
-        self.cells[rows] = targets[chosen]
-        return {j: rows[part] for j, part in enumerate(rows_by_label(chosen, len(counts))) if len(part)}
+        chosen, sources = (
+            choices(rule, self.points, rows, self.run),
+            np.flatnonzero(np.bincount(self.cells[rows])),
+        )
+        origins, width = np.searchsorted(sources, self.cells[rows]), int(chosen.max()) + 2
+        counts = np.bincount(origins * width + chosen, minlength=len(sources) * width).reshape(-1, width)
+        targets = self.cell_count - 1 + np.cumsum(counts > 0).reshape(-1, width)
+        self.cell_count = int(targets[-1, -1]) + 1
+        usual, totals = targets[counts.argmax(axis=0), np.arange(width)], counts.sum(axis=0)
+        usual[totals == 0] = usual[totals.argmax()]
+        self.divisions.append(Division(sources, rule, np.where(counts > 0, targets, usual)))
+        self.cells[rows] = targets[origins, chosen]
+        return {j: rows[part] for j, part in enumerate(rows_by_label(chosen, width)) if len(part)}
 
-    def by_nearest(self, rows: Indices, means: Floats) -> list[Indices]:
-        """The rows, divided by their nearest mean."""
-        return list(self.divide(rows, Nearest(means, np.arange(len(means)))).values())
+    def by_nearest(self, means: Floats) -> list[Indices]:
+        """All the rows, divided afresh by their nearest mean."""
+        self.restart()
+        return list(self.divide(np.arange(len(self.points)), Nearest(means, np.arange(len(means)))).values())
 
 
 def cells_of(points: Floats, divisions: Sequence[Division], run: Run) -> Indices:
     """The cell of each point."""
     cells, members = np.zeros(len(points), np.int64), {0: np.arange(len(points))}
     for sources, rule, targets in divisions:
-        if parts := [members.pop(cell) for cell in sources if cell in members]:
+        if parts := [members.pop(cell) for cell in sources.tolist() if cell in members]:
             rows = np.concatenate(parts)
-            cells[rows] = found = targets.take(choices(rule, points, rows, run), mode="clip")
+            chosen = np.minimum(choices(rule, points, rows, run), targets.shape[1] - 1)
+            cells[rows] = found = targets[np.searchsorted(sources, cells[rows]), chosen]
             members |= {int(found[part[0]]): rows[part] for part in groups_of(found - found.min())}
     return cells

@@ -20,7 +20,7 @@ from fairk._spectral.conditions.evidence import compare
 from fairk._spectral.find_k.cleaning import CleaningSampler
 from fairk._spectral.find_k.routing import Nearest, Router
 from fairk._spectral.labels import groups_of, labels_of, rows_by_label
-from fairk._spectral.linear import GOLDEN_RATIO, principal_axes, squared_norms
+from fairk._spectral.linear import GOLDEN_RATIO, mean_of, principal_axes, spectrum, squared_norms
 from fairk._spectral.sampler import Projection
 from fairk._types import Array, Floats, Indices
 
@@ -92,16 +92,14 @@ def _outline(points: Floats) -> tuple[float, float]:
     return math.log(variances[-1] / width) / 2, np.mean((offsets @ axes[:, -1] / variances[-1] ** 0.5) ** 4)
 
 
-def _are_one_shape(neighbors: Neighbors, parts: list[Indices], score: float) -> bool:
-    """Whether the parts are like cuts of one band: long, blunt at the ends, and running into each other.
-
-    `score` is what their region itself says for that.
-    """
+def _are_one_shape(neighbors: Neighbors, parts: list[Indices]) -> bool:
+    """Whether the parts are like cuts of one band: long, blunt at the ends, and running into each other."""
     outlines = [_outline(neighbors.points[rows]) for rows in parts]
     elongation, kurtosis = np.average(outlines, axis=0, weights=[len(rows) for rows in parts])
     taper = np.clip(kurtosis - 2, 0, 1)  # 0 for a band or a disc, and 1 for a Gaussian
-    needed = settings.SHAPE_SCORE - score - elongation + settings.TAPER_WEIGHT * taper
-    return bool(needed < settings.MOST_EVENNESS and _evenness(neighbors, parts) > needed)
+    return bool(
+        _evenness(neighbors, parts) + elongation - settings.TAPER_WEIGHT * taper > settings.SHAPE_SCORE
+    )
 
 
 def _is_chance_cut(points: Floats, regions: Indices) -> bool:
@@ -124,16 +122,25 @@ def _misfits(neighbors: Neighbors, pieces: Indices, regions: Indices, min_size: 
         rows = np.flatnonzero(pieces == piece)
         broken[piece] = not _is_chance_cut(neighbors.points[rows], regions[rows])
     members = rows_by_label(regions, count)
-    hollowness, halves = neighbors.hollowness(members), shared.sum(axis=1) / 2
-    misfits = shared @ broken > halves
-    # A region of many thinly sampled pieces is hollow too, but that says nothing against them.
-    curved = (hollowness > settings.CURVED_SHARE) & (misfits | (shared.max(axis=1) > halves))
-    scores = settings.HOLLOW_WEIGHT * hollowness - settings.LONE_SHAPE * (count == 1)
+    curved = neighbors.hollowness(members) > settings.CURVED_SHARE
+    misfits = shared @ broken > shared.sum(axis=1) / 2
     for j in np.flatnonzero(~misfits):
         parts = [members[j][pieces[members[j]] == piece] for piece in np.flatnonzero(shared[j] >= least)]
         if len(parts) > 1:
-            curved[j] = _are_one_shape(neighbors, parts, scores[j])
+            curved[j] = _are_one_shape(neighbors, parts)
     return misfits | curved, curved
+
+
+def is_bell(points: Floats) -> bool:
+    """Whether a piece is like a Gaussian on its two leading axes: it tapers along both, and is not hollow."""
+    offsets = points - mean_of(points)
+    variances, axes = spectrum(offsets)
+    if len(variances) < 2:
+        return False
+    squares = np.square(offsets @ (axes[:, :2] / np.sqrt(variances[:2])))
+    expected = 1 - np.exp(-np.sort(squares.sum(axis=1)) / 2)  # a Gaussian's share within each radius
+    misfit = np.abs(expected - np.linspace(0, 1, len(points))).max()
+    return bool(misfit < settings.BELL_MISFIT and mean_of(np.square(squares)).min() > settings.BELL_KURTOSIS)
 
 
 def _lost_share(points: Floats, projection: Projection) -> float:
@@ -169,24 +176,26 @@ def with_shapes(
     rows = sampler.choose(sampler.rows, settings.SHAPE_SAMPLE)
     sample = sampler.blurred(sampler.read(rows))
     kept = sampler.ordinary(sample)
-    projection = sampler.projection(sample[kept], settings.SEARCH_AXES)
-    if len(kept) <= 2 * settings.DENSITY_NEIGHBORS or projection.axes.shape[1] < 2:
-        return unchanged
-    if _lost_share(sample[kept], projection) > settings.MOST_LOST:
+    if len(kept) <= settings.DENSITY_NEIGHBORS * max(2, len(pieces)):
+        return unchanged  # a point's neighbours would reach beyond its piece
+    sample = sample[kept]
+    projection = sampler.projection(sample, settings.SEARCH_AXES)
+    if projection.axes.shape[1] < 2 or _lost_share(sample, projection) > settings.MOST_LOST:
         return unchanged  # clusters that are far apart could overlap in the projection
     k, labels = len(pieces), labels_of(pieces)
     sampled = labels[rows[kept]]
-    points = [projection.apply(sample[kept[part]]) for part in groups_of(sampled)]
+    points = [projection.apply(sample[part]) for part in groups_of(sampled)]
+    if all(map(is_bell, points)):
+        return unchanged
     projection = Projection(projection.center, unstretched(projection.axes, points))
-    neighbors = Neighbors(projection.apply(sample[kept]))
+    neighbors = Neighbors(projection.apply(sample))
     basins = neighbors.basins()
     regions = neighbors.regions(basins, router.run)
     is_shape, curved = _misfits(neighbors, sampled, regions, sampler.min_size)
     if not is_shape.any():
         return unchanged
-    for groups in (regions, basins):
-        if sampler.learn_steps([rows[kept[part]] for part in groups_of(groups)]):
-            return with_shapes(sampler, router, pieces)  # the valleys may have lain between discrete values
+    if sampler.learn_steps([rows[kept[part]] for part in groups_of(basins)]):
+        return with_shapes(sampler, router, pieces)  # the valleys may have lain between discrete values
 
     # The rows of each piece that a shape enters follow the nearest sampled point, unless that is
     # in what little is left of such a piece.
@@ -194,7 +203,6 @@ def with_shapes(
     left, sizes = np.bincount(sampled[~in_shape], minlength=k), np.bincount(sampled, minlength=k)
     guides = in_shape | (2 * left > sizes)[sampled]
     rule = Nearest(neighbors.points[guides], np.where(in_shape, k + regions, sampled)[guides], projection)
-    for piece in np.flatnonzero(left < sizes):
-        for label, part in router.divide(pieces[piece], rule).items():
-            labels[part] = label
+    for label, part in router.divide(np.flatnonzero((left < sizes)[labels]), rule).items():
+        labels[part] = label
     return groups_of(labels), np.r_[np.zeros(k, bool), curved][labels]

@@ -37,29 +37,27 @@ def flat_layers(cluster: Floats, toward: Floats) -> list[Floats]:
     across = np.argsort(whitened @ ((toward - mean) @ whitening), kind="stable")
     count = max(len(cluster) // settings.MOST_LAYERS, 2 * len(variances), 1)
     layers = [smallest(squared_norms(whitened), len(cluster) // 2 + 1), across[-count:], across[:count]]
-    if len(variances) == cluster.shape[1]:
+    beside = toward - mean - axes @ ((toward - mean) @ axes)
+    if len(variances) and beside @ beside <= settings.FLAT_VARIANCE * variances[0]:  # the whole is not flat
         offsets = [whitened[rows] - whitened[rows[0]] for rows in layers]
         least = np.linalg.eigvalsh([part.T @ part / len(part) for part in offsets])[:, 0]
-        layers = list(compress(layers, least * variances[-1] <= settings.FLAT_VARIANCE * variances[0]))
+        layers = list(compress(layers, least <= settings.TIE_TOLERANCE))
     return [cluster[rows] for rows in layers]
 
 
 def discrete_step(layers: list[Floats], cluster: Floats, other: Floats, everyone: Floats) -> Floats | None:
-    """The step from a cluster towards another, if it is mostly a discrete direction that parts them.
+    """The step from a cluster towards another, if a discrete direction parts them.
 
     A direction is discrete if one of the cluster's `layers` has no spread along it, and most of the sample
     `everyone` are tied with others.
     """
     toward = other.mean(axis=0)
-    apart = toward - cluster.mean(axis=0)
     for layer in layers:
         variances, axes = _spanned_axes(layer)
         offset, largest = toward - layer.mean(axis=0), variances.max(initial=0)
         direction: Floats = offset - axes @ (offset @ axes)
         square = direction @ direction
-        beyond_spread = apart @ apart - largest  # an offset of σ along the layer is not what parts the two
-        is_main = (apart @ direction) ** 2 > settings.STEP_SHARE**2 * square * beyond_spread
-        if square <= settings.FLAT_VARIANCE * largest or not is_main:
+        if square <= settings.FLAT_VARIANCE * largest:
             continue
         if np.mean(np.diff(np.sort(everyone @ direction)) < settings.TIE_TOLERANCE * square) > 0.5:
             heights = (np.vstack([cluster, other]) - layer.mean(axis=0)) @ direction / square
