@@ -231,7 +231,7 @@ cdef int audit_sites(const Index* index, const Sites* sites, long long k, Propor
                      unsigned char* members, Control* control) noexcept nogil:
     """Find the shortfall of checked centres, and write it out in the API's form."""
     cdef Shortfall found
-    cdef int status = largest_shortfall(index, sites, k, 0, False, &found, members, control)
+    cdef int status = largest_shortfall(index, sites, k, 0, False, 0, &found, members, control)
     out[0] = ProportionalAudit(shortfall=found.shortfall, deserved=found.received + found.shortfall,
                                received=found.received, candidate=found.candidate, radius=found.radius)
     return status

@@ -265,7 +265,6 @@ def test_the_same_centers_whatever_holds_the_data_or_runs_it(instruction_set, ca
         ({"k": 2, "jr": "no"}, "jr must be True or False"),
         ({"k": 1, "metric": "precomputed", "individual": 2}, "distances between points"),
         ({"metric": "manhattan"}, "pass k"),
-        ({"sample_weight": [1, 2, 3]}, "pass k"),
     ],
 )
 def test_bad_requests_are_refused(keywords, message):

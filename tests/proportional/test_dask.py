@@ -126,10 +126,12 @@ def test_the_first_ball_over_a_bound_is_the_one_that_one_thread_finds(client, ma
     X, centers, options = make(np.random.default_rng(0))
     data = fairk.Instance(X, **options)._data
     centers = read_centers(data, centers, "centers").values
-    expected = kernels.shortfall_over(data, 12, centers, 1, Run())
-    with run_on(client, lambda done: None, 0) as run:
-        found = kernels.shortfall_over(data, 12, centers, 1, run)
-    assert found[:4] == expected[:4] and list(found.members) == list(expected.members)
+    first = kernels.shortfall_over(data, 12, centers, 1, Run())
+    for start in first.radius * np.array([0, 1.5, 100]):
+        expected = kernels.shortfall_over(data, 12, centers, 1, Run(), start=start)
+        with run_on(client, lambda done: None, 0) as run:
+            found = kernels.shortfall_over(data, 12, centers, 1, run, start=start)
+        assert found[:4] == expected[:4] and list(found.members) == list(expected.members)
 
 
 @pytest.mark.parametrize(

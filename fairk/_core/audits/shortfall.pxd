@@ -11,4 +11,4 @@ cdef struct Shortfall:
     int64_t received  # the centres within the radius of some member
 
 cdef int largest_shortfall(const Index* index, const Sites* centers, double k, int64_t floor, bint first_only,
-                           Shortfall* found, uint8_t* members, Control* control) noexcept nogil
+                           double start, Shortfall* found, uint8_t* members, Control* control) noexcept nogil

@@ -10,5 +10,5 @@ K_LIMIT: int
 CENTER_LIMIT: int
 
 def shortfall(
-    indexed: Indexed, sites: NDArray[Any], k: float, floor: int, first_only: bool, run: Run
+    indexed: Indexed, sites: NDArray[Any], k: float, floor: int, first_only: bool, start: float, run: Run
 ) -> tuple[int, int, float, int, NDArray[np.bool_]]: ...

@@ -10,8 +10,8 @@ Given a list and a window, the search takes one of the candidates as the *pivot*
     If not, the same flow clears every candidate whose ball holds too little of the weight that it leaves unrouted.
     A list that such flows shorten only slowly is halved too.
 
-The search runs up to three times: for the first ball that is short at all, by radius and then by candidate; from there
-on, for the largest shortfall; and for the first ball that has it. Pivots change the work, and never the result.
+The search runs for the largest shortfall, and again for the first ball that has it, by radius and then by candidate.
+Pivots change the work, and never the result.
 """
 
 from libc.math cimport INFINITY, nextafter
@@ -190,20 +190,22 @@ cdef int raise_shortfall(ShortfallSearch* search, Candidates listed, Window radi
     return status
 
 
-cdef int search_all(ShortfallSearch* search, Candidates listed, int64_t floor, bint first_only) noexcept nogil:
+cdef int search_all(ShortfallSearch* search, Candidates listed, bint first_only, double start) noexcept nogil:
     cdef const Index* index = search.index
     cdef double last = greatest_distance(&index.space, box_of(&index.points, 0), box_of(&index.candidates, 0))
-    search.seeks_first, search.best.shortfall = True, floor + 1
-    cdef int status = search_copy(search, listed, Window(low=0, high=last))
-    if status or search.best.candidate < 0 or first_only:
-        return status
-    cdef Window radii = Window(low=search.best.radius, high=last)
-    search.control.done = 0.5
-    status = raise_shortfall(search, listed, radii)
-    if status or search.best.shortfall == floor + 1:
-        return status
+    cdef int status = OK
+    if first_only:
+        search.best.shortfall += 1
+    else:
+        status = raise_shortfall(search, listed, Window(low=0, high=last))
+        if status or search.best.candidate < 0:
+            return status
+        search.control.done = 0.5
     search.seeks_first = True
-    return search_window(search, listed, radii)
+    status = search_copy(search, listed, Window(low=start, high=last))
+    if status or search.best.candidate >= 0 or start == 0:
+        return status
+    return search_window(search, listed, Window(low=0, high=nextafter(start, 0)))
 
 
 cdef void describe_witness(ShortfallSearch* search, uint8_t* members) noexcept nogil:
@@ -215,10 +217,11 @@ cdef void describe_witness(ShortfallSearch* search, uint8_t* members) noexcept n
 
 
 cdef int largest_shortfall(const Index* index, const Sites* centers, double k, int64_t floor, bint first_only,
-                           Shortfall* found, uint8_t* members, Control* control) noexcept nogil:
+                           double start, Shortfall* found, uint8_t* members, Control* control) noexcept nogil:
     """The shortfall of some centres, with the smallest radius and then the lowest candidate at which it is reached.
     If it is not over `floor`, which is from 0 to k: the floor, and candidate -1. With `first_only`, the first
-    ball in that order whose own shortfall is over the floor.
+    ball in that order whose own shortfall is over the floor; the radii then run up from `start`, and on from 0.
+    Otherwise `start` is 0.
 
     `members` is NULL, or n flags that are set for the smallest set that is that far short.
     """
@@ -233,7 +236,7 @@ cdef int largest_shortfall(const Index* index, const Sites* centers, double k, i
     cdef int status = prepare_edges(&edges, index, search.index, centers, &arena, control)
     cdef Candidates listed = all_candidates(index, &search.index.candidates, centers, &arena)
     allocate_flows(&search.flows, &edges, search.quota, &arena)
-    status = status or (NO_MEMORY if arena.failed else search_all(&search, listed, floor, first_only))
+    status = status or (NO_MEMORY if arena.failed else search_all(&search, listed, first_only, start))
     if status == OK and search.best.candidate >= 0:
         describe_witness(&search, members)
         found[0] = search.best
@@ -242,12 +245,13 @@ cdef int largest_shortfall(const Index* index, const Sites* centers, double k, i
     return status or (NO_MEMORY if search.flows.network.failed else OK)
 
 
-def shortfall(Indexed indexed, sites, double k, int64_t floor, bint first_only, Run run):
+def shortfall(Indexed indexed, sites, double k, int64_t floor, bint first_only, double start, Run run):
     """(shortfall, candidate, radius, received, members) as `largest_shortfall` finds them. `members` is a mask."""
     cdef Sites centers = indexed.geometry.sites_of(sites)
     cdef uint8_t[::1] members = np.empty(indexed.index.space.points.count, np.uint8)
     cdef Shortfall found
     with nogil:
-        status = largest_shortfall(&indexed.index, &centers, k, floor, first_only, &found, &members[0], &run.control)
+        status = largest_shortfall(&indexed.index, &centers, k, floor, first_only, start, &found, &members[0],
+                                   &run.control)
     run.finish(status)
     return found.shortfall, found.candidate, found.radius, found.received, members.base.view(bool)

@@ -5,17 +5,18 @@ cdef struct PenaltyState:
     const int64_t* starts  # where each site's entries begin
     const int32_t* cut_of  # for each entry, as is the next
     const double* supports
-    const double* needs  # for each cut, as are the next two
+    const double* needs  # for each cut, as are the next three
+    const double* margins
     double* prices
     double* deficits
+    double margin_price
     int64_t* critical  # from the start of an open site's entries on, those whose cut would have a deficit without it
     int64_t* critical_counts  # for each site
 
 cdef class Penalties:
     cdef PenaltyState state
     cdef readonly object prices
-    cdef readonly object deficits
-    cdef object owners
+    cdef object deficits, margins, owners
 
 cdef double update_penalties(PenaltyState* state, const int64_t* chosen, int64_t k) noexcept nogil
 cdef double relief_of(const PenaltyState* state, int64_t site) noexcept nogil

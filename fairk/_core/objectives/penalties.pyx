@@ -1,14 +1,23 @@
 """Linear cuts on the open sites, as penalties that a swap search adds to its cost.
 
 Each site lends a cut some *support*. The cut's *deficit* is what the open sites' supports leave of its need, and a
-positive deficit is charged at the cut's price.
+positive deficit is charged at the cut's price. Part of the need is a *margin*, which is wanted only if it is cheap:
+that much of a deficit is charged at no more than the margins' price.
 
-Supports and needs must be multiples of one power of two, so that their sums are exact.
+Supports, needs and margins must be multiples of one power of two, so that their sums are exact.
 """
 
 cimport cython
 
 import numpy as np
+
+cdef double BREACH = 0.2  # added to the deficit of a broken cut, so that one that is only just broken is charged too
+
+
+cdef inline double penalty_of(const PenaltyState* state, int64_t cut, double deficit) noexcept nogil:
+    cdef double price = state.prices[cut], margin = state.margins[cut]
+    cdef double penalty = min(price, state.margin_price) * min(max(deficit, 0.0), margin)
+    return penalty if deficit < margin else penalty + price * (deficit - margin + BREACH)
 
 
 cdef double update_penalties(PenaltyState* state, const int64_t* chosen, int64_t k) noexcept nogil:
@@ -27,17 +36,19 @@ cdef double update_penalties(PenaltyState* state, const int64_t* chosen, int64_t
             count += state.deficits[state.cut_of[entry]] + state.supports[entry] > 0
         state.critical_counts[site] = count
     for cut in range(state.count):
-        total += state.prices[cut] * max(state.deficits[cut], 0.0)
+        total += penalty_of(state, cut, state.deficits[cut])
     return total
 
 
 cdef double relief_of(const PenaltyState* state, int64_t site) noexcept nogil:
     """The penalties that opening a site would save."""
     cdef int64_t entry, cut
-    cdef double relief = 0
+    cdef double deficit, relief = 0
     for entry in range(state.starts[site], state.starts[site + 1]):
         cut = state.cut_of[entry]
-        relief += state.prices[cut] * min(max(state.deficits[cut], 0.0), state.supports[entry])
+        deficit = state.deficits[cut]
+        if deficit > 0:
+            relief += penalty_of(state, cut, deficit) - penalty_of(state, cut, deficit - state.supports[entry])
     return relief
 
 
@@ -57,25 +68,36 @@ cdef double closing_penalty(const PenaltyState* state, int64_t site, const doubl
         entry = state.critical[place]
         cut = state.cut_of[entry]
         deficit = state.deficits[cut] - lent[cut]
-        added += state.prices[cut] * (max(deficit + state.supports[entry], 0.0) - max(deficit, 0.0))
+        if deficit + state.supports[entry] > 0:
+            added += penalty_of(state, cut, deficit + state.supports[entry]) - penalty_of(state, cut, deficit)
         if added >= most:
             break
     return added
 
 
 cdef class Penalties:
-    """Cuts with these needs, for one pool of sites. `prices` may be changed between descents.
+    """Cuts with these needs, which include these margins, for one pool of sites.
 
-    Site s lends `supports[e]` to cut `cut_of[e]`, for each e from `starts[s]` to `starts[s + 1]`.
+    Site s lends `supports[e]` to cut `cut_of[e]`, for each e from `starts[s]` to `starts[s + 1]`. `prices` may be
+    changed between descents.
     """
 
     @cython.boundscheck(False)  # an empty array's address is never read
     def __cinit__(self, const int64_t[::1] starts, const int32_t[::1] cut_of, const double[::1] supports,
-                  const double[::1] needs):
+                  const double[::1] needs, const double[::1] margins):
         cdef double[::1] prices = np.zeros(needs.shape[0]), deficits = np.zeros(needs.shape[0])
         cdef int64_t[::1] critical = np.empty(cut_of.shape[0], np.int64), counts = np.zeros(starts.shape[0], np.int64)
-        self.prices, self.deficits = prices.base, deficits.base
+        self.prices, self.deficits, self.margins = prices.base, deficits.base, np.asarray(margins)
         self.owners = starts, cut_of, supports, needs, critical, counts
         self.state = PenaltyState(
             count=needs.shape[0], starts=&starts[0], cut_of=&cut_of[0], supports=&supports[0], needs=&needs[0],
-            prices=&prices[0], deficits=&deficits[0], critical=&critical[0], critical_counts=&counts[0])
+            margins=&margins[0], prices=&prices[0], deficits=&deficits[0], margin_price=0, critical=&critical[0],
+            critical_counts=&counts[0])
+
+    def set_margin_price(self, double price):
+        self.state.margin_price = price
+
+    @property
+    def excesses(self):
+        """Each cut's deficit less its margin. The cut is broken unless that is negative."""
+        return self.deficits - self.margins

@@ -14,6 +14,15 @@ cdef inline void measure_strip(const StripView* view, int64_t strip, const Sites
     lanes_within(view, strip, sites, site, lengths, lengths + strip * STRIP)  # no bits are wanted: any limits will do
 
 
+cdef inline void measure_pivots(const StripView* view, const Sites* sites, int64_t site,
+                                double* lengths) noexcept nogil:
+    """Write the raw length to each strip's pivot, in whole groups. It needs coordinates."""
+    cdef int64_t group, width = view.width
+    for group in range(view.groups):
+        view.tiles.within(view.metric, view.pivots + group * STRIP * width, width, sites.vectors + site * width,
+                          lengths, lengths + group * STRIP)
+
+
 cdef inline void measure_lanes(const StripView* view, const Sites* sites, int64_t site, double* lengths) noexcept nogil:
     """Write all of `lengths`. In a sparse matrix, the strips' rows must be distinct."""
     cdef Compressed columns

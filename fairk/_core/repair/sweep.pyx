@@ -23,7 +23,7 @@ from fairk._core.runtime.weight cimport Weight
 import numpy as np
 
 cdef double QUOTA = 2.0 ** 36  # as a whole number
-cdef double GROWTH = 0.005  # the share of its weight that a ball gains between two augmentations
+cdef double GROWTH = 0.005  # of its weight: what a ball gains between two augmentations, or more if it lacks much
 
 cdef struct Edges:  # the lanes, each with all the centres in order of raw length
     const StripView* view
@@ -100,15 +100,18 @@ cdef int64_t list_ball(const Sweep* job, int64_t site, Flow* flow) noexcept nogi
 
 cdef int64_t enter(Flow* flow, const Edges* edges, int64_t j) noexcept nogil:
     """Send the ball's j-th lane to the nearest centres in reach that have room. Returns the weight that is left."""
-    cdef int64_t center, amount, lane = flow.ball[j].index, left = edges.weights[lane]
-    cdef int64_t edge = lane * edges.centers, last = edge + edges.centers
-    while left and edge < last and edges.lengths[edge] <= flow.ball[j].value:
-        center, edge = edges.targets[edge], edge + 1
-        amount = min(left, flow.network.spare[center])
-        if amount:
-            add_arc(&flow.network, j, center, amount)
-            flow.network.spare[center] -= amount
-            left -= amount
+    cdef int64_t edge, amount, lane = flow.ball[j].index, left = edges.weights[lane]
+    cdef const uint16_t* targets = edges.targets + lane * edges.centers
+    cdef Weight* spare = flow.network.spare
+    for edge in range(edges.centers):
+        if not <int64_t>spare[targets[edge]]:  # most are full, and their lengths need not be read
+            continue
+        if not left or edges.lengths[lane * edges.centers + edge] > flow.ball[j].value:
+            break
+        amount = min(left, spare[targets[edge]])
+        add_arc(&flow.network, j, targets[edge], amount)
+        spare[targets[edge]] -= amount
+        left -= amount
     flow.supplies[j], flow.degrees[j], flow.next_lengths[j] = left, 0, 0
     return left
 
@@ -156,7 +159,8 @@ cdef int sweep_site(void* context, int64_t site, int worker) noexcept nogil:
         total += job.edges.weights[flow.ball[j].index]
         if left <= most or total < next_total or (j + 1 < count and flow.ball[j + 1].value == flow.ball[j].value):
             continue
-        left, next_total = augment(flow, &job.edges, j + 1, most), <int64_t>((1 + GROWTH) * total)
+        left = augment(flow, &job.edges, j + 1, most)
+        next_total = total + max(<int64_t>(GROWTH * total), (most - job.least) // 2)
         if flow.network.failed:
             return NO_MEMORY
         if left > most:

@@ -53,25 +53,28 @@ def opened_by_approvals(data: Data, k: int, run: Run) -> Indices:
 
 def largest_shortfall(data: Data, k: int, centers: Array, run: Run, *, floor: int = 0) -> Shortfall | None:
     """The shortfall if it is over `floor`, for up to MOST_CENTERS centres and a k of at most MOST_QUOTAS."""
-    return _shortfall(data, k, centers, floor, False, run)
+    return _shortfall(data, k, centers, floor, False, 0, run)
 
 
-def shortfall_over(data: Data, k: int, centers: Array, bound: int, run: Run) -> Shortfall | None:
+def shortfall_over(
+    data: Data, k: int, centers: Array, bound: int, run: Run, *, start: float = 0
+) -> Shortfall | None:
     """None if the shortfall is at most `bound`. Otherwise a ball that is short by more, and by how much.
 
     The search stops at the first such ball, by radius and then by candidate, so no `workers` changes it.
+    The radii run up from `start`, and then from 0.
     """
-    return _shortfall(data, k, centers, bound, True, run)
+    return _shortfall(data, k, centers, bound, True, start, run)
 
 
 def _shortfall(
-    data: Data, k: int, centers: Array, floor: int, first_only: bool, run: Run
+    data: Data, k: int, centers: Array, floor: int, first_only: bool, start: float, run: Run
 ) -> Shortfall | None:
     sites, floor = data.sites(centers), min(floor, k)
     if isinstance(run, ClientRun):
-        answer = shares.shortfall(data, sites, k, floor, first_only, run)
+        answer = shares.shortfall(data, sites, k, floor, first_only, start, run)
     else:
-        answer = shortfall.shortfall(data.index(run), sites, k, floor, first_only, run)
+        answer = shortfall.shortfall(data.index(run), sites, k, floor, first_only, start, run)
     found, candidate, radius, received, is_member = answer
     return None if candidate < 0 else Shortfall(found, candidate, radius, received, np.flatnonzero(is_member))
 

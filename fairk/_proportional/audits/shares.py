@@ -54,9 +54,14 @@ def jr_violation(data: Data, k: float, distances: Floats, run: ClientRun) -> Ans
     return min(answers, key=lambda answer: (answer[0] < 0, answer[1], answer[0]))
 
 
-def shortfall(data: Data, sites: Array, k: int, floor: int, first_only: bool, run: ClientRun) -> Answer:
-    answers = _search(data, run, Share.shortfall, sites, k, floor, first_only)
-    return min(answers, key=lambda answer: (0 if first_only else -answer[0], answer[2], answer[1]))
+def shortfall(
+    data: Data, sites: Array, k: int, floor: int, first_only: bool, start: float, run: ClientRun
+) -> Answer:
+    answers = _search(data, run, Share.shortfall, sites, k, floor, first_only, start)
+    found = [answer for answer in answers if answer[1] >= 0] or answers
+    return min(
+        found, key=lambda answer: (answer[2] < start if first_only else -answer[0], answer[2], answer[1])
+    )
 
 
 def discrepancy(data: Data, sites: Array, k: int, run: ClientRun) -> Answer:
@@ -209,13 +214,13 @@ class Share:
         candidate, radius = capture.jr_violation(self._index(run), k, distances, run)
         return _among_all(candidate, self.chosen), radius
 
-    def shortfall(self, sites: Array, k: int, floor: int, first_only: bool, run: Run) -> Answer:
+    def shortfall(self, sites: Array, k: int, floor: int, first_only: bool, start: float, run: Run) -> Answer:
         if self.metric.is_matrix:  # the centres' columns are needed too, and none of them can be a witness
             chosen = np.union1d(self.chosen, sites)
             index, sites = self._index_of(chosen, run), np.searchsorted(chosen, sites)
         else:
             chosen, index = self.chosen, self._index(run)
-        found, candidate, *witness = flows.shortfall(index, sites, k, floor, first_only, run)
+        found, candidate, *witness = flows.shortfall(index, sites, k, floor, first_only, start, run)
         return found, _among_all(candidate, chosen), *witness
 
     def discrepancy(self, sites: Array, k: int, run: Run) -> Answer:

@@ -10,7 +10,8 @@ and its witness is one more cut. "best" bisects on the bound.
     solve         from a request to a verified result, or to a ConstraintError
     request       the constraints that a user asked for
     constraints/  the shortfall, JR, the core and individual fairness: the only code that tells them apart
-    heuristic     the loop above, and the published rules to which it falls back
+    heuristic     the attempts, the bisection, and the published rules to which they fall back
+    repair        the loop above, for one set of bounds
     exact/        proved optima, from cuts in a mixed-integer program
     moves         one descent by swaps under the cuts, among the `sites` that it draws
     verifier      runs the exact audits, and keeps every set of centres that it saw as a `Trial`

@@ -81,8 +81,11 @@ class Constraint(ABC):
         return kernels.opened_by_capture(problem.data, problem.k, distances, problem.run)
 
     @abstractmethod
-    def audit(self, problem: Problem, found: Solution, bound: float | None) -> Finding:
-        """Run the audit on all the points and candidates. It may stop at a witness over the bound."""
+    def audit(self, problem: Problem, found: Solution, bound: float | None, earlier: Any) -> Finding:
+        """Run the audit on all the points and candidates. It may stop at a witness over the bound.
+
+        `earlier` is the witness of the latest audit of other centres, or None.
+        """
 
     @abstractmethod
     def separate(self, separator: Separator, bound: float, free: Array, known: list[Cut]) -> list[Cut]:

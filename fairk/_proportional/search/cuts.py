@@ -4,11 +4,13 @@ A cut is a set of wronged points, each with a reach. A centre *supports* it with
 that it is within reach of, and the supports must add up to more than the cut's *need*. The set also has
 the points beside them that only one centre serves, so that the cut shows what moving that centre would lose.
 Which sets, reaches and needs is each constraint's own affair.
+
+A move also aims for a *margin* over each need, so that it meets similar, unknown cuts too, and those that a
+sample understates. It pays only a low price for that, since on heavy tails one more centre can be very dear.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -66,10 +68,10 @@ class Cut(NamedTuple):
     need: float
     excess: float  # by how much the centres that it was found for break it; negative if they only nearly do
     most: float = np.inf  # that one centre can lend it
+    error: float = 0  # by which the need may be too low, since it was found on a sample
 
 
-@dataclass
-class _Entry:
+class _Entry(NamedTuple):
     """A cut in a pool, with its members in order of their lanes."""
 
     cut: Cut
@@ -77,8 +79,6 @@ class _Entry:
     weights: Floats
     limits: Floats
     total: float  # their weight
-    excess: float  # under the latest centres
-    price: float = 0  # of a quota's deficit
 
 
 class CutPool:
@@ -94,15 +94,12 @@ class CutPool:
         self.lane_of[self.rows] = np.arange(len(self.rows))
         self.strips = sample.strips_in_order
         self.entries: list[_Entry] = []
+        self.excesses = np.empty(0)  # for each, under the latest centres
+        self.prices = np.empty(0)  # of a quota's deficit
         self.margin = settings.FIRST_MARGIN
-        self.least_price = settings.FIRST_PRICE  # as a share of one centre's cost
-        self.failures = 0  # moves in a row that left a cut broken at the highest price
-
-    @property
-    def is_hopeless(self) -> bool:
-        return self.failures >= settings.MOST_FAILURES
 
     def add(self, cuts: list[Cut]) -> None:
+        """Until the next move, each counts as broken if its error leaves that open."""
         geometry, known = self.problem.data.geometry, len(self.rows)
         for cut in cuts:
             if len(new := cut.rows[self.lane_of[cut.rows] < 0]):
@@ -111,27 +108,37 @@ class CutPool:
             lanes = self.lane_of[cut.rows]
             order = np.argsort(lanes, kind="stable")
             limits = geometry.raw_limits(cut.reaches[order])
-            self.entries.append(
-                _Entry(cut, lanes[order], cut.weights[order], limits, cut.weights.sum(), cut.excess)
-            )
+            self.entries.append(_Entry(cut, lanes[order], cut.weights[order], limits, cut.weights.sum()))
+        self.excesses = np.append(self.excesses, [cut.excess + cut.error for cut in cuts])
+        self.prices = np.append(self.prices, np.zeros(len(cuts)))
         if len(self.rows) > known:
             self.strips = Strips(geometry, self.rows, self.problem.run, sort=False)
 
     def within(self, room: float) -> list[Cut]:
         """The cuts that the latest centres break, or meet with less than so many quotas to spare."""
-        return [entry.cut for entry in self.entries if entry.excess >= -room]
+        return [self.entries[cut].cut for cut in np.flatnonzero(self.excesses >= -room)]
 
     def penalties(self, sites: Array) -> Penalties:
         """The cuts as the swap kernel takes them, each with its margin added to its need."""
-        needs = self._needs(self.margins)
-        return Penalties(*self._supports(sites, needs), needs)
+        needs = self._needs(self._margins())
+        return Penalties(*self._supports(self.entries, sites, needs), needs, needs - self._needs(0))
+
+    def lend_fully(self, sites: Array, cuts: list[Cut]) -> Array:
+        """For each of some cuts of the pool, and each site, whether it lends all that one centre can."""
+        place_of = {id(entry.cut): place for place, entry in enumerate(self.entries)}
+        places = [place_of[id(cut)] for cut in cuts]
+        caps = np.minimum(self._needs(self._margins())[places], [cut.most for cut in cuts])
+        starts, of_cut, values = self._supports([self.entries[place] for place in places], sites, caps)
+        table = np.zeros((len(cuts), len(sites)), bool)
+        table[of_cut, np.repeat(np.arange(len(sites)), np.diff(starts))] = values >= caps[of_cut]
+        return table
 
     def rows_met_by(self, columns: Indices) -> Rows:
         """The cuts that these free centres meet, as rows on the columns of a matrix."""
         from scipy.sparse import csc_array
 
         problem, needs = self.problem, self._needs(1 - settings.NOT_LARGE)
-        starts, cuts, values = self._supports(np.arange(problem.data.n_candidates), needs)
+        starts, cuts, values = self._supports(self.entries, np.arange(problem.data.n_candidates), needs)
         matrix = csc_array((values, cuts, starts), (len(needs), problem.data.n_candidates))
         needs -= matrix[:, problem.fixed].sum(axis=1)
         met = np.flatnonzero(matrix[:, columns].sum(axis=1) >= needs)
@@ -143,8 +150,8 @@ class CutPool:
         )
         return needs
 
-    def _supports(self, sites: Array, needs: Floats) -> tuple[Indices, Array, Floats]:
-        problem, entries = self.problem, self.entries
+    def _supports(self, entries: list[_Entry], sites: Array, needs: Floats) -> tuple[Indices, Array, Floats]:
+        problem = self.problem
         own_sites = problem.free_sites(np.array([entry.cut.site for entry in entries]))
         places = places_of(np.concatenate([sites, own_sites]))
         return supports_of(
@@ -161,23 +168,17 @@ class CutPool:
             problem.run,
         )
 
-    @property
-    def margins(self) -> Floats:
-        """What a move aims to have to spare of each cut, so that it meets similar, unknown ones too."""
-        return self.margin * np.sqrt([entry.total for entry in self.entries])
-
-    @property
-    def prices(self) -> Floats:
-        return np.array([entry.price for entry in self.entries])
-
-    def lower_prices(self) -> None:
-        """Let the next moves break cuts again, so that a centre which they hold may find a better place."""
-        self.least_price = max(self.least_price * settings.PRICE_DECAY, settings.FIRST_PRICE)
-        for entry in self.entries:
-            entry.price = 0
+    def _margins(self) -> Floats:
+        """A set of nearly everyone gets little, or it would be due every centre, even a lone outlier's."""
+        totals, errors = np.transpose([(entry.total, entry.cut.error) for entry in self.entries])
+        margins = np.minimum(
+            self.margin * np.sqrt(totals), settings.OUTSIDE_SHARE * (self.problem.k - totals)
+        )
+        widened: Floats = np.maximum(margins + errors, GRAIN)
+        return widened
 
     def update(self, excesses: Floats, prices: Floats) -> None:
         """Record what a move has left of each cut, and forget those with most to spare."""
-        for entry, excess, price in zip(self.entries, excesses.tolist(), prices.tolist(), strict=True):
-            entry.excess, entry.price = excess, price
-        self.entries = [self.entries[cut] for cut in smallest(-excesses, settings.CUTS.at(self.problem.k))]
+        kept = smallest(-excesses, settings.CUTS.at(self.problem.k))
+        self.entries = [self.entries[cut] for cut in kept]
+        self.excesses, self.prices = excesses[kept], prices[kept]

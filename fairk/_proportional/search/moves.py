@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 import numpy as np
 
 from fairk._objectives.k_center import outermost, tighten
 from fairk._objectives.rescaling import descend_at_every_scale
 from fairk._objectives.sample import Sample
-from fairk._objectives.settings import ACTIVE_SET, SWAMPING, SWAP_SAMPLE
+from fairk._objectives.settings import ACTIVE_SET, SWAMPING
 from fairk._objectives.swap_search import SwapSearch
 from fairk._proportional.search import settings
 from fairk._proportional.search.cuts import CutPool
@@ -19,56 +17,69 @@ from fairk._types import Array
 
 
 class Mover:
-    """It judges cost on one coreset of the points, and draws new sites for each of its `moves`."""
+    """It judges cost on a coreset, draws new sites for each of its `moves`, and sets the cuts' prices."""
 
-    def __init__(self, separator: Separator) -> None:
-        self.problem, self.separator, self.moves = separator.problem, separator, 0
+    def __init__(self, separator: Separator, cuts: CutPool) -> None:
+        self.problem, self.separator, self.cuts = separator.problem, separator, cuts
+        self.sample = separator.coreset
+        self.moves = 0
+        self.least_price = settings.FIRST_PRICE  # as a share of one centre's cost
+        self.failures = 0  # moves in a row that left a cut broken at the highest price
+        self.has_saved = False  # whether the latest move lowered the cost by a share worth going on for
 
-    @cached_property
-    def sample(self) -> Sample:
-        return Sample.around(self.problem, self.separator.plain, SWAP_SAMPLE.at(self.problem.k))
+    @property
+    def is_hopeless(self) -> bool:
+        return self.failures >= settings.MOST_FAILURES
 
-    def move(self, free: Array, cuts: CutPool, repairing: bool) -> Array:
+    def lower_prices(self) -> None:
+        """Let the next moves break cuts again, so that a centre which they hold may find a better place."""
+        self.least_price = max(self.least_price * settings.PRICE_DECAY, settings.FIRST_PRICE)
+        self.cuts.prices[:] = 0
+
+    def move(self, free: Array, repairing: bool) -> Array:
         """Cheap centres near these. They meet the cuts if a few rises in price are enough.
 
         The least price rises from move to move, so that in the end no cut is traded for another. If
         `repairing`, it makes only swaps that help a cut, so that few new violations arise.
         """
-        problem, search = self.problem, self._search(free, cuts, repairing)
-        swaps, penalties, margins = search.swaps, search.swaps.penalties, cuts.margins
+        problem, cuts, search = self.problem, self.cuts, self._search(free, repairing)
+        swaps, penalties = search.swaps, search.swaps.penalties
         assert penalties is not None
         highest = SWAMPING * self.sample.cap * float(self.sample.weights.sum())  # far over any cost
         unit = (swaps.cost - swaps.cost_to_beat(1)) / problem.k or highest / SWAMPING**2  # a centre's cost
-        cuts.least_price *= settings.LEAST_PRICE_GROWTH
-        prices = np.minimum(np.maximum(cuts.prices, cuts.least_price * unit), highest)
+        to_beat = swaps.cost_to_beat(settings.SMALL_GAIN)
+        penalties.set_margin_price(settings.MARGIN_PRICE.at(problem.k) * unit)
+        self.least_price *= settings.LEAST_PRICE_GROWTH
+        prices = np.minimum(np.maximum(cuts.prices, self.least_price * unit), highest)
         for _ in range(settings.RISES):
             penalties.prices[:] = prices
             swaps.descend(search.movable, 2 * len(search.pool), repairing)
-            if not (is_broken := penalties.deficits >= margins).any():
+            if not (is_broken := penalties.excesses >= 0).any():
                 break
             with np.errstate(over="ignore"):  # a high price rises fast, to outweigh even stranding
                 raised = prices * np.maximum(settings.PRICE_GROWTH, np.cbrt(prices / unit))
             prices = np.where(is_broken, np.minimum(raised, highest), prices)
-        cuts.failures = cuts.failures + 1 if (prices[is_broken] == highest).any() else 0
+        self.failures = self.failures + 1 if (prices[is_broken] == highest).any() else 0
+        self.has_saved = swaps.cost < to_beat
         if not (repairing or problem.objective.is_sum):
             effort, patience = settings.TIGHTENING
             tighten(search, effort * max(1, problem.k / 20), patience)
-        cuts.update(penalties.deficits - margins, prices)
+        cuts.update(penalties.excesses, prices)
         return problem.as_audited(search.free)
 
-    def at_every_scale(self, free: Array, cuts: CutPool) -> Array:
+    def at_every_scale(self, free: Array) -> Array:
         """These centres after the swaps whose savings a huge distance or weight would hide, if any."""
         if not self.problem.is_wide:
             return free
-        search = self._search(free, cuts, False)
+        search = self._search(free, False)
         descend_at_every_scale(search)
         assert search.swaps.penalties is not None
-        cuts.update(search.swaps.penalties.deficits - cuts.margins, cuts.prices)
+        self.cuts.update(search.swaps.penalties.excesses, self.cuts.prices)
         return self.problem.as_audited(search.free)
 
-    def _search(self, free: Array, cuts: CutPool, repairing: bool) -> SwapSearch:
+    def _search(self, free: Array, repairing: bool) -> SwapSearch:
         """The swap search from these centres. For k-center it charges only for the longest distances."""
-        problem = self.problem
+        problem, cuts = self.problem, self.cuts
         self.moves += 1
         if not problem.objective.is_sum:
             found = problem.solution(free)

@@ -58,6 +58,7 @@ class Separator:
     def __init__(self, problem: Problem, plain: Array, has_flows: bool) -> None:
         self.problem, self.plain, self.has_flows = problem, plain, has_flows
         self._flow_sites: Array | None = None
+        self._depth = 0.0  # the quotas in the widest ball that is worth sweeping
 
     @cached_property
     def everyone(self) -> Sample:
@@ -66,34 +67,48 @@ class Separator:
 
     @cached_property
     def sample(self) -> Sample:
-        """The same; or if they are many, a sample that is spread evenly in space."""
+        """The same; or if they are many, a sample that is spread evenly in space.
+
+        A sample weighs a little under k, since all of it is not everyone: the rest may lie farther out.
+        """
         k = self.problem.k
         for_flows = min(settings.FLOW_SAMPLE.at(k), settings.FLOW_PAIRS // k)
-        return self.everyone.spread(for_flows if self.has_flows else settings.COALITION_SAMPLE.at(k))
+        sample = self.everyone.spread(for_flows if self.has_flows else settings.COALITION_SAMPLE.at(k))
+        if len(sample.rows) < len(self.everyone.rows):
+            sample.weights *= 1 - 0.5 / len(sample.rows)
+        return sample
+
+    @cached_property
+    def coreset(self) -> Sample:
+        """The points on which moves judge cost."""
+        return Sample.around(self.problem, self.plain, SWAP_SAMPLE.at(self.problem.k))
 
     def large(self, total: float = 1) -> float:
-        """The lack, in quotas, from which a set of this weight counts as a centre short.
+        """The lack, in quotas, from which a set of this weight may be a centre short.
 
         It is under 1 by what separation may overlook: a sample's error, and the balls between two flows.
         """
         error = settings.SWEEP_ERROR * max(total - 2, 0)
         if len(self.sample.rows) < len(self.everyone.rows):
             error += settings.SAMPLE_ERROR * math.sqrt(total)
-        return settings.NOT_LARGE - min(error, settings.MOST_ERROR)
+        outside = max(self.problem.k - total, 0)
+        return settings.NOT_LARGE - min(error, settings.MOST_ERROR, settings.OUTSIDE_SHARE * outside)
 
     def cut(
         self, site: int, rows: Indices, shares: Floats, reaches: Floats, lack: float, spare: float = 0
     ) -> Cut:
         """The cut on a set that now lacks so many quotas, and may lack `spare` whole ones.
 
-        A set that is too long to keep, as an audit's may be, is thinned evenly in space.
+        A set that is too long to keep, as an audit's may be, is thinned evenly in space. Its need then
+        includes the error, so that it stays broken.
         """
         total = float(shares.sum())
-        allowed = spare + self.large(total)
+        allowed, error = spare + settings.NOT_LARGE, settings.NOT_LARGE - self.large(total)
         if len(rows) > (size := len(self.sample.rows)):
             kept = Sample(self.problem, rows, shares).spread(size // 2)
+            allowed, error = allowed - error, 0
             rows, shares, reaches = kept.rows, kept.weights, reaches[np.searchsorted(rows, kept.rows)]
-        return Cut(site, rows, shares, reaches, total - allowed, lack - allowed)
+        return Cut(site, rows, shares, reaches, total - allowed, lack - allowed, error=error)
 
     def coalitions(self, bound: float, free: Array, known: list[Cut], one_radius: bool) -> Iterator[View]:
         """Sites where a large set gains over the bound: in each cluster, the heaviest two.
@@ -126,41 +141,54 @@ class Separator:
         rows, there = self.everyone.rows, distances_to(self.problem.data, site, self.problem.run)
         return View(site, rows, self.everyone.weights, there[rows], distances[rows], distances[rows])
 
-    def short_sets(self, bound: float, free: Array, known: list[Cut]) -> Iterator[ShortSet]:
+    def short_sets(self, bound: float, free: Array, known: list[Cut]) -> list[ShortSet]:
         """Sets that lack over `bound` whole centres.
 
         The balls round known cuts grow a little past them. Of the other sites, a few have balls of every
         size and many only small ones, so that each size is given the same work. A small sample affords more.
+        Wide balls cost most, so the widest halves with each round in which few centres move and no wide set
+        is short.
         """
-        problem, sample, k = self.problem, self.sample, self.problem.k
+        problem, sample, k, occupied = self.problem, self.sample, self.problem.k, self.problem.sites(free)
+        self._depth = max(self._depth / 2, settings.DEPTH_RATIO * self._move_centers(occupied))
+        depth = min(max(self._depth, settings.LEAST_DEPTH), k)
         more = math.sqrt(max(1, settings.FLOW_SAMPLE.at(k) / len(sample.rows)))
-        count = int(more * settings.SWEPT_SITES.at(k))
-        earlier = [known[cut] for cut in problem.rng.permutation(len(known[:-1]))]
-        known = known[-1:] + earlier  # the newest may be an audit's witness
-        known_sizes = np.array([settings.KNOWN_GROWTH * cut.weights.sum() for cut in known])
+        earlier = [cut for cut in known[:-1] if cut.need < depth]
+        known = known[-1:] + [
+            earlier[cut] for cut in problem.rng.permutation(len(earlier))
+        ]  # a witness is last
+        known_sizes = np.minimum([settings.KNOWN_GROWTH * cut.weights.sum() for cut in known], k)
         known_sizes = known_sizes[np.cumsum(known_sizes + 2) <= more * settings.KNOWN_WORK.at(k)]
-        own, beside, others = self._sites(known[: len(known_sizes)], count)
-        sizes = [known_sizes, known_sizes, more * settings.SWEEP_DEPTH * k / np.arange(1, len(others) + 1)]
-        sites, size = np.concatenate([own, beside, others]), np.minimum(np.concatenate(sizes) + bound + 2, k)
-        occupied = problem.sites(free)
+        own, beside, others = self._sites(known[: len(known_sizes)], int(more * settings.SWEPT_SITES.at(k)))
+        other_sizes = np.minimum(more * settings.SWEEP_DEPTH * k / np.arange(1, len(others) + 1), depth)
+        sites, sizes = (
+            np.concatenate([own, beside, others]),
+            np.concatenate([known_sizes, known_sizes, other_sizes]),
+        )
         kept = first_of_each(np.concatenate([occupied, problem.free_sites(sites)])) - len(occupied)
         if not len(kept := kept[kept >= 0]):
-            return
-        radii, lacks, members = self._flows_to(occupied).sweep(
-            problem.free_sites(sites[kept]), size[kept], bound + self.large(k)
+            return []
+        radii, lacks, members = self._flows.sweep(
+            problem.free_sites(sites[kept]),
+            np.minimum(sizes[kept] + bound + 2, k),
+            bound + self.large(max(k - 1, 1)),
         )
+        found = []
         for j in np.flatnonzero(lacks):
             rows, shares = sample.rows[members[j]], sample.weights[members[j]]
-            if lacks[j] > bound + self.large(float(shares.sum())):
-                yield ShortSet(int(sites[kept[j]]), float(radii[j]), rows, shares, float(lacks[j]))
+            if lacks[j] > bound + self.large(total := float(shares.sum())):
+                found.append(ShortSet(int(sites[kept[j]]), float(radii[j]), rows, shares, float(lacks[j])))
+            if lacks[j] > bound + settings.NOT_LARGE:
+                self._depth = max(self._depth, settings.DEPTH_RATIO * total)
+        return found
 
-    def _flows_to(self, sites: Array) -> Flows:
-        """The sample's flows to centres on these sites. Only those that have moved are measured again."""
+    def _move_centers(self, sites: Array) -> int:
+        """Put the flows' centres on these sites, and return how many have moved."""
         differs = sites != (np.nan if self._flow_sites is None else self._flow_sites)
         if len(moved := np.flatnonzero(differs.reshape(len(sites), -1).any(axis=1))):
             self._flows.move(moved, sites[moved])
         self._flow_sites = sites
-        return self._flows
+        return len(moved)
 
     @cached_property
     def _flows(self) -> Flows:

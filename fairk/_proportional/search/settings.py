@@ -23,9 +23,10 @@ MOST_TIES = 200  # solutions that tie in their largest costs, and are compared o
 # Separation
 
 NOT_LARGE = 1 - 1e-6  # the quotas that a cut lets go unserved
-SAMPLE_ERROR = 0.04  # and how much less in a sample, times the root of the set's quotas
+SAMPLE_ERROR = 0.08  # by how much a sample may understate a set's lack, times the root of its quotas
 SWEEP_ERROR = 0.001  # and for each quota of a set that deserves several centres
-MOST_ERROR = 0.3
+MOST_ERROR = 0.8
+OUTSIDE_SHARE = 0.05  # of the weight outside a set: neither that error nor its cut's margin is more
 TIED = 1e-12  # distances this close, relatively, are a tie
 COALITION_SAMPLE = Size(4000, 100)  # the points among which violations are sought
 FLOW_SAMPLE = Size(2000, 15)  # the same with the shortfall, whose flows cost more
@@ -33,6 +34,8 @@ FLOW_PAIRS = 2**24  # those × centres at most, since each pair is stored
 COALITION_SITES = Size(100, 4)  # the sites at which violations are sought in a round
 SWEPT_SITES = Size(8, 0.25)  # the same for the shortfall
 SWEEP_DEPTH = 3  # of those, the ones whose balls grow to hold everyone
+LEAST_DEPTH = 64  # quotas: balls are always swept to this weight,
+DEPTH_RATIO = 5  # and to this many times the centres that have moved, or the weight of a short set
 KNOWN_WORK = Size(100, 3)  # the quotas in all the balls that are swept round known cuts
 KNOWN_GROWTH = 1.4  # each such ball's weight, over its cut's
 TIGHT = 0.4  # quotas to spare, under which a cut's neighbourhood is searched again
@@ -45,9 +48,12 @@ NEAR_RATIO = 0.95  # of the individual bound: from here on, a point gets a cut
 CUTS = Size(150, 3)  # that are kept
 MOVE_SITES = Size(60, 3)  # about how many a move tries
 CUT_SITES = 8  # and how many more for each broken cut
+BACK_STEPS = Size(40, 1)  # of centres that lie anywhere, towards their means
+SMALL_NEED = 2  # quotas, under which a cut's own site is among them
 SHORTEST_STEP = 0.02  # of a centre towards a place, as a share of the way
 FIRST_MARGIN, MARGIN = 0.1, 0.03  # quotas to spare in a cut of one: to end the first repair soon, and later
 FIRST_PRICE = 0.1  # of a quota's deficit, as a share of one centre's cost
+MARGIN_PRICE = Size(2, 0.03)  # the same for the most that is paid for a margin
 RISES, PRICE_GROWTH = 2, 2.5  # of a broken cut's price in one move, and each one's factor
 LEAST_PRICE_GROWTH = 1.3  # in each move
 PRICE_DECAY = 0.02  # of that price, at the start of an attempt
@@ -57,9 +63,10 @@ TIGHTENING = (1e7, 20)  # the effort and the patience with which a free move the
 # The search
 
 REPAIR_ROUNDS = 200  # moves and separations in one repair
-QUIET_ROUNDS = 2  # separations in a row that must find nothing before an audit
+QUIET_ROUNDS = 2  # separations in a row that must find nothing, to end a repair or an attempt
 MOST_FAILURES = 3  # moves in a row that may leave a cut broken at the highest price
-FREE_MOVES = 12  # in an attempt
+FREE_MOVES = 12  # in an attempt, at most
+SMALL_GAIN = 1e-3  # a move that saves less than this share of the cost is no reason for another
 ATTEMPTS = 5  # at most
 ATTEMPTS_EFFORT = 1500  # moves × centres × `Problem.pair_effort`, past which one starts only
 LARGE_GAIN = 0.04  # if the last saved this share of the cost

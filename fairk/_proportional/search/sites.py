@@ -21,7 +21,8 @@ def sites_to_try(sample: Sample, free: Array, cuts: CutPool, crowded: Indices, r
     count, centers = settings.MOVE_SITES.at(problem.k), problem.centers(free)
     broken = _some_of(cuts.within(0), count // settings.CUT_SITES, rng)
     labels, distances = sample.nearest(centers)
-    candidates = [np.array([cut.site for cut in broken], np.int64), crowded]
+    # A centre on its own site meets any cut, but a set that lacks several is then short next door.
+    candidates = [np.array([cut.site for cut in broken if cut.need < settings.SMALL_NEED], np.int64), crowded]
     if not repairing:
         costly = sample.rows[draw(_costs(sample, distances), count // 3, rng)[0]]
         candidates.append(problem.candidates_near(costly))
@@ -32,35 +33,52 @@ def sites_to_try(sample: Sample, free: Array, cuts: CutPool, crowded: Indices, r
         return rng.permutation(np.concatenate(candidates))
     means = cluster_means(problem.data.points[sample.rows], labels, len(centers), sample.cost_weights)
     pulling = broken if repairing else _some_of(cuts.within(settings.TIGHT), count // settings.CUT_SITES, rng)
-    sites = [
-        problem.free_at(np.concatenate(candidates)),
-        _steps_into(problem, centers, means, members, pulling),
-    ]
+    sites = [problem.free_at(np.concatenate(candidates))]
+    if pulling:
+        sites.append(_steps_into(cuts, pulling, members, centers, means))
     if not repairing:
-        sites += [means, centers + _steps(means - centers, rng), centers + _steps(means - centers, rng)]
+        masses = np.bincount(labels, sample.cost_weights, len(centers))
+        sites += [means, _steps_back(problem, free, means[problem.pinned :], masses[problem.pinned :])]
     return rng.permutation(np.concatenate(sites))
 
 
-def _steps_into(
-    problem: Problem, centers: Floats, means: Floats, members: Indices, cuts: list[Cut]
-) -> Floats:
-    """Steps of centres that may lie anywhere: towards each of the `members`, and towards each cut's mean.
+def _steps_into(pool: CutPool, cuts: list[Cut], members: Indices, centers: Floats, means: Floats) -> Floats:
+    """The means of some cuts, and steps of centres towards those and towards the `members`.
 
-    The centre that steps is a member's own, or for half the steps to a cut's mean, any. A third of the steps
-    also lead towards the centre's own mean, which is the way round a cut.
+    The centre that steps is a member's own, or one of the nearest that could lend the cut more. A third of
+    the steps also lead towards the centre's own mean, which is the way round a cut.
     """
-    data, rng, each = problem.data, problem.rng, settings.CUT_SITES
+    data, rng, run = pool.problem.data, pool.problem.rng, pool.problem.run
     middles = np.array([cut.weights @ data.points[cut.rows] / cut.weights.sum() for cut in cuts])
-    middles = middles.reshape(len(cuts), centers.shape[1])
-    places = data.points[np.append(members, _some_members(cuts, [each] * len(cuts), rng))]
-    if not len(places):
-        return middles
-    owners = Data(data.layout, places).labels(centers, problem.run)
-    owners[len(members) :: 2] = rng.integers(len(centers), size=len(owners[len(members) :: 2]))
-    targets = np.concatenate([places[: len(members)], np.repeat(middles, each, axis=0)])
+    gaps = np.where(pool.lend_fully(centers, cuts), np.inf, Data(data.layout, centers).table(middles, run))
+    lacking = np.array([max(int(cut.excess), 0) for cut in cuts])
+    choices = np.clip((gaps < np.inf).sum(axis=1), 1, settings.CUT_SITES // 2 + lacking)
+    each = max(settings.CUT_SITES, settings.MOVE_SITES.base // len(cuts))
+    of_cut = np.repeat(np.arange(len(cuts)), each + 2 * lacking)
+    owners = np.argsort(gaps, axis=1, kind="stable")[of_cut, rng.integers(choices[of_cut])]
+    targets = np.concatenate([middles[of_cut], data.points[members]])
+    if len(members):
+        owners = np.append(owners, Data(data.layout, data.points[members]).labels(centers, run))
     ends = centers[owners] + _steps(targets - centers[owners], rng)
     ends[::3] += _steps((means - centers)[owners[::3]], rng)
     return np.concatenate([middles, ends])
+
+
+def _steps_back(problem: Problem, centers: Floats, means: Floats, masses: Array) -> Floats:
+    """Steps of centres towards their means, most for those that the cuts cost most.
+
+    Half of them veer at random, so that a centre can slide along the edge of a cut.
+    """
+    rng, ways = problem.rng, means - centers
+    chances = np.sqrt(masses) * np.linalg.norm(ways, axis=1)
+    if not chances.any():
+        return means[:0]
+    held = rng.choice(len(centers), settings.BACK_STEPS.at(problem.k), p=chances / chances.sum())
+    steps = _steps(ways[held], rng)
+    veers = rng.normal(size=steps[::2].shape) / np.sqrt(steps.shape[1])
+    steps[::2] += veers * np.linalg.norm(steps[::2], axis=1, keepdims=True)
+    ends: Floats = centers[held] + steps
+    return ends
 
 
 def _steps(ways: Floats, rng: np.random.Generator) -> Floats:

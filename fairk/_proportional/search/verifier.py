@@ -5,7 +5,7 @@ In many dimensions the audits cost more than all the rest, so each runs only whe
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fairk._objectives.problem import Problem
 from fairk._objectives.rank import Rank
@@ -36,6 +36,7 @@ class Verifier:
         self.problem = problem
         self.trials: dict[bytes, Trial] = {}
         self._latest: tuple[bytes, Solution] | None = None
+        self._witnesses: dict[Constraint, Any] = {}  # of the latest audits
 
     def solution(self, free: Array) -> Solution:
         """`Problem.solution`, remembering the latest, which is often asked for again."""
@@ -57,8 +58,10 @@ class Verifier:
         """The finding of the constraint's exact audit. With a bound, any witness over it will do."""
         known = trial.findings.get(constraint)
         if known is None or not (known.is_whole or (bound is not None and known.value > bound)):
-            trial.findings[constraint] = constraint.audit(self.problem, self.solution(trial.free), bound)
-            trial.findings.update(constraint.implies(trial.findings[constraint].value))
+            found, earlier = self.solution(trial.free), self._witnesses.get(constraint)
+            trial.findings[constraint] = finding = constraint.audit(self.problem, found, bound, earlier)
+            trial.findings.update(constraint.implies(finding.value))
+            self._witnesses[constraint] = finding.witness
         return trial.findings[constraint]
 
     def broken(self, trial: Trial, bounds: Bounds) -> Constraint | None:

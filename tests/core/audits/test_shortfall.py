@@ -69,6 +69,17 @@ def test_the_first_ball_over_a_bound(metric, seed):
     found = kernels.shortfall_over(instance._data, k, centers, bound, Run())
     expected = (short, candidate, radius, received, members) if short > bound else None
     assert (found and (*found[:4], list(found.members))) == expected
+    finite = problem.matrix[problem.matrix < np.inf]
+    for start in np.random.default_rng(seed).choice(np.append(finite, 0), 3):
+        later = kernels.shortfall_over(instance._data, k, centers, bound, Run(), start=start)
+        assert (later is None) == (found is None)
+        if later and (later.radius < start or found.radius > start):
+            assert later[:4] == found[:4]
+        elif later:
+            assert (problem.matrix[later.members, later.candidate] <= later.radius).all()
+            received = (problem.to_centers[later.members] <= later.radius).any(axis=0).sum()
+            due = int(shortfall.in_quotas(instance.weights, k)[later.members].sum())
+            assert due - received == later.shortfall > bound
 
 
 def towns(rng, n, width, metric, count, m):

@@ -73,22 +73,28 @@ def test_no_swap_improves_cost_plus_penalties(form, seed):
         rows = np.argsort(matrix[site])[: rng.integers(1, 70)]
         weights, reaches = np.full(len(rows), 1 / 16), np.minimum(matrix[rng.choice(rows), rows], 45)
         cuts.append(Cut(site, rows, weights, reaches, len(rows) / 32, 0, rng.choice([1, np.inf])))
-    pool.margin, prices = 0, rng.lognormal(3, 2, len(cuts))
+    prices, margin_price = rng.lognormal(3, 2, len(cuts)), 20
     pool.add(cuts)
     sample = Sample.of_all(problem)
 
-    def deficit(cut, free):
-        supports = np.minimum((matrix[np.ix_(free, cut.rows)] <= cut.reaches) @ cut.weights, cut.most)
-        is_on_site = np.isin(cut.site, free) or (form == "manhattan" and not matrix[cut.site, free].all())
-        return 0 if is_on_site else max(cut.need - supports.sum(), 0)
+    def penalty(free):
+        deficits = np.zeros(len(cuts))
+        for j, cut in enumerate(cuts):
+            supports = np.minimum((matrix[np.ix_(free, cut.rows)] <= cut.reaches) @ cut.weights, cut.most)
+            is_on_site = np.isin(cut.site, free) or (form == "manhattan" and not matrix[cut.site, free].all())
+            deficits[j] = 0 if is_on_site else max(cut.need + margins[j] - supports.sum(), 0)
+        breaches = np.where(deficits >= margins, deficits - margins + 0.2, 0)
+        return np.minimum(prices, margin_price) @ np.minimum(deficits, margins) + prices @ breaches
 
     def total(free):
-        cost = np.minimum(matrix[:, free].min(axis=1), sample.cap).sum()
-        return cost + prices @ [deficit(cut, free) for cut in cuts]
+        return np.minimum(matrix[:, free].min(axis=1), sample.cap).sum() + penalty(free)
 
     search = SwapSearch(sample, sample.seeds(), np.arange(40), pool.penalties)
+    margins = pool._needs(pool._margins()) - pool._needs(0)
+    assert (margins > 0).all()
     search.swaps.penalties.prices[:] = prices
-    before = prices @ [deficit(cut, search.free) for cut in cuts]
+    search.swaps.penalties.set_margin_price(margin_price)
+    before = penalty(search.free)
     search.swaps.descend(search.movable, 10**6, repairing=True)
     assert search.swaps.penalty <= before * (1 + 1e-12)
     search.descend(1000)
@@ -118,8 +124,8 @@ def test_coalitions_weigh_the_same_in_a_sparse_matrix(seed):
 @pytest.mark.parametrize("metric", ["manhattan", "precomputed"])
 @settings(max_examples=25)
 @given(seed=seeds)
-def test_the_sweep_finds_the_shortest_set(metric, seed):
-    """A ball must gain a little weight between two flows, so the weights here are all alike."""
+def test_the_sweep_finds_nearly_the_shortest_set(metric, seed):
+    """Between two flows a ball gains a little weight, or half of what it lacks, so the weights are alike."""
     case, rng = random_problem(seed, metric, largest=40), np.random.default_rng(seed)
     (n, m), k, data = case.matrix.shape, min(case.k, 13), case.instance._data.with_weights(None)
     problem = replace(problem_of(case.instance, k), data=data)
@@ -135,5 +141,6 @@ def test_the_sweep_finds_the_shortest_set(metric, seed):
         supports = np.minimum((table[members[site]] <= radii[site]).sum(axis=0) * k / n, 1)
         assert members[site].sum() * k / n - supports.sum() == pytest.approx(lacks[site])
     occupied = is_occupied(case, centers)
-    largest = int(lacks[~occupied].max(initial=0) + 1e-6)
-    assert largest == shortfall.shortfall(case.matrix, table, occupied, np.ones(n), k)[0]
+    largest = lacks[~occupied].max(initial=0) + 1e-6
+    expected = shortfall.shortfall(case.matrix, table, occupied, np.ones(n), k)[0]
+    assert int(largest) <= expected <= 1.5 * largest

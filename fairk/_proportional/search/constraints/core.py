@@ -6,6 +6,8 @@ it as its reach. Those with no centre in reach must not be large.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from fairk._core.counting.fairness import gains
@@ -26,7 +28,7 @@ class Core(Constraint):
     noun = "core factor"
     least = 1
 
-    def audit(self, problem: Problem, found: Solution, bound: float | None) -> Finding:
+    def audit(self, problem: Problem, found: Solution, bound: float | None, earlier: Any) -> Finding:
         return Finding(*kernels.core_factor(problem.data, problem.k, found.distances, problem.run))
 
     def separate(self, separator: Separator, bound: float, free: Array, known: list[Cut]) -> list[Cut]:

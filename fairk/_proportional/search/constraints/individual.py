@@ -40,7 +40,7 @@ class Individual(Constraint):
             )
         return bound
 
-    def audit(self, problem: Problem, found: Solution, bound: float | None) -> Finding:
+    def audit(self, problem: Problem, found: Solution, bound: float | None, earlier: Any) -> Finding:
         return Finding(*kernels.individual_factor(problem.data, problem.k, found.distances, problem.run)[:2])
 
     def separate(self, separator: Separator, bound: float, free: Array, known: list[Cut]) -> list[Cut]:

@@ -38,7 +38,7 @@ class JustifiedRepresentation(Constraint):
     def reported(self, value: float) -> bool:
         return value == 1
 
-    def audit(self, problem: Problem, found: Solution, bound: float | None) -> Finding:
+    def audit(self, problem: Problem, found: Solution, bound: float | None, earlier: Any) -> Finding:
         violation = kernels.jr_violation(problem.data, problem.k, found.distances, problem.run)
         return Finding(1.0, None) if violation is None else Finding(np.inf, violation[0])
 

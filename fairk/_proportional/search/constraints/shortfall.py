@@ -62,9 +62,12 @@ class Shortfall(Constraint):
         """Expanding approvals, whose shortfall is 0 if no centre is fixed."""
         return kernels.opened_by_approvals(problem.data, problem.k, problem.run)
 
-    def audit(self, problem: Problem, found: Solution, bound: float | None) -> Finding:
-        arguments = problem.data, problem.k, found.centers
-        if bound is not None and (witness := kernels.shortfall_over(*arguments, int(bound), problem.run)):
+    def audit(self, problem: Problem, found: Solution, bound: float | None, earlier: Any) -> Finding:
+        """The balls under an earlier witness's radius passed before its repair, so they are tried last."""
+        arguments, start = (problem.data, problem.k, found.centers), earlier.radius if earlier else 0
+        if bound is not None and (
+            witness := kernels.shortfall_over(*arguments, int(bound), problem.run, start=start)
+        ):
             return Finding(witness.shortfall, witness, is_whole=False)
         witness = None if bound == 0 else kernels.largest_shortfall(*arguments, problem.run)
         return Finding(0 if witness is None else witness.shortfall, witness)
