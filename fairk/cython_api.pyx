@@ -21,7 +21,9 @@ from fairk._core.geometry.scale cimport typical_difference
 from fairk._core.geometry.snapping cimport Rounding, find_magnitudes, match_centers
 from fairk._core.runtime.arena cimport Arena, release, take
 from fairk._core.runtime.control cimport Control, plain_control
-from fairk._core.settings cimport EARTH_RADIUS, LARGEST_MAGNITUDE, MOST_CENTERS, MOST_QUOTAS, SMALLEST_DIFFERENCE
+from fairk._core.settings cimport (
+    EARTH_RADIUS, LARGEST_MAGNITUDE, MOST_CENTERS, MOST_QUOTAS, SMALLEST_DIFFERENCE, STORED_FLOATS
+)
 
 cdef struct Owner:  # what an Instance points to
     Index index  # first, so that an Instance is also a pointer to it
@@ -84,15 +86,12 @@ cdef int read_rows(const Owner* owner, int metric, const double* data, int64_t c
 cdef int prepare_rounding(Owner* owner, const Space* space) noexcept nogil:
     """What the Python gate does about rounding: refuse underflow, and merge the ways of writing one place."""
     cdef Control control = plain_control(1)
-    cdef int64_t further = 0 if metrics.candidates_are_points(space) else space.candidates.count
     cdef int status = OK
     if space.metric == metrics.EUCLIDEAN:
         if 0 < typical_difference(&space.points, &space.candidates) < SMALLEST_DIFFERENCE:
             return BAD_POINTS
     if is_curved(space.metric):
-        status = sphere.merge_places(&owner.places, <double*>space.points.data, space.points.count,
-                                     <double*>space.candidates.data, further, space.points.width, &owner.arena,
-                                     &control)
+        status = sphere.merge_places(&owner.places, &space.points, &space.candidates, &owner.arena, &control)
     owner.magnitudes = <double*>take(&owner.arena, 2 * space.points.width, sizeof(double))
     if owner.arena.failed:
         return NO_MEMORY
@@ -106,7 +105,7 @@ cdef int hand_over(Owner* owner, const Space* space, const double* weights, int 
     if status == OK and weights != NULL:
         if not all_within(weights, space.points.count, 0, DBL_MAX) or all_within(weights, space.points.count, 0, 0):
             status = BAD_WEIGHTS
-    status = status or build_index(&owner.index, space, weights, &control)
+    status = status or build_index(&owner.index, space, weights, STORED_FLOATS, &control)
     out[0] = NULL if status else owner
     if status:
         instance_free(owner)

@@ -49,7 +49,10 @@ cdef enum:
     BOXES_PER_THREAD = 12  # in a round of the JR search
     LEAVES_PER_THREAD = 16  # in a round of a factor's search
     MOST_KEYS = 1 << 22  # floats for each thread, unless one tile's rows alone are more
-    CACHED_COORDINATES = 1 << 24  # of the points, that the shortfall keeps in float64 strips
+    STORED_FLOATS = 1 << 23  # a float32 copy of the points, or of a sample, is stored if it takes no more,
+    STORED_FEATURES = 48  # or has no more features: a search keeps about as many bytes for each point anyway
+    CACHED_COORDINATES = 1 << 24  # of points with such a copy, that the shortfall keeps in float64 strips too
+    TABULATED_ROWS = 4096  # whose distances to the centres the shortfall holds in float64 at once
     MOST_PASSES = 24  # over a row of keys, to raise one bound
     MOST_FALSE_ALARMS = 2  # after these, a candidate's exact search runs to the last radius
     GUESS_PASSES = 4  # over a sample's keys, to guess a radius

@@ -19,6 +19,7 @@ Each module imports only from those above it here:
     pairs        a long table of origins, destinations and distances
     network      a table of links, as its shortest paths
     layout       the columns that X has, which centres, candidates and new rows must share
+    unit_rows    angular points as unit vectors, read in place
     data         `Data`: checked points, candidates and weights, with their index
     by_id        arguments with one value for each candidate
     centers      the centres that a user gives, and the rounding rule

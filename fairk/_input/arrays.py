@@ -29,6 +29,18 @@ def read_only(array: Array) -> Array:
     return view
 
 
+def is_frozen(value: Any) -> bool:
+    """Whether it is a read-only array, and no view of one that can be written to."""
+    if not isinstance(value, np.ndarray) or value.flags.writeable:
+        return False
+    return is_frozen(value.base) or not isinstance(value.base, np.ndarray)
+
+
+def with_adjacent_entries(rows: Array) -> Array:
+    """The rows themselves, unless each is scattered in memory, which would slow every pass over them."""
+    return rows if rows.strides[1] == rows.itemsize else np.ascontiguousarray(rows)
+
+
 def is_sparse(value: Any) -> bool:
     return hasattr(type(value), "toarray") or hasattr(type(value), "todense")
 

@@ -9,27 +9,29 @@ import numpy as np
 from fairk._core.counting.index import Indexed
 from fairk._core.geometry.distances import Geometry
 from fairk._core.geometry.snapping import Snapper
-from fairk._core.geometry.sphere import PlaceTable
+from fairk._core.geometry.sphere import Chart, PlaceTable
 from fairk._core.runtime.control import Run
 from fairk._input import arrays, matrices, metrics
 from fairk._input.ids import Ids
 from fairk._input.layout import Layout
 from fairk._input.row_labels import RowLabels
 from fairk._input.sparse import SparseMatrix, finite_entries
+from fairk._input.unit_rows import UnitRows
 from fairk._types import Array, Floats, Indices
 
 LOOK_UP_COST = 16  # entries of a table that are filled in the time that one of a sparse matrix is looked up
 
 
-def _read_only(array: Array) -> Array:
-    return array if isinstance(array, SparseMatrix) else arrays.read_only(array)
+def _read_only(array: Any) -> Any:
+    return array if isinstance(array, SparseMatrix | UnitRows) else arrays.read_only(array)
 
 
 class Data:
     """The inside of an `Instance`. It validates nothing and copies nothing, and threads may share it.
 
     Users' coordinates are `points` and `candidates`. The kernels measure `vectors` and `candidate_vectors`,
-    which differ from those only on the sphere. Likewise they take centres as `sites`.
+    which differ from those only on the sphere. Likewise they take centres as `sites`. Angular points' vectors
+    are `UnitRows`: index them for the rows in hand.
 
     With a matrix, `points` is that matrix: an array or a `SparseMatrix`. The methods here read both alike,
     with inf for an absent entry, so other code has no need to index it.
@@ -44,7 +46,7 @@ class Data:
         row_labels: tuple[RowLabels, ...] = (),
         ids: tuple[Any, Any] = (None, None),  # of the points and the candidates, as `Ids` takes them
     ) -> None:
-        vectors = layout.vectors(points)
+        vectors: Any = UnitRows(points) if layout.metric.chart == Chart.DIRECTIONS else layout.vectors(points)
         candidate_vectors = vectors if candidates is None else layout.vectors(candidates)
         places = None if layout.metric.chart is None else PlaceTable(vectors, candidate_vectors, Run())
         self._assemble(layout, points, candidates, weights, vectors, candidate_vectors, places)
@@ -61,8 +63,9 @@ class Data:
         candidate_vectors: Array,
         places: PlaceTable | None,
     ) -> None:
-        self.layout, self.metric, self.points = layout, layout.metric, _read_only(points)
-        self.given_candidates = None if candidates is None else _read_only(candidates)
+        self.layout, self.metric = layout, layout.metric
+        self.points: Array = _read_only(points)
+        self.given_candidates: Array | None = None if candidates is None else _read_only(candidates)
         self.given_weights: Floats | None = None if weights is None else _read_only(weights)
         self.vectors, self.candidate_vectors = _read_only(vectors), _read_only(candidate_vectors)
         self.geometry = Geometry(self.metric.kind, vectors, candidate_vectors, self.metric.radius)
@@ -79,6 +82,8 @@ class Data:
     def subset(self, rows: Indices, weights: Floats | None = None) -> Data:
         """Some of the points, with new weights, as their own candidates; or those rows of a matrix."""
         points = self.points[rows]
+        if isinstance(self.vectors, UnitRows):
+            return self._derived(points, self.vectors.subset(rows), weights)
         return self._derived(points, points if self._places is None else self.vectors[rows], weights)
 
     def reweighted(self, weights: Floats) -> Data:
@@ -95,7 +100,7 @@ class Data:
             return self
         return self._derived(self.given_candidates, self.candidate_vectors, None)
 
-    def _derived(self, points: Array, vectors: Array, weights: Floats | None) -> Data:
+    def _derived(self, points: Array, vectors: Any, weights: Floats | None) -> Data:
         """Other points that are measured to the last bit as these are."""
         derived = Data.__new__(Data)
         derived._assemble(self.layout, points, None, weights, vectors, vectors, self._places)

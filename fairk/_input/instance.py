@@ -21,8 +21,9 @@ from fairk._types import Array, ArrayLike, Floats
 class Instance:
     """Points, candidates and weights, validated and indexed once for use in many calls.
 
-    It owns a copy of the coordinates and weights, pickles, and may be shared between threads.
-    A precomputed float32 or float64 matrix is read in place: do not change it while the instance is in use.
+    It owns a copy of the coordinates and weights, pickles, and may be shared between threads. But it reads in
+    place a float32 or float64 array that is read-only, such as a file mapped with ``mmap_mode="r"``, or that
+    is a precomputed matrix: do not change those while the instance is in use.
 
     Parameters
     ----------
@@ -57,7 +58,8 @@ class Instance:
         sample_weight: ArrayLike | None = None,
         as_given: bool = False,
     ) -> None:
-        self._data = _checked(X, metric, candidates, sample_weight, checks.flag(as_given, "as_given"))
+        as_given = checks.flag(as_given, "as_given")
+        self._data = _checked(X, metric, candidates, sample_weight, as_given, copies=not arrays.is_frozen(X))
 
     @classmethod
     def from_pairs(
@@ -225,9 +227,12 @@ def read_data(
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
 ) -> Data:
-    """The inside of X if it is an Instance, with which no keyword may disagree; else of a new one."""
+    """The inside of X if it is an Instance, with which no keyword may disagree.
+
+    Otherwise the result is for one call: it may share memory with X.
+    """
     if not isinstance(X, Instance):
-        return _checked(X, metric, candidates, sample_weight, as_given=False)
+        return _checked(X, metric, candidates, sample_weight, as_given=False, copies=False)
     if metric is not None and metrics.metric_named(metric) != X._data.metric:
         raise ValueError(
             f"X is an Instance, which has its own metric, {X.metric!r}; leave out metric={metric!r}, or make "
@@ -246,10 +251,7 @@ def read_like(
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
 ) -> Data:
-    """As `read_data`, for points to be measured against centres from data of this layout, which `like` names.
-
-    The result is for one call: it may share memory with X.
-    """
+    """As `read_data`, for points to be measured against centres from data of this layout, named `like`."""
     if not isinstance(X, Instance):
         X, candidates = frames.plain(X, "X"), frames.plain(candidates, "candidates")
         return _completed(X, layout.rows(X, "X", like), layout, candidates, sample_weight)
@@ -265,15 +267,18 @@ def read_like(
     return Data(layout, data.points[:, ::-1], places, data.given_weights, data.row_labels, data.given_ids)
 
 
-def _checked(X: Any, named: str | None, candidates: Any, weights: ArrayLike | None, as_given: bool) -> Data:
-    """New `Data`, under the metric that the user `named`, if any."""
+def _checked(
+    X: Any, named: str | None, candidates: Any, weights: ArrayLike | None, as_given: bool, copies: bool
+) -> Data:
+    """New `Data`, under the metric that the user `named`, if any. If it `copies`, it owns its coordinates."""
     X, candidates = frames.plain(X, "X"), frames.plain(candidates, "candidates")
     metric = geoframes.metric_of(X, named, as_given)
     points, layout = read_points(X, metric, as_given)
     if layout.crs is None:  # centres must then be in the candidates' CRS
         layout = layout._replace(crs=geoframes.crs_of(candidates))
-    own = points if metric.is_matrix else np.array(points, order="C")
-    data = _completed(X, own, layout, candidates, weights)
+    if not metric.is_matrix:
+        points = np.array(points, order="C") if copies else arrays.with_adjacent_entries(points)
+    data = _completed(X, points, layout, candidates, weights)
     if not as_given:
         point_ids, candidate_ids = data.given_ids
         others = None if candidate_ids is point_ids else candidate_ids

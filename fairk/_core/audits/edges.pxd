@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int64_t, uint16_t, uint64_t
 
 from fairk._core.audits.radii cimport Radius
 from fairk._core.counting.index cimport Index
@@ -13,6 +13,8 @@ cdef struct Edges:
     Space space  # in which the centres are measured from the points
     Sites centers
     Compressed stored  # for a sparse matrix, each point's centres
+    uint16_t* codes  # where no boxes help, the `code_of` each row's distance to each centre; else NULL
+    double top  # the distance from which codes count down
     int64_t words  # in a mask of centres
     bint uses_boxes  # if not, the root counts as the only leaf
     Radius radius

@@ -6,34 +6,53 @@ radius changes.
 """
 
 from libc.stdint cimport int32_t, uint32_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from fairk._core.audits.flow cimport __builtin_ctzll, bit_of, words_for
 from fairk._core.audits.radii cimport Span, lanes_between, lanes_within, span_of
-from fairk._core.geometry.distances cimport STRIP, load_strip
-from fairk._core.geometry.metrics cimport has_coordinates, is_sparse, matrix_space
-from fairk._core.geometry.rows cimport Box, Rows, dense_rows, entry, prefetch_row
+from fairk._core.geometry.distances cimport STRIP, load_strip, site_distance
+from fairk._core.geometry.metrics cimport greatest_distance, has_coordinates, is_sparse
+from fairk._core.geometry.rows cimport Box, Rows, __builtin_prefetch, dense_rows, entry, prefetch_row, rows_from
 from fairk._core.geometry.sparse cimport length_of_line, value_at
 from fairk._core.geometry.tables cimport tabulate
 from fairk._core.geometry.tree cimport Node, Tree, box_of
 from fairk._core.runtime.arena cimport take
 from fairk._core.runtime.control cimport NO_MEMORY, OK
-from fairk._core.settings cimport CACHED_COORDINATES, PREFETCH_ROWS, SEVERAL
+from fairk._core.settings cimport CACHED_COORDINATES, PREFETCH_ROWS, SEVERAL, TABULATED_ROWS
+
+cdef enum:
+    LAST_CODE = 65535
+    DROPPED_BITS = 41  # of a float64: the codes keep 11 bits of its fraction, and so span 32 powers of two
 
 
-cdef int tabulate_centers(Edges* edges, Arena* arena, Control* control) noexcept nogil:
-    """Make the centres the columns of a matrix of their distances from the points."""
-    cdef int64_t center, count = edges.centers.count, n = edges.space.points.count
+cdef inline int64_t bits_of(double value) noexcept nogil:
+    cdef int64_t bits
+    memcpy(&bits, &value, sizeof(double))
+    return bits
+
+
+cdef inline uint16_t code_of(const Edges* edges, double distance) noexcept nogil:
+    """Sixteen bits that never fall as the distance grows. So two distances need comparing only if theirs are equal."""
+    cdef int64_t steps = (bits_of(edges.top) - bits_of(max(distance, 0) + 0.0)) >> DROPPED_BITS
+    return <uint16_t>(LAST_CODE - min(max(steps, 0), <int64_t>LAST_CODE))
+
+
+cdef int code_distances(Edges* edges, Arena* arena, Control* control) noexcept nogil:
+    """Fill in `codes`, a few rows at a time."""
+    cdef int64_t j, start = 0, count = edges.centers.count, n = edges.space.points.count
     cdef Rows vectors = dense_rows(edges.centers.vectors, count, edges.space.points.width)
-    cdef double* entries = <double*>take(arena, n * count, sizeof(double))
-    cdef int64_t* columns = <int64_t*>take(arena, count, sizeof(int64_t))
+    cdef double* entries = <double*>take(arena, min(n, TABULATED_ROWS) * count, sizeof(double))
+    cdef Space part = edges.space
+    cdef int status = OK
+    edges.codes = <uint16_t*>take(arena, n * count, sizeof(uint16_t))
     if arena.failed:
         return NO_MEMORY
-    for center in range(count):
-        columns[center] = center
-    cdef int status = tabulate(&edges.space, &vectors, entries, control) if count else OK
-    edges.space = matrix_space(dense_rows(entries, n, count))
-    edges.centers = Sites(count=count, vectors=NULL, columns=columns)
+    while count and start < n and status == OK:
+        part.points = rows_from(&edges.space.points, start, TABULATED_ROWS)
+        status = tabulate(&part, &vectors, entries, control)
+        for j in range(part.points.count * count):
+            edges.codes[start * count + j] = code_of(edges, entries[j])
+        start += TABULATED_ROWS
     return status
 
 
@@ -70,7 +89,9 @@ cdef int prepare_edges(Edges* edges, const Index* index, const Index* searched, 
     cdef int64_t j, words = words_for(centers.count), width = tree.rows.width
     edges.index, edges.space, edges.centers, edges.words = searched, index.space, centers[0], words
     edges.uses_boxes = 0 < width <= max(SEVERAL, centers.count)
-    edges.slots = min(tree.rows.count, CACHED_COORDINATES // max(width, 1)) // STRIP + 1
+    edges.codes, edges.slots = NULL, 1
+    if searched.filter.blocks != NULL:
+        edges.slots += min(tree.rows.count, CACHED_COORDINATES // width) // STRIP
     edges.sure = <uint64_t*>take(arena, tree.count * words, sizeof(uint64_t))
     edges.doubtful = <uint64_t*>take(arena, tree.count * words, sizeof(uint64_t))
     edges.of_point = <uint64_t*>take(arena, tree.rows.count * words, sizeof(uint64_t))
@@ -87,7 +108,8 @@ cdef int prepare_edges(Edges* edges, const Index* index, const Index* searched, 
         return list_centers(edges, arena)
     # Every radius compares the distances to the centres. Keep them where no boxes help, and they take little room.
     if has_coordinates(index.space.metric) and not edges.uses_boxes:
-        return tabulate_centers(edges, arena, control)
+        edges.top = greatest_distance(&index.space, box_of(&index.points, 0), box_of(&index.candidates, 0))
+        return code_distances(edges, arena, control)
     return OK
 
 
@@ -160,6 +182,26 @@ cdef void read_table(Edges* edges) noexcept nogil:
             edges.of_point[position * edges.words + word] = mask
 
 
+cdef void read_codes(Edges* edges) noexcept nogil:
+    """Find every point's mask from the codes, and measure the few pairs that have the radius's own."""
+    cdef const int64_t* rows = edges.index.points.order
+    cdef int64_t position, word, center, n = edges.space.points.count, count = edges.centers.count
+    cdef double radius = edges.radius.distance
+    cdef uint16_t code = code_of(edges, radius)
+    cdef const uint16_t* codes
+    cdef uint64_t mask
+    for position in range(n):
+        __builtin_prefetch(edges.codes + rows[min(position + PREFETCH_ROWS, n - 1)] * count)
+        codes = edges.codes + rows[position] * count
+        for word in range(edges.words):
+            mask = 0
+            for center in range(min(64 * word + 64, count) - 1, 64 * word - 1, -1):
+                mask = 2 * mask + (codes[center] < code)
+                if codes[center] == code:
+                    mask += site_distance(&edges.space, rows[position], &edges.centers, center) <= radius
+            edges.of_point[position * edges.words + word] = mask
+
+
 cdef void find_edges_under(Edges* edges, int64_t node) noexcept nogil:
     """Given a node's masks, find those of its children, or if it is a leaf those of its points."""
     cdef const Node* here = &edges.index.points.nodes[node]
@@ -170,6 +212,8 @@ cdef void find_edges_under(Edges* edges, int64_t node) noexcept nogil:
     if not is_leaf(edges, node):
         find_edges_of_node(edges, here.left, node)
         find_edges_of_node(edges, here.left + 1, node)
+    elif edges.codes != NULL:
+        read_codes(edges)
     elif not has_coordinates(edges.space.metric):
         read_table(edges)
     else:

@@ -5,7 +5,7 @@ from libc.float cimport FLT_MAX
 from libc.string cimport memcpy
 
 from fairk._core.counting.float_filter cimport (
-    BLOCK, FloatFilter, finite_key, key_above, length_of_key, offset_of, screen_tiles, store_site
+    BLOCK, FloatFilter, finite_key, key_above, length_of_key, offset_of, screen_tiles, store_point, store_site
 )
 from fairk._core.geometry.metrics cimport candidates_are_points, distance_of_raw, has_coordinates, length_above, raw_of
 from fairk._core.geometry.rows cimport Rows, __builtin_prefetch, entry, has_dense_rows
@@ -65,7 +65,7 @@ cdef int start_histograms(Histograms* histograms, const Index* index, Arena* are
     histograms.chunk = BlockList(
         points=<float*>take(arena, CHUNK * row, sizeof(float)), width=width, row=row, form=index.filter.form, count=0,
         blocks=<int64_t*>take(arena, CHUNK, sizeof(int64_t)), weights=<int32_t*>take(arena, CHUNK, sizeof(int32_t)),
-        limits=<float*>take(arena, CHUNK, sizeof(float)))
+        limits=<float*>take(arena, CHUNK, sizeof(float)), unpacked=NULL, in_hand=NULL)
     histograms.sites = <float*>take(arena, (m + LEAF) * row, sizeof(float))
     histograms.keys = <float*>take(arena, control.workers * LEAF * STRIDE, sizeof(float))
     histograms.gathered = <float*>take(arena, control.workers * LEAF * row, sizeof(float))
@@ -92,15 +92,11 @@ cdef void pack_chunk(Histograms* histograms) noexcept nogil:
     """Gather the chunk's points into blocks of their own. A pair gets the same key in any lane of any tile, so a
     point is taken off the very bin that it was added to."""
     cdef const FloatFilter* filter = &histograms.source.filter
-    cdef int64_t j, f
-    cdef const float* point
-    cdef float* packed
+    cdef int64_t j
     histograms.chunk.count = (histograms.stop - histograms.start) // BLOCK
     for j in range(histograms.stop - histograms.start):
-        point = filter.blocks + offset_of(filter, histograms.positions[histograms.start + j])
-        packed = <float*>histograms.chunk.points + offset_of(filter, j)
-        for f in range(filter.row):
-            packed[f * BLOCK] = point[f * BLOCK]
+        store_point(filter, histograms.positions[histograms.start + j],
+                    <float*>histograms.chunk.points + offset_of(filter, j))
 
 
 cdef const float* sites_of(const Histograms* histograms, const int64_t* members, int64_t count,

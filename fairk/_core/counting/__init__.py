@@ -36,7 +36,7 @@ in the input.
 
     fairness        the rule for "large", and the gain ratio
     index           built once for an instance: the trees, the weights and the float32 copy
-    float_filter    the float32 copy, and the proof of its error bound
+    float_filter    the float32 copy, stored or packed on demand, and the proof of its error bound
     matrix_filter   keys read from a matrix
     sparse_columns  balls read from a sparse matrix
     reaches         kept by each search: the reaches, and their range in each box

@@ -6,7 +6,7 @@ from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
 from fairk._core.counting.float_filter cimport (
-    BLOCK, TILE, FloatFilter, ScreenTiles, key_above, key_plain, screen_tiles, store_box, store_site
+    BLOCK, PACKED_BLOCKS, TILE, FloatFilter, ScreenTiles, key_above, key_plain, screen_tiles, store_box, store_site
 )
 from fairk._core.counting.index cimport COARSE_SHIFT, Index, coarsen
 from fairk._core.counting.matrix_filter cimport Reading, count_entries, read_keys
@@ -31,7 +31,8 @@ cdef void allocate_blocks(BlockList* points, const FloatFilter* filter, int64_t 
         points=filter.blocks, width=filter.width, row=filter.row, form=filter.form, count=0,
         blocks=<int64_t*>take(arena, blocks, sizeof(int64_t)),
         weights=<int32_t*>take(arena, blocks * BLOCK, sizeof(int32_t)),
-        limits=<float*>take(arena, blocks * BLOCK, sizeof(float)))
+        limits=<float*>take(arena, blocks * BLOCK, sizeof(float)), unpacked=&filter.unpacked,
+        in_hand=<float*>take(arena, PACKED_BLOCKS * BLOCK * filter.row * (filter.blocks == NULL), sizeof(float)))
 
 
 cdef Counter* allocate_counters(const Reaches* reaches, const Tree* tree, int workers, Arena* arena) noexcept nogil:

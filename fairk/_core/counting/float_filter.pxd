@@ -23,12 +23,15 @@
 #
 # The three spare roundings in gamma cover the bound's own, to float32. A matrix entry's key is the entry
 # rounded to float32, and rounding is monotone, so it needs no margin.
+#
+# The copy is stored only while it is small: for narrow points, few points and the smaller samples. Otherwise the tiles
+# round each block from the rows when they come to it, to the same bits.
 from libc.float cimport FLT_MAX
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t
 
 from fairk._core.geometry.metrics cimport DOTS, SQUARES
-from fairk._core.geometry.rows cimport Box
+from fairk._core.geometry.rows cimport Box, Rows
 from fairk._core.geometry.tree cimport Tree
 from fairk._core.runtime.arena cimport Arena
 from fairk._core.runtime.control cimport Control
@@ -39,6 +42,14 @@ cdef extern from "screen.h" nogil:
         BLOCK
         TILE
         WINDOWS
+        PACKED_BLOCKS
+    const double WIDEST
+    ctypedef struct Unpacked:
+        Rows rows
+        const int64_t* order
+        const double* origin
+        double scale
+        const float* squares
     ctypedef struct BlockList:
         const float* points
         int64_t width
@@ -48,6 +59,8 @@ cdef extern from "screen.h" nogil:
         int64_t* blocks
         int32_t* weights
         float* limits
+        const Unpacked* unpacked
+        float* in_hand
     ctypedef struct BoxBins:
         const float* lower
         const float* upper
@@ -75,16 +88,19 @@ cdef struct FloatFilter:
     double floor  # of step 1
     double storing  # 2u, or 8u^2 if split
     double gamma  # of step 3
-    float* blocks  # the points in tree order
+    int64_t most_stored  # points, of these or of a subset
+    float* blocks  # the points in tree order; NULL if they are more than that
+    Unpacked unpacked  # which then stands for them
     float* norms  # of the stored points, in tree order
     # The same for all the points, of which this filter may hold a subset. Sites in their tree are copied from there.
     const int64_t* all_order
     const float* all_blocks
     const float* all_norms
 
-cdef int build_filter(FloatFilter* filter, int metric, const Tree* points, const Tree* candidates, Arena* arena,
-                      Control* control) noexcept nogil
-cdef void narrow_filter(FloatFilter* filter, const int64_t* sources, int64_t count, Arena* arena) noexcept nogil
+cdef int build_filter(FloatFilter* filter, int metric, const Tree* points, const Tree* candidates,
+                      int64_t stored_floats, Arena* arena, Control* control) noexcept nogil
+cdef void narrow_filter(FloatFilter* filter, const Tree* points, const int64_t* sources, Arena* arena) noexcept nogil
+cdef void store_point(const FloatFilter* filter, int64_t position, float* out) noexcept nogil
 cdef double store_box(const FloatFilter* filter, Box box, float* lower, float* upper) noexcept nogil
 cdef double store_site(const FloatFilter* filter, const Tree* tree, int64_t position, float* out) noexcept nogil
 

@@ -1,19 +1,18 @@
 """Centre, scale and round the points for the float32 tiles. float_filter.pxd derives the error bound."""
 
 from libc.math cimport expm1, frexp, ldexp
+from libc.string cimport memset
 
 from fairk._core.geometry.metrics cimport accumulate, has_coordinates, key_form, length_of
-from fairk._core.geometry.rows cimport Rows, entry, prefetch_row
+from fairk._core.geometry.rows cimport entry, has_dense_rows, prefetch_row
 from fairk._core.geometry.tree cimport box_of
 from fairk._core.runtime.arena cimport take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, parallel
 from fairk._core.runtime.selection cimport Keyed, sort_keyed
 from fairk._core.settings cimport (
     DOTS_RATIO, DOTS_SHARE, FEW, ORIGIN_SAMPLE, ORIGIN_SHARE, POINTS_PER_PACKING, PREFETCH_ROWS, REMAINDER_RATIO,
-    REMAINDER_SHARE
+    REMAINDER_SHARE, STORED_FEATURES
 )
-
-cdef double WIDEST = 2.0 ** 41  # of a stored coordinate, so that keys are finite
 
 
 cdef inline double framed(const FloatFilter* filter, double value, int64_t feature) noexcept nogil:
@@ -40,7 +39,7 @@ cdef inline double store(const FloatFilter* filter, const Rows* rows, int64_t ro
 cdef double store_site(const FloatFilter* filter, const Tree* tree, int64_t position, float* out) noexcept nogil:
     """Write the row at a position of the tree as one of the tiles' `sites`, and return its norm."""
     cdef float factor = -2 if filter.form == DOTS else 1
-    if tree.order != filter.all_order:
+    if tree.order != filter.all_order or filter.all_blocks == NULL:
         return store(filter, &tree.rows, tree.order[position], out, 1, factor)
     cdef const float* stored = filter.all_blocks + offset_of(filter, position)
     cdef int64_t f
@@ -51,12 +50,23 @@ cdef double store_site(const FloatFilter* filter, const Tree* tree, int64_t posi
     return filter.all_norms[position]
 
 
+cdef void store_point(const FloatFilter* filter, int64_t position, float* out) noexcept nogil:
+    """Write the point at a position to a lane of some other block."""
+    if filter.blocks == NULL:
+        store(filter, &filter.unpacked.rows, filter.unpacked.order[position], out, BLOCK, 1)
+        return
+    cdef const float* stored = filter.blocks + offset_of(filter, position)
+    cdef int64_t f
+    for f in range(filter.row):
+        out[f * BLOCK] = stored[f * BLOCK]
+
+
 cdef double store_box(const FloatFilter* filter, Box box, float* lower, float* upper) noexcept nogil:
     """Write a box's corners as rows of sites, and return the largest norm in it. With that norm, `key_above`
     holds for the box's nearest side as it does for a row."""
     cdef Rows corners = Rows(data=<const char*>box.lower, count=2, width=filter.width,
                              row_stride=<const char*>box.upper - <const char*>box.lower, column_stride=sizeof(double),
-                             single=False)
+                             single=False, directions=NULL)
     cdef double total = 0
     cdef int64_t f
     store(filter, &corners, 0, lower, 1, 1)
@@ -115,55 +125,79 @@ cdef void choose_precision(FloatFilter* filter, const Tree* points) noexcept nog
 
 cdef struct Packing:
     FloatFilter* filter
-    const Tree* points
+    float* squares  # NULL if the blocks are stored
+    float* scratch  # a row for each worker
 
 
 cdef int pack_task(void* context, int64_t item, int worker) noexcept nogil:
-    cdef FloatFilter filter = (<Packing*>context).filter[0]
-    cdef Tree points = (<Packing*>context).points[0]
+    """Find some points' norms, and store either the points or their squared norms."""
+    cdef Packing packing = (<Packing*>context)[0]
+    cdef FloatFilter filter = packing.filter[0]
+    cdef Rows rows = filter.unpacked.rows
+    cdef const int64_t* order = filter.unpacked.order
+    cdef float* rounded = packing.scratch + worker * (filter.row + BLOCK)
     cdef int64_t position
-    for position in range(item * POINTS_PER_PACKING, min((item + 1) * POINTS_PER_PACKING, points.rows.count)):
-        prefetch_row(&points.rows, points.order[min(position + PREFETCH_ROWS, points.rows.count - 1)])
-        filter.norms[position] = <float>store(&filter, &points.rows, points.order[position],
-                                              filter.blocks + offset_of(&filter, position), BLOCK, 1)
+    for position in range(item * POINTS_PER_PACKING, min((item + 1) * POINTS_PER_PACKING, rows.count)):
+        prefetch_row(&rows, order[min(position + PREFETCH_ROWS, rows.count - 1)])
+        if filter.blocks == NULL:
+            filter.norms[position] = <float>store(&filter, &rows, order[position], rounded, 1, 1)
+            packing.squares[position] = rounded[filter.width]
+        else:
+            filter.norms[position] = <float>store(&filter, &rows, order[position],
+                                                  filter.blocks + offset_of(&filter, position), BLOCK, 1)
     return OK
 
 
-cdef int build_filter(FloatFilter* filter, int metric, const Tree* points, const Tree* candidates, Arena* arena,
-                      Control* control) noexcept nogil:
-    """Make the float32 copy of the points, in a frame that suits the candidates too. The arena owns it."""
-    cdef int64_t n = points.rows.count, width = points.rows.width
-    cdef Packing packing = Packing(filter=filter, points=points)
-    filter[0] = FloatFilter(metric=metric, form=key_form(metric), width=width, row=1, origin=NULL, scale=1, floor=0,
-                            storing=0, gamma=0, blocks=NULL, norms=NULL, all_order=points.order, all_blocks=NULL,
-                            all_norms=NULL)
-    filter.origin = <double*>take(arena, width, sizeof(double))
+cdef float* allocate_points(FloatFilter* filter, const Tree* points, Arena* arena) noexcept nogil:
+    """Make room for the points' norms, and for their blocks if they are few enough. If not, returns room for their
+    squared norms."""
+    cdef int64_t n = points.rows.count
+    cdef bint is_stored = n <= filter.most_stored
+    cdef float* squares = NULL if is_stored else <float*>take(arena, n, sizeof(float))
     filter.norms = <float*>take(arena, n, sizeof(float))
+    filter.blocks = <float*>take(arena, (n + BLOCK) * filter.row, sizeof(float)) if is_stored else NULL
+    filter.unpacked = Unpacked(rows=points.rows, order=points.order, origin=filter.origin, scale=filter.scale,
+                               squares=squares)
+    return squares
+
+
+cdef int build_filter(FloatFilter* filter, int metric, const Tree* points, const Tree* candidates,
+                      int64_t stored_floats, Arena* arena, Control* control) noexcept nogil:
+    """Prepare the points for the float32 tiles, in a frame that suits the candidates too. The arena owns it all.
+    A copy of wide points is stored only if it takes no more than `stored_floats`, and likewise a subset's."""
+    cdef int64_t n = points.rows.count, width = points.rows.width
+    memset(filter, 0, sizeof(FloatFilter))
+    filter.metric, filter.form, filter.width, filter.row, filter.scale = metric, key_form(metric), width, 1, 1
+    filter.most_stored, filter.all_order = n, points.order
+    filter.origin = <double*>take(arena, width, sizeof(double))
     if arena.failed:
         return NO_MEMORY
     if not has_coordinates(metric):
-        return OK
+        filter.norms = <float*>take(arena, n, sizeof(float))
+        return NO_MEMORY if arena.failed else OK
     choose_frame(filter, points, candidates)
     choose_precision(filter, points)
-    filter.blocks = <float*>take(arena, (n + BLOCK) * filter.row, sizeof(float))
+    if width > STORED_FEATURES and has_dense_rows(&points.rows):
+        filter.most_stored = stored_floats // filter.row
+    cdef Packing packing = Packing(filter=filter, squares=allocate_points(filter, points, arena),
+                                   scratch=<float*>take(arena, control.workers * (filter.row + BLOCK), sizeof(float)))
     if arena.failed:
         return NO_MEMORY
     filter.all_blocks, filter.all_norms = filter.blocks, filter.norms
     return parallel(control, pack_task, &packing, (n + POINTS_PER_PACKING - 1) // POINTS_PER_PACKING, 2.0 * n * width)
 
 
-cdef void narrow_filter(FloatFilter* filter, const int64_t* sources, int64_t count, Arena* arena) noexcept nogil:
-    """Turn a copy of a filter into that of its points at these positions. The caller checks `arena.failed`."""
+cdef void narrow_filter(FloatFilter* filter, const Tree* points, const int64_t* sources, Arena* arena) noexcept nogil:
+    """Turn a copy of a filter into that of its points at these positions, whose tree is `points`. The caller checks
+    `arena.failed`."""
     cdef FloatFilter whole = filter[0]
-    cdef int64_t position, f
-    cdef const float* source
-    cdef float* out
-    filter.norms = <float*>take(arena, count, sizeof(float))
-    filter.blocks = <float*>take(arena, (count + BLOCK) * whole.row, sizeof(float))
+    cdef float* squares = allocate_points(filter, points, arena)
+    cdef int64_t position
     if arena.failed:
         return
-    for position in range(count):
+    for position in range(points.rows.count):
         filter.norms[position] = whole.norms[sources[position]]
-        source, out = whole.blocks + offset_of(&whole, sources[position]), filter.blocks + offset_of(&whole, position)
-        for f in range(whole.row):
-            out[f * BLOCK] = source[f * BLOCK]
+        if filter.blocks == NULL:
+            squares[position] = whole.unpacked.squares[sources[position]]
+        else:
+            store_point(&whole, sources[position], filter.blocks + offset_of(&whole, position))

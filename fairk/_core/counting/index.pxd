@@ -32,7 +32,8 @@ cdef class Indexed:
     cdef Index index
     cdef Geometry geometry
 
-cdef int build_index(Index* index, const Space* space, const double* weights, Control* control) noexcept nogil
+cdef int build_index(Index* index, const Space* space, const double* weights, int64_t stored_floats,
+                     Control* control) noexcept nogil
 cdef int index_subset(Index* index, const Index* whole, const int64_t* sources, const Weight* weights, int64_t count,
                       const Tree* sites, Arena* arena) noexcept nogil
 cdef Weight quota_for(const Index* index, double k) noexcept nogil

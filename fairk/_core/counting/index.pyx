@@ -17,7 +17,7 @@ from fairk._core.runtime.arena cimport release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, Run, parallel
 from fairk._core.settings cimport (
     BLURRING_FEATURES, FLAT, FLAT_LEAF, LENGTH_SLACK, LOPSIDED, POINTS_PER_FLAT_SUBTREE, POINTS_PER_SUBTREE, SEVERAL,
-    SITES_PER_FEATURE, SITES_TO_SCAN, TABLE_FEATURES, TABLE_RATIO, TABLE_ROWS, WHOLE_COORDINATES
+    SITES_PER_FEATURE, SITES_TO_SCAN, STORED_FLOATS, TABLE_FEATURES, TABLE_RATIO, TABLE_ROWS, WHOLE_COORDINATES
 )
 
 import numpy as np
@@ -113,7 +113,7 @@ cdef void allocate_weights(Index* index, Arena* arena) noexcept nogil:
     index.node_weights = <Weight*>take(arena, index.points.count, sizeof(Weight))
 
 
-cdef int fill_index(Index* index, const Space* space, const double* weights, Arena* arena,
+cdef int fill_index(Index* index, const Space* space, const double* weights, int64_t stored_floats, Arena* arena,
                     Control* control) noexcept nogil:
     """Build the trees, the weights and the filter, which the arena owns."""
     index.space = space[0]
@@ -127,7 +127,7 @@ cdef int fill_index(Index* index, const Space* space, const double* weights, Are
         return NO_MEMORY
     set_weights(index, weights)
     weigh_nodes(index)
-    return build_filter(&index.filter, index.space.metric, &index.points, &index.candidates, arena, control)
+    return build_filter(&index.filter, space.metric, &index.points, &index.candidates, stored_floats, arena, control)
 
 
 cdef int index_subset(Index* index, const Index* whole, const int64_t* sources, const Weight* weights, int64_t count,
@@ -138,7 +138,7 @@ cdef int index_subset(Index* index, const Index* whole, const int64_t* sources, 
     index[0] = whole[0]
     index.space.candidates, index.candidates, index.space.points.count = sites.rows, sites[0], count
     narrow_tree(&index.points, sources, count, arena)
-    narrow_filter(&index.filter, sources, count, arena)
+    narrow_filter(&index.filter, &index.points, sources, arena)
     allocate_weights(index, arena)
     if arena.failed:
         return NO_MEMORY
@@ -165,14 +165,16 @@ cdef int index_table(Index** out, const Space* space, const Rows* sites, const d
     out[0] = <Index*>take(arena, 1, sizeof(Index))
     if arena.failed:
         return NO_MEMORY
-    return tabulate(space, sites, entries, control) or fill_index(out[0], &matrix, weights, arena, control)
+    return tabulate(space, sites, entries, control) or fill_index(out[0], &matrix, weights, 0, arena, control)
 
 
-cdef int build_index(Index* index, const Space* space, const double* weights, Control* control) noexcept nogil:
-    """Index a space and its weights (NULL for ones). Whatever this returns, `release(&index.arena)` frees it."""
+cdef int build_index(Index* index, const Space* space, const double* weights, int64_t stored_floats,
+                     Control* control) noexcept nogil:
+    """Index a space and its weights (NULL for ones), with `stored_floats` as for `build_filter`. Whatever this
+    returns, `release(&index.arena)` frees it."""
     cdef Arena* arena = &index.arena
     index.arena, index.candidate_table, index.point_table = Arena(newest=NULL, failed=False), NULL, NULL
-    cdef int status = fill_index(index, space, weights, arena, control)
+    cdef int status = fill_index(index, space, weights, stored_floats, arena, control)
     if status or not is_worth_tabulating(space):
         return status
     status = index_table(&index.candidate_table, space, &space.candidates, weights, arena, control)
@@ -271,11 +273,11 @@ cdef int assign(const Index* index, const Sites* sites, int64_t* labels, double*
 cdef class Indexed:
     """An Index over a Geometry, which it keeps alive."""
 
-    def __cinit__(self, Geometry geometry, const double[::1] weights, Run run):
+    def __cinit__(self, Geometry geometry, const double[::1] weights, Run run, int64_t stored_floats=STORED_FLOATS):
         cdef const double* given = NULL if weights is None else <double*>&weights[0]
         self.geometry = geometry
         with nogil:
-            status = build_index(&self.index, &geometry.space, given, &run.control)
+            status = build_index(&self.index, &geometry.space, given, stored_floats, &run.control)
         run.finish(status)
 
     def __dealloc__(self):

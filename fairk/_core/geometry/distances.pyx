@@ -4,7 +4,7 @@ from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t
 
 from fairk._core.geometry.metrics cimport is_curved, is_straight, matrix_space, metric_code, raw_limit
-from fairk._core.geometry.rows cimport features_of
+from fairk._core.geometry.rows cimport Direction, features_of
 from fairk._core.geometry.site_filter cimport (
     LABEL, LEAST_DISTANCE, Contenders, SiteFilter, find_contenders, measure_contenders, site_filter, store_sites)
 from fairk._core.geometry.sparse cimport value_at
@@ -19,12 +19,19 @@ cdef void load_strip(const Rows* rows, const int64_t* chosen, int64_t count, dou
     """Copy up to STRIP chosen rows to `strip`, feature by feature, as the tiles read them. Spare lanes keep what
     they held."""
     cdef int64_t lane, feature, start = 0
+    cdef double[FEATURE_RUN] values
     cdef Rows run
     while start < rows.width:  # a run of features at a time, so that what is written stays in the cache
         run = features_of(rows, start, FEATURE_RUN)
-        for lane in range(count):
-            for feature in range(run.width):
-                strip[(start + feature) * STRIP + lane] = entry(&run, chosen[lane], feature)
+        if rows.directions == NULL:
+            for lane in range(count):
+                for feature in range(run.width):
+                    strip[(start + feature) * STRIP + lane] = entry(&run, chosen[lane], feature)
+        else:
+            for lane in range(count):
+                load_row(&run, chosen[lane], values)  # which divides several at once
+                for feature in range(run.width):
+                    strip[(start + feature) * STRIP + lane] = values[feature]
         start += FEATURE_RUN
 
 
@@ -194,10 +201,14 @@ cdef int nearest(const Space* space, const Sites* sites, int64_t* labels, double
 
 
 cdef Rows rows_of(array) except *:
-    """A view of a 2-d float32 or float64 array, which the caller keeps alive."""
-    cdef size_t address = array.__array_interface__["data"][0]
-    return Rows(data=<const char*>address, count=array.shape[0], width=array.shape[1], row_stride=array.strides[0],
-                column_stride=array.strides[1], single=array.itemsize == 4)
+    """A view of a 2-d float32 or float64 array, or of the `UnitRows` of _input, which the caller keeps alive."""
+    cdef size_t address, directions = 0
+    cdef int64_t count = len(array)
+    if not isinstance(array, np.ndarray):
+        array, directions = array.source, array.directions.__array_interface__["data"][0]
+    address = array.__array_interface__["data"][0]
+    return Rows(data=<const char*>address, count=count, width=array.shape[1], row_stride=array.strides[0],
+                column_stride=array.strides[1], single=array.itemsize == 4, directions=<const Direction*>directions)
 
 
 cdef Compressed compressed_of(lines) except *:
@@ -210,7 +221,7 @@ cdef Compressed compressed_of(lines) except *:
 
 
 cdef class Geometry:
-    """A Space over aligned float32 or float64 arrays, or over a `SparseMatrix` of _input. It keeps them alive.
+    """A Space over aligned float32 or float64 arrays, or the `UnitRows` or `SparseMatrix` of _input, which it keeps.
 
     `sites` are a C-contiguous float64 array of vectors, or for a matrix an int64 array of columns.
     """
@@ -226,7 +237,7 @@ cdef class Geometry:
         else:
             self.sparse = Sparse(by_row=compressed_of(points.by_row), by_column=compressed_of(points.by_column))
             self.space = matrix_space(Rows(data=NULL, count=points.shape[0], width=points.shape[1], row_stride=0,
-                                           column_stride=0, single=False))
+                                           column_stride=0, single=False, directions=NULL))
             self.space.sparse = &self.sparse
 
     cdef Sites sites_of(self, sites) except *:

@@ -52,7 +52,8 @@ cdef inline int metric_code(kind) except -1:
 
 cdef inline Space matrix_space(Rows matrix) noexcept nogil:
     """The space whose distances are the entries of a points x candidates matrix."""
-    cdef Rows columns = Rows(data=NULL, count=matrix.width, width=0, row_stride=0, column_stride=0, single=False)
+    cdef Rows columns = Rows(data=NULL, count=matrix.width, width=0, row_stride=0, column_stride=0, single=False,
+                             directions=NULL)
     return Space(metric=MATRIX, radius=1, points=matrix, candidates=columns, sparse=NULL)
 
 

@@ -32,7 +32,7 @@ cdef extern from "products.h" nogil:
         float[STRIP] second
         float[STRIP] norm
     ctypedef struct ProductTiles:
-        void (*load)(const char**, int64_t, int, int64_t, const float*, float*, float*) noexcept nogil
+        void (*load)(const Rows*, const int64_t*, int64_t, const float*, float*, float*) noexcept nogil
         void (*keys)(const float*, int64_t, const float*, const float*, int64_t, float, float*,
                      LeastKeys*) noexcept nogil
         int64_t (*list)(const float*, int64_t, const float*, int64_t, int64_t*) noexcept nogil

@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, NAN
 
 from fairk._core.geometry.metrics cimport is_squared
-from fairk._core.geometry.rows cimport entry, has_dense_rows
+from fairk._core.geometry.rows cimport Direction, entry, has_dense_rows, row_start
 from fairk._core.runtime.arena cimport take
 from fairk._core.runtime.control cimport instruction_set
 from fairk._core.settings cimport (
@@ -69,13 +69,9 @@ cdef void store_sites(SiteFilter* filter, const double* vectors) noexcept nogil:
 cdef void load_points(const SiteFilter* filter, const int64_t* points, int64_t lanes, float* strip) noexcept nogil:
     """Store the points as a strip, which is followed by as much scratch."""
     cdef Rows rows = filter.points[0]
-    cdef const char* starts[STRIP]
     cdef int64_t lane, f
     if has_dense_rows(&rows):
-        for lane in range(lanes):
-            starts[lane] = rows.data + points[lane] * rows.row_stride
-        product_tiles(instruction_set()).load(
-            starts, lanes, rows.single, rows.width, filter.origin, strip + STRIP * rows.width, strip)
+        product_tiles(instruction_set()).load(&rows, points, lanes, filter.origin, strip + STRIP * rows.width, strip)
         return
     for f in range(rows.width):
         for lane in range(lanes):
@@ -125,18 +121,21 @@ cdef bint find_contenders(const SiteFilter* filter, const int64_t* points, int64
     return out.count <= filter.most_pairs
 
 
-cdef inline void sum_squares(const real** rows, int64_t step, const double** sites, int64_t width,
-                             double* out) noexcept nogil:
-    """The exact squared distances of CHAINS pairs. A row's entries are `step` bytes apart."""
+cdef inline void sum_squares(const real** rows, int64_t step, const Direction* directions, const double** sites,
+                             int64_t width, double* out) noexcept nogil:
+    """The exact squared distances of CHAINS pairs. A row's entries are `step` bytes apart. `directions` are the
+    rows', or NULL."""
     cdef double[CHAINS] totals
-    cdef double difference
+    cdef double value
     cdef int64_t f, j
     for j in range(CHAINS):
         totals[j] = 0
     for f in range(width):
         for j in range(CHAINS):
-            difference = (<const real*>(<const char*>rows[j] + f * step))[0] - sites[j][f]
-            totals[j] += difference * difference
+            value = (<const real*>(<const char*>rows[j] + f * step))[0]
+            if directions != NULL:
+                value = value * directions[j].scale / directions[j].length
+            totals[j] += (value - sites[j][f]) * (value - sites[j][f])
     for j in range(CHAINS):
         out[j] = totals[j]
 
@@ -146,14 +145,18 @@ cdef void measure_contenders(const SiteFilter* filter, const int64_t* points, Co
     cdef const Rows* rows = filter.points
     cdef const char* starts[CHAINS]
     cdef const double* sites[CHAINS]
+    cdef Direction[CHAINS] chosen
+    cdef const Direction* directions = NULL if rows.directions == NULL else &chosen[0]
     cdef int64_t j, pair, done = 0
     while done < found.count:
         for j in range(CHAINS):
             pair = found.pairs[min(done + j, found.count - 1)]
-            starts[j] = rows.data + points[pair % STRIP] * rows.row_stride
+            starts[j] = row_start(rows, points[pair % STRIP])
+            if directions != NULL:
+                chosen[j] = rows.directions[points[pair % STRIP]]
             sites[j] = filter.vectors + pair // STRIP * rows.width
         if rows.single:
-            sum_squares(<const float**>starts, rows.column_stride, sites, rows.width, found.squares + done)
+            sum_squares(<const float**>starts, rows.column_stride, directions, sites, rows.width, found.squares + done)
         else:
-            sum_squares(<const double**>starts, rows.column_stride, sites, rows.width, found.squares + done)
+            sum_squares(<const double**>starts, rows.column_stride, directions, sites, rows.width, found.squares + done)
         done += CHAINS

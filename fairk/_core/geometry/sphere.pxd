@@ -11,18 +11,17 @@ cpdef enum Chart:  # how a row names a place on the sphere
 
 cdef struct Places:  # a hash table of the distinct places among some unit vectors
     int64_t width
-    double* points
-    double* candidates
-    int64_t point_count
+    Rows points
+    Rows candidates
     double* direction  # a vector is filed under the cell of this line that it projects to
     double window  # the projections of one place differ by less than this
-    int64_t* slots  # 1 + a point's row, or 1 + point_count + a candidate's; 0 if empty
+    int64_t* slots  # 1 + a point's row, or 1 + the number of points + a candidate's; 0 if empty
     int bits  # there are 2^bits slots
 
 cdef int64_t first_invalid_row(Chart chart, const Rows* rows) noexcept nogil
 cdef void embed(Chart chart, const Rows* rows, double* vectors) noexcept nogil
-cdef int merge_places(Places* places, double* points, int64_t point_count, double* candidates,
-                      int64_t candidate_count, int64_t width, Arena* arena, Control* control) noexcept nogil
+cdef int merge_places(Places* places, const Rows* points, const Rows* candidates, Arena* arena,
+                      Control* control) noexcept nogil
 cdef void align_sites(const Places* places, double* sites, int64_t count) noexcept nogil
 
 

@@ -3,15 +3,17 @@
 One place can be written in many ways: longitudes 180 and -180, a pole, a row and its multiple. Their unit vectors
 differ by rounding, and a centre on one would seem infinitely far from the other. So each vector within ONE_PLACE of
 an earlier one is overwritten with it, and from there on the kernels see plain copies.
+
+The unit vectors of angular points are not stored. Each row has a `Direction`, through which the kernels read it, and
+it is that which is overwritten.
 """
 
-from libc.float cimport DBL_EPSILON
+from libc.float cimport DBL_EPSILON, DBL_MAX_EXP
 from libc.math cimport M_PI, cos, fabs, floor, frexp, ldexp, sin, sqrt
 from libc.stdint cimport uint64_t
-from libc.string cimport memcpy
 
 from fairk._core.geometry.distances cimport rows_of
-from fairk._core.geometry.rows cimport entry
+from fairk._core.geometry.rows cimport Direction, entry, load_row, same_rows
 from fairk._core.runtime.arena cimport release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, Run, check
 from fairk._core.settings cimport CELL_WINDOWS, EARTH_RADIUS, ONE_PLACE, ROWS_PER_POLL
@@ -19,6 +21,7 @@ from fairk._core.settings cimport CELL_WINDOWS, EARTH_RADIUS, ONE_PLACE, ROWS_PE
 import numpy as np
 
 EARTH_RADIUS_KM = EARTH_RADIUS
+DIRECTION = np.dtype([("row", np.int64), ("scale", np.float64), ("length", np.float64)])  # as the struct
 
 
 cdef bint is_valid(Chart chart, const Rows* rows, int64_t row) noexcept nogil:
@@ -60,22 +63,26 @@ cdef double sum_of_squares(const double* values, int64_t count) noexcept nogil:
     return total
 
 
-cdef void normalize(const Rows* rows, int64_t row, double* vector) noexcept nogil:
-    """Scaling by a power of two first is exact, and keeps the squares from underflowing."""
-    cdef Rows source = rows[0]
-    cdef double largest = 0, first, second, norm
-    cdef int64_t feature
+cdef Direction direction_of(const Rows* rows, int64_t row, double* scaled) noexcept nogil:
+    """Scaling by a power of two first is exact, and keeps the squares from underflowing. It writes the scaled row."""
+    cdef double largest = 0, scale
+    cdef int64_t feature, width = rows.width
     cdef int exponent
-    for feature in range(source.width):
-        vector[feature] = entry(&source, row, feature)
-        largest = max(fabs(vector[feature]), largest)
+    load_row(rows, row, scaled)
+    for feature in range(width):
+        largest = max(fabs(scaled[feature]), largest)
     frexp(largest, &exponent)
-    first, second = ldexp(1, -(exponent // 2)), ldexp(1, exponent // 2 - exponent)  # their product may overflow
-    for feature in range(source.width):
-        vector[feature] = vector[feature] * first * second
-    norm = sqrt(sum_of_squares(vector, source.width))
-    for feature in range(source.width):
-        vector[feature] /= norm
+    scale = ldexp(1, min(-exponent, <int>DBL_MAX_EXP - 1))
+    for feature in range(width):
+        scaled[feature] *= scale
+    return Direction(row=row, scale=scale, length=sqrt(sum_of_squares(scaled, width)))
+
+
+cdef void normalize(const Rows* rows, int64_t row, double* vector) noexcept nogil:
+    cdef double length = direction_of(rows, row, vector).length
+    cdef int64_t feature
+    for feature in range(rows.width):
+        vector[feature] /= length
 
 
 cdef void embed(Chart chart, const Rows* rows, double* vectors) noexcept nogil:
@@ -92,10 +99,12 @@ cdef void embed(Chart chart, const Rows* rows, double* vectors) noexcept nogil:
             vectors[3 * row + 2] = sin(latitude)
 
 
-cdef inline double* vector_of(const Places* places, int64_t place) noexcept nogil:
-    if place < places.point_count:
-        return places.points + place * places.width
-    return places.candidates + (place - places.point_count) * places.width
+cdef inline const Rows* rows_with(const Places* places, int64_t place) noexcept nogil:
+    return &places.points if place < places.points.count else &places.candidates
+
+
+cdef inline int64_t row_at(const Places* places, int64_t place) noexcept nogil:
+    return place if place < places.points.count else place - places.points.count
 
 
 cdef inline double project(const Places* places, const double* vector) noexcept nogil:
@@ -116,11 +125,12 @@ cdef inline int64_t next_slot(const Places* places, int64_t slot) noexcept nogil
     return (slot + 1) & ((<int64_t>1 << places.bits) - 1)
 
 
-cdef inline bint is_one_place(const double* ours, const double* theirs, int64_t width) noexcept nogil:
-    cdef double squares = 0
+cdef inline bint is_one_place(const Places* places, int64_t place, const double* vector) noexcept nogil:
+    cdef double step, squares = 0
     cdef int64_t feature
-    for feature in range(width):
-        squares += (ours[feature] - theirs[feature]) * (ours[feature] - theirs[feature])
+    for feature in range(places.width):
+        step = entry(rows_with(places, place), row_at(places, place), feature) - vector[feature]
+        squares += step * step
         if not squares < ONE_PLACE * ONE_PLACE:
             return False
     return True
@@ -132,22 +142,28 @@ cdef inline int64_t earliest_from(const Places* places, int64_t slot, const doub
     cdef int64_t place
     while places.slots[slot]:
         place = places.slots[slot] - 1
-        if not 0 <= earliest < place and is_one_place(vector_of(places, place), vector, places.width):
+        if not 0 <= earliest < place and is_one_place(places, place, vector):
             earliest = place
         slot = next_slot(places, slot)
     return earliest
 
 
-cdef inline bint move_to_place(const Places* places, double* vector, double projection) noexcept nogil:
-    """Overwrite a vector with the earliest place that it lies on. Returns whether there is one."""
+cdef inline int64_t place_of(const Places* places, const double* vector, double projection) noexcept nogil:
+    """The earliest place that a vector lies on, or -1."""
     cdef int64_t below = first_slot(places, projection - places.window)
     cdef int64_t above = first_slot(places, projection + places.window)
     cdef int64_t place = earliest_from(places, below, vector, -1)
-    if above != below:
-        place = earliest_from(places, above, vector, place)
-    if place >= 0:
-        memcpy(vector, vector_of(places, place), places.width * sizeof(double))
-    return place >= 0
+    return place if above == below else earliest_from(places, above, vector, place)
+
+
+cdef void move_to_place(const Places* places, int64_t later, int64_t place) noexcept nogil:
+    """Make a point or a candidate read as an earlier one does."""
+    cdef const Rows* rows = rows_with(places, later)
+    if rows.directions == NULL:
+        load_row(rows_with(places, place), row_at(places, place),
+                 <double*>rows.data + row_at(places, later) * places.width)
+    else:
+        (<Direction*>rows.directions)[later] = rows.directions[place]
 
 
 cdef void choose_direction(Places* places) noexcept nogil:
@@ -161,27 +177,32 @@ cdef void choose_direction(Places* places) noexcept nogil:
     places.window = ONE_PLACE + (places.width + 4) * DBL_EPSILON  # with the rounding of two projections
 
 
-cdef int merge_places(Places* places, double* points, int64_t point_count, double* candidates,
-                      int64_t candidate_count, int64_t width, Arena* arena, Control* control) noexcept nogil:
+cdef int merge_places(Places* places, const Rows* points, const Rows* candidates, Arena* arena,
+                      Control* control) noexcept nogil:
     """Make the vectors of each place equal, in one pass, and file the places. The arena owns the table.
 
-    `candidate_count` is 0 where the candidates are the points.
+    It writes to both views, which are of dense float64 rows. The points may have directions instead.
     """
-    cdef int64_t place, slot, count = point_count + candidate_count
+    cdef int64_t place, earlier, slot, count = points.count + (0 if same_rows(points, candidates) else candidates.count)
     cdef double projection
     cdef int bits = 1
     while <int64_t>1 << bits < 2 * count:
         bits += 1
-    places[0] = Places(width=width, points=points, candidates=candidates, point_count=point_count,
-                       direction=<double*>take(arena, width, sizeof(double)), window=0,
+    places[0] = Places(width=points.width, points=points[0], candidates=candidates[0],
+                       direction=<double*>take(arena, points.width, sizeof(double)), window=0,
                        slots=<int64_t*>take(arena, <int64_t>1 << bits, sizeof(int64_t)), bits=bits)
+    cdef double* vector = <double*>take(arena, points.width, sizeof(double))
     if arena.failed:
         return NO_MEMORY
     choose_direction(places)
     cdef int status = OK
     for place in range(count):
-        projection = project(places, vector_of(places, place))
-        if not move_to_place(places, vector_of(places, place), projection):
+        load_row(rows_with(places, place), row_at(places, place), vector)
+        projection = project(places, vector)
+        earlier = place_of(places, vector, projection)
+        if earlier >= 0:
+            move_to_place(places, place, earlier)
+        else:
             slot = first_slot(places, projection)
             while places.slots[slot]:
                 slot = next_slot(places, slot)
@@ -195,9 +216,13 @@ cdef int merge_places(Places* places, double* points, int64_t point_count, doubl
 
 cdef void align_sites(const Places* places, double* sites, int64_t count) noexcept nogil:
     """Give each of some further unit vectors the bits of the point or candidate that it lies on, if any."""
-    cdef int64_t site
+    cdef int64_t site, place
+    cdef double* vector
     for site in range(count):
-        move_to_place(places, sites + site * places.width, project(places, sites + site * places.width))
+        vector = sites + site * places.width
+        place = place_of(places, vector, project(places, vector))
+        if place >= 0:
+            load_row(rows_with(places, place), row_at(places, place), vector)
 
 
 def first_invalid(Chart chart, rows):
@@ -216,21 +241,34 @@ def unit_vectors(Chart chart, rows):
     return vectors.base
 
 
+def directions_of(rows):
+    """A new array with the DIRECTION of each row of a float32 or float64 array. No row may be all zero."""
+    cdef Rows given = rows_of(rows)
+    cdef double[::1] scaled = np.empty(given.width)
+    found = np.empty(given.count, DIRECTION)
+    cdef size_t address = found.__array_interface__["data"][0]
+    cdef int64_t row
+    with nogil:
+        for row in range(given.count):
+            (<Direction*>address)[row] = direction_of(&given, row, &scaled[0])
+    return found
+
+
 cdef class PlaceTable:
-    """The Places of two arrays of unit vectors, which may be one array. It merges them in place and keeps them."""
+    """The Places of points and candidates, which may be one object. It merges them in place and keeps them.
+
+    Each is an array as `unit_vectors` gives, or the points are `UnitRows`.
+    """
 
     cdef Places places
     cdef Arena arena
     cdef object owners
 
-    def __cinit__(self, double[:, ::1] points, double[:, ::1] candidates, Run run):
-        cdef double* first = &points[0, 0] if points.shape[0] else NULL
-        cdef double* second = &candidates[0, 0] if candidates.shape[0] else NULL
-        cdef int64_t further = 0 if second == first else candidates.shape[0]
+    def __cinit__(self, points, candidates, Run run):
+        cdef Rows ours = rows_of(points), theirs = rows_of(candidates)
         self.owners = points, candidates
         with nogil:
-            status = merge_places(&self.places, first, points.shape[0], second, further, points.shape[1], &self.arena,
-                                  &run.control)
+            status = merge_places(&self.places, &ours, &theirs, &self.arena, &run.control)
         run.finish(status)
 
     def __dealloc__(self):

@@ -17,7 +17,7 @@ from fairk._core.runtime.arena cimport Arena, release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, Control, Run, check, instruction_set, parallel
 from fairk._core.geometry.distances cimport STRIP, Geometry, load_strip
 from fairk._core.geometry.metrics cimport EUCLIDEAN
-from fairk._core.geometry.rows cimport Rows, entry, has_dense_rows
+from fairk._core.geometry.rows cimport Direction, Rows, entry, has_dense_rows, row_start
 from fairk._core.geometry.site_filter cimport (
     LABEL, TWO_DISTANCES, Contenders, SiteFilter, find_contenders, measure_contenders, site_filter, store_sites)
 from fairk._core.geometry.strips cimport ScanTiles, lowest_bit, scan_tiles
@@ -190,16 +190,20 @@ cdef int assign(LloydState* state, Control* control) noexcept nogil:
                     n * (1 + 0.01 * state.k * width))
 
 
-cdef inline double add_runs(const real* row, const double* place, int64_t runs, double weight,
-                            double* offset) noexcept nogil:
-    """Add weight x (row - place) to `offset`, for so many runs of features. Returns the squared distance in them."""
+cdef inline double add_runs(const real* row, const Direction* direction, const double* place, int64_t runs,
+                            double weight, double* offset) noexcept nogil:
+    """Add weight x (row - place) to `offset`, for so many runs of features. Returns the squared distance in them.
+    `direction` is the row's, or NULL."""
+    cdef double scale = 1 if direction == NULL else direction.scale
+    cdef double length = 1 if direction == NULL else direction.length
     cdef double[RUN] steps, squares
     cdef int64_t run, j
     for j in range(RUN):
         squares[j] = 0
     for run in range(runs):
         for j in range(RUN):
-            steps[j] = row[run * RUN + j] - place[run * RUN + j]
+            steps[j] = row[run * RUN + j] if direction == NULL else row[run * RUN + j] * scale / length
+            steps[j] -= place[run * RUN + j]
         for j in range(RUN):
             offset[run * RUN + j] += weight * steps[j]
             squares[j] += steps[j] * steps[j]
@@ -212,12 +216,15 @@ cdef inline double attach(LloydState* state, int64_t point, int64_t center, doub
     cdef double step, square = 0, weight = sign if state.weights == NULL else sign * state.weights[point]
     cdef double* offset = state.offsets + center * points.width
     cdef const double* place = state.centers + center * points.width
-    cdef const char* row = points.data + point * points.row_stride
+    cdef const char* row = row_start(&points, point)
+    cdef const Direction* direction = NULL
     cdef int64_t feature, runs = points.width // RUN if has_dense_rows(&points) else 0
+    if points.directions != NULL:
+        direction = points.directions + point
     if runs and points.single:
-        square = add_runs(<const float*>row, place, runs, weight, offset)
+        square = add_runs(<const float*>row, direction, place, runs, weight, offset)
     elif runs:
-        square = add_runs(<const double*>row, place, runs, weight, offset)
+        square = add_runs(<const double*>row, direction, place, runs, weight, offset)
     for feature in range(runs * RUN, points.width):
         step = entry(&points, point, feature) - place[feature]
         offset[feature] += weight * step

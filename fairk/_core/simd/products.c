@@ -14,13 +14,17 @@ INLINE floats smaller(floats a, floats b) { return _mm256_min_ps(a, b); }
 INLINE floats smaller(floats a, floats b) { return choose(a < b, a, b); }
 #endif
 
-static void load(const char *const *rows, int64_t count, int single, int64_t width, const float *restrict origin,
+static void load(const Rows *rows, const int64_t *chosen, int64_t count, const float *restrict origin,
                  float *restrict scratch, float *strip) {
+    const int64_t width = rows->width;
+    const int single = rows->single;
     for (int64_t start = 0; start < count; start += BLOCK) {
         for (int64_t lane = start; lane < count && lane < start + BLOCK; lane++) {
+            const char *row = row_start(rows, chosen[lane]);
+            const Direction *direction = rows->directions ? rows->directions + chosen[lane] : NULL;
             float *out = scratch + (lane - start) * width;
-            if (single) for (int64_t f = 0; f < width; f++) out[f] = ((const float *)rows[lane])[f] - origin[f];
-            else for (int64_t f = 0; f < width; f++) out[f] = (float)(((const double *)rows[lane])[f] - origin[f]);
+            if (single && !direction) for (int64_t f = 0; f < width; f++) out[f] = ((const float *)row)[f] - origin[f];
+            else for (int64_t f = 0; f < width; f++) out[f] = (float)(adjacent_entry(row, single, direction, f) - origin[f]);
         }
         row_tiles(VECTOR_BYTES / 32)->transpose(scratch, width, width, strip + start, STRIP);
     }

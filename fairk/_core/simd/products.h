@@ -3,6 +3,7 @@
 #define FAIRK_PRODUCTS_H
 
 #include <stdint.h>
+#include "arrays.h"
 #include "exact.h"
 
 enum { SITE_GROUP = 4 }; /* sites that are stored together, feature by feature */
@@ -15,10 +16,9 @@ typedef struct { /* of each point of a strip */
 } LeastKeys;
 
 typedef struct {
-    /* Write up to STRIP rows of adjacent float32 (`single`) or float64 entries, less the origin, as a float32 strip.
-       `scratch` has room for STRIP rows. */
-    void (*load)(const char *const *rows, int64_t count, int single, int64_t width, const float *origin,
-                 float *scratch, float *strip);
+    /* Write up to STRIP chosen rows of adjacent entries, less the origin, as a float32 strip. `scratch` has room for
+       STRIP rows. */
+    void (*load)(const Rows *, const int64_t *chosen, int64_t count, const float *origin, float *scratch, float *strip);
     /* keys[site * STRIP + point] = offsets[site] + shrink * the point's squared norm + its product with the site. */
     void (*keys)(const float *strip, int64_t width, const float *sites, const float *offsets, int64_t groups,
                  float shrink, float *keys, LeastKeys *least);

@@ -1,10 +1,62 @@
 /* A few sites against two vectors of points, held in registers. Lanes run across points. */
 #include "floats.h"
+#include "rows.h"
 
 #define HEIGHT (VECTOR_BYTES == 64 ? TILE : TILE / 2) /* as many sites as the registers hold */
 #define CHUNK_BYTES 24576                             /* of points, kept in cache while the sites go by */
 
 INLINE int is_split(const BlockList *list) { return list->row > list->width + 1; }
+
+/* A row as `store` in float_filter.pyx writes it, but for its squared norm. */
+INLINE void round_row(int split, int single, const Direction *direction, const char *row, const double *origin,
+                      double scale, int64_t width, float *restrict out) {
+    for (int64_t f = 0; f < width; f++) {
+        double value = (adjacent_entry(row, single, direction, f) - origin[f]) * scale;
+        value = value > -WIDEST ? value : -WIDEST;
+        value = value < WIDEST ? value : WIDEST;
+        out[f] = (float)value;
+        if (split) out[width + 1 + f] = (float)(value - (float)value);
+    }
+}
+
+/* Pack a block into slot 0 or 1 of those in hand. Lanes of no weight keep some other point. */
+static __attribute__((noinline)) const float *pack(const BlockList *list, int64_t block, const int32_t *weights, int slot) {
+    const Unpacked from = *list->unpacked;
+    const int64_t width = list->width, row = list->row, *order = from.order + block * BLOCK;
+    float *out = list->in_hand + slot * BLOCK * row, *rounded = list->in_hand + 2 * BLOCK * row;
+    for (int lane = 0; lane < BLOCK; lane++) {
+        if (!weights[lane]) continue;
+        const Direction *direction = from.rows.directions ? from.rows.directions + order[lane] : NULL;
+        const char *start = row_start(&from.rows, order[lane]);
+        if (is_split(list)) round_row(1, from.rows.single, direction, start, from.origin, from.scale, width, rounded + lane * row);
+        else round_row(0, from.rows.single, direction, start, from.origin, from.scale, width, rounded + lane * row);
+        rounded[lane * row + width] = from.squares[block * BLOCK + lane];
+    }
+    row_tiles(VECTOR_BYTES / 32)->transpose(rounded, row, row, out, BLOCK);
+    return out;
+}
+
+/* Fetch the rows of the list's points [start, stop) into the cache, as far as it has them. */
+INLINE void prefetch_points(const BlockList *list, int64_t start, int64_t stop) {
+    const Unpacked *from = list->unpacked;
+    for (int64_t at = start; at < stop && at < list->count * BLOCK; at++)
+        if (list->weights[at]) prefetch_entries(&from->rows, from->order[list->blocks[at / BLOCK] * BLOCK + at % BLOCK]);
+}
+
+/* A block's points, given their weights. */
+INLINE const float *block_at(int stored, const BlockList *list, int64_t block, const int32_t *weights) {
+    return stored ? list->points + block * list->row * BLOCK : pack(list, block, weights, 0);
+}
+
+/* Two blocks of a list that stores none, from a slot on, as a list that does. */
+static BlockList packed_pair(const BlockList *list, int64_t slot) {
+    static const int64_t BOTH[2] = {0, 1};
+    BlockList pair = *list;
+    pair.points = list->in_hand, pair.blocks = (int64_t *)BOTH, pair.count = 2;
+    pair.weights += slot * BLOCK, pair.limits += slot * BLOCK;
+    for (int j = 0; j < 2; j++) pack(list, list->blocks[slot + j], pair.weights + j * BLOCK, j);
+    return pair;
+}
 
 /* One feature of a vector of points, less a site's. Remainders lie `width + 1` features on. */
 INLINE floats difference(int split, int64_t width, const float *points, const float *site) {
@@ -89,10 +141,32 @@ INLINE void all_tiles(int form, int split, int counting, const BlockList *list, 
                                 : FOR_SPLIT(function, SQUARES, __VA_ARGS__))
 #define ALL_TILES(...) (list->form == DOTS ? all_tiles(DOTS, 0, __VA_ARGS__) : FOR_DIFFERENCES(all_tiles, __VA_ARGS__));
 
+/* As `all_tiles`, for a list that stores its blocks. It counts if it is given totals. */
+static void stored_tiles(const BlockList *list, const float *sites, int64_t count, const float *caps, int32_t *totals,
+                         float *out, int64_t stride) {
+    if (totals) { ALL_TILES(1, list, sites, count, caps, totals, NULL, 0) }
+    else { ALL_TILES(0, list, sites, count, NULL, NULL, out, stride) }
+}
+
+/* The same for one that does not. While one pair of blocks meets the sites, the rows of the next are fetched. */
+static void packed_tiles(const BlockList *list, const float *sites, int64_t count, const float *caps, int32_t *totals,
+                         float *out, int64_t stride) {
+    for (int64_t slot = 0; slot < list->count; slot += 2) {
+        const BlockList pair = packed_pair(list, slot);
+        const int64_t next = (slot + 2) * BLOCK;
+        for (int64_t s = 0; s < count; s += TILE) {
+            int64_t some = count - s < TILE ? count - s : TILE;
+            prefetch_points(list, next + 2 * BLOCK * s / count, next + 2 * BLOCK * (s + some) / count);
+            if (totals) stored_tiles(&pair, sites + s * pair.row, some, caps + s, totals + s, NULL, 0);
+            else stored_tiles(&pair, sites + s * pair.row, some, NULL, NULL, out + s * stride + slot * BLOCK, stride);
+        }
+    }
+}
+
 static void count(const BlockList *list, const float *sites, int64_t sites_count, const float *caps,
                   int32_t *totals) {
     for (int64_t s = 0; s < (sites_count + TILE - 1) / TILE * TILE; s++) totals[s] = 0;
-    ALL_TILES(1, list, sites, sites_count, caps, totals, NULL, 0)
+    (list->points ? stored_tiles : packed_tiles)(list, sites, sites_count, caps, totals, NULL, 0);
 }
 
 /* The keys from a vector of points to the nearest points of a box. */
@@ -107,31 +181,34 @@ INLINE floats box_keys(int form, int split, int64_t width, const float *points, 
 }
 
 /* The weights of a vector of the list's points, or 0 for those that count for no site in the box. */
-INLINE ints near_box(int form, int split, int64_t width, const BlockList *list, size_t at, const float *lower,
-                     const float *upper, float cap) {
-    const float *points = list->points + list->blocks[at / BLOCK] * list->row * BLOCK + at % BLOCK;
-    floats key = box_keys(form, split, width, points, lower, upper);
+INLINE ints near_box(int form, int split, int64_t width, const BlockList *list, const float *block, size_t at,
+                     const float *lower, const float *upper, float cap) {
+    floats key = box_keys(form, split, width, block + at % BLOCK, lower, upper);
     return add_if_both((ints){0}, *(const ints *)(list->weights + at), key, *(const floats *)(list->limits + at), key,
                        spread(cap));
 }
 
-INLINE int32_t count_box_as(int form, int split, int64_t width, const BlockList *list, const float *lower,
+INLINE int32_t count_box_as(int form, int split, int stored, int64_t width, const BlockList *list, const float *lower,
                             const float *upper, float cap) {
     ints total = {0};
-    for (size_t at = 0; at < (size_t)list->count * BLOCK; at += LANES)
-        total += near_box(form, split, width, list, at, lower, upper, cap);
+    for (size_t slot = 0; slot < (size_t)list->count; slot++) {
+        const float *block = block_at(stored, list, list->blocks[slot], list->weights + slot * BLOCK);
+        for (int lane = 0; lane < BLOCK; lane += LANES)
+            total += near_box(form, split, width, list, block, slot * BLOCK + lane, lower, upper, cap);
+    }
     return sum_lanes(total);
 }
 
-INLINE int32_t prune_by_box_as(int form, int split, BlockList *list, const float *lower, const float *upper,
+INLINE int32_t prune_by_box_as(int form, int split, int stored, BlockList *list, const float *lower, const float *upper,
                                float cap) {
     const BlockList source = *list;
     ints total = {0};
     int64_t kept = 0;
     for (int64_t slot = 0; slot < source.count; slot++) {
+        const float *block = block_at(stored, stored ? &source : list, source.blocks[slot], source.weights + slot * BLOCK);
         ints found = {0};
         for (int lane = 0; lane < BLOCK; lane += LANES) {
-            ints weight = near_box(form, split, source.width, &source, slot * BLOCK + lane, lower, upper, cap);
+            ints weight = near_box(form, split, source.width, &source, block, slot * BLOCK + lane, lower, upper, cap);
             *(ints *)(source.weights + kept * BLOCK + lane) = weight;
             *(floats *)(source.limits + kept * BLOCK + lane) = *(const floats *)(source.limits + slot * BLOCK + lane);
             found += weight;
@@ -145,25 +222,27 @@ INLINE int32_t prune_by_box_as(int form, int split, BlockList *list, const float
 }
 
 static int32_t prune_by_box(BlockList *list, const float *lower, const float *upper, float cap) {
-    return FOR_DIFFERENCES(prune_by_box_as, list, lower, upper, cap);
+    if (!list->points) return FOR_DIFFERENCES(prune_by_box_as, 0, list, lower, upper, cap);
+    return FOR_DIFFERENCES(prune_by_box_as, 1, list, lower, upper, cap);
 }
 
 static int32_t count_box(const BlockList *list, const float *lower, const float *upper, float cap) {
+    if (!list->points) return FOR_DIFFERENCES(count_box_as, 0, list->width, list, lower, upper, cap);
     /* A constant width keeps a box on a map or the globe in registers. */
     if (list->form == SQUARES && list->width == 2 && !is_split(list))
-        return count_box_as(SQUARES, 0, 2, list, lower, upper, cap);
+        return count_box_as(SQUARES, 0, 1, 2, list, lower, upper, cap);
     if (list->form == SQUARES && list->width == 3 && !is_split(list))
-        return count_box_as(SQUARES, 0, 3, list, lower, upper, cap);
-    return FOR_DIFFERENCES(count_box_as, list->width, list, lower, upper, cap);
+        return count_box_as(SQUARES, 0, 1, 3, list, lower, upper, cap);
+    return FOR_DIFFERENCES(count_box_as, 1, list->width, list, lower, upper, cap);
 }
 
-INLINE void bin_by_box_as(int form, int split, const BlockList *list, const int32_t *weights, size_t start, size_t stop,
-                          const BoxBins *box) {
+INLINE void bin_by_box_as(int form, int split, int stored, const BlockList *list, const int32_t *weights, size_t start,
+                          size_t stop, const BoxBins *box) {
     int32_t found[MOST_BINNED + 2 * LANES], *bins = box->bins;
     const size_t first = start / LANES * LANES;
     const floats lanes = __builtin_convertvector(*(const ints *)COUNTING, floats);
     for (size_t at = first; at < stop; at += LANES) {
-        const float *points = list->points + at / BLOCK * list->row * BLOCK + at % BLOCK;
+        const float *points = block_at(stored, list, at / BLOCK, weights + at / BLOCK * BLOCK) + at % BLOCK;
         floats length = box_keys(form, split, list->width, points, box->lower, box->upper);
         if (form == SQUARES) UNROLLED for (int lane = 0; lane < LANES; lane++) length[lane] = __builtin_sqrtf(length[lane]);
         floats bin = larger((length - box->origin) * box->scale + 1, -lanes);
@@ -173,11 +252,12 @@ INLINE void bin_by_box_as(int form, int split, const BlockList *list, const int3
 }
 
 static void bin_by_box(const BlockList *list, const int32_t *weights, int64_t start, int64_t stop, const BoxBins *box) {
-    FOR_DIFFERENCES(bin_by_box_as, list, weights, start, stop, box);
+    if (list->points) FOR_DIFFERENCES(bin_by_box_as, 1, list, weights, start, stop, box);
+    else FOR_DIFFERENCES(bin_by_box_as, 0, list, weights, start, stop, box);
 }
 
 static void keys(const BlockList *list, const float *sites, int64_t sites_count, float *out, int64_t stride) {
-    ALL_TILES(0, list, sites, sites_count, NULL, NULL, out, stride)
+    (list->points ? stored_tiles : packed_tiles)(list, sites, sites_count, NULL, NULL, out, stride);
 }
 
 static void count_windows(const BlockList *list, const float *row, const float *caps, const float *floors,

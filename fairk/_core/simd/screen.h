@@ -3,6 +3,7 @@
 #define FAIRK_SCREEN_H
 
 #include <stdint.h>
+#include "arrays.h"
 #include "metrics.h"
 #include "variants.h"
 
@@ -10,13 +11,25 @@ enum {
     BLOCK = 16, /* points that are stored together */
     TILE = 8,   /* sites that are measured together */
     WINDOWS = 5, /* of radii, that one pass over a row of keys counts */
-    MOST_BINNED = 128
+    MOST_BINNED = 128,
+    PACKED_BLOCKS = 4 /* two for the tiles, and the rows of one before they are transposed, which reads past them */
 };
+
+#define WIDEST 0x1p41 /* of a stored coordinate, so that keys are finite */
+
+/* What blocks are packed from, where the filter does not store them. The rows' entries are adjacent. */
+typedef struct {
+    Rows rows;
+    const int64_t *order; /* position -> row */
+    const double *origin;
+    double scale;
+    const float *squares; /* the points' squared norms, by position */
+} Unpacked;
 
 /* An even number of blocks of the filter's points, with a weight and a limit for each of their points. A block holds BLOCK
    points feature by feature, then their squared norms, and then if it is split the features' remainders. */
 typedef struct {
-    const float *points;
+    const float *points; /* NULL if each block is packed as it is needed, with only the points that have a weight */
     int64_t width;
     int64_t row; /* floats for each point or site: width + 1, or 2 width + 1 if split */
     int form;
@@ -24,6 +37,8 @@ typedef struct {
     int64_t *blocks;
     int32_t *weights;
     float *limits;
+    const Unpacked *unpacked;
+    float *in_hand; /* room for PACKED_BLOCKS blocks, if `points` is NULL */
 } BlockList;
 
 /* A histogram of the lengths to a box. */

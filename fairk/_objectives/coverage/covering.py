@@ -39,7 +39,11 @@ def reach_of(data: Data, points: Indices, within: float, run: Run) -> tuple[Any,
     if not len(points):
         return csc_array((0, data.n_candidates), dtype=bool), points
     strips = Strips(data.geometry, points, run)
-    sites = np.arange(data.n_candidates) if data.is_matrix else data.candidate_vectors.astype(np.float64, "C")
+    sites = (
+        np.arange(data.n_candidates)
+        if data.is_matrix
+        else np.asarray(data.candidate_vectors, np.float64, "C")
+    )
     if (found := balls(strips, sites, within, settings.MOST_PAIRS, run)) is None:
         raise ValueError(
             f"over {settings.MOST_PAIRS:,} pairs of a point and a candidate are within {within:g} of each "

@@ -87,7 +87,8 @@ def _search(
     client, j = run.client, run.sample_sets + 1
     if data not in run.kept:
         candidates = None if data.given_candidates is None else data.candidate_vectors
-        run.kept[data] = _send((data.vectors, candidates, data.given_weights), client)
+        vectors = data.points if data.is_matrix else np.asarray(data.vectors)
+        run.kept[data] = _send((vectors, candidates, data.given_weights), client)
     workers = list(client.nthreads())
     count = min(max(len(workers), 1), data.n_candidates)
     risk = run.risk / (j * (j + 1) * count)
