@@ -44,6 +44,7 @@ nav:
           - performance/cluster.md
           - performance/proportional.md
           - performance/wide.md
+          - performance/quick.md
           - performance/travel-times.md
           - performance/bound.md
           - performance/spectral.md

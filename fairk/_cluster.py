@@ -14,13 +14,15 @@ import numpy as np
 from fairk._bound import refuse_unbounded, with_bound
 from fairk._core.runtime.control import Run
 from fairk._input import checks
-from fairk._input.centers import Centers, read_centers
+from fairk._input.centers import Centers, indices_of, read_centers
 from fairk._input.data import Data
 from fairk._input.instance import Instance, read_data
 from fairk._input.points import table_of
+from fairk._objectives import settings
 from fairk._objectives.bound import bounded
 from fairk._objectives.catalog import read_objective
-from fairk._objectives.cheapest import cheapest
+from fairk._objectives.cheapest import Start, cheapest
+from fairk._objectives.places import places_of
 from fairk._objectives.problem import Problem
 from fairk._proportional.apportionment import Apportionment, read_regions
 from fairk._proportional.audits import kernels
@@ -61,6 +63,27 @@ def check_room(data: Data, k: int, pinned: int = 0) -> None:
             f"k = {k:,} asks for {counted(k - pinned, 'new centre')}, "
             f"but there are only {counted(data.n_candidates, 'candidate')}"
         )
+
+
+def _count_centers(data: Data, fixed: Centers, init: Centers) -> int:
+    """The fixed centres, and those of `init` that lie on none of them."""
+    pinned = len(fixed.values)
+    places = places_of(data.sites(np.concatenate([fixed.values, init.values])))
+    return pinned + int(np.isin(places[pinned:], places[:pinned], invert=True).sum())
+
+
+def _free_centers(problem: Problem, fixed: Centers, init: Centers) -> Array | None:
+    """`init` as distinct free centres, if it has any. Those that must lie on candidates go to the nearest."""
+    data, free = problem.data, init.values
+    if (count := _count_centers(data, fixed, init)) > problem.k:
+        whose = "init and fixed have" if problem.pinned else "init has"
+        raise ValueError(f"{whose} {counted(count, 'centre')}, more than k = {problem.k:,}")
+    if not problem.objective.anywhere:
+        free = indices_of(data, init).copy()
+        if (elsewhere := free >= data.n_candidates).any():
+            free[elsewhere] = problem.snapped(init.values[elsewhere])
+    free = problem.distinct(free)
+    return free if len(free) else None
 
 
 def read_proportional(value: Any) -> float | None:
@@ -110,16 +133,19 @@ def _solved(
     problem: Problem,
     request: Request,
     fixed: Centers,
+    start: Start,
     power: float | None,
     bound: bool,
     advance: Callable[[], None],
 ) -> Clustering:
     """The search's result, with what its report says of the objective. A bound is on the plain cost."""
-    found = bounded(problem, cheapest(problem)) if bound else None
+    found = bounded(problem, cheapest(problem, *start)) if bound else None
     if power:
-        result = solve(replace(problem, scales=relative_scales(problem, power)), request, fixed, advance)
+        result = solve(
+            replace(problem, scales=relative_scales(problem, power)), request, fixed, start, advance
+        )
     else:
-        result = solve(problem, request, fixed, advance, found and found.free)
+        result = solve(problem, request, fixed, start, advance, found and found.free)
     noun = "cost" if problem.groups is None else "worst group's mean"
     result = replace(result, _lowered=f"relative {noun}" if power else noun)
     if found:
@@ -140,6 +166,8 @@ def cluster(
     core: float | Literal["best"] | None = None,
     individual: float | Literal["best"] | None = None,
     fixed: ArrayLike | None = None,
+    starts: int | None = None,
+    init: ArrayLike | None = None,
     exact: bool = False,
     bound: bool = False,
     metric: str | None = None,
@@ -162,7 +190,7 @@ def cluster(
         The points, or with ``metric="precomputed"`` the (n, m) distances from points to candidates.
     k : int or "auto", default "auto"
         How many centres, `fixed` ones included. "auto" asks `find_k`, with the weights, for
-        Euclidean or angular points or places on the globe.
+        Euclidean or angular points or places on the globe. With `init`, it is the number of centres given.
     objective : {"means", "median", "center"} or WorstGroup, optional
         Minimise the weighted sum of squared distances, the weighted sum of distances, the largest
         distance, or the largest of some groups' mean distances. By default "means" for Euclidean data
@@ -197,6 +225,13 @@ def cluster(
     fixed : array-like, optional
         Centres that exist already: (c, d) coordinates, columns of a precomputed matrix, or candidates' text
         ids. They come first.
+    starts : int, optional
+        The effort spent on cost. 1 is the least: one seeding and one descent, as in one run of k-means. More
+        also try to leave local optima, and the default is 6. The constraints and audits are the same.
+    init : array-like, optional
+        Centres to start from in place of random ones, in any form that `fixed` takes. If they meet the
+        constraints, the result costs no more than they do (with `proportional`, in relative cost). Fewer than
+        k are added to. Where centres must lie on candidates, each starts from its nearest.
     exact : bool, default False
         Prove the optimum among centres on candidates, for up to 200 candidates and 20,000 pairs of a point
         and a candidate. "means" and "median" take up to ten million pairs, unless a figure is to be "best".
@@ -263,10 +298,14 @@ def cluster(
     if isinstance(objective, WorstGroup):
         (data, groups), objective = read_worst_group(data, objective), "median"
     given, generator = read_centers(data, fixed, "fixed"), checks.generator(rng)
+    initial = read_centers(data, init, "init")
+    starts = settings.STARTS if starts is None else checks.whole_number(starts, "starts")
     power, risk = read_proportional(proportional), read_risk(risk)
     exact, bound = checks.flag(exact, "exact"), checks.flag(bound, "bound")
     on_candidates = checks.flag(medoids, "medoids") or exact or bound or apportion is not None
     goal = read_objective(data, objective, on_candidates)
+    if len(initial.values) and isinstance(k, str) and k == "auto":
+        k = _count_centers(data, given, initial)
     k, notes = read_k(k, data, generator, local_threads(workers))
     check_room(data, k, len(given.values))
     regions = None if apportion is None else read_regions(data, apportion, k, given)
@@ -277,7 +316,8 @@ def cluster(
         keywords = {"jr": jr, "shortfall": shortfall, "core": core, "individual": individual}
         request = Request.read(data, keywords, problem.is_restricted)
         _refuse_past_limits(problem, request, bound)
-        result = _solved(problem, request, given, power, bound, _stepper(report))
+        start = Start(starts, _free_centers(problem, given, initial) if len(initial.values) else None)
+        result = _solved(problem, request, given, start, power, bound, _stepper(report))
         if power is not None:
             result = replace(
                 result, _count_discrepancy=discrepancy_counter(data, result, local_threads(workers))

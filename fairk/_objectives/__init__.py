@@ -4,6 +4,7 @@ An `Objective` says what a distance costs and how costs add up; `catalog` lists 
 names. A `Problem` joins one to the data, k and the fixed centres, and ranks solutions (`rank`). `cheapest`
 solves it: by `k_means` if centres may lie anywhere, and otherwise by the objective's own solver, `k_medoids`
 or `k_center`. Those two run a `SwapSearch`, which sets a `Sample` of the points against a pool of candidates.
+In many dimensions, `wide` gives `k_medoids` its start from k-means, and a table of distances to swap on.
 
 `sampling` draws the coresets on which large inputs are explored, and `recentering` finds the best centre of a
 given cluster. `relaxation` takes a swap search out of its local optima, and on all the points gives the

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fairk._core.runtime.control import Run
@@ -14,16 +16,32 @@ from fairk._objectives.solution import Solution
 from fairk._types import Array
 
 
-def cheapest(problem: Problem, starts: int = settings.STARTS) -> Array:
-    """The free centres of the cheapest solution found. The effort grows with `starts`."""
+class Start(NamedTuple):
+    """A user's arguments for `cheapest`."""
+
+    starts: int = settings.STARTS
+    init: Array | None = None
+
+
+def cheapest(problem: Problem, starts: int = settings.STARTS, init: Array | None = None) -> Array:
+    """The free centres of the cheapest solution found. The effort grows with `starts`.
+
+    `init` are distinct free centres, perhaps too few, that take the place of random ones. The result ranks no
+    worse than they do.
+    """
     if problem.pinned == problem.k:
         return problem.free_at(np.empty(0, np.int64))
     if problem.objective.anywhere:
-        found = kmeans(
-            problem.cost_data, problem.k, problem.rng, problem.run, starts=starts, fixed=problem.fixed
+        arguments = problem.cost_data, problem.k, problem.rng, problem.run
+        free = problem.filled(
+            problem.free_of(kmeans(*arguments, starts=starts, fixed=problem.fixed, init=init))
         )
-        return problem.filled(problem.free_of(found))
-    return problem.objective.solver(problem, starts)
+    else:
+        free = problem.objective.solver(problem, starts, init)
+    if init is None:
+        return free
+    trials = problem.as_audited(free), problem.as_audited(init)
+    return min(trials, key=lambda each: problem.rank(problem.solution(each).distances))
 
 
 def solve(

@@ -22,16 +22,19 @@ from fairk._objectives.swap_search import SwapSearch
 from fairk._types import Indices
 
 
-def k_center(problem: Problem, starts: int) -> Indices:
-    """Free centres of a short radius, never worse than farthest-first's. The effort grows with `starts`."""
+def k_center(problem: Problem, starts: int, init: Indices | None = None) -> Indices:
+    """Free centres of a short radius, never worse than farthest-first's from `init`.
+
+    The effort grows with `starts`.
+    """
     served, size = problem.served, settings.ACTIVE_SET.at(problem.k)
     first_rng = deepcopy(problem.rng)  # with it, k-median's search below ends as it would by itself
-    best = Sample.of_all(problem).seeds(farthest=True)
+    best = Sample.of_all(problem).seeds(init, farthest=True)
     if not len(best):
         return best
     found = problem.solution(best)
     if problem.strands(found.distances):  # k-median's search is the one that weighs who is reached
-        reaching = k_medoids(replace(problem, objective=MEDIAN, rng=first_rng), starts)
+        reaching = k_medoids(replace(problem, objective=MEDIAN, rng=first_rng), starts, init)
         reached = problem.solution(reaching)
         if problem.rank(reached.distances) < problem.rank(found.distances):
             best, found = reaching, reached

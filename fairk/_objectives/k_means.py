@@ -62,7 +62,7 @@ class Means:
         """
         geometry, weights = self.data.geometry, None if self.data.given_weights is None else self.weights
         # A strip's shortlist holds about 2 ** d centres or more, so it pays only if k is well above that.
-        order = self.order if len(centers) >= 12 << self.data.points.shape[1] else None
+        order = self.order if len(centers) >= 12 << self.data.vectors.shape[1] else None
         found = lloyd_steps(
             geometry, weights, order, centers, self.pinned, steps, tolerance, relabel, self.run
         )
@@ -82,7 +82,7 @@ class Means:
                 break
             costliest = np.argsort(-self.weights * fit.first, kind="stable")[: len(idle)]
             centers = fit.centers.copy()
-            centers[idle[: len(costliest)]] = self.data.points[costliest]
+            centers[idle[: len(costliest)]] = self.data.vectors[costliest]
             refit = self.fit(centers, steps, tolerance)
             if refit.cost >= fit.cost:
                 break
@@ -91,7 +91,7 @@ class Means:
 
     def seeds(self, fixed: Floats, k: int, count: int, rng: np.random.Generator) -> list[Floats]:
         """`count` runs of greedy k-means++. Each has fewer than k centres if they cover every point."""
-        points, served = self.data.points, np.flatnonzero(self.weights > 0)
+        points, served = self.data.vectors, np.flatnonzero(self.weights > 0)
         rows, weights = self.seeding_sample or (served, self.weights[served])
         strips = Strips(self.data.geometry, rows, self.run, sort=k * count > 30)
         found = []
@@ -104,7 +104,7 @@ class Means:
     def grown(self, fit: Fit, count: int, rng: np.random.Generator) -> Floats:
         """The centres, and one more in each of `count` clusters, most likely the costliest."""
         rows = costly_points(self.weights, fit.labels, fit.first, rng.random((len(fit.centers), 2)), count)
-        return np.concatenate([fit.centers, self.data.points[rows]])
+        return np.concatenate([fit.centers, self.data.vectors[rows]])
 
     def shrunk(self, fit: Fit, count: int) -> Floats:
         """The centres without the `count` least useful, sparing the neighbour that takes over from each."""
@@ -141,7 +141,7 @@ class Means:
 
     def sample(self, fixed: Floats, k: int, rng: np.random.Generator) -> Means:
         """The same problem on a coreset small enough to explore; itself, if it is that small."""
-        affordable = settings.LLOYD_STEP_WORK // (k * self.data.points.shape[1])
+        affordable = settings.LLOYD_STEP_WORK // (k * self.data.vectors.shape[1])
         size = min(settings.MEANS_SAMPLE.at(k), max(affordable, settings.LEAST_MEANS_SAMPLE.at(k)))
         if self.data.n_points <= settings.SAMPLING_PAYS * size:
             return self
@@ -152,15 +152,16 @@ class Means:
         return sample
 
     def explore(self, fixed: Floats, k: int, starts: int, rng: np.random.Generator) -> Floats:
-        """The centres of the best of `starts` runs, improved by `breathe` if there is more than one."""
-        if starts == 1:
-            return self.fit(self.seeds(fixed, k, 1, rng)[0]).centers
-        patience, size = starts, settings.WIDE_SEEDING_SAMPLE.at(k)
-        if self.data.points.shape[1] >= settings.WIDE_FEATURES and self.data.n_points > 2 * size:
+        """The centres of the best of `starts` runs, improved by `breathe` if there is more than one.
+
+        Every run starts from the centres `fixed`, of which only the pinned ones stay.
+        """
+        patience, size = starts if starts > 1 else 0, settings.WIDE_SEEDING_SAMPLE.at(k)
+        if self.data.vectors.shape[1] >= settings.WIDE_FEATURES and self.data.n_points > 2 * size:
             # Seeding measures in float64 and would outlast the fits, and moves gain more than new starts.
             rough, starts = self.rough(fixed, k, size, rng), (starts + 1) // 2
             self.seeding_sample = coreset(self.weights, rough.labels, rough.first, size, rng)
-        fit = min(map(self.fit, self.seeds(fixed, k, starts, rng)), key=_COST)
+        fit = min(map(self.fit, self.seeds(fixed, k, starts if len(fixed) < k else 1, rng)), key=_COST)
         return (self.breathe(fit, patience, rng) if k > max(1, self.pinned) else fit).centers
 
 
@@ -189,16 +190,20 @@ def kmeans(
     *,
     starts: int = settings.STARTS,
     fixed: Floats | None = None,
+    init: Floats | None = None,
 ) -> Solution:
     """k centres, `fixed` first, for Euclidean points; fewer if fewer cover every point of positive weight.
 
     One start is k-means++ and Lloyd's iteration. With more, the best is improved further by moving centres.
+    Every start begins with the centres `init`. Angular points count as their unit vectors.
     """
-    fixed = np.empty((0, data.points.shape[1])) if fixed is None else fixed
+    fixed = np.empty((0, data.vectors.shape[1])) if fixed is None else fixed
     means = Means(data, len(fixed), run)
     if starts > 1 and data.points.size * k <= settings.SMALL_WORK:  # small inputs have more rugged costs
         starts = max(starts, min(4 * starts, settings.SMALL_STARTS))
-    centers = means.sample(fixed, k, rng).explore(fixed, k, starts, rng)
+    centers = fixed if init is None else np.concatenate([fixed, init])
+    if len(centers) < k or starts > 1:
+        centers = means.sample(centers, k, rng).explore(centers, k, starts, rng)
     if len(centers) < k:
         centers = means.seeds(centers, k, 1, rng)[0]
     return means.solution(means.converge(centers))

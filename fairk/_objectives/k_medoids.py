@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from fairk._input.data import Data
 from fairk._objectives import settings
 from fairk._objectives.coverage.stranding import least_stranding
 from fairk._objectives.objective import Objective
@@ -14,12 +15,15 @@ from fairk._objectives.rescaling import descend_at_every_scale
 from fairk._objectives.sample import Sample
 from fairk._objectives.sampling import draw, least_of_each
 from fairk._objectives.swap_search import SwapSearch
+from fairk._objectives.wide import free_means, starts_from_means, tabulated
 from fairk._types import Indices
 
 
-def k_medoids(problem: Problem, starts: int) -> Indices:
+def k_medoids(problem: Problem, starts: int, init: Indices | None = None) -> Indices:
     """Free centres with a low sum of costs. The effort spent on leaving local optima grows with `starts`."""
-    free, size = _first_centers(problem), settings.SWAP_SAMPLE.at(problem.k)
+    if starts_from_means(problem):
+        return _from_means(problem, starts, init)
+    free, size = _first_centers(problem, init), settings.SWAP_SAMPLE.at(problem.k)
     if not len(free):
         return free
     sample = Sample.around(problem, free, size)
@@ -32,9 +36,29 @@ def k_medoids(problem: Problem, starts: int) -> Indices:
     if is_sampled:
         sample = Sample.around(problem, free, settings.REFINING_MULTIPLE * size)
     if is_sampled or len(np.unique(sites)) < problem.data.n_candidates:
-        free = _refined(sample, free)
-    may_cover = starts > 1 and problem.has_choice(free)
-    return _reaching(problem, free, starts) if may_cover else free
+        free = _refined(sample, free, starts)
+    return _reaching(problem, free, starts) if problem.has_choice(free) else free
+
+
+def _from_means(problem: Problem, starts: int, init: Indices | None) -> Indices:
+    """The candidates nearest to k-means' centres, and then swaps on a table.
+
+    One start takes no swaps, unless the candidates are not the points, and so may all be far from a mean.
+    """
+    means = free_means(problem, starts, init)
+    free = problem.distinct(
+        problem.nearest_candidates(Data.euclidean(means)) if len(means) else np.empty(0, np.int64)
+    )
+    if len(free) < problem.k - problem.pinned:  # some means share a candidate
+        free = _first_centers(problem, free if len(free) else None)
+    if not (len(means) and problem.has_choice(free)) or (starts == 1 and problem.data.has_own_candidates):
+        return free
+    if (table := tabulated(problem, means, free)) is None:
+        return free
+    matrix, sites = table
+    swapped = k_medoids(matrix, starts, problem.pinned + np.arange(len(free)))
+    trials = free, problem.filled(sites[swapped - problem.pinned])
+    return min(trials, key=lambda each: problem.rank(problem.solution(each).distances))
 
 
 def _improve(search: SwapSearch, starts: int) -> float:
@@ -66,20 +90,20 @@ def _reaching(problem: Problem, free: Indices, starts: int) -> Indices:
     return search.free if is_better else free
 
 
-def _first_centers(problem: Problem) -> Indices:
-    """Greedy k-means++ on a sample."""
+def _first_centers(problem: Problem, init: Indices | None) -> Indices:
+    """Greedy k-means++ on a sample, after `init`."""
     rows, multiples = draw(problem.weights, settings.SWAP_SAMPLE.at(problem.k), problem.rng)
-    return Sample(problem, rows, problem.weights[rows] * multiples).seeds()
+    return Sample(problem, rows, problem.weights[rows] * multiples).seeds(init)
 
 
-def _refined(sample: Sample, free: Indices) -> Indices:
+def _refined(sample: Sample, free: Indices, starts: int) -> Indices:
     """The centres after swaps with the sites near them, or after re-centring if swaps would take too long."""
     problem = sample.problem
     least_round = settings.SHORTLIST * len(free) * len(sample.rows) * problem.pair_effort
     if problem.groups is None and not problem.data.is_matrix and least_round > settings.MOST_ROUND_EFFORT:
         return problem.filled(recentered_nearby(sample, free))
     for _ in range(settings.REFINING_ROUNDS):
-        sites = _refining_sites(sample, free)
+        sites = _refining_sites(sample, free, starts * settings.REFINING_EFFORT)
         search = SwapSearch(sample, free, sites)
         to_beat = search.swaps.cost_to_beat(settings.REFINING_TOLERANCE)
         cost, free = _improve(search, starts=1), search.free
@@ -88,9 +112,9 @@ def _refined(sample: Sample, free: Indices) -> Indices:
     return free
 
 
-def _refining_sites(sample: Sample, free: Indices) -> Indices:
-    """All candidates if a round of them is within the budget; else those near the centres."""
-    problem, effort = sample.problem, settings.REFINING_EFFORT
+def _refining_sites(sample: Sample, free: Indices, effort: float) -> Indices:
+    """All candidates if a round of them is within this effort; else those near the centres."""
+    problem = sample.problem
     m, site_effort = problem.data.n_candidates, sample.site_effort
     if problem.data.is_matrix or m * site_effort <= effort:
         return problem.some_candidates(m)

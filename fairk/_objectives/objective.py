@@ -18,7 +18,7 @@ class Objective:
     name: str  # as users write it, and the field of `Cost` that reports it
     power: int  # 1 or 2
     is_sum: bool
-    solver: Callable[[Any, int], Array]  # (Problem, starts) -> cheap free centres on candidates
+    solver: Callable[[Any, int, Any], Array]  # as `cheapest`, for centres on candidates
     anywhere: bool = False  # whether centres may lie anywhere, rather than on candidates
 
     @property

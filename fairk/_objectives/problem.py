@@ -201,7 +201,7 @@ class Problem:
 
     def candidates_near(self, points: Indices) -> Indices:
         """The nearest candidate of each of these points."""
-        data, known = self.data, self._nearest_candidates
+        data, known = self.data, self._known_nearest
         if len(new := np.unique(points[known[points] < 0])):
             known[new] = (
                 [data.row(i).argmin() for i in new] if data.is_matrix else self.snapped(data.points[new])
@@ -209,15 +209,24 @@ class Problem:
         return known[points]
 
     @cached_property
-    def _nearest_candidates(self) -> Indices:
+    def _known_nearest(self) -> Indices:
         """Each point's, or -1 until it is first asked for."""
         n, is_own = self.data.n_points, self.data.given_candidates is None and not self.data.is_matrix
         return np.arange(n) if is_own else np.full(n, -1)
 
     def snapped(self, places: Array) -> Indices:
         """The nearest candidate of each of these coordinates."""
-        asking = Data(self.data.layout, places)
-        return asking.nearest(self.candidate_points.points, self.run)[0]
+        return self.nearest_candidates(Data(self.data.layout, places))
+
+    def nearest_candidates(self, asking: Data) -> Indices:
+        """That of each of some other points, the lowest on a tie. It reads a few candidates at a time."""
+        vectors, rows = self.data.candidate_vectors, np.zeros(asking.n_points, np.int64)
+        least, step = np.full(len(rows), np.inf), 1 + settings.PART_COORDINATES // vectors.shape[1]
+        for start in range(0, len(vectors), step):
+            part = np.ascontiguousarray(vectors[start : start + step], np.float64)
+            labels, distances = asking.geometry.nearest(part, self.run)
+            rows, least = np.where(distances < least, start + labels, rows), np.minimum(distances, least)
+        return rows
 
     def some_candidates(self, size: int) -> Indices:
         """Up to `size` candidates at random; of a matrix, in runs of columns that are read together."""

@@ -144,11 +144,14 @@ class Sample:
             return sites
         return np.concatenate([sites, problem.regions.some_of_each(settings.REGION_SITES, problem.rng)])
 
-    def seeds(self, farthest: bool = False) -> Indices:
-        """k centres spread over these points: greedy k-means++, or farthest-first from the first point."""
+    def seeds(self, init: Indices | None = None, farthest: bool = False) -> Indices:
+        """k centres spread over these points: greedy k-means++, or farthest-first from the first point.
+
+        They begin with the free centres `init`.
+        """
         problem, rng = self.problem, self.problem.rng
         first = self.rows[:1] if farthest else self.rows[draw(self.weights, 1, rng)[0]]
-        given = problem.candidates_near(first[:0] if problem.pinned else first)
+        given = problem.candidates_near(first[:0] if problem.pinned else first) if init is None else init
         count = problem.k - problem.pinned - len(given)
         if problem.data.is_matrix:
             added = self._seed_columns(problem.sites(given), count, farthest)

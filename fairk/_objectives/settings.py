@@ -28,6 +28,7 @@ CLIP_HEADROOM = 100  # `rescaling` clips costs at this multiple of the sum of th
 # Work budgets. Effort is in the unit of `Problem.pair_effort`, about a nanosecond.
 
 STARTS = 6
+PART_COORDINATES = 1 << 18  # of the candidates, that are held in float64 at once
 STORED_PAIR_EFFORT = 2.5  # of a swap search, for an entry of a sparse matrix
 SAMPLING_PAYS = 1.5  # a sample is drawn only from this many times its size
 SPREAD_DRAWS = 12  # times a spread sample's size, which are then thinned evenly in space
@@ -37,8 +38,10 @@ LLOYD_STEPS = 300
 LLOYD_STEP_WORK = 10**9  # points × centres × features, past which k-means explores on fewer points
 MEANS_SAMPLE = Size(8000, 200)
 LEAST_MEANS_SAMPLE = Size(8000, 40)
-WIDE_SEEDING_SAMPLE = Size(500, 20)  # that several starts are seeded on
-WIDE_FEATURES = 64  # from this many, k-means uses that sample and halves its starts
+WIDE_SEEDING_SAMPLE = Size(500, 20)  # that the starts are seeded on
+WIDE_FEATURES = (
+    64  # from this many, k-means uses that sample and halves its starts, and medoids start from it
+)
 SMALL_WORK = 2e6  # points × centres × features, under which k-means takes more starts
 SMALL_STARTS = 12  # but no more than this many
 FEW_MOVED = 6  # a trial that follows a failure may still move up to this many centres
@@ -47,12 +50,14 @@ CONVERGE_FULLY = 10_000  # up to this many points, the last run of Lloyd goes on
 SWAP_SAMPLE = Size(4000, 60)
 SWAP_POOL = Size(400, 12)
 POOL_EFFORT = 3e6  # a pool is larger than that if a round of it still takes no more than this
+TABLE_SITES = Size(400, 20)  # in many dimensions, the candidates whose distances are measured once and kept
+TABLE_ENTRIES = 1 << 24  # but no more distances than this, in float32
 REGION_SITES = 8  # of each region, that join a pool
 REFINING_MULTIPLE = 12  # of SWAP_SAMPLE, for the last descents of k-medoids
 REFINING_ROUNDS = 4
 RELAXING_EFFORT = 1e7  # for each start; a round of the relaxation counts as one of swaps
 DESCENT_EFFORT = 2e9  # past this, a descent stops after its second round
-REFINING_EFFORT = 2e8  # up to this much a round, every candidate is tried
+REFINING_EFFORT = 2e8 / STARTS  # for each start: up to this much a round, every candidate is tried
 MOST_ROUND_EFFORT = 1e9  # past this much a round, centres are re-centred instead of swapped
 DESCENT_ROUNDS = 20  # of its sites, after which a descent stops
 

@@ -16,7 +16,7 @@ from fairk._balance.bounds.terms import Bounds
 from fairk._core.runtime.control import Run
 from fairk._input import arrays, checks, frames, geoframes
 from fairk._input.data import Data
-from fairk._input.instance import Instance, read_like
+from fairk._input.instance import read_like
 from fairk._input.row_labels import by_position
 from fairk._objectives.catalog import OBJECTIVES
 from fairk._results.clustering import Clustering, cost_of
@@ -99,6 +99,12 @@ class FairKMeans(_Centers):
     ----------
     n_clusters : int or "auto", default 8
         "auto" takes k from `fairk.find_k`. For its clusters too, use `AutoCluster`.
+    n_init : int or "auto", default "auto"
+        The effort spent on cost, as `starts` in `fairk.cluster`. 1 is the quickest.
+    init : array-like of shape (n_clusters, n_features), optional
+        Centres to start from, as in `fairk.cluster`. "k-means++" is the same as None.
+    candidates : array-like of shape (n_candidates, n_features), optional
+        The only places where a centre may lie. `center_indices_` then has their rows.
     proportional, jr, shortfall, core, individual, risk, workers, progress
         As for `fairk.cluster`.
     random_state : int, Generator, RandomState or None, default 0
@@ -124,6 +130,9 @@ class FairKMeans(_Centers):
         self,
         n_clusters: Count = 8,
         *,
+        n_init: int | Literal["auto"] = "auto",
+        init: ArrayLike | None = None,
+        candidates: ArrayLike | None = None,
         proportional: bool | float = False,
         jr: bool = True,
         shortfall: int | Literal["best"] | None = None,
@@ -135,6 +144,9 @@ class FairKMeans(_Centers):
         progress: bool = False,
     ) -> None:
         self.n_clusters = n_clusters
+        self.n_init = n_init
+        self.init = init
+        self.candidates = candidates
         self.proportional = proportional
         self.jr = jr
         self.shortfall = shortfall
@@ -158,6 +170,8 @@ class FairKMedoids(_Centers):
     ----------
     n_clusters : int or "auto", default 8
     objective : {"median", "means", "center"}, default "median"
+    n_init, init, candidates
+        As for `FairKMeans`. With a precomputed matrix, `init` is column indices.
     metric, proportional, jr, shortfall, core, individual, risk, workers, progress
         As for `fairk.cluster`.
     random_state : int, Generator, RandomState or None, default 0
@@ -167,7 +181,7 @@ class FairKMedoids(_Centers):
     cluster_centers_, labels_, n_clusters_, result_
         As for `FairKMeans`. With a precomputed matrix, the centres are column indices.
     center_indices_, medoid_indices_ : ndarray of shape (n_clusters_,)
-        The rows that are centres.
+        The rows that are centres: of `candidates` if there are any, and else of X.
     inertia_ : float
         The cost in `objective`.
     """
@@ -178,6 +192,9 @@ class FairKMedoids(_Centers):
         *,
         objective: str = "median",
         metric: str | None = None,
+        n_init: int | Literal["auto"] = "auto",
+        init: ArrayLike | None = None,
+        candidates: ArrayLike | None = None,
         proportional: bool | float = False,
         jr: bool = True,
         shortfall: int | Literal["best"] | None = None,
@@ -191,6 +208,9 @@ class FairKMedoids(_Centers):
         self.n_clusters = n_clusters
         self.objective = objective
         self.metric = metric
+        self.n_init = n_init
+        self.init = init
+        self.candidates = candidates
         self.proportional = proportional
         self.jr = jr
         self.shortfall = shortfall
@@ -215,9 +235,15 @@ def _cluster(
 ) -> Clustering:
     shared = "proportional", "jr", "shortfall", "core", "individual", "risk", "workers", "progress"
     options |= {name: getattr(model, name) for name in shared}
+    is_auto = isinstance(model.n_init, str) and model.n_init == "auto"
+    if isinstance(model.init, str) and model.init != "k-means++":
+        raise ValueError(f'init must be centres, "k-means++" or None, not {model.init!r}')
     return fairk.cluster(
         rows,
         model.n_clusters,
+        starts=None if is_auto or model.n_init is None else checks.whole_number(model.n_init, "n_init"),
+        init=None if isinstance(model.init, str) else model.init,
+        candidates=model.candidates,
         sample_weight=by_position(weights, rows),
         rng=seed_of(model.random_state),
         **options,
@@ -231,7 +257,7 @@ class GreedyCapture(_Centers):
     ----------
     n_clusters : int, default 8
         k: a group is large if it holds 1/k of the weight.
-    metric, risk, workers, progress
+    metric, candidates, risk, workers, progress
         As for `fairk.greedy_capture`.
 
     Attributes
@@ -247,12 +273,14 @@ class GreedyCapture(_Centers):
         n_clusters: int = 8,
         *,
         metric: str | None = None,
+        candidates: ArrayLike | None = None,
         risk: float = DEFAULT_RISK,
         workers: int = 1,
         progress: bool = False,
     ) -> None:
         self.n_clusters = n_clusters
         self.metric = metric
+        self.candidates = candidates
         self.risk = risk
         self.workers = workers
         self.progress = progress
@@ -260,9 +288,15 @@ class GreedyCapture(_Centers):
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Open the centres. `y` is ignored."""
         rows = self._read(X, reset=True)
-        data = Instance(rows, metric=self.metric, sample_weight=by_position(sample_weight, rows))
         result = fairk.greedy_capture(
-            data, self.n_clusters, risk=self.risk, workers=self.workers, progress=self.progress
+            rows,
+            self.n_clusters,
+            metric=self.metric,
+            candidates=self.candidates,
+            sample_weight=by_position(sample_weight, rows),
+            risk=self.risk,
+            workers=self.workers,
+            progress=self.progress,
         )
         return self._keep(result, "median", rows)
 
@@ -304,7 +338,7 @@ class BalancedKMeans(_Centers):
     bounds : Parity, Shares, Counts, Balance or Load, or a list of them, optional
         By default ``Parity(0.8)`` with `sensitive_features`. Without them, sizes that differ by at most one,
         or with `sample_weight`, loads within the heaviest row's weight of their mean.
-    proportional, partial, slack, workers, progress
+    candidates, proportional, partial, slack, workers, progress
         As for `fairk.balanced_cluster`.
     random_state : int, Generator, RandomState or None, default 0
 
@@ -319,6 +353,7 @@ class BalancedKMeans(_Centers):
         n_clusters: Count = 8,
         *,
         bounds: Bounds | None = None,
+        candidates: ArrayLike | None = None,
         proportional: bool | float = False,
         partial: bool = False,
         slack: float = 0,
@@ -328,6 +363,7 @@ class BalancedKMeans(_Centers):
     ) -> None:
         self.n_clusters = n_clusters
         self.bounds = bounds
+        self.candidates = candidates
         self.proportional = proportional
         self.partial = partial
         self.slack = slack
@@ -354,6 +390,7 @@ class BalancedKMeans(_Centers):
             _groups_of(sensitive_features, rows),
             bounds=self.bounds,
             objective="means",
+            candidates=self.candidates,
             sample_weight=by_position(sample_weight, rows),
             proportional=self.proportional,
             partial=self.partial,

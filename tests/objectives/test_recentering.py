@@ -70,7 +70,7 @@ def test_medoids_refined_only_with_nearby_sites(monkeypatch):
     usual = fairk.cluster(X, 8, objective="median", jr=False).cost.median
     monkeypatch.setattr(settings, "REFINING_EFFORT", 1)
     problem, start = problem_of(fairk.Instance(X), 8), np.argsort(X.sum(axis=1))[:8]
-    refined = _refined(Sample.of_all(problem), start)
+    refined = _refined(Sample.of_all(problem), start, starts=1)
     assert usual < problem.solution(refined).cost < 0.9 * problem.solution(start).cost
 
 

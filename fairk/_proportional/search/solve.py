@@ -11,7 +11,7 @@ from typing import Any
 
 from fairk._input import checks
 from fairk._input.centers import Centers
-from fairk._objectives.cheapest import cheapest
+from fairk._objectives.cheapest import Start, cheapest
 from fairk._objectives.k_medoids import MEDIAN
 from fairk._objectives.problem import Problem
 from fairk._proportional.search import settings
@@ -32,7 +32,12 @@ from fairk._types import Array
 
 
 def solve(
-    problem: Problem, asked: Request, fixed: Centers, advance: Callable[[], None], plain: Array | None = None
+    problem: Problem,
+    asked: Request,
+    fixed: Centers,
+    start: Start,
+    advance: Callable[[], None],
+    plain: Array | None = None,
 ) -> Clustering:
     """The result of `cluster`, by way of the cheapest centres found without constraints, or of `plain`.
 
@@ -40,7 +45,7 @@ def solve(
     """
     first_rng = None if problem.objective.is_sum else deepcopy(problem.rng)
     request, notes = asked.simplified(problem.is_restricted), list[str]()
-    heuristic = _heuristic(problem, request, advance, plain)
+    heuristic = _heuristic(problem, request, start, advance, plain)
     verifier, none_exist = heuristic.verifier, _satisfy(heuristic, request.bounds)
     optimal = problem.exact
     if request.may_drop_jr and JR in request.bounds and not verifier.cheapest(request.bounds):
@@ -53,7 +58,9 @@ def solve(
         if request.best:
             _improve(heuristic, request)
         if first_rng is not None and request.constraints:
-            _enter_medians(verifier, replace(problem, objective=MEDIAN, rng=first_rng), request, advance)
+            _enter_medians(
+                verifier, replace(problem, objective=MEDIAN, rng=first_rng), request, start, advance
+            )
         try:
             if problem.exact:
                 _improve(Exact(verifier, heuristic.separator, settings.EXACT_NODES, advance), request)
@@ -68,10 +75,13 @@ def solve(
 
 
 def _heuristic(
-    problem: Problem, request: Request, advance: Callable[[], None], plain: Array | None = None
+    problem: Problem, request: Request, start: Start, advance: Callable[[], None], plain: Array | None = None
 ) -> Heuristic:
-    plain = cheapest(problem) if plain is None else plain
-    return Heuristic(Verifier(problem), plain, SHORTFALL in request.constraints, advance)
+    plain = cheapest(problem, *start) if plain is None else plain
+    heuristic = Heuristic(Verifier(problem), plain, SHORTFALL in request.constraints, advance)
+    if start.init is not None:  # the result is the best trial, so it is no worse than these if they pass
+        heuristic.verifier.enter(start.init)
+    return heuristic
 
 
 def _satisfy(heuristic: Heuristic, bounds: Bounds) -> bool:
@@ -92,7 +102,7 @@ def _satisfy(heuristic: Heuristic, bounds: Bounds) -> bool:
 
 
 def _enter_medians(
-    verifier: Verifier, medians: Problem, request: Request, advance: Callable[[], None]
+    verifier: Verifier, medians: Problem, request: Request, start: Start, advance: Callable[[], None]
 ) -> None:
     """If k-center's centres strand anyone, give it those that k-median ends with from the same seed.
 
@@ -100,7 +110,7 @@ def _enter_medians(
     """
     if not medians.strands(verifier.solution(_chosen(verifier, request).free).distances):
         return
-    heuristic = _heuristic(medians, request, advance)
+    heuristic = _heuristic(medians, request, start, advance)
     _satisfy(heuristic, request.bounds)
     if heuristic.verifier.cheapest(request.bounds):
         if request.best:

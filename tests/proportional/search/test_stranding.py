@@ -48,12 +48,12 @@ def test_center_strands_no_more_than_the_default():
 def test_center_starts_from_the_default_whatever_its_seeding_draws(monkeypatch):
     seeding, states = Sample.seeds, []
 
-    def drawing(sample, farthest=False):
+    def drawing(sample, init, farthest=False):
         if farthest:
             sample.problem.rng.random()
         else:
             states.append(sample.problem.rng.bit_generator.state)
-        return seeding(sample, farthest)
+        return seeding(sample, init, farthest)
 
     monkeypatch.setattr(Sample, "seeds", drawing)
     for objective in ("median", "center"):

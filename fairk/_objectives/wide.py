@@ -1,0 +1,78 @@
+"""Medoids in many dimensions, where a swap search spends nearly all its time measuring.
+
+No box or pivot rules out a site there, so each site that is tried reads every point again. But the candidates
+nearest to k-means' centres are already close to the best, and better ones are nearly always close to those
+centres too. So they are the start, and the swaps run on a table of such candidates that is measured once.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from fairk._core.geometry.distances import Geometry
+from fairk._input.data import Data
+from fairk._input.layout import Layout
+from fairk._input.metrics import metric_named
+from fairk._objectives import settings
+from fairk._objectives.k_means import kmeans
+from fairk._objectives.problem import Problem
+from fairk._objectives.sample import Sample
+from fairk._objectives.sampling import least_of_each
+from fairk._types import Array, Floats, Indices
+
+
+def starts_from_means(problem: Problem) -> bool:
+    """Whether the points are many-dimensional, and k-means' cost is a guide to the problem's."""
+    data = problem.data
+    if data.metric.name not in ("euclidean", "angular") or data.layout.width < settings.WIDE_FEATURES:
+        return False
+    return problem.regions is None and problem.groups is None and not problem.is_wide
+
+
+def free_means(problem: Problem, starts: int, init: Indices | None) -> Floats:
+    """k-means' centres beside the fixed ones. On the sphere they are means of unit vectors."""
+    fixed = problem.sites(np.empty(0, np.int64))
+    given = None if init is None else problem.free_sites(init)
+    found = kmeans(
+        problem.cost_data, problem.k, problem.rng, problem.run, starts=starts, fixed=fixed, init=given
+    )
+    return found.centers[problem.pinned :]
+
+
+def tabulated(problem: Problem, means: Floats, free: Indices) -> tuple[Problem, Indices] | None:
+    """The problem as a small matrix, from a sample of the points to the fixed centres and then to some sites.
+
+    The sites are returned too: `free`, and then the candidates nearest to the means. None if a table that is
+    large enough to tell sites apart would take too much memory.
+    """
+    data, size = problem.data, settings.SWAP_SAMPLE.at(problem.k)
+    if min(size, len(problem.served)) * 2 * problem.k > settings.TABLE_ENTRIES:
+        return None
+    sample = Sample.around(problem, free, size)
+    count = min(settings.TABLE_ENTRIES // len(sample.rows), settings.TABLE_SITES.at(problem.k))
+    near = np.arange(data.n_candidates)
+    if count < data.n_candidates:
+        labels, distances = _straight(problem.candidate_points).nearest(means, problem.run)
+        near = least_of_each(labels, distances, count // len(means))
+    sites = problem.distinct(np.concatenate([free, near]))
+    table = _table(sample, problem.sites(sites))
+    matrix = Data(Layout(metric_named("precomputed"), len(table)), table.T, weights=sample.cost_weights)
+    return replace(problem, data=matrix, fixed=np.arange(problem.pinned), scales=None, exact=False), sites
+
+
+def _straight(points: Data) -> Geometry:
+    """The points under straight lines, which on the sphere rank sites as arcs do, and are quicker to find."""
+    return Geometry("euclidean", points.vectors, points.vectors)
+
+
+def _table(sample: Sample, sites: Floats) -> Array:
+    """The lengths from sites to a sample's points in float32, in units that keep them in its range."""
+    problem = sample.problem
+    table = np.empty((len(sites), len(sample.rows)), np.float32)
+    step = 1 + settings.PART_COORDINATES // len(sites)
+    for start in range(0, len(sample.rows), step):
+        points = problem.data.subset(sample.rows[start : start + step])
+        table[:, start : start + step] = _straight(points).table(sites, problem.run) / (problem.longest or 1)
+    return table
