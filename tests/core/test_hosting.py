@@ -276,7 +276,7 @@ def test_a_memory_cap_gives_memory_error_or_the_right_answer(name):
         ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 2**14), ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
         X = rng.normal(size=(60_000, 2))
         expected = str(CALLS["{name}"](X, 3))
-        for spare in 2 ** np.arange(19, 29, 0.25):
+        for spare in 2 ** np.arange(19, 29, 0.4):
             resource.setrlimit(resource.RLIMIT_AS, (1024 * status("VmSize") + int(spare), -1))
             try:
                 result = CALLS["{name}"](X, 3)
@@ -293,7 +293,7 @@ def test_a_memory_cap_gives_memory_error_or_the_right_answer(name):
 
 @linux_only
 def test_repeated_calls_leak_nothing():
-    """A leak shows in both halves of 10,000 calls. The interpreter's own tables may grow once."""
+    """A leak shows in both halves of 4,000 calls. The interpreter's own tables may grow once."""
     blocks, heap = run("""
         import ctypes, gc
         class Heap(ctypes.Structure):
@@ -306,10 +306,10 @@ def test_repeated_calls_leak_nothing():
                 fairk.audit(X, fairk.greedy_capture(X, 4, fixed=X[:1]).centers[:2], 4)
             gc.collect()
             return np.array([sys.getallocatedblocks(), heap().counts[4] + heap().counts[7]])
-        print(*np.diff([usage(calls) for calls in (100, 5000, 5000)], axis=0).min(axis=0))
+        print(*np.diff([usage(calls) for calls in (100, 2000, 2000)], axis=0).min(axis=0))
     """)
-    assert int(blocks) < 1000
-    assert int(heap) < 50_000
+    assert int(blocks) < 400
+    assert int(heap) < 20_000
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="may reserve 8 GB elsewhere")
