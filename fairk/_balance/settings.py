@@ -63,12 +63,12 @@ CLOSE_RADIUS, ROUGH_RADIUS = 1e-3, 1e-2  # for the largest distance: in an answe
 # Work budgets.
 
 MEDIAN_SAMPLE = 1024  # values from which a typical one is taken
-PIVOT_SAMPLE = 64  # values whose median is a bisection's pivot, or an origin
 BLOCK_ENTRIES, FEWEST_IN_BLOCK = 2**20, 16  # distances worked on at once, and centres measured at once
 MOST_RESCALINGS = 12
 MOST_ROUNDS = 200  # linear programs in one relaxation
 RESCALED_ROUNDS = 3  # that a shorter one may add, to repeat a program at a better scale
 RADIUS_ROUNDS = 40  # in a relaxation that asks only for feasibility
+STEP_ROUNDS = 2  # in one that is rounded for a step of a search
 SAMPLE_ROUNDS = 4  # and on the sample that finds the first prices
 SOLVER_ITERATIONS, ITERATIONS_PER_VARIABLE = 1000, 20  # together, what HiGHS may take on a linear program
 FRESH_ROUNDS = 8  # rounds that aggregate afresh; later ones only split, which must end
@@ -92,7 +92,6 @@ HEAVY, SETTLING_ROUTES = 0.25, 2000  # a heavy point's share of the mean load; t
 CLASS_VARIABLES = 1000  # about, in the program over classes of clusters
 NODES = 500  # of any integer program
 MOST_COMPARED = 2_000_000  # points × clusters, among which like points are sought for one
-MOST_JUMPS = 10  # radii refuted in a row, each where the last proof ended, before bisection takes over
 MOST_SIZE_TALLIES = 2**21  # sizes × groups, tried at once for one cluster
 # Pairs of a point and a cell, for `Assigner.affordable`: in one step of every further start, in all swaps,
 # and in all the search for a small core factor. Any step counts as LEAST_PAIRS more.
@@ -102,7 +101,8 @@ MOST_STARTS = 12
 # The most for each centre, if that is more, where loads alone are bounded and whole points are few.
 STARTS_PER_MEAN, STARTS_PER_SITE = 4, 12
 MOST_STEPS = 40  # in one descent
-UNCONSTRAINED_STARTS, MEANS_PER_START = 6, 10  # for the first centres; fewer means get fewer starts
+UNCONSTRAINED_STARTS = 6  # for the first centres
+PAIRS_PER_START = 100_000  # points × clusters, for each of those starts if the centres are means
 SWAPS_PER_CLUSTER = 30  # in all
 SWAPS_PER_CENTER = 2  # in one round
 SWAP_PRICES = 0.2, 0.4, 0.6, 0.8  # quantiles of the gains at a new centre, each tried as its price
@@ -129,7 +129,7 @@ COARSEST, COARSEST_PER_CLUSTER = 1000, 2  # the fewest points in such a sample
 COARSE_LISTINGS = 4
 FAR_FROM_LOADS = 0.15  # the share of the people by which the nearest centres miss loads that are far off
 LOADS_GAIN = 0.8  # a start is scaled again while that share falls to this much of what it was
-LISTED_ENTRIES = 250_000  # shortlists are longer than the next line says, if they then hold no more than this
+LISTED_ENTRIES = 100_000  # shortlists are longer than the next line says, if they then hold no more than this
 SHORTLIST, KEPT_ENTRIES = 8, 3  # in a new list; of the last list, or across a cut
 STEADY_LISTINGS = 3  # after which each list is longer than the last
 LIST_LIFE = 4  # steps of a descent that share their shortlists
@@ -141,10 +141,8 @@ ROW_PAIR_WORK = 50  # past SMALL_PROGRAM, HiGHS's time is about rows² × this m
 ROUTES_IN = 6  # aggregates of each type that get a route to each cluster, whatever their next best
 PENALTY_GROWTH = 100  # the cost of missing a row starts at this many points' cost, and grows by it
 PENALTY_GAP = 0.1  # it grows once a program's gap is under this share of the penalties that it pays
-EVEN_BLENDS = 0, 1 / 64, 1 / 16, 1 / 4, 1 / 2, 1  # shares of the way to even sizes, tried for a first start
 LEVEL_DRIFT = 1e3  # a program whose value is this far from its unit is solved again
-FEW_CELLS = 400  # up to which a step of a search solves three linear programs rather than one
-MANY_CELLS = 1000  # past which a step solves none either
+MANY_CELLS = 1000  # past which a linear program is too slow for every step with whole points
 SAMPLED_START, START_SHARE = 200_000, 16  # past this many points, one in 16 finds the first prices
 FEWEST_SAMPLED = 8  # of each type, on average
 SAMPLE_BASE, SAMPLE_PER_CLUSTER = 20_000, 200  # the points on which starts are compared

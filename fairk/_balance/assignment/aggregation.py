@@ -108,7 +108,10 @@ def aggregated(costs: Costs, labels: Indices, prices: Floats, by_type: bool) -> 
     others, margins = pricing.best_moves(
         costs.table, people.strata, people.shares if by_type else None, prices, labels
     )
-    keys = ((people.strata * costs.k + labels) * costs.k + others) * BANDS + _bands(margins, 1)
+    keys = people.strata.astype(np.int64)
+    for count, digits in (costs.k, labels), (costs.k, others), (BANDS, _bands(margins, 1)):
+        keys *= count  # in place, as new arrays would take most of the time
+        keys += digits
     keys = 2 * keys + (margins < 0) if by_type else keys
     aggregates = Aggregates.by(keys, costs, labels)
     each, reduced = np.arange(len(aggregates.sizes)), aggregates.reduced_costs(prices, by_type)
@@ -116,8 +119,10 @@ def aggregated(costs: Costs, labels: Indices, prices: Floats, by_type: bool) -> 
     aggregates.routes[each, reduced.argmin(axis=1)] = True
     # A cluster that is nobody's next best still needs routes into it, for every stratum.
     for start, stop in pairwise(np.searchsorted(aggregates.strata, np.arange(len(people.stratum_sizes) + 1))):
-        cheapest = np.argsort(reduced[start:stop], axis=0, kind="stable")[: settings.ROUTES_IN]
-        aggregates.routes[start + cheapest, np.arange(costs.k)] = True
+        by_cluster, clusters = reduced[start:stop].T.copy(), np.arange(costs.k)
+        for _ in range(min(settings.ROUTES_IN, stop - start)):
+            cheapest = by_cluster.argmin(axis=1)
+            aggregates.routes[start + cheapest, clusters], by_cluster[clusters, cheapest] = True, np.inf
     return aggregates
 
 
@@ -151,6 +156,10 @@ def _bands(margins: Floats, width: int) -> Indices:
     """
     sizes = np.abs(margins[:: 1 + len(margins) // (2 * settings.MEDIAN_SAMPLE)])
     sizes = sizes[(sizes > 0) & (sizes < np.inf)]
-    exponents = np.frexp(np.abs(margins) / (np.median(sizes) if len(sizes) else 1) + 1e-9)[1]
-    bands: Indices = np.clip((exponents + 30) // width, 0, BANDS - 1).astype(np.int64)
+    ratios = np.abs(margins)
+    ratios /= np.median(sizes) if len(sizes) else 1
+    bands: Indices = np.clip(ratios, 2.0**-31, 2.0 ** (width * BANDS - 32), out=ratios).view(np.int64)
+    bands >>= 52  # a float's exponent, plus 1023. This is several times quicker than np.frexp
+    bands -= 1023 - 31
+    bands //= width
     return bands

@@ -71,11 +71,6 @@ class Assigner:
         return self.k * len(self.rule.groups.of_type)
 
     @property
-    def quick_rounds(self) -> int:
-        """How many linear programs a step of a longer search may solve."""
-        return 3 if self.cells <= settings.FEW_CELLS else 1
-
-    @property
     def many_cells(self) -> bool:
         """Whether a linear program is too slow for every step of a search, and counts can be varied."""
         return self.cells > settings.MANY_CELLS and self.rule.is_by_count
@@ -190,7 +185,7 @@ class Assigner:
                 np.zeros((1, self.k)) if warm is None else warm.prices, labels, run, splits=True
             )
         if warm is None:
-            return first_transport(costs, rule, run)
+            return first_transport(costs, run)
         return moved_to(costs, warm.counts, warm.prices, labels, run)
 
     def _on_sample(self, costs: Costs) -> Assignment:
@@ -233,7 +228,7 @@ class Assigner:
                     transport, transport.counts, np.inf, 0, warm.multipliers, True, is_exact=True
                 )
             else:
-                relaxed = relax(costs, limits, transport, gap=settings.STEP_GAP, rounds=self.quick_rounds + 1)
+                relaxed = relax(costs, limits, transport, gap=settings.STEP_GAP, rounds=settings.STEP_ROUNDS)
             if relaxed.impossible:
                 break
             if found := Rounding(costs, limits, relaxed, self.run, known).quick(effort):

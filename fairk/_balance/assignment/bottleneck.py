@@ -1,7 +1,6 @@
 """The least radius, or largest assigned distance, within which the bounds can be met.
 
-A radius is tried by forbidding all longer pairs. If the relaxation is then infeasible, its prices usually
-refute many longer radii too, so the search jumps past those before it bisects.
+It is found by bisection over the distances. A radius is tried by forbidding all longer pairs.
 """
 
 from __future__ import annotations
@@ -34,29 +33,24 @@ class RadiusSearch:
 
     def lower_bound(self) -> float:
         """The least radius that is not proved too short for a fractional assignment. Ask before `tighten`."""
-        limits, highest, radius, jumps = self.assigner.limits, self.radius, self.lowest, 0
+        radius, highest = self.lowest, self.radius
         while self.lowest < highest:
-            relaxed = self._relaxed(radius, limits)[1]
-            if relaxed.impossible:
-                self.lowest, jumps = self._first_unrefuted(radius, highest, limits, relaxed), jumps + 1
+            if self._relaxed(radius, self.assigner.limits)[1].impossible:
+                self.lowest = self._next_after(radius)
             else:
-                highest, jumps = radius, 0
-            radius = self._halfway(highest) if jumps >= settings.MOST_JUMPS else self.lowest
+                highest = radius
+            radius = self._halfway(highest)
         return highest
 
     def tighten(self, tolerance: float) -> Assignment:
         """The incumbent, once its radius is within the share `tolerance` of one at which no way was found."""
         limits, radius = self.assigner.whole_limits, self.lowest
-        while self.lowest < (highest := self.radius) * (1 - tolerance):
+        while self.lowest < self.radius * (1 - tolerance):
             costs, relaxed = self._relaxed(radius, limits)
-            if relaxed.impossible:
-                self.lowest = self._first_unrefuted(radius, highest, limits, relaxed)
-            elif found := self._made_whole(costs, relaxed, thorough=not tolerance):
+            if not relaxed.impossible and (found := self._made_whole(costs, relaxed, thorough=not tolerance)):
                 self.incumbent = found
             else:
-                self.lowest = float(
-                    min(row.min(where=row > radius, initial=highest) for _, row in self.distances.blocks())
-                )
+                self.lowest = self._next_after(radius)
             radius = self._halfway(self.radius)
         return self.incumbent
 
@@ -83,30 +77,7 @@ class RadiusSearch:
         """One of the distances from `lowest` up to, but not including, `highest`."""
         return max(self.lowest, self.distances.largest_under(self.lowest / 2 + highest / 2))
 
-    def _first_unrefuted(self, radius: float, highest: float, limits: Limits, proof: Relaxed) -> float:
-        """The least distance, up to `highest`, at which the proof that `radius` is too short fails.
-
-        The proof is that the points' lowest prices add up to too much. A longer radius opens pairs with lower
-        prices, so this bisects over the lengths of those pairs.
-        """
-        prices, allowed = limits.price_cap(proof.multipliers)
-        people = self.assigner.rule.people
-        paid, pairs = np.full(len(people), np.inf), []
-        for center, row in self.distances.rows():
-            np.minimum(paid, np.where(row <= radius, people.paying(prices[:, center]), np.inf), out=paid)
-        for center, row in self.distances.rows():
-            price = people.paying(prices[:, center])
-            points = np.flatnonzero((row < highest) & (price < paid))
-            pairs.append((row[points], points, price[points]))
-        lengths, points, lower_prices = map(np.concatenate, zip(*pairs, strict=True))
-        while len(lengths):
-            some = np.sort(lengths[:: 1 + len(lengths) // settings.PIVOT_SAMPLE])
-            middle = float(some[len(some) // 2])
-            within, cheaper = lengths <= middle, paid.copy()
-            np.minimum.at(cheaper, points[within], lower_prices[within])
-            if people.weigh(cheaper) > allowed:
-                paid, untried = cheaper, ~within
-            else:
-                highest, untried = middle, lengths < middle
-            lengths, points, lower_prices = lengths[untried], points[untried], lower_prices[untried]
-        return highest
+    def _next_after(self, radius: float) -> float:
+        """The least distance that is longer."""
+        blocks = self.distances.blocks()
+        return min(float(block.min(where=block > radius, initial=np.inf)) for _, block in blocks)

@@ -9,7 +9,6 @@ import numpy as np
 from fairk._balance import settings
 from fairk._balance.assignment.scaling import typical_positive
 from fairk._balance.bounds.people import People
-from fairk._balance.bounds.rule import Rule
 from fairk._balance.feasibility.counts import whole_counts
 from fairk._core.balance import pricing
 from fairk._core.balance.transport import Transport
@@ -145,16 +144,8 @@ def moved_to(costs: Costs, counts: Array, prices: Floats, labels: Indices | None
     return transport
 
 
-def first_transport(costs: Costs, rule: Rule, run: Run) -> Transport:
-    """A start that meets the bounds, but for rounding: every cluster has the make-up of the data.
-
-    Loads are those of the nearest centres' clusters, blended with even ones as far as the rule needs.
-    """
+def first_transport(costs: Costs, run: Run) -> Transport:
+    """A start at which every cluster has the make-up of the data, and the load that is nearest to it."""
     totals = costs.people.stratum_sizes
     loads = np.bincount(costs.table.argmin(axis=1), costs.people.masses, costs.k).astype(float)
-    shares, even = loads / loads.sum(), rule.even_loads(costs.k) / rule.total
-    for blend in settings.EVEN_BLENDS:
-        mixed = (1 - blend) * shares + blend * even
-        if rule.allows(np.outer(mixed, rule.groups.type_sizes)):
-            break
-    return moved_to(costs, np.outer(mixed, totals), np.zeros((len(totals), costs.k)), None, run)
+    return moved_to(costs, np.outer(loads / loads.sum(), totals), np.zeros((len(totals), costs.k)), None, run)

@@ -159,6 +159,8 @@ class LocalSearch:
             is_by_count=is_by_count,
         )
         weight = settings.FIRST_WEIGHT * (typical_positive(reduced) or 1)
+        if self.limits.rule.leaves_out:  # room costs as much as leaving people out, and a miss must cost more
+            weight = max(weight, float(self.multipliers.max()) / settings.FIRST_WEIGHT)
         return ChainSearch(routes, self._rows(labels, boxes), weight, self.run), movable
 
     def _rows(self, labels: Indices, boxes: Indices | None) -> Rows:

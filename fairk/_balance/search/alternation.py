@@ -255,7 +255,7 @@ class Alternation:
         costs, transport = assigner.begin(
             distances, self.unit, self.objective, limits, warm, listings=listings, sample=people
         )
-        relaxed = relax(costs, limits, transport, gap=settings.ROUGH_GAP, rounds=assigner.quick_rounds)
+        relaxed = relax(costs, limits, transport, gap=settings.ROUGH_GAP, rounds=1)
         labels = relaxed.labels(costs)
         score = self._score(distances, people, labels)
         if relaxed.value < np.inf:

@@ -36,7 +36,8 @@ def balanced_centers(
     every choice of centres.
     """
     data, objective, common = problem.data, problem.objective, openings.common
-    trial = Alternation(problem, openings).best_trial(report, _by_medians(problem, openings))
+    given = _by_medians(problem, openings)  # before the search draws from the generator
+    trial = Alternation(problem, openings).best_trial(report, given)
     report(0.9)
     if trial is None:
         return (

@@ -176,7 +176,7 @@ class CoreSearch:
         costs, start = assigner.begin(
             distances.mapped(penalized), 1, MEDIAN, limits, warm, kept=known.labels, listings=1
         )
-        relaxed = relax(costs, limits, start, gap=settings.ROUGH_GAP, rounds=assigner.quick_rounds + 1)
+        relaxed = relax(costs, limits, start, gap=settings.ROUGH_GAP, rounds=settings.STEP_ROUNDS)
         self.prices[cost_weight] = relaxed.transport.prices
         found = Rounding(costs, limits, relaxed, assigner.run, known).quick(0)
         if found is None:

@@ -37,8 +37,8 @@ def unconstrained(problem: Problem, starts: int, taken: Indices) -> Array:
 def first_start(problem: Problem, fixed: Indices) -> Array:
     """The free centres that the search tries first. `fixed` are the fixed centres' candidates."""
     starts = settings.UNCONSTRAINED_STARTS
-    if problem.objective.anywhere:  # a few means are found well enough at once
-        starts = min(starts, max(1, problem.k // settings.MEANS_PER_START))
+    if problem.objective.anywhere:  # on a small input, several would take longer than all the steps after them
+        starts = min(starts, max(1, problem.data.n_points * problem.k // settings.PAIRS_PER_START))
     return unconstrained(problem, starts, fixed[fixed < problem.data.n_candidates])
 
 
@@ -142,7 +142,7 @@ def _unit_free(data: Data) -> Data:
 
     Otherwise the last bits would break k-center's many ties, and the result would depend on the units.
     """
-    origin = np.sort(data.points[:: 1 + data.n_points // settings.PIVOT_SAMPLE], axis=0).astype(np.float64)
+    origin = np.sort(data.points[:: 1 + data.n_points // settings.MEDIAN_SAMPLE], axis=0).astype(np.float64)
     origin = origin[len(origin) // 2]  # not an outlier, beside which the others would be one place
     extent = max(float(np.abs(rows - origin).max()) for rows in (data.points, data.candidate_vectors)) or 1
     points, candidates = (
