@@ -302,6 +302,7 @@ def test_a_bare_table_of_head_counts_gets_a_pointer(form):
     with pytest.raises(ValueError, match=r"fairk\.HeadCounts\(groups\)"):
         fairk.audit_balance(labels, form(table))
     counts = fairk.audit_balance(labels, HeadCounts(form(table))).counts[0]
+    assert repr(HeadCounts(form(table))) == "HeadCounts(60 points, groups=(0, 1))"
     assert counts.tolist() == [table[labels == label].sum(axis=0).tolist() for label in range(3)]
 
 
@@ -314,6 +315,14 @@ def test_a_bare_table_of_head_counts_gets_a_pointer(form):
         (lambda: fairk.audit_balance([0], HeadCounts([[0, 0], [1, 2]])[:1]), "no people"),
         (lambda: fairk.audit_balance([0], HeadCounts([[1, 2]]), sample_weight=[5]), "add up to 3"),
         (lambda: HeadCounts([[i, 9, i + 9] for i in range(9)]), "column 2 is the sum of the others"),
+        (lambda: HeadCounts({"a": [1], "b": [1, 2]}), "different lengths"),
+        (lambda: HeadCounts({"a": [[1, 2]], "b": [[3, 4]]}), "one number per point"),
+        (lambda: fairk.audit_balance([0], HeadCounts([[1, 2], [3, 4]])), "2 rows, but labels has 1"),
+        (lambda: fairk.audit_balance([0], HeadCounts([[1e101, 2]])), "over the limit"),
+        (lambda: fairk.audit_balance([0], {}), "no columns"),
+        (lambda: Load(upper=np.array(-1.0)), "upper must be"),
+        (lambda: Load(upper=[[1, 2]]), "one for each centre"),
+        (lambda: fairk.balanced_cluster(TRIPS, 2, bounds=Load(5, {"M": 4})), "4, for candidate 'M'"),
         (lambda: Load(5, 4), "lower, 5, is over upper, 4"),
         (lambda: Load(upper=[1, np.nan]), "nan in row 1"),
         (lambda: fairk.balanced_cluster(TRIPS, 2, bounds=Load(upper=[1, 2])), "one for each candidate"),

@@ -118,3 +118,12 @@ def test_units_do_not_matter(objective):
         for scale in (1e-5, 1e7)
     )
     assert small == pytest.approx(large, rel=1e-9)
+
+
+def test_the_bounds_hold_when_the_rescalings_run_out(monkeypatch):
+    monkeypatch.setattr("fairk._balance.settings.MOST_RESCALINGS", 1)
+    X, groups = leaning(300)
+    distances = cdist(X, X[:4])
+    distances[:, 3] = 1e30
+    result = assign_matrix(distances, groups, bounds=Counts(lower=1))
+    assert np.sum(result.labels == 3) == 2

@@ -191,3 +191,19 @@ def test_clusters_meet_their_bounds(monkeypatch):
         assert np.allclose(result.distances, cdist(X, result.centers)[np.arange(len(X)), result.labels])
 
     assert_successes(check, range(16), at_least=14)
+
+
+def test_shortlists_leave_out_the_centres_that_a_point_does_not_fit(monkeypatch):
+    use_shortlists(monkeypatch)
+    X, seats = np.arange(6.0)[:, None], fairk.Load(upper=[4, 4, 9])
+    result = fairk.balanced_assign(X, [[0], [3], [50]], sample_weight=[9, 1, 1, 1, 1, 1], bounds=seats)
+    assert result.labels.tolist() == [2, 0, 1, 1, 1, 1]
+    assert result.assignment_bound == pytest.approx(result.cost.means)
+
+
+def test_weighted_loads_are_by_default_within_the_heaviest_point_of_their_mean():
+    rng = np.random.default_rng(0)
+    X, weights = rng.lognormal(size=(300, 2)), rng.integers(1, 20, 300)
+    labels = fairk.balanced_cluster(X, 3, sample_weight=weights).labels
+    assert np.abs(np.bincount(labels, weights) - weights.sum() / 3).max() <= weights.max()
+    assert "met in every cluster. Loads run from" in str(fairk.audit_balance(labels, sample_weight=weights))

@@ -95,3 +95,11 @@ def test_labels_that_break_the_bounds_are_a_fault_and_no_refusal(monkeypatch):
     monkeypatch.setattr("fairk._balance.planner.final_assignment", lambda *_: wrong)
     with pytest.raises(RuntimeError, match="outside the bounds"):
         balanced_assign([[0], [1], [8], [9]], [[0], [9]], list("ffmm"))
+
+
+def test_highs_takes_the_programs_that_the_interior_point_method_does_not_finish(monkeypatch):
+    X, groups = leaning(300)
+    expected = balanced_assign(X, X[:3], groups).assignment_bound
+    for name, value in {"SMALL_PROGRAM": 0, "ROW_PAIR_WORK": np.inf, "MOST_NEWTON_STEPS": 1}.items():
+        monkeypatch.setattr(settings, name, value)
+    assert balanced_assign(X, X[:3], groups).assignment_bound == pytest.approx(expected)

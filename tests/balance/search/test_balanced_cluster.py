@@ -256,3 +256,27 @@ for objective in "means", "median", "center", "core":
         for switch in ({}, {"NPY_DISABLE_CPU_FEATURES": features})
     )
     assert usual == plain
+
+
+def test_equal_sizes_are_explored_on_samples(monkeypatch):
+    X = leaning(3000)[0]
+    direct = balanced_cluster(X, 3)
+    monkeypatch.setattr(settings, "SAMPLE_BASE", 0)
+    sampled = balanced_cluster(X, 3)
+    assert set(np.bincount(sampled.labels)) == {1000}
+    assert sampled.cost.means <= 1.01 * direct.cost.means
+
+
+def test_the_core_objective_takes_a_matrix():
+    X, groups = leaning(60)
+    distances = cdist(X, X)
+    result = balanced_cluster(distances, 3, groups, metric="precomputed", objective="core")
+    audit = fairk.audit_core(distances, result.centers, 3, labels=result.labels, metric="precomputed")
+    assert result.verified["core"] == audit.alpha
+
+
+def test_the_core_objective_keeps_to_sites_with_seats_enough():
+    X, groups = leaning(80, 4, 1)
+    seats = np.where(np.arange(80) % 8, 5, 30)
+    result = balanced_cluster(X, 4, groups, bounds=[Parity(0.9), fairk.Load(upper=seats)], objective="core")
+    assert (np.bincount(result.labels) <= seats[result.center_indices]).all()

@@ -69,3 +69,11 @@ def test_those_who_fit_are_served_from_proportional_centres():
 def test_bad_input_is_refused(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         fairk.balanced_cluster(X, 3, **options)
+
+
+def test_a_shortfall_that_the_search_leaves_is_mended(monkeypatch):
+    monkeypatch.setattr("fairk._balanced_cluster.relative_scales", lambda problem, _: None)
+    plain, result = (fairk.balanced_cluster(X, 10, bounds=CAP, proportional=each) for each in (False, True))
+    assert fairk.audit_proportional(X, plain.centers, 10).shortfall > 0
+    assert fairk.audit_proportional(X, result.centers, 10).shortfall == 0
+    assert fairk.audit_balance(result.labels, bounds=CAP, k=10)

@@ -1,0 +1,52 @@
+"""The causes that a refusal names, where the other tests' requests do not lead."""
+
+import numpy as np
+import pytest
+from reference.balance_reference import assign_matrix
+
+import fairk
+from fairk import Counts, Load, Parity, Shares
+
+LINE = np.arange(20.0)[:, None]
+HALVES, FIFTH = np.arange(20) % 2, (np.arange(20) % 5 == 0).astype(int)
+
+
+@pytest.mark.parametrize(
+    ("k", "groups", "bounds", "cause"),
+    [
+        (2, None, Load(lower=np.full(20, 11)), "even the smallest need 22 in all"),
+        (2, FIFTH, Shares(upper={0: 0.7}), "has 16 members of 20, and the data as a whole may have 14"),
+        (2, FIFTH, [Parity(1), Load(lower=6, upper=14), Counts(upper={1: 1})], "may take at most 1"),
+        (2, HALVES, [Parity(1), Load(lower=[9] * 20, upper=[9.5] * 10 + [11] * 10)], "whole numbers"),
+        (4, FIFTH, [Shares(lower={1: 0.15}, upper={1: 0.19}), Load(upper=5)], "as a whole may have"),
+    ],
+)
+def test_the_cause_is_named(k, groups, bounds, cause):
+    with pytest.raises(fairk.ConstraintError, match=cause):
+        fairk.balanced_cluster(LINE, k, groups, bounds=bounds)
+
+
+def test_clusters_too_small_for_any_share_are_blamed():
+    groups = np.arange(21) % 3 == 0
+    with pytest.raises(fairk.ConstraintError, match="no cluster of a size that the loads allow"):
+        fairk.balanced_cluster(np.arange(21.0)[:, None], 4, groups, bounds=[Parity(1), Load(4, 5.5)])
+
+
+def test_whole_points_that_miss_the_seats_within_reach_are_blamed():
+    distances = np.array([[0, 1, np.inf]] * 3 + [[np.inf, np.inf, 0]])
+    with pytest.raises(fairk.ConstraintError, match="each kept whole, do not fit the centres"):
+        assign_matrix(distances, None, sample_weight=[2, 2, 2, 1], bounds=Load(upper=[3, 3, 9]))
+
+
+def test_a_program_too_large_to_try_proves_nothing(monkeypatch):
+    monkeypatch.setattr("fairk._balance.settings.MOST_COMPARED", 0)
+    with pytest.raises(fairk.ConstraintError, match="No way was found") as caught:
+        fairk.balanced_assign(LINE[:4], LINE[:2], sample_weight=[5, 5, 5, 2], bounds=Load(upper=9))
+    assert not caught.value.proved
+
+
+def test_seats_for_one_of_each_size_are_refused_whichever_sites_open():
+    seats = Load(upper=np.append(np.full(18, 1), [9, 9]))
+    with pytest.raises(fairk.ConstraintError) as caught:
+        fairk.balanced_cluster(LINE[:4], 2, candidates=LINE, sample_weight=[5, 5, 5, 2], bounds=seats)
+    assert caught.value.proved
