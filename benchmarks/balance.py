@@ -70,6 +70,18 @@ class Adult(Ratios):
         return cost_over_kmeans(self.X, self.people.sex, objective="core")
 
 
+class AdultByAge:
+    """Adult in 20 clusters that each mirror its 49 ages, from 17 to 65 and over."""
+
+    unit = "seconds"
+
+    def setup(self) -> None:
+        self.X, self.ages = datasets.adult()[0][:, 1:], datasets.read("adult.csv").age.clip(upper=65)
+
+    def track_seconds(self) -> float:
+        return seconds(lambda: fairk.balanced_cluster(self.X, 3 if QUICK else 20, self.ages))
+
+
 class AdultAssignment(Ratios):
     def setup(self) -> None:
         self.X, people = datasets.adult()

@@ -56,7 +56,8 @@ def over_optimum(distances: Any, weights: Any, seats: Any) -> float:
     if result.cost.median > 1.01 * bound:
         once, loads = sparse.kron(sparse.eye(n), np.ones((1, k))), sparse.kron(weights[None], sparse.eye(k))
         costs, rules = (distances * weights[:, None]).ravel(), [(once, 1, 1), (loads, 0, seats)]
-        solved = milp(costs, integrality=1, constraints=rules, options={"mip_rel_gap": 3e-3, "time_limit": 5})
+        fits, options = (weights[:, None] <= seats).ravel(), {"mip_rel_gap": 3e-3, "time_limit": 5}
+        solved = milp(costs, integrality=1, bounds=(0, fits), constraints=rules, options=options)
         bound = max(bound, solved.mip_dual_bound)
     return float(result.cost.median / bound)
 

@@ -90,13 +90,23 @@ def test_small_assignments_match_enumeration(seed):
         assert getattr(result.cost, objective) == pytest.approx(least)
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_small_clusterings_are_found_or_proved_impossible(seed):
+@pytest.mark.parametrize(
+    ("seed", "objective"),
+    [
+        *((seed, "median") for seed in range(60)),
+        (169, "center"),
+        (202, "center"),
+        (209, "core"),
+        (263, "core"),
+    ],
+)
+def test_small_clusterings_are_found_or_proved_impossible(seed, objective):
     X, k, groups, weights, bounds, slack = random_people(seed, (3, 8), 3, candidates=4)
     distances, fixed = matrix_for(X, 4, seed), [3][: seed % 5 == 0]
 
     def call(k=k, **changes):
         options = {"bounds": bounds, "slack": slack, "sample_weight": weights, "fixed": fixed}
+        options["objective"] = objective
         return fairk.balanced_cluster(distances, k, groups, metric="precomputed", **options | changes)
 
     choices = [[*fixed, *rest] for rest in itertools.combinations(range(4 - len(fixed)), k - len(fixed))]

@@ -8,7 +8,7 @@ import fairk
 from fairk import Counts, Load, Parity, Shares
 
 LINE = np.arange(20.0)[:, None]
-HALVES, FIFTH = np.arange(20) % 2, (np.arange(20) % 5 == 0).astype(int)
+FIFTH = (np.arange(20) % 5 == 0).astype(int)
 
 
 @pytest.mark.parametrize(
@@ -17,19 +17,12 @@ HALVES, FIFTH = np.arange(20) % 2, (np.arange(20) % 5 == 0).astype(int)
         (2, None, Load(lower=np.full(20, 11)), "even the smallest need 22 in all"),
         (2, FIFTH, Shares(upper={0: 0.7}), "has 16 members of 20, and the data as a whole may have 14"),
         (2, FIFTH, [Parity(1), Load(lower=6, upper=14), Counts(upper={1: 1})], "may take at most 1"),
-        (2, HALVES, [Parity(1), Load(lower=[9] * 20, upper=[9.5] * 10 + [11] * 10)], "whole numbers"),
         (4, FIFTH, [Shares(lower={1: 0.15}, upper={1: 0.19}), Load(upper=5)], "as a whole may have"),
     ],
 )
 def test_the_cause_is_named(k, groups, bounds, cause):
     with pytest.raises(fairk.ConstraintError, match=cause):
         fairk.balanced_cluster(LINE, k, groups, bounds=bounds)
-
-
-def test_clusters_too_small_for_any_share_are_blamed():
-    groups = np.arange(21) % 3 == 0
-    with pytest.raises(fairk.ConstraintError, match="no cluster of a size that the loads allow"):
-        fairk.balanced_cluster(np.arange(21.0)[:, None], 4, groups, bounds=[Parity(1), Load(4, 5.5)])
 
 
 def test_whole_points_that_miss_the_seats_within_reach_are_blamed():
@@ -49,4 +42,14 @@ def test_seats_for_one_of_each_size_are_refused_whichever_sites_open():
     seats = Load(upper=np.append(np.full(18, 1), [9, 9]))
     with pytest.raises(fairk.ConstraintError) as caught:
         fairk.balanced_cluster(LINE[:4], 2, candidates=LINE, sample_weight=[5, 5, 5, 2], bounds=seats)
+    assert caught.value.proved
+
+
+@pytest.mark.parametrize("n", [10, 210])
+def test_two_heavy_points_that_fit_only_one_site_are_refused(n):
+    weights, seats = np.append([n, n], np.ones(n - 2)), Load(upper=[1.5 * n, n - 1, n - 1])
+    with pytest.raises(fairk.ConstraintError) as caught:
+        fairk.balanced_cluster(
+            np.arange(n)[:, None], 3, candidates=LINE[:3], sample_weight=weights, bounds=seats
+        )
     assert caught.value.proved

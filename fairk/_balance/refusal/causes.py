@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairk._balance.bounds.rule import Reference, Rule
+from fairk._balance.bounds.rule import Rule
 from fairk._balance.bounds.terms import Terms
 from fairk._results.wording import counted
 from fairk._types import Array
@@ -51,8 +51,6 @@ def cause_of(terms: Terms, rule: Rule, tally: Array, proved: bool) -> str:
             return cause
     if rule.bounds_groups and rule.misses(tally)[:, :-1].max() > rule.slack + rule.tolerance:
         return _of_groups(rule, whole, terms.k, tally, proved)
-    if rule.bounds_groups and (cause := _of_whole_data(rule, whole, terms.k)):
-        return cause
     divide = "do not divide" if proved else "are hard to divide"
     heaviest = int(rule.people.weights.argmax())
     return (
@@ -125,12 +123,5 @@ def _of_groups(rule: Rule, whole: Rule, k: int, tally: Array, proved: bool) -> s
         return (
             f"{_members(rule, group)} of {total}, and the points that they live at {divide} to fit the bounds"
         )
-    if k * whole.least_size > rule.n:
-        needed = (rule.shares.lower > 0) | (rule.reference is Reference.LARGEST)
-        group = int(np.where(needed, sizes, np.inf).argmin()) if needed.any() else group
-        smallest = f"no cluster of under {whole.least_size:,.0f} points fits the bounds"
-        if whole.least_size > rule.n and whole.whole_loads[1] < rule.n:
-            smallest = "no cluster of a size that the loads allow fits the bounds"
-        return f"{_members(rule, group)} of {total}, and {smallest}"
     divides = "does not divide" if proved else "is hard to divide"
     return f"{_members(rule, group)} of {total}, which {divides} into whole numbers that fit the bounds"

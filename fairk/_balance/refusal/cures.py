@@ -69,7 +69,8 @@ def nearest_slack(terms: Terms, rule: Rule, nearest: Indices) -> list[str]:
     """The slack under which these labels meet the rule, unless they leave a point or a cluster out."""
     if nearest.min() < 0 or (terms.chooses_centers and len(np.unique(nearest)) < terms.k):
         return []
-    return [f"slack={_rounded_up(float(rule.misses(rule.groups.tally_of(nearest, terms.k)).max())):.12g}"]
+    missed = float(rule.misses(rule.groups.tally_of(nearest, terms.k)).max())
+    return [f"slack={_rounded_up(max(missed, rule.tolerance)):.12g}"]
 
 
 def leaving_out(terms: Terms) -> str:
@@ -112,9 +113,7 @@ def _last(good: int, bad: int, works: Callable[[int], bool]) -> int:
 
 
 def _rounded_up(value: float) -> float:
-    """To two significant digits, or to a whole number if that keeps more."""
-    if value <= 0:
-        return 0.0
+    """A positive value to two significant digits, or to a whole number if that keeps more."""
     exponent = math.floor(math.log10(value)) + 1
     step = 10.0 ** max(min(exponent - 2, 0), exponent - 10)
     return float(f"{math.ceil(value / step - 1e-12) * step:.12g}")

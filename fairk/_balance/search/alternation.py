@@ -117,8 +117,17 @@ class Alternation:
         start = self._whole_step(best.free, best.assignment) or self._start(best.free, True, surely=True)
         if start is None:
             return None
-        is_close = self.subset is self.everyone and not best.score.is_under(start.score, settings.CLOSE_COST)
-        return start if is_close else self._descend(start, True)
+        if self.subset is self.everyone:
+            can_gain = best.score.is_under(start.score, settings.CLOSE_COST)
+        else:
+            can_gain = self._recentered_score(start).is_under(start.score, settings.ROUGH_SAVING)
+        return self._descend(start, True) if can_gain else start
+
+    def _recentered_score(self, trial: Trial) -> Score:
+        """The score of the same clusters, of points that weigh the same, after their centres have moved."""
+        data, labels = self.problem.data, trial.assignment.labels
+        centers = self.problem.centers(self.moves.recentered(data, labels, trial.free))
+        return Score.of(data.assigned(centers, labels), self.objective, self.unit)
 
     def _tries(self, most: int, budget: float = settings.STARTS_PAIRS) -> range:
         """The further descents that are within the budget, up to `most`."""

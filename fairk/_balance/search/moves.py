@@ -84,8 +84,6 @@ class Moves:
         def fitting(slot: int) -> Indices:
             misfit = self.openings.misfit(loads[slot])
             pool: Indices = others[misfit[others] <= misfit[free[slot]]]
-            if not len(pool):
-                return pool
             rows = np.flatnonzero(labels == problem.pinned + slot)
             return pool[smallest(self._costs(points, rows, pool), settings.SHORTLISTED_SITES)]
 

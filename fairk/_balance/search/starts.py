@@ -37,7 +37,7 @@ def unconstrained(problem: Problem, starts: int, taken: Indices) -> Array:
 def first_start(problem: Problem, fixed: Indices) -> Array:
     """The free centres that the search tries first. `fixed` are the fixed centres' candidates."""
     starts = settings.UNCONSTRAINED_STARTS
-    if problem.objective.anywhere:  # on a small input, several would take longer than all the steps after them
+    if problem.objective.anywhere:  # on a small input, several would outlast all the steps after them
         starts = min(starts, max(1, problem.data.n_points * problem.k // settings.PAIRS_PER_START))
     return unconstrained(problem, starts, fixed[fixed < problem.data.n_candidates])
 

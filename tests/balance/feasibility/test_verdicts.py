@@ -156,15 +156,6 @@ def test_attributes_that_divide_alone_may_not_divide_together(bounds):
     assert caught.value.proved
 
 
-def test_an_integer_program_finds_the_least_radius_where_the_search_fails(monkeypatch):
-    without_repairs(monkeypatch)
-    X, centers, weights = [[0], [1], [2], [3]], [[0], [9]], [4, 3, 3, 2]
-    result = fairk.balanced_assign(
-        X, centers, sample_weight=weights, bounds=fairk.Load(upper=[7.5, 6.5]), objective="center"
-    )
-    assert result.cost.center == 7
-
-
 def test_a_solvers_error_is_no_proof(monkeypatch):
     monkeypatch.setattr("highspy.Highs.run", lambda self: None)
     with pytest.raises(fairk.ConstraintError, match=r"No way was found.*hard to divide") as caught:

@@ -23,6 +23,7 @@ from scipy.spatial.distance import cdist
 import fairk
 from fairk import Balance, Counts, Parity, Shares, balanced_assign, balanced_cluster
 from fairk._balance import settings
+from fairk._balance.assignment.assigner import Assigner
 
 OBJECTIVES = ["means", "median", "center"]
 
@@ -280,3 +281,30 @@ def test_the_core_objective_keeps_to_sites_with_seats_enough():
     seats = np.where(np.arange(80) % 8, 5, 30)
     result = balanced_cluster(X, 4, groups, bounds=[Parity(0.9), fairk.Load(upper=seats)], objective="core")
     assert (np.bincount(result.labels) <= seats[result.center_indices]).all()
+
+
+@pytest.mark.parametrize(
+    "budgets",
+    [{"CORE_ROUNDS": 1}, {"MOST_SITES": 0, "CORE_ROUNDS": 4}, {"SWAPS_PER_CLUSTER": 0, "CORE_ROUNDS": 0}],
+)
+def test_the_bounds_hold_when_a_budget_runs_out(budgets, monkeypatch):
+    for name, value in budgets.items():
+        monkeypatch.setattr(settings, name, value)
+    X, seats = leaning(80, 4, 1)[0], np.where(np.arange(80) % 2, 15, 21)
+    result = balanced_cluster(X, 4, bounds=fairk.Load(upper=seats), objective="core")
+    assert (np.bincount(result.labels) <= seats[result.center_indices]).all()
+
+
+@pytest.mark.parametrize(("n", "successes"), [(300, 0), (60, 0), (60, 1)])
+def test_the_bounds_hold_when_the_searchs_roundings_fail(n, successes, monkeypatch):
+    quick, calls = Assigner.quick, itertools.count()
+    monkeypatch.setattr(
+        Assigner, "quick", lambda *args, **more: quick(*args, **more) if next(calls) < successes else None
+    )
+    X, groups = leaning(n)
+    if successes:
+        result = balanced_cluster(X, 3, groups)
+    else:
+        result = balanced_cluster(cdist(X, X[:12] + 1), 3, groups, metric="precomputed")
+    assert fairk.audit_balance(result.labels, groups)
+    assert len(set(result.labels)) == 3
