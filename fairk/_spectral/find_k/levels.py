@@ -62,7 +62,7 @@ def _are_crowded(samples: list[ClusterSample]) -> bool:
     return bool(crowded.mean() >= settings.CROWDED_SHARE)
 
 
-def _is_part_of(sampler: Sampler, small: ClusterSample, host: ClusterSample) -> bool:
+def _is_part_of(sampler: Sampler, small: ClusterSample, host: ClusterSample, are_common: bool) -> bool:
     """Whether a small cluster belongs to a larger one, by the distance between their means and by the gap."""
     # A long cluster reaches far to its sides too. Copies of a typical point in it would have a gap of √(2d).
     widest_gap = math.sqrt(2 * len(host.mean)) + settings.SMALL_SEPARATION
@@ -73,7 +73,7 @@ def _is_part_of(sampler: Sampler, small: ClusterSample, host: ClusterSample) -> 
         reach = settings.SMALL_SEPARATION * spread(small.points)
         widest_gap = max(widest_gap, settings.REMOTE_GAP)
     else:
-        return False
+        reach = 0 if are_common else settings.SEPARATED * spread(host.points)
     if np.linalg.norm(small.mean - host.mean) >= reach:
         return False
     return compare_samples(sampler, small.points, host.points).gap < widest_gap
@@ -96,7 +96,7 @@ def _hosts(
         larger = np.flatnonzero(convex & (~small if are_common else sizes > sizes[j]))
         if len(larger):
             host = larger[squared_norms(means[larger] - means[j]).argmin()]
-            if _is_part_of(sampler, samples[j], samples[host]):
+            if _is_part_of(sampler, samples[j], samples[host], are_common):
                 labels[j] = labels[host]
     return labels
 

@@ -138,9 +138,8 @@ def _first_division(sampler: CleaningSampler, router: Router, task: Task) -> tup
     """
     sample = _draw(sampler, task)
     parts = _divide(sampler, router, task, sample, settings.SEARCH_AXES)
-    if len(parts) == 1 and 2 * len(task.rows) > len(sampler.rows) and sample.shape[1] > settings.SEARCH_AXES:
-        thorough = task._replace(effort=THOROUGH)
-        parts = _divide(sampler, router, thorough, _draw(sampler, thorough), settings.MANY_AXES)
+    if len(parts) == 1 and task.effort == THOROUGH and sample.shape[1] > settings.SEARCH_AXES:
+        parts = _divide(sampler, router, task, sample, settings.MANY_AXES)
     if len(parts) == 1:
         parts = _divide_off_remote(sampler, router, task.rows, sample)
     if len(parts) == 1 and (rule := _finer_regions(sampler, task, sample, router.run)) is not None:

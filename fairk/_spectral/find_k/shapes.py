@@ -92,14 +92,16 @@ def _outline(points: Floats) -> tuple[float, float]:
     return math.log(variances[-1] / width) / 2, np.mean((offsets @ axes[:, -1] / variances[-1] ** 0.5) ** 4)
 
 
-def _are_one_shape(neighbors: Neighbors, parts: list[Indices]) -> bool:
-    """Whether the parts are like cuts of one band: long, blunt at the ends, and running into each other."""
+def _are_one_shape(neighbors: Neighbors, parts: list[Indices], hollowness: float) -> bool:
+    """Whether the parts are like cuts of one band: long, blunt at the ends, and running into each other.
+
+    Their length says more where they bend round a hollow.
+    """
     outlines = [_outline(neighbors.points[rows]) for rows in parts]
     elongation, kurtosis = np.average(outlines, axis=0, weights=[len(rows) for rows in parts])
     taper = np.clip(kurtosis - 2, 0, 1)  # 0 for a band or a disc, and 1 for a Gaussian
-    return bool(
-        _evenness(neighbors, parts) + elongation - settings.TAPER_WEIGHT * taper > settings.SHAPE_SCORE
-    )
+    score = _evenness(neighbors, parts) + (1 + hollowness) * elongation - settings.TAPER_WEIGHT * taper
+    return bool(score > settings.SHAPE_SCORE)
 
 
 def _is_chance_cut(points: Floats, regions: Indices) -> bool:
@@ -122,12 +124,13 @@ def _misfits(neighbors: Neighbors, pieces: Indices, regions: Indices, min_size: 
         rows = np.flatnonzero(pieces == piece)
         broken[piece] = not _is_chance_cut(neighbors.points[rows], regions[rows])
     members = rows_by_label(regions, count)
-    curved = neighbors.hollowness(members) > settings.CURVED_SHARE
+    hollowness = neighbors.hollowness(members)
+    curved = hollowness > settings.CURVED_SHARE
     misfits = shared @ broken > shared.sum(axis=1) / 2
     for j in np.flatnonzero(~misfits):
         parts = [members[j][pieces[members[j]] == piece] for piece in np.flatnonzero(shared[j] >= least)]
         if len(parts) > 1:
-            curved[j] = _are_one_shape(neighbors, parts)
+            curved[j] = _are_one_shape(neighbors, parts, hollowness[j])
     return misfits | curved, curved
 
 
