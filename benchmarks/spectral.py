@@ -15,7 +15,7 @@ from .measure import QUICK, Call, Ratios, kmeans, ratio, rows, seconds
 from .mixtures import FAMILIES
 
 # The constants of find_k were chosen on seeds under 1,000. Never tune on these.
-HELD_OUT = range(20_000, 20_002 if QUICK else 20_100)
+HELD_OUT = range(30_000, 30_002 if QUICK else 30_100)
 
 
 def is_right(found: Any, labels: Any) -> bool:

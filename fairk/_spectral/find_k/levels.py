@@ -53,8 +53,6 @@ def _joined(clusters: list[Indices], labels: Indices) -> list[Indices]:
 
 def _are_crowded(samples: list[ClusterSample]) -> bool:
     """Whether many of the clusters are not separated from the nearest other."""
-    if len(samples) < 2:
-        return False
     clouds = [sample.points for sample in samples]
     points, sizes = unstretched(np.concatenate(clouds), clouds), [len(cloud) for cloud in clouds]
     means, offsets = centered_clusters(points, np.split(np.arange(len(points)), np.cumsum(sizes)[:-1]))
@@ -113,7 +111,7 @@ def chosen_level(
         return Level(clusters, curved)
     samples, convex = finder.samples(clusters), ~curved[[rows[0] for rows in clusters]]
     are_common = small.sum() > 1 and sizes[small].sum() >= settings.FAMILY_WEIGHT * n
-    if are_common and _are_crowded(list(compress(samples, convex))):
+    if are_common and convex.sum() > 1 and _are_crowded(list(compress(samples, convex))):
         above = clusters_of_families(sampler, router, pieces, _moments(sampler, finder, pieces))
         if above is not None:
             return Level(above, np.zeros_like(curved), is_above_families=True)

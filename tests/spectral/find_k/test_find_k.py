@@ -8,6 +8,7 @@ from scipy.cluster.hierarchy import fcluster, ward
 from scipy.spatial.distance import cdist, pdist
 
 import fairk
+from fairk._spectral import settings
 
 METHODS = ["nuclei", "sdp", "elbow", "gap"]
 
@@ -228,6 +229,35 @@ def test_a_few_repeated_places(k):
     assert fairk.find_k(np.repeat(normal(k, 2), 40, axis=0)).k == k
 
 
+@pytest.mark.parametrize("counts", [[40] * 6, [400, 30, 30, 30, 30, 300]])
+def test_repeated_places_that_do_not_tail_off_are_no_histogram(counts):
+    assert fairk.find_k(np.repeat([[0], [1], [3.1], [7.3], [26], [30]], counts, axis=0)).k == 6
+
+
+@pytest.mark.parametrize("method", ["elbow", "gap"])
+@pytest.mark.parametrize("k", [1, 3])
+def test_the_sweep_ends_once_every_point_is_on_a_centre(method, k):
+    found = fairk.find_k(np.repeat(normal(k, 2), 40, axis=0), method=method)
+    assert found.k == max(found.scores) == k
+
+
+def test_a_faint_elbow_past_the_usual_sweep_does_not_count(monkeypatch):
+    monkeypatch.setattr(settings, "SWEEP", 2)
+    X = normal(300, 40) + np.repeat(4 * np.eye(6, 40), 50, axis=0)
+    assert fairk.find_k(X, method="elbow", max_k=10).k == 2
+
+
+def test_peeling_blurs_a_flag():
+    assert (
+        fairk.find_k(np.c_[normal(300, seed=1) > 0, 0.3 * normal(300)], method="sdp", min_weight=0.4).k == 1
+    )
+
+
+def test_the_search_starts_again_only_so_often(monkeypatch):
+    monkeypatch.setattr(settings, "MOST_RESTARTS", 0)
+    assert fairk.find_k(DISCRETE["one-hot"][1]).k == 12
+
+
 @pytest.mark.parametrize("method", ["nuclei", "elbow"])
 def test_max_k(method):
     X = blobs(4, 15)[0]
@@ -304,6 +334,7 @@ def test_the_report():
     assert "Column 'income' holds" in str(
         fairk.find_k(pd.DataFrame(normal(200, 2) * [1, 99], columns=["age", "income"]))
     )
+    assert "so few points" in str(fairk.find_k(normal(12, 2)))
     assert "Column" not in str(fairk.find_k(normal(200, 2)))
 
 

@@ -34,6 +34,7 @@ def test_families_of_near_copies_do_not(seed):
     found = fairk.find_k(X)
     assert same_partition(found.labels, labels)
     assert found.levels[-1] > 12
+    assert found.weak
 
 
 def test_rows_beyond_the_sample_join_their_topic():
@@ -124,6 +125,12 @@ def test_a_small_cluster_beyond_the_shell_of_a_wide_one_counts():
     rng = np.random.default_rng(0)
     X = np.vstack([rng.normal(size=(1700, 100)), rng.normal(12 * np.eye(100)[0], 0.5, (40, 100))])
     assert np.bincount(fairk.find_k(X).labels).tolist() == [1700, 40]
+
+
+def test_small_cigars_that_point_every_way_are_no_families():
+    places = np.repeat(np.indices((6, 6)).reshape(2, -1).T, 30, axis=0)
+    deviations = np.where(places.sum(axis=1, keepdims=True) % 2, [2, 0.1], [0.1, 2])
+    assert fairk.find_k(np.random.default_rng(0).normal(8 * places, deviations)).k == 36
 
 
 def test_small_parallel_cigars_are_no_families():

@@ -97,6 +97,11 @@ def test_a_chance_valley_does_not_cut_a_long_strip():
     assert fairk.find_k(np.random.default_rng(2).random((4000, 2)) * [200, 1]).k == 1
 
 
+def test_valleys_between_discrete_values_make_no_shapes():
+    rng = np.random.default_rng(2)
+    assert fairk.find_k(np.c_[rng.integers(12, size=500), 12 * rng.random(500)]).k == 1
+
+
 def test_min_weight_is_strict_on_shapes():
     assert fairk.find_k(SHAPES["rings"][0], min_weight=0.6).k == 1
 
@@ -105,7 +110,9 @@ def test_min_weight_is_strict_on_shapes():
 def test_a_lone_arc_or_ring_is_one_cluster(turn):
     rng = np.random.default_rng(0)
     angles = rng.uniform(0, turn, 1000)
-    assert fairk.find_k(rng.normal(np.c_[np.cos(angles), np.sin(angles)], 0.05)).convex.tolist() == [False]
+    found = fairk.find_k(rng.normal(np.c_[np.cos(angles), np.sin(angles)], 0.05))
+    assert found.convex.tolist() == [False]
+    assert "its one shape may be several" in str(found)
 
 
 def test_many_thinly_sampled_clusters_are_no_shape(monkeypatch):
