@@ -134,20 +134,27 @@ def _neighboring_pairs(samples: list[ClusterSample]) -> list[tuple[int, int]]:
     return sorted(pairs)
 
 
-def split_evidence(sampler: Sampler, rows: Indices, min_size: int) -> float:
-    """The evidence that the rows are more than one cluster, from the best cut of a sample.
+def best_cut(points: Floats, min_size: int) -> tuple[float, Indices]:
+    """Cut projected points in two across each of their first axes, where 2-means would.
 
-    It is cut across each of its first axes, where 2-means would. Each side gets `min_size` points or more.
+    Each side gets `min_size` points or more. Returns the best cut's evidence, and each point's side, 0 or 1.
     """
-    sample = sampler.draw(rows, 2 * settings.CLUSTER_SAMPLE)
-    points = sampler.projection(sample, settings.SPLIT_AXES).apply(sample)
-    n, best = len(points), NO_EVIDENCE
+    n, leading = len(points), points[:, : settings.SPLIT_AXES]
+    best, sides = NO_EVIDENCE, np.zeros(n, np.int64)
     if n < 2 * min_size:
-        return best
+        return best, sides
     sizes = np.arange(min_size, n - min_size + 1)
-    for line in points.T:
+    for line in leading.T:
         order = np.argsort(line, kind="stable")
         savings = np.cumsum(line[order])[sizes - 1] ** 2 / (sizes * (n - sizes))
         cut = sizes[savings.argmax()]
-        best = max(best, compare(points[order[:cut]], points[order[cut:]]).evidence)
-    return best
+        evidence = compare(leading[order[:cut]], leading[order[cut:]]).evidence
+        if evidence > best:
+            best, sides[order] = evidence, np.arange(n) >= cut
+    return best, sides
+
+
+def split_evidence(sampler: Sampler, rows: Indices, min_size: int) -> float:
+    """The evidence that the rows are more than one cluster, from the best cut of a sample."""
+    sample = sampler.draw(rows, 2 * settings.CLUSTER_SAMPLE)
+    return best_cut(sampler.projection(sample, settings.SPLIT_AXES).apply(sample), min_size)[0]

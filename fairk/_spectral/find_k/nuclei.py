@@ -14,7 +14,7 @@ from fairk._core.runtime.control import Run
 from fairk._core.spectral.bisection import bisect
 from fairk._running import Report
 from fairk._spectral import settings
-from fairk._spectral.conditions.boundaries import compare_samples
+from fairk._spectral.conditions.boundaries import best_cut, compare_samples
 from fairk._spectral.find_k.cleaning import CleaningSampler
 from fairk._spectral.find_k.merging import merge_groups
 from fairk._spectral.find_k.routing import Beyond, Likeliest, Nearest, Router, Rule, choices
@@ -53,6 +53,10 @@ def _mixture_rule(
     nucleus_size = min(max(settings.SMALLEST_NUCLEUS, 1.5 * min_size), 2 * min_size)
     wanted = max(2, int(min(len(points) / nucleus_size, settings.NUCLEI_PER_ROOT * math.sqrt(len(points)))))
     mixture = merge_groups(points, bisect(points, min(wanted, most_nuclei)), min_size, run)
+    if mixture is None and task.effort != QUICK:
+        # Merging may have passed over a faint boundary, which a plain cut still shows.
+        evidence, sides = best_cut(points, min_size)
+        mixture = merge_groups(points, sides, min_size, run) if evidence > 0 else None
     if mixture is None:
         return None
     is_cramped = wanted > most_nuclei or len(rows) > sample_size
