@@ -98,8 +98,7 @@ MOST_SIZE_TALLIES = 2**21  # sizes × groups, tried at once for one cluster
 STARTS_PAIRS, SWAPS_PAIRS, CORE_PAIRS, LEAST_PAIRS = 2.4e6, 5e7, 3e8, 25_000
 PROGRAM_PAIRS = 2e5  # in place of STARTS_PAIRS, where each step is a linear program
 MOST_STARTS = 12
-# The most for each centre, if that is more, where loads alone are bounded and whole points are few.
-STARTS_PER_MEAN, STARTS_PER_SITE = 4, 12
+STARTS_PER_CENTER = 4  # the most, if that is more, where loads alone are bounded and whole points are few
 MOST_STEPS = 40  # in one descent
 UNCONSTRAINED_STARTS = 6  # for the first centres
 PAIRS_PER_START = 100_000  # points × clusters, for each of those starts if the centres are means

@@ -138,8 +138,7 @@ class Alternation:
         """The best of this trial, and descents from random starts and relocations."""
         problem, most = self.problem, settings.MOST_STARTS
         if not self.common.rule.bounds_groups and self.objective.is_sum:  # packing has many local optima
-            each = settings.STARTS_PER_MEAN if self.objective.anywhere else settings.STARTS_PER_SITE
-            most = max(most, min(each * problem.k, 2 * problem.data.n_points))
+            most = max(most, min(settings.STARTS_PER_CENTER * problem.k, 2 * problem.data.n_points))
         for attempt in (
             tries := self._tries(most, settings.STARTS_PAIRS if whole else settings.PROGRAM_PAIRS)
         ):
