@@ -6,7 +6,7 @@ from fairk._input import checks
 from fairk._input.instance import Instance, read_data
 from fairk._proportional.audits.kernels import MOST_QUOTAS, opened_by_approvals
 from fairk._results.clustering import Clustering, clustering_of
-from fairk._running import running
+from fairk._running import DEFAULT_RISK, risk_taken, running
 from fairk._types import ArrayLike
 
 
@@ -17,6 +17,7 @@ def expanding_approvals(
     metric: str | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
+    risk: float = DEFAULT_RISK,
     workers: int = 1,
     progress: bool = False,
 ) -> Clustering:
@@ -27,15 +28,14 @@ def expanding_approvals(
     first, and among equally near ones the lowest row. It pays no heed to cost: ``cluster(X, k, shortfall=0)``
     gives cheaper centres with the same guarantee.
 
-    Memory is linear in the input. It samples nothing, so its time is that of a few runs of
-    ``greedy_capture(risk=0)``: in many dimensions, in proportion to points × candidates.
+    Memory is linear in the input, and time is that of a few runs of `greedy_capture`.
 
     Parameters
     ----------
     X : array-like of shape (n, d), or Instance
     k : int
         At most a million.
-    metric, candidates, sample_weight, workers, progress
+    metric, candidates, sample_weight, risk, workers, progress
         As for `greedy_capture`.
 
     Returns
@@ -57,8 +57,8 @@ def expanding_approvals(
     if k > MOST_QUOTAS:
         raise ValueError(f"k must be at most {MOST_QUOTAS:,}, not {k:,}")
     data = read_data(X, metric, candidates, sample_weight)
-    with running(workers, progress, "Expanding approvals") as run:
+    with running(workers, progress, "Expanding approvals", risk) as run:
         opened = opened_by_approvals(data, k, run)
         centers = data.centers_at(opened)
         assignment = data.nearest(centers, run)
-    return clustering_of(data, k, centers, opened, assignment)
+    return clustering_of(data, k, centers, opened, assignment, risk=risk_taken(run))

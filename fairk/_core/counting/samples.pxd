@@ -30,8 +30,8 @@
 #    its ball. In a window that holds the answer's radius, S weighs at least what y's own flow leaves unrouted, and so
 #    at least what is needed. Given all earlier draws S is fixed, so steps 1 to 4 hold with w = 1, and step 5 adds up.
 #
-# Expanding approvals, which samples only within `cluster`, lowers the weights after the samples are drawn. A set that
-# is large by what is left was large when they were drawn, so steps 1 and 6 hold there too.
+# Expanding approvals lowers the weights after the samples are drawn. A set that is large by what is left was large when
+# they were drawn, so steps 1 and 6 hold there too.
 #
 # The discrepancy's witness holds some number l of quotas, which depends on the input alone. It is never asked to hold
 # more, so steps 1 to 4 hold with l p in place of p.

@@ -38,6 +38,9 @@ def test_the_default_risk_gives_the_exact_results(metric, width, seed):
     opened = [fairk.greedy_capture(instance, k, fixed=centers[:1], risk=risk) for risk in (1e-15, 0)]
     assert np.array_equal(opened[0].center_indices, opened[1].center_indices)
     assert [result.risk for result in opened] == [1e-15, 0]
+    elected = [fairk.expanding_approvals(instance, k, risk=risk) for risk in (1e-15, 0)]
+    assert list(elected[0].center_indices) == list(elected[1].center_indices)
+    assert [result.risk for result in elected] == [1e-15, 0]
 
 
 def one_quota(weighted):
