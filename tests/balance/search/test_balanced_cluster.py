@@ -285,7 +285,7 @@ def test_the_core_objective_keeps_to_sites_with_seats_enough():
 
 @pytest.mark.parametrize(
     "budgets",
-    [{"CORE_ROUNDS": 1}, {"MOST_SITES": 0, "CORE_ROUNDS": 4}, {"SWAPS_PER_CLUSTER": 0, "CORE_ROUNDS": 0}],
+    [{"CORE_ROUNDS": 1}, {"SWAPS_PER_CLUSTER": 0, "CORE_ROUNDS": 0}],
 )
 def test_the_bounds_hold_when_a_budget_runs_out(budgets, monkeypatch):
     for name, value in budgets.items():
@@ -308,3 +308,20 @@ def test_the_bounds_hold_when_the_searchs_roundings_fail(n, successes, monkeypat
         result = balanced_cluster(cdist(X, X[:12] + 1), 3, groups, metric="precomputed")
     assert fairk.audit_balance(result.labels, groups)
     assert len(set(result.labels)) == 3
+
+
+def test_steps_that_share_their_shortlists_cost_no_more(monkeypatch):
+    X = np.random.default_rng(0).lognormal(size=(600, 2))
+    direct = balanced_cluster(X, 12)
+    monkeypatch.setattr(settings, "FEW_TO_LIST", 0)
+    monkeypatch.setattr(settings, "LARGE_TO_LIST", 0)
+    listed = balanced_cluster(X, 12)
+    assert set(np.bincount(listed.labels)) == {50}
+    assert listed.cost.means <= 1.01 * direct.cost.means
+
+
+def test_the_core_search_may_forget_its_sites(monkeypatch):
+    monkeypatch.setattr(settings, "MOST_SITES", 1)
+    X, groups = leaning(240, 4, 1)
+    result = balanced_cluster(X, 4, groups, bounds=Parity(0.9), objective="core")
+    assert result.verified["core"] == fairk.audit_core(X, result.centers, 4, labels=result.labels).alpha
