@@ -202,7 +202,7 @@ cdef int search_all(ShortfallSearch* search, Candidates listed, bint first_only,
             return status
         search.control.done = 0.5
     search.seeks_first = True
-    status = search_copy(search, listed, Window(low=start, high=last))
+    status = search_copy(search, listed, Window(low=start, high=max(start, last)))
     if status or search.best.candidate >= 0 or start == 0:
         return status
     return search_window(search, listed, Window(low=0, high=nextafter(start, 0)))

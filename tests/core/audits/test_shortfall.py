@@ -82,6 +82,13 @@ def test_the_first_ball_over_a_bound(metric, seed):
             assert due - received == later.shortfall > bound
 
 
+def test_a_start_past_every_distance_to_the_candidates_is_tried_first():
+    """A Dask worker holds only some of the candidates, and must name the ball that one process would."""
+    data = fairk.Instance(np.arange(11.0)[:, None], candidates=[[5]])._data
+    found = kernels.shortfall_over(data, 2, np.array([[100.0], [101.0]]), 0, Run(), start=8)
+    assert (found.shortfall, found.radius) == (2, 8)
+
+
 def towns(rng, n, width, metric, count, m):
     """Towns of unequal size and spread, with centres that ignore their sizes."""
     town = np.minimum(rng.geometric(0.45, n), 6) - 1
