@@ -26,9 +26,7 @@ class Finding(NamedTuple):
 
     value: float  # the figure that the constraint bounds: smaller is fairer
     witness: Any  # where that is reached, in whatever form the constraint's own cuts need
-    is_whole: bool = (
-        True  # False if the audit stopped at a witness over a bound, and the figure may be larger
-    )
+    is_whole: bool = True  # False if the audit stopped at a witness over a bound: the figure may be larger
 
 
 class Constraint(ABC):

@@ -61,7 +61,7 @@ def worst_radius(shares: Floats, there: Floats, distances: Floats) -> float:
 class Cut(NamedTuple):
     """Weights and needs are in quotas."""
 
-    site: int  # a candidate that meets it alone
+    site: int  # the candidate that would serve it best
     rows: Indices  # the members
     weights: Floats
     reaches: Floats
@@ -69,6 +69,7 @@ class Cut(NamedTuple):
     excess: float  # by how much the centres that it was found for break it; negative if they only nearly do
     most: float = np.inf  # that one centre can lend it
     error: float = 0  # by which the need may be too low, since it was found on a sample
+    is_met_by_site: bool = True  # whether a centre on its site meets it, whatever that lends
 
 
 class _Entry(NamedTuple):
@@ -161,7 +162,7 @@ class CutPool:
             np.concatenate([entry.limits for entry in entries]),
             np.concatenate([entry.weights for entry in entries]),
             np.minimum([entry.cut.most for entry in entries], needs),
-            places[len(sites) :],
+            np.where([entry.cut.is_met_by_site for entry in entries], places[len(sites) :], -1),
             needs,
             sites,
             places,

@@ -154,9 +154,8 @@ class Separator:
         depth = min(max(self._depth, settings.LEAST_DEPTH), k)
         more = math.sqrt(max(1, settings.FLOW_SAMPLE.at(k) / len(sample.rows)))
         earlier = [cut for cut in known[:-1] if cut.need < depth]
-        known = known[-1:] + [
-            earlier[cut] for cut in problem.rng.permutation(len(earlier))
-        ]  # a witness is last
+        # The last may be an audit's witness, so it is always swept.
+        known = known[-1:] + [earlier[cut] for cut in problem.rng.permutation(len(earlier))]
         known_sizes = np.minimum([settings.KNOWN_GROWTH * cut.weights.sum() for cut in known], k)
         known_sizes = known_sizes[np.cumsum(known_sizes + 2) <= more * settings.KNOWN_WORK.at(k)]
         own, beside, others = self._sites(known[: len(known_sizes)], int(more * settings.SWEPT_SITES.at(k)))

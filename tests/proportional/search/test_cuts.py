@@ -19,6 +19,7 @@ from fairk._core.runtime.control import Run
 from fairk._objectives.sample import Sample
 from fairk._objectives.swap_search import SwapSearch
 from fairk._proportional.search.cuts import Cut, CutPool, reach_of
+from fairk._proportional.search.moves import Mover
 
 
 @pytest.mark.parametrize("bound", [1, 1.1, 1.9, 1 + 2**0.5])
@@ -144,3 +145,16 @@ def test_the_sweep_finds_nearly_the_shortest_set(metric, seed):
     largest = lacks[~occupied].max(initial=0) + 1e-6
     expected = shortfall.shortfall(case.matrix, table, occupied, np.ones(n), k)[0]
     assert int(largest) <= expected <= 1.5 * largest
+
+
+def test_the_search_soon_gives_up_on_a_point_whose_nearest_candidate_is_too_far(monkeypatch):
+    moves, move = [], Mover.move
+
+    def counted(self, free, repairing):
+        moves.append(free)
+        return move(self, free, repairing)
+
+    monkeypatch.setattr(Mover, "move", counted)
+    with pytest.raises(fairk.ConstraintError):
+        fairk.cluster([[0], [1], [50], [51]], 2, candidates=[[10], [50], [70]], individual=2)
+    assert 0 < len(moves) < 50

@@ -21,7 +21,7 @@ from fairk._proportional.search.cuts import Cut, reach_of
 from fairk._proportional.search.exact.model import ExactCuts, Model
 from fairk._proportional.search.exact.program import Limit
 from fairk._proportional.search.separation import Separator
-from fairk._types import Array, Floats
+from fairk._types import Array, Floats, Indices
 
 
 class Individual(Constraint):
@@ -53,19 +53,12 @@ class Individual(Constraint):
         far = far[
             np.union1d(least_of_each(labels[far], -ratios[far], 2), least_of_each(labels[far], -luck, 4))
         ]
-        sites, reaches = separator.problem.candidates_near(sample.rows[far]), reach_of(radii[far], bound)
-        return [
-            Cut(int(site), sample.rows[[j]], np.ones(1), np.array([reach]), 0, 0 if ratios[j] > bound else -1)
-            for site, j, reach in zip(sites, far, reaches, strict=True)
-        ]
+        return _cuts(separator.problem, sample.rows[far], reach_of(radii[far], bound), ratios[far] > bound)
 
     def witness_cut(self, separator: Separator, bound: float, distances: Floats, witness: int) -> Cut:
         rows = np.array([witness])
-        site, reaches = (
-            separator.problem.candidates_near(rows)[0],
-            reach_of(separator.exact_radii(rows), bound),
-        )
-        return Cut(int(site), rows, np.ones(1), reaches, 0, 0)
+        reaches = reach_of(separator.exact_radii(rows), bound)
+        return _cuts(separator.problem, rows, reaches, np.array([True]))[0]
 
     def exact_cuts(self, model: Model, bound: float, found: Solution, witness: int) -> ExactCuts:
         def nobody_too_far(bound: float) -> Limit:
@@ -73,6 +66,14 @@ class Individual(Constraint):
 
         distances = found.distances[model.problem.served]
         return ExactCuts([nobody_too_far], model.serve_somebody(reach_of(model.radii, bound), distances))
+
+
+def _cuts(problem: Problem, rows: Indices, reaches: Floats, is_broken: Array) -> list[Cut]:
+    """A cut for each of these points. Its site is its nearest candidate, which may itself be out of reach."""
+    return [
+        Cut(site, rows[[j]], np.ones(1), reaches[[j]], 0, 0 if is_broken[j] else -1, is_met_by_site=False)
+        for j, site in enumerate(problem.candidates_near(rows).tolist())
+    ]
 
 
 INDIVIDUAL = Individual()
