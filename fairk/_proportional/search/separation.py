@@ -105,7 +105,7 @@ class Separator:
         total = float(shares.sum())
         allowed, error = spare + settings.NOT_LARGE, settings.NOT_LARGE - self.large(total)
         if len(rows) > (size := len(self.sample.rows)):
-            kept = Sample(self.problem, rows, shares).spread(size // 2)
+            kept = Sample(self.problem, rows, shares).spread((size + 1) // 2)
             allowed, error = allowed - error, 0
             rows, shares, reaches = kept.rows, kept.weights, reaches[np.searchsorted(rows, kept.rows)]
         return Cut(site, rows, shares, reaches, total - allowed, lack - allowed, error=error)

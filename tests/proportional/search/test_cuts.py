@@ -158,3 +158,10 @@ def test_the_search_soon_gives_up_on_a_point_whose_nearest_candidate_is_too_far(
     with pytest.raises(fairk.ConstraintError):
         fairk.cluster([[0], [1], [50], [51]], 2, candidates=[[10], [50], [70]], individual=2)
     assert 0 < len(moves) < 50
+
+
+def test_a_cut_keeps_a_member_where_the_sample_is_one_heavy_point():
+    weights = np.append(1e9, np.ones(7999))
+    X = np.random.default_rng(0).lognormal(0, 1.5, (len(weights), 2))
+    result = fairk.cluster(X, 4, objective="center", core=1, sample_weight=weights)
+    assert fairk.audit_core(X, result.centers, 4, sample_weight=weights).alpha == 1
