@@ -80,6 +80,7 @@ class _Entry(NamedTuple):
     weights: Floats
     limits: Floats
     total: float  # their weight
+    is_permanent: bool
 
 
 class CutPool:
@@ -99,7 +100,7 @@ class CutPool:
         self.prices = np.empty(0)  # of a quota's deficit
         self.margin = settings.FIRST_MARGIN
 
-    def add(self, cuts: list[Cut]) -> None:
+    def add(self, cuts: list[Cut], permanent: bool = False) -> None:
         """Until the next move, each counts as broken if its error leaves that open."""
         geometry, known = self.problem.data.geometry, len(self.rows)
         for cut in cuts:
@@ -108,8 +109,8 @@ class CutPool:
                 self.rows = np.concatenate([self.rows, new])
             lanes = self.lane_of[cut.rows]
             order = np.argsort(lanes, kind="stable")
-            limits = geometry.raw_limits(cut.reaches[order])
-            self.entries.append(_Entry(cut, lanes[order], cut.weights[order], limits, cut.weights.sum()))
+            limits, total = geometry.raw_limits(cut.reaches[order]), cut.weights.sum()
+            self.entries.append(_Entry(cut, lanes[order], cut.weights[order], limits, total, permanent))
         self.excesses = np.append(self.excesses, [cut.excess + cut.error for cut in cuts])
         self.prices = np.append(self.prices, np.zeros(len(cuts)))
         if len(self.rows) > known:
@@ -179,7 +180,9 @@ class CutPool:
         return widened
 
     def update(self, excesses: Floats, prices: Floats) -> None:
-        """Record what a move has left of each cut, and forget those with most to spare."""
-        kept = smallest(-excesses, settings.CUTS.at(self.problem.k))
+        """Record what a move has left of each cut, and forget those with most to spare unless permanent."""
+        is_permanent = np.array([entry.is_permanent for entry in self.entries])
+        room = settings.CUTS.at(self.problem.k) + int(is_permanent.sum())
+        kept = smallest(np.where(is_permanent, -np.inf, -excesses), room)
         self.entries = [self.entries[cut] for cut in kept]
         self.excesses, self.prices = excesses[kept], prices[kept]

@@ -30,7 +30,7 @@ class Repair:
         self.verifier, self.separator, self.bounds, self.advance = verifier, separator, bounds, advance
         self.cuts = CutPool(separator.sample)
         self.mover = Mover(separator, self.cuts)
-        self._add_cuts_of(failing)
+        self._add_cuts_of(failing, permanent=False)
 
     @property
     def meets_cuts(self) -> bool:
@@ -94,7 +94,7 @@ class Repair:
         while not self.verifier.meets(trial := self.verifier.enter(free), self.bounds):
             if is_stuck:
                 return False
-            self._add_cuts_of(trial)
+            self._add_cuts_of(trial, permanent=True)  # separation missed it, and would do so again
             self.mover.lower_prices()
             free = self.repaired(self.mover.move(free, repairing=True))
             is_stuck = not self.meets_cuts or self.mover.moves >= last_move
@@ -106,10 +106,12 @@ class Repair:
             found += each.separate(self.separator, bound, free, known)
         return found
 
-    def _add_cuts_of(self, failing: Trial) -> None:
-        """The cut of an audit that the trial fails, and those that separation then finds."""
+    def _add_cuts_of(self, failing: Trial, permanent: bool) -> None:
+        """The cut of an audit that the trial fails, which may be `permanent`, and those that separation then finds."""
         broken = self.verifier.broken(failing, self.bounds)
         assert broken is not None
         distances, witness = self.verifier.solution(failing.free).distances, failing.findings[broken].witness
-        self.cuts.add([broken.witness_cut(self.separator, self.bounds[broken], distances, witness)])
+        self.cuts.add(
+            [broken.witness_cut(self.separator, self.bounds[broken], distances, witness)], permanent
+        )
         self.cuts.add(self._separate(failing.free))

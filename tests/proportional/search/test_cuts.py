@@ -165,3 +165,14 @@ def test_a_cut_keeps_a_member_where_the_sample_is_one_heavy_point():
     X = np.random.default_rng(0).lognormal(0, 1.5, (len(weights), 2))
     result = fairk.cluster(X, 4, objective="center", core=1, sample_weight=weights)
     assert fairk.audit_core(X, result.centers, 4, sample_weight=weights).alpha == 1
+
+
+def test_a_full_pool_keeps_a_permanent_cut_however_much_it_has_to_spare():
+    pool = CutPool(Sample.of_shares(problem_of(fairk.Instance(np.arange(400.0)[:, None]), 2)))
+    cuts = [Cut(row, np.array([row]), np.ones(1), np.ones(1), 0, 0) for row in range(400)]
+    pool.add(cuts[:-1])
+    pool.add(cuts[-1:], permanent=True)
+    pool.update(-np.arange(400.0), np.zeros(400))
+    sites = {cut.site for cut in pool.within(np.inf)}
+    assert sites == {*range(len(sites) - 1), 399}
+    assert len(sites) < 400
