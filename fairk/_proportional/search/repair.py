@@ -107,7 +107,7 @@ class Repair:
         return found
 
     def _add_cuts_of(self, failing: Trial, permanent: bool) -> None:
-        """The cut of an audit that the trial fails, which may be `permanent`, and those that separation then finds."""
+        """The cut, perhaps `permanent`, of an audit that the trial fails; and those that separation finds."""
         broken = self.verifier.broken(failing, self.bounds)
         assert broken is not None
         distances, witness = self.verifier.solution(failing.free).distances, failing.findings[broken].witness
