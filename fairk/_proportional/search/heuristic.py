@@ -36,7 +36,7 @@ class Heuristic:
         if not self.problem.has_choice(self.plain.free):
             return
         best = self.verifier.cheapest(bounds)
-        if best is self.plain:
+        if best and best.rank <= self.plain.rank:  # the bounds cost nothing
             return
         if not self._search(best or self.plain, bounds):
             self._search(self._by_published_rule(bounds), bounds)

@@ -18,8 +18,11 @@ from fairk._core.repair.sweep import Flows
 from fairk._core.runtime.control import Run
 from fairk._objectives.sample import Sample
 from fairk._objectives.swap_search import SwapSearch
+from fairk._proportional.search.constraints.jr import JR
 from fairk._proportional.search.cuts import Cut, CutPool, reach_of
+from fairk._proportional.search.heuristic import Heuristic
 from fairk._proportional.search.moves import Mover
+from fairk._proportional.search.verifier import Verifier
 
 
 @pytest.mark.parametrize("bound", [1, 1.1, 1.9, 1 + 2**0.5])
@@ -176,3 +179,12 @@ def test_a_full_pool_keeps_a_permanent_cut_however_much_it_has_to_spare():
     sites = {cut.site for cut in pool.within(np.inf)}
     assert sites == {*range(len(sites) - 1), 399}
     assert len(sites) < 400
+
+
+def test_nothing_is_repaired_where_fair_centers_are_cheaper_than_the_fair_plain_ones():
+    verifier = Verifier(problem_of(fairk.Instance([[0], [1], [2], [10], [11], [12]]), 2))
+    heuristic = Heuristic(verifier, np.array([0, 4]), False, lambda: None)
+    cheaper = verifier.enter(np.array([1, 4]))
+    heuristic.cheapen({JR: 1})
+    assert verifier.meets(heuristic.plain, {JR: 1})
+    assert verifier.cheapest({JR: 1}) is cheaper
