@@ -173,7 +173,7 @@ def test_threads_may_make_the_first_use_together(names):
 
 def test_names_are_listed_before_their_first_use():
     pytest.importorskip("matplotlib")
-    for package in (fairk, fairk.plot):
+    for package in (fairk, fairk.estimators, fairk.plot):
         assert set(package.__all__) <= set(dir(package))
         things = (getattr(package, name) for name in package.__all__ if name != "__version__")
         assert all(callable(thing) or typing.get_origin(thing) for thing in things)

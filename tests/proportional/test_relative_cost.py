@@ -97,9 +97,9 @@ def test_a_plain_count_confirms_it(objective, form):
     matrix = cdist(X, sites)
     given = {"points": X, "sparse": stored(matrix)}.get(form, matrix)
     discrepancies = []
-    for proportional in (False, 0.5, True):
+    for asked in ({"jr": False}, {"proportional": 0.5}, {"proportional": True}):
         metric = None if form == "points" else "precomputed"
-        found = fairk.cluster(given, k, objective=objective, metric=metric, proportional=proportional).centers
+        found = fairk.cluster(given, k, objective=objective, metric=metric, **asked).centers
         discrepancies.append(
             fairk.audit_discrepancy(X, found if metric is None else sites[found], k).discrepancy
         )
