@@ -41,7 +41,7 @@ def k_medoids(problem: Problem, starts: int, init: Indices | None = None) -> Ind
 
 
 def _from_means(problem: Problem, starts: int, init: Indices | None) -> Indices:
-    """The candidates nearest to k-means' centres, and then swaps on a table.
+    """The candidates nearest to k-means' centres, and then swaps on a table, or re-centring if none fits.
 
     One start takes no swaps, unless the candidates are not the points, and so may all be far from a mean.
     """
@@ -54,7 +54,7 @@ def _from_means(problem: Problem, starts: int, init: Indices | None) -> Indices:
     if not (len(means) and problem.has_choice(free)) or (starts == 1 and problem.data.has_own_candidates):
         return free
     if (table := tabulated(problem, means, free)) is None:
-        return free
+        return problem.filled(recentered_nearby(Sample.of_all(problem), free))
     matrix, sites = table
     swapped = k_medoids(matrix, starts, problem.pinned + np.arange(len(free)))
     trials = free, problem.filled(sites[swapped - problem.pinned])

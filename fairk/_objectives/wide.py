@@ -1,7 +1,7 @@
 """Medoids in many dimensions, where a swap search spends nearly all its time measuring.
 
 No box or pivot rules out a site there, so each site that is tried reads every point again. But the candidates
-nearest to k-means' centres are already close to the best, and better ones are nearly always close to those
+nearest to k-means' centres are already close to the best, and most better ones are close to those
 centres too. So they are the start, and the swaps run on a table of such candidates that is measured once.
 """
 
@@ -19,7 +19,7 @@ from fairk._objectives import settings
 from fairk._objectives.k_means import kmeans
 from fairk._objectives.problem import Problem
 from fairk._objectives.sample import Sample
-from fairk._objectives.sampling import least_of_each
+from fairk._objectives.sampling import draw, least_of_each
 from fairk._types import Array, Floats, Indices
 
 
@@ -35,17 +35,30 @@ def free_means(problem: Problem, starts: int, init: Indices | None) -> Floats:
     """k-means' centres beside the fixed ones. On the sphere they are means of unit vectors."""
     fixed = problem.sites(np.empty(0, np.int64))
     given = None if init is None else problem.free_sites(init)
-    found = kmeans(
-        problem.cost_data, problem.k, problem.rng, problem.run, starts=starts, fixed=fixed, init=given
-    )
+    points = problem.cost_data if problem.objective.squared else _with_far_points_lightened(problem)
+    found = kmeans(points, problem.k, problem.rng, problem.run, starts=starts, fixed=fixed, init=given)
     return found.centers[problem.pinned :]
+
+
+def _with_far_points_lightened(problem: Problem) -> Data:
+    """Weights under which a far point's square counts about as its distance does, as in Weiszfeld's method.
+
+    Otherwise k-means would spend its centres on outliers. Far is judged from a few points drawn by weight.
+    """
+    data, weights = problem.data, problem.cost_weights
+    rows = draw(weights, 2 * problem.k, problem.rng)[0]
+    lengths = _straight(data).nearest(np.asarray(data.vectors[rows], np.float64), problem.run)[1]
+    if not (is_apart := (lengths > 0) & (weights > 0)).any():
+        return problem.cost_data
+    typical = np.quantile(lengths[is_apart], 0.5, weights=weights[is_apart], method="inverted_cdf")
+    return data.reweighted(weights * (typical / np.maximum(lengths, typical)))
 
 
 def tabulated(problem: Problem, means: Floats, free: Indices) -> tuple[Problem, Indices] | None:
     """The problem as a small matrix, from a sample of the points to the fixed centres and then to some sites.
 
-    The sites are returned too: `free`, and then the candidates nearest to the means. None if a table that is
-    large enough to tell sites apart would take too much memory.
+    The sites are returned too: `free`, the candidates nearest to the means, and as many from elsewhere. None if
+    a table that is large enough to tell sites apart would take too much memory.
     """
     data, size = problem.data, settings.SWAP_SAMPLE.at(problem.k)
     if min(size, len(problem.served)) * 2 * problem.k > settings.TABLE_ENTRIES:
@@ -55,7 +68,9 @@ def tabulated(problem: Problem, means: Floats, free: Indices) -> tuple[Problem, 
     near = np.arange(data.n_candidates)
     if count < data.n_candidates:
         labels, distances = _straight(problem.candidate_points).nearest(means, problem.run)
-        near = least_of_each(labels, distances, count // len(means))
+        near = np.append(
+            least_of_each(labels, distances, count // 2 // len(means)), sample.likely_sites(count // 2)
+        )
     sites = problem.distinct(np.concatenate([free, near]))
     table = _table(sample, problem.sites(sites))
     matrix = Data(Layout(metric_named("precomputed"), len(table)), table.T, weights=sample.cost_weights)

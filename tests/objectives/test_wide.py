@@ -21,7 +21,9 @@ def test_one_start_takes_the_rows_nearest_to_the_means(metric):
     X = topics(500) * np.random.default_rng(1).uniform(0.95, 1.05, (500, 1))
     vectors = X / np.linalg.norm(X, axis=1, keepdims=True) if metric == "angular" else X
     means = np.array([vectors[j::5].mean(axis=0) for j in range(5)])
-    result = fairk.cluster(X, 5, metric=metric, objective="median", starts=1, jr=False, init=X[:5])
+    result = fairk.cluster(
+        X, 5, metric=metric, objective="means", medoids=True, starts=1, jr=False, init=X[:5]
+    )
     assert (
         result.center_indices.tolist()
         == definitions.distances(vectors, means, "euclidean").argmin(0).tolist()
@@ -40,6 +42,15 @@ def test_small_problems_come_near_the_optimum(metric, objective):
         options = {"metric": metric, "candidates": sites, "sample_weight": weights, "fixed": sites[:1]}
         result = fairk.cluster(X, 4, objective=objective, jr=False, **options)
         assert getattr(result.cost, objective) <= 1.002 * least
+
+
+@pytest.mark.parametrize("starts", [1, None])
+def test_outliers_take_no_medians(starts):
+    """k-means would give each of the three a centre, and merge topics."""
+    X = topics(1000)
+    X[:3] *= 30
+    result = fairk.cluster(X, 5, objective="median", starts=starts, jr=False)
+    assert sorted(result.center_indices % 5) == [0, 1, 2, 3, 4] and result.center_indices.min() > 2
 
 
 @pytest.mark.parametrize("entries", [100, 40_000])
