@@ -51,7 +51,8 @@ class Auditor:
         self._reported_sets, self._candidates_are_means = 0, False
         self._goes_to_nearest = labels is None
         if labels is None:
-            if not isinstance(run, ClientRun):  # the searches will need it, and it speeds up `nearest`
+            # The searches will need the index, and in few dimensions it speeds up `nearest`.
+            if not (isinstance(run, ClientRun) or has_means(data)):
                 data.index(run)
             self.labels, self.distances = data.nearest(self.centers.values, run)
             return
@@ -146,10 +147,11 @@ class Auditor:
 
     def everything(self, advance: Callable[[], None]) -> Audit:
         """All the audits. `advance` is called between one and the next."""
+        # This has an index of its own, so it goes first, and the two are not in memory together.
+        anywhere = self.anywhere() if has_means(self.data) else None
         proportional = self._proportional_within_limits()
         advance()
         discrepancy = self.discrepancy() if kernels.has_cheap_discrepancy(self.data, self.k) else None
-        anywhere = self.anywhere() if has_means(self.data) else None
         advance()
         core = self.core()
         advance()
