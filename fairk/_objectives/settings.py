@@ -97,4 +97,5 @@ ROUNDING_NOISE = (
     0.2  # the most that chance adds to a site's opening, when the most open are picked for a start
 )
 RADIUS_STEP = 0.03  # the share by which k-center first tries to shorten its radius
+FAR_MULTIPLE = 1.5  # of the median distance: past this, k-means for medians takes a point to be an outlier
 FAR_BIAS = 8  # k-center draws points in proportion to this power of their distance

@@ -50,15 +50,17 @@ def _with_far_points_lightened(problem: Problem) -> Data:
     lengths = _straight(data).nearest(np.asarray(data.vectors[rows], np.float64), problem.run)[1]
     if not (is_apart := (lengths > 0) & (weights > 0)).any():
         return problem.cost_data
-    typical = np.quantile(lengths[is_apart], 0.5, weights=weights[is_apart], method="inverted_cdf")
-    return data.reweighted(weights * (typical / np.maximum(lengths, typical)))
+    far = settings.FAR_MULTIPLE * np.quantile(
+        lengths[is_apart], 0.5, weights=weights[is_apart], method="inverted_cdf"
+    )
+    return data.reweighted(weights * (far / np.maximum(lengths, far)))
 
 
 def tabulated(problem: Problem, means: Floats, free: Indices) -> tuple[Problem, Indices] | None:
     """The problem as a small matrix, from a sample of the points to the fixed centres and then to some sites.
 
-    The sites are returned too: `free`, the candidates nearest to the means, and as many from elsewhere. None if
-    a table that is large enough to tell sites apart would take too much memory.
+    The sites are returned too: `free`, the candidates nearest to the means, and others while there is room.
+    None if a table that is large enough to tell sites apart would take too much memory.
     """
     data, size = problem.data, settings.SWAP_SAMPLE.at(problem.k)
     if min(size, len(problem.served)) * 2 * problem.k > settings.TABLE_ENTRIES:
@@ -68,9 +70,8 @@ def tabulated(problem: Problem, means: Floats, free: Indices) -> tuple[Problem, 
     near = np.arange(data.n_candidates)
     if count < data.n_candidates:
         labels, distances = _straight(problem.candidate_points).nearest(means, problem.run)
-        near = np.append(
-            least_of_each(labels, distances, count // 2 // len(means)), sample.likely_sites(count // 2)
-        )
+        near = least_of_each(labels, distances, min(count // len(means), settings.SHORTLIST))
+        near = np.append(near, sample.likely_sites(count - len(near)))
     sites = problem.distinct(np.concatenate([free, near]))
     table = _table(sample, problem.sites(sites))
     matrix = Data(Layout(metric_named("precomputed"), len(table)), table.T, weights=sample.cost_weights)
