@@ -188,16 +188,6 @@ class ManyClusters(Ratios):
         return ratio(lambda: fairk.check_nice(X, labels), lambda: davies_bouldin_score(X, labels))
 
 
-class Angular(Ratios):
-    """No target."""
-
-    def setup(self) -> None:
-        self.X = load("resampled")
-
-    def track_megabytes(self) -> float:
-        return peak_megabytes(fairk.cluster, self.X, 100, metric="angular", candidates=self.X[:3000])
-
-
 class FortranOrder(Ratios):
     """A 5,000 x 5,000 matrix as a frame gives it, beside the same in C order. No targets."""
 
