@@ -46,6 +46,7 @@ _HOMES = {
         "ProportionalAudit",
     ),
     "_results.clustering": ("Clustering", "ConstraintError", "Cost"),
+    "_results.comparison": ("compare",),
     "_spectral.conditions.boundaries": ("Boundary",),
     "_spectral.conditions.nice": ("Niceness", "check_nice"),
     "_spectral.conditions.nlsc": ("NLSC", "check_nlsc"),
@@ -92,6 +93,7 @@ if TYPE_CHECKING:
     from fairk._proportional.expanding_approvals import expanding_approvals
     from fairk._proportional.greedy_capture import greedy_capture
     from fairk._results.clustering import Clustering, ConstraintError, Cost
+    from fairk._results.comparison import compare
     from fairk._spectral.conditions.boundaries import Boundary
     from fairk._spectral.conditions.nice import Niceness, check_nice
     from fairk._spectral.conditions.nlsc import NLSC, check_nlsc
@@ -164,6 +166,7 @@ __all__ = [
     "check_nice",
     "check_nlsc",
     "cluster",
+    "compare",
     "cover",
     "expanding_approvals",
     "find_k",

@@ -44,8 +44,8 @@ def with_bound(result: Clustering, problem: Problem, found: Bounded, noun: str, 
     else:
         whose, rivals = (" with 0 for the unreached", " that reach as many") if stranded else ("", "")
         note = (
-            f"The {noun}, {number(cost)}{whose}, is {_gap(cost, bound)}: no centres on candidates{rivals} "
-            f"get it under {least}."
+            f"The {noun}, {number(cost)}{whose}, is {_gap(cost, bound)}: no centres on the possible "
+            f"sites{rivals} get it under {least}."
         )
         note += " That bound leaves fairness aside, so the gap includes its price." * is_fair
     return replace(result, lower_bound=bound, _notes=(note, *result._notes))

@@ -143,7 +143,7 @@ def cover(
     covered, spent = service.covered(within), float(prices[plan].sum()) * cost_unit
     bound = covered + gap * weight_unit if share is None else spent - gap * cost_unit
     notes = (
-        f"Within {number(within)}{data.layout.unit} of a centre: {number(covered)} "
+        f"Within {number(within)}{data.layout.unit} of a centre: {service.so_many(covered)} "
         f"({percent(service.covered_share(within))})."
         + ("" if costs is None else f" The new centres cost {number(spent)}."),
         _verdict(gap == 0, bound, covered, share, has_costs=costs is not None)

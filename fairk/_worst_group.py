@@ -90,7 +90,7 @@ def with_worst_group(result: Clustering, problem: Problem) -> Clustering:
     means: Array = np.where(shares.sum(axis=0) > 0, result.distances[rows] @ shares, -1)
     name = plain_value(problem.groups.names[means.argmax()])
     note = (
-        f"Of {counted(int((means >= 0).sum()), 'group')}, {name!r} has the longest mean distance: "
+        f"Of {counted(int((means >= 0).sum()), 'group')}, {name!r} has the longest average distance: "
         f"{number(means.max())}{problem.data.layout.unit}."
     )
     return replace(result, _notes=(note, *result._notes))

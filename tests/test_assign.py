@@ -60,7 +60,7 @@ def test_no_centers_reach_nobody():
         fairk.assign(X, [])
     result = fairk.assign(X, [], 3)
     assert (result.unreached, len(result.table()["id"]), result.table([1] * 60)["centers"]) == (60, 0, [0])
-    assert "60 points cannot reach any centre (100%)" in str(result)
+    assert "60 points (100%) cannot reach any centre" in str(result)
 
 
 SITES = pd.DataFrame(X[:5], index=list("abcde"))
@@ -111,12 +111,13 @@ def test_the_report_can_be_quoted():
     )
     town = fairk.Instance(minutes, metric="precomputed", sample_weight=[6000, 3000, 1000, 2500, 0])
     lines = [
-        "Distance of those reached: mean 16, 90th percentile 20, farthest 40.",
-        "1 point cannot reach any centre, a weight of 2,500 (20%).",
-        "The busiest centre, 'mill', serves a weight of 9,000 (72%).",
+        "Distance to a centre, for those who reach one: 16 on average, at most 20 for nine in ten, and 40 at "
+        "the farthest.",
+        "2,500 people (20%), at 1 point, cannot reach any centre.",
+        "The busiest centre, 'mill', serves 9,000 people (72%).",
     ]
     summary = {"mean": 16, "p90": 20, "max": 40, "unreached": 2500, "busiest": 9000}
     assert fairk.assign(town, ["quay", "mill"]).summary() == pytest.approx(summary)
-    head = "2 centres for 5 points that weigh 12,500 in all (k = 2)."
+    head = "2 centres for 12,500 people at 5 points (k = 2)."
     assert str(fairk.assign(town, ["quay", "mill"])).splitlines() == [head, *lines]
     assert str(fairk.audit(town, ["quay", "mill"], 2)).splitlines()[-3:] == lines

@@ -62,17 +62,16 @@ def test_a_matrix_is_drawn_at_the_coordinates_of_its_ids(places):
         [[6, 41]],
         [[9, 45]],
     ]
-    assert legend_of(ax) == ["existing centre", "new centre", "reaches no centre"]
-    assert existing.get_sizes() == pytest.approx(
-        2 * np.pi / 4 * new.get_sizes()
-    )  # twice the load, as a square
+    assert legend_of(ax) == ["existing centre", "new centre", "no centre in reach"]
+    assert existing.get_sizes() == pytest.approx(2 * np.pi / 4 * new.get_sizes())  # twice the load
+    assert new.get_zorder() > existing.get_zorder() > points.get_zorder()
     assert [text.get_text() for text in ax.texts] == [r"\$a^\$", "quay"]
 
 
-def test_a_matrix_s_witness_is_named_and_has_no_ball():
+def test_a_matrix_s_witness_has_no_ball():
     audit = fairk.audit_jr(TOWN, ["quay"], 2)
     ax = plot.clustering(TOWN, fairk.assign(TOWN, ["quay"]), audit, coordinates=HOMES, candidates=SITES)
-    assert legend_of(ax)[1:3] == ["coalition, within 10 of the site", r"site it wants: \$a^\$"]
+    assert legend_of(ax)[1:3] == ["the underserved group,\nwithin 10 of the star", "a better site for it"]
     assert not ax.lines
 
 
@@ -121,14 +120,18 @@ def test_light_and_remote_points_stay_visible():
     assert points.get_offsets()[1].tolist() == [9, 9] and points.get_sizes()[1] >= 2
 
 
-def test_a_small_coalition_has_a_close_up_and_lies_over_the_centers():
+def test_a_small_coalition_has_a_close_up_and_hides_nothing():
     rows = np.vstack([X[:300], 60 * X[300:340]])
     result = fairk.assign(rows, rows[[0, 1, *range(300, 308)]])
     audit = fairk.audit_proportional(rows, result.centers, 10)
     ax = plot.clustering(rows, result, audit, names=list("abcdefghij"))
     close_up = ax.figure.axes[-1]
-    assert ax.collections[2].get_zorder() > ax.collections[1].get_zorder()
-    assert not len(close_up.collections[1].get_facecolors())
+    points, centers, *marks = ax.collections
+    assert ax.patches[0].get_zorder() < points.get_zorder()
+    assert all(mark.get_zorder() < centers.get_zorder() for mark in marks[:-1])  # but the star
+    assert np.array_equal(
+        points.get_facecolors(), plot.clustering(rows, result).collections[0].get_facecolors()
+    )
     assert sorted(text.get_text() for text in close_up.texts) == ["a", "b"] and len(ax.texts) == 8
     assert plot.clustering(rows, result, audit, zoom=True).get_xlim() == close_up.get_xlim()
 
@@ -159,7 +162,7 @@ def test_names_by_id_name_the_wanted_site_too():
     audit, names = fairk.audit_jr(TOWN, ["quay"], 2), {"quay": "Quay", "$a^$": "Mill"}
     result = fairk.assign(TOWN, ["quay"])
     ax = plot.clustering(TOWN, result, audit, coordinates=HOMES, candidates=SITES, names=names)
-    assert "site it wants: Mill" in legend_of(ax)
+    assert "a better site for it: Mill" in legend_of(ax)
 
 
 def test_points_in_another_order_than_the_result_s_are_refused():
@@ -191,7 +194,7 @@ def test_a_matrix_may_be_drawn_in_any_projection():
 
 def test_a_map_with_no_centre():
     title = plot.clustering(HOMES, fairk.assign(HOMES, [], 1), False).get_title()
-    assert title == "0 centres\n100% of the weight reaches no centre"
+    assert title == "0 centres\n100% of the points have no centre in reach"
 
 
 def test_a_wide_map_has_its_close_up_beneath_it():
@@ -219,3 +222,103 @@ def test_maps_refuse_what_does_not_belong_together():
     ]:
         with pytest.raises(ValueError, match=message):
             plot.clustering(X, clustering, **keywords)
+
+
+def test_points_are_shaded_by_distance_with_the_farthest_on_top():
+    result = fairk.assign(TOWN, ["quay"])
+    ax = plot.clustering(TOWN, result, shade="distance", vmax=95, coordinates=HOMES, candidates=SITES)
+    points = ax.collections[0]
+    assert points.get_array().tolist() == pytest.approx([0, 10, 90, 100, None])
+    assert np.array_equal(points.get_offsets(), HOMES.loc[list("xywvz"), ["lon", "lat"]])
+    assert (points.get_clim(), points.colorbar.extend) == ((0, 95), "max")
+
+
+def test_a_remote_point_does_not_set_the_scale():
+    rows = np.vstack([X[:300], [[99, 99]]])
+    ax = plot.clustering(rows, fairk.assign(rows, rows[:3]), shade="distance", ax=plt.subplots()[1])
+    assert ax.collections[0].get_clim()[1] < 1.5
+    assert plot.clustering(X[:3], fairk.assign(X[:3], X[:3]), shade="distance").collections[0].get_clim() == (
+        0,
+        1,
+    )
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [({"shade": "far"}, "shade"), ({"vmax": 3}, "pass shade"), ({"shade": "distance", "vmax": 0}, "over 0")],
+)
+def test_a_bad_shading_is_refused(keywords, message):
+    with pytest.raises(ValueError, match=message):
+        plot.clustering(HOMES, fairk.assign(HOMES, ["z"]), **keywords)
+
+
+def scale_bar(ax):
+    """The length that it states, and that between its ends in the map's coordinates."""
+    ax.figure.draw_without_rendering()
+    (bar,) = ax.artists
+    ends = ax.transLimits.inverted().transform(bar.line.get_xydata())
+    ends[:, 1] = np.mean(ax.get_ylim())
+    return bar.text.get_text(), ends
+
+
+@pytest.mark.parametrize("crs", [4326, 3857, 2263])  # degrees; a scale that is far off; feet
+def test_the_scale_bar_is_true_on_the_ground_and_follows_the_limits(crs):
+    homes = geo(HOMES.assign(lon=HOMES.lon - 80)).to_crs(crs)
+    ax = plot.clustering(homes, fairk.assign(homes, homes[:2], metric=None if crs == 4326 else "euclidean"))
+    for unit, metres in [("km", 1000), ("m", 1)]:
+        text, ends = scale_bar(ax)
+        ends = gpd.GeoSeries(gpd.points_from_xy(*ends.T), crs=crs).to_crs(4326)
+        assert text.split()[1] == unit
+        length = ends.crs.get_geod().line_length(ends.x, ends.y)
+        assert length == pytest.approx(metres * float(text.split()[0]), rel=0.01)
+        ax.set(adjustable="box", xlim=ax.get_xlim()[0] + np.array([0, 1e-3 * np.ptp(ax.get_xlim())]))
+
+
+def test_the_scale_bar_is_only_on_maps_and_keeps_clear_of_the_legend():
+    assert not plot.clustering(X[:9], fairk.assign(X[:9], X[:2])).artists
+    ax = plot.clustering(geo(HOMES), fairk.assign(geo(HOMES), ["z"]), ax=plt.subplots()[1])
+    ax.get_legend().set_loc("lower left")
+    assert scale_bar(ax)[1][:, 0].min() > np.mean(ax.get_xlim())
+
+
+def test_a_map_sits_on_the_user_s_boundaries():
+    ax = gpd.GeoSeries.from_wkt(["POLYGON ((-180 -20, -170 -20, -170 0, -180 0, -180 -20))"], crs=4326).plot()
+    ax.set(xlim=(-181, -175), ylim=(-20, -15))
+    view = ax.axis(), ax.get_aspect()
+    fiji = np.radians([[-18, 177], [-16, 180.5]])
+    plot.clustering(fiji, fairk.assign(fiji, fiji[:1], metric="haversine"), shade="distance", ax=ax)
+    ax.figure.draw_without_rendering()
+    land, points, _ = ax.collections
+    assert (ax.axis(), ax.get_aspect()) == view and points.get_zorder() > land.get_zorder()
+    assert np.allclose(points.get_offsets(), [[-183, -18], [-179.5, -16]])
+
+
+def test_boundaries_in_other_units_are_refused():
+    with pytest.raises(ValueError, match=r"boundaries.to_crs\(4326\)"):
+        plot.clustering(geo(HOMES), fairk.assign(geo(HOMES), ["z"]), ax=geo(HOMES).to_crs(32631).plot())
+
+
+def test_a_change_shows_gains_losses_and_the_centres_that_differ():
+    fewer = [pair for pair in PAIRS if pair[1] != "$a^$"]  # so that the columns are other ones
+    earlier = fairk.Instance.from_pairs(
+        *zip(*fewer, strict=True), sample_weight=pd.Series(TOWN.weights, HOMES.index)
+    )
+    before, after = fairk.assign(earlier, ["quay", "ford"]), fairk.assign(TOWN, ["$a^$", "ford"])
+    ax = plot.change(TOWN, before, after, coordinates=HOMES, candidates=SITES, names=True)
+    points, *centers, _ = ax.collections
+    by_latitude = dict(zip(points.get_offsets()[:, 1].tolist(), points.get_array().tolist(), strict=True))
+    assert by_latitude == pytest.approx({40: -50, 40.1: -30, 41: 50, 41.1: 50, 45: None})
+    assert [marks.get_offsets().tolist() for marks in centers] == [[[5.5, 40.5]], [[6, 41]], [[5, 40]]]
+    assert legend_of(ax)[:3] == ["centre that stays", "centre that closes", "centre that opens"]
+    assert sorted(text.get_text() for text in ax.texts) == [r"\$a^\$", "quay"]
+    assert ax.get_title().startswith("63.2% of the people are nearer to a centre, and 31.6% farther")
+    with pytest.raises(ValueError, match="none of X's candidates"):
+        plot.change(earlier, after, before, coordinates=HOMES, candidates=SITES)
+
+
+def test_a_change_from_nothing_and_across_column_orders():
+    after = fairk.assign(geo(HOMES), ["v"])
+    points = plot.change(geo(HOMES), fairk.assign(geo(HOMES), [], 1), after).collections[0]
+    assert (points.get_array() < points.get_clim()[0]).all()
+    same = fairk.assign(HOMES, ["v"], metric="great_circle")
+    assert legend_of(plot.change(geo(HOMES), same, after)) == ["centre that stays"]

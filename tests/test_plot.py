@@ -8,6 +8,7 @@ from fairk._core.runtime.control import Run
 
 matplotlib.use("Agg")
 import matplotlib.pyplot as plt
+from matplotlib.path import Path
 
 from fairk import plot
 
@@ -30,13 +31,22 @@ def test_clustering_shows_the_coalition_and_its_site(ax, width, metric):
     result = fairk.greedy_capture(rows, 1, metric=metric)
     report = fairk.audit_core(rows, result.centers, 4, metric=metric)
     assert plot.clustering(rows, result, report, ax=ax) is ax
-    assert [len(marks.get_offsets()) for marks in ax.collections] == [200, 1, len(report.members), 1]
+    assert [len(marks.get_offsets()) for marks in ax.collections] == [200, 1, 1]
+    tint = ax.patches[0].get_path().to_polygons()
+    for member in ax.collections[0].get_offsets()[report.members]:
+        assert any(Path(disc).contains_point(member) for disc in tint)
 
 
-def test_clustering_audits_by_itself(ax):
-    result = fairk.cluster(X[:, :2], 3, jr=False)
-    alpha = fairk.audit_core(X[:, :2], result.centers, 3).alpha
-    assert f"{alpha:.4g}" in plot.clustering(X[:, :2], result, ax=ax).get_title()
+def test_clustering_draws_no_audit_unless_given_one(ax):
+    result = fairk.greedy_capture(X[:, :2], 3)
+    assert "average distance" in plot.clustering(X[:, :2], result, ax=ax).get_title()
+    assert not ax.patches and len(ax.collections) == 2
+
+
+@pytest.mark.parametrize("audit", [fairk.audit_core, fairk.audit_jr])
+def test_a_title_says_in_plain_words_that_an_audit_passes(ax, audit):
+    plot.clustering(X[:5], fairk.assign(X[:5], X[:5]), audit(X[:5], X[:5], 5), ax=ax)
+    assert ax.get_title().startswith("No large group")
 
 
 def test_individual_holds_all_the_weight_and_marks_the_factor(ax):
@@ -118,6 +128,7 @@ def test_the_ball_is_the_metrics_own(ax, width, metric, scale):
     result, report = lopsided(rows, metric=metric)
     plot.clustering(rows, result, report, ax=ax)
     outline = ax.lines[0].get_xydata()[:, :width]
+    outline = np.radians(outline) if metric == "haversine" else outline
     outline = outline[:, ::-1] if metric in ("great_circle", "haversine") else outline
     outline = outline[np.isfinite(outline).all(axis=1)]
     outline = outline[[1, -2]] if metric == "angular" else outline  # the ends of the sector's arc
@@ -138,7 +149,7 @@ def test_a_projected_ball_says_so_and_covers_its_members(ax, metric):
     result, report = lopsided(X, metric=metric)
     plot.clustering(X, result, report, ax=ax)
     assert legend_of(ax)[-1].endswith("(projected)")
-    assert ax.lines[0].get_path().contains_points(ax.collections[2].get_offsets()).all()
+    assert ax.lines[0].get_path().contains_points(ax.collections[0].get_offsets()[report.members]).all()
 
 
 @pytest.mark.parametrize("west", [-180, 0])
@@ -157,23 +168,22 @@ def test_the_title_and_the_received_centers(ax):
     rows, centers = np.array([[0], [1], [2], [3], [4], [5], [100], [200]]), [[2], [100], [150], [200]]
     result = fairk.cluster(rows, 4, fixed=centers, jr=False)
     plot.clustering(rows, result, fairk.audit_proportional(rows, centers, 4), ax=ax)
-    assert ax.get_title() == (
-        "Shortfall 2 (k = 4): 75% of the weight deserves 3 centres.\n"
-        "It has 1 near a member, and 1 inside the ball"
-    )
-    assert legend_of(ax) == ["centre", "coalition", "centre near a member", "site it wants", "within 3 of it"]
-    assert ax.collections[3].get_offsets().tolist() == [[2, 0]]
+    assert ax.get_title() == ("75% of the points are due 3 centres, and have 1 nearby\nShortfall 2 (k = 4)")
+    assert legend_of(ax)[2:] == ["centre near the group", "middle of its circle", "within 3 of the star"]
+    assert ax.collections[2].get_offsets().tolist() == [[2, 0]]
 
 
 def test_the_centers_inside_a_discrepancys_ball(ax):
     rows, centers = np.array([[0], [1], [2], [3], [4], [5], [100], [200]]), [[2], [7], [150], [200]]
     result = fairk.cluster(rows, 4, fixed=centers, jr=False)
     plot.clustering(rows, result, fairk.audit_discrepancy(rows, centers, 4), ax=ax)
-    assert ax.get_title().endswith("75% of the weight\nis due 3 centres, and has 1 inside the ball")
-    assert legend_of(ax)[1:4] == ["in the ball", "centre inside it", "middle of the ball"]
-    assert ax.collections[3].get_offsets().tolist() == [[2, 0]]
+    assert ax.get_title().startswith("75% of the points are due 3 centres, and have 1 in their circle")
+    assert "centre in its circle" not in legend_of(ax) and not ax.patches  # the outline shows it
+    wide, sites = (np.pad(each, [(0, 0), (0, 2)]) for each in (rows, centers))
+    plot.clustering(wide, fairk.assign(wide, sites), fairk.audit_discrepancy(wide, sites, 4), ax=ax)
+    assert "centre in its circle" in legend_of(ax) and len(ax.collections[-2].get_offsets()) == 1
     plot.clustering(rows, result, fairk.audit_discrepancy(rows, rows, 8), ax=ax)
-    assert ax.get_title().startswith("Discrepancy 0")
+    assert "Discrepancy 0" in ax.get_title()
 
 
 def test_a_mean_that_the_points_hide_is_shown(ax):
@@ -182,22 +192,20 @@ def test_a_mean_that_the_points_hide_is_shown(ax):
     report = fairk.audit(rows, result.centers, 4)
     for audit in (report, report.anywhere, report.anywhere.core):
         ax.clear()
-        assert "mean it wants" in legend_of(plot.clustering(rows, result, audit, ax=ax))
+        assert "(a group's mean)" in str(legend_of(plot.clustering(rows, result, audit, ax=ax)))
 
 
 def test_a_satisfied_audit_has_no_coalition(ax):
     result = fairk.expanding_approvals(X, 6)
     plot.clustering(X, result, fairk.audit_proportional(X, result.centers, 6), ax=ax)
-    assert ax.get_title().startswith("Shortfall 0")
+    assert "Shortfall 0" in ax.get_title()
     assert legend_of(ax) == ["centre"]
 
 
 def test_a_whole_audit_shows_a_shortfall_before_the_core(ax):
     short, fair = lopsided(X)[0], fairk.expanding_approvals(X, 6)
     for result, head in [(short, "Shortfall"), (fair, "Core factor")]:
-        assert (
-            plot.clustering(X, result, fairk.audit(X, result.centers, 6), ax=ax).get_title().startswith(head)
-        )
+        assert head in plot.clustering(X, result, fairk.audit(X, result.centers, 6), ax=ax).get_title()
 
 
 def test_an_audit_of_more_points_is_refused(ax):

@@ -2,8 +2,10 @@
 
 import dataclasses
 import pickle
+from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import fairk
@@ -31,8 +33,9 @@ def test_only_jr_has_a_truth_value(report):
 
 
 def test_the_report_gives_the_share_and_the_distances():
-    assert "2 points, 50% of the weight. Its typical distance is 99 now, and would be 0 there" in str(
-        REPORT.core
+    assert str(REPORT.core).splitlines()[0] == (
+        "50% of the points would each be at least 100 times nearer to a centre on site 2 at (100). "
+        "Their typical distance is 99 now, and would be 0 there."
     )
 
 
@@ -85,3 +88,50 @@ def test_an_audit_says_when_it_leaves_the_shortfall_out():
     report = fairk.audit(X, [[0]], 1001)
     assert report.proportional is None
     assert "shortfall was not audited" in str(report)
+
+
+SITES = pd.DataFrame({"x": [0.5, 100.5]}, ["<b>mill</b>", "$quay$ & co"])
+HOMES = pd.DataFrame({"x": [0, 1, 100, 101]}, list("abcd"))
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        fairk.cluster(HOMES, 2, candidates=SITES),
+        fairk.cluster(HOMES, 3, fixed=SITES, medoids=True),
+        fairk.cluster(HOMES, 3, fixed=SITES),
+        fairk.cluster(X, 2, medoids=True),
+    ],
+)
+def test_centres_keep_their_ids_in_an_audit(result):
+    ids, busiest = result._center_names.tolist(), str(result).splitlines()[2]
+    assert str(fairk.audit(X, result.centers, result.k)).splitlines()[-1] == busiest
+    centers = pickle.loads(pickle.dumps(result.centers))
+    assert fairk.audit(HOMES, centers[::-1], 2).center_ids.tolist() == ids[::-1]
+    assert fairk.audit(HOMES, np.vstack([[[7]], centers]), 2).center_ids.tolist() == [None, *ids]
+    assert fairk.audit(X, centers + 0.25, 2).center_ids is None
+
+
+def cells(result):
+    page = ElementTree.fromstring(result._repr_html_())
+    assert {each.tag for each in page.iter()} <= {"div", "table", "thead", "tr", "th", "td", "p"}
+    return [[cell.text for cell in row] for row in page.iter("tr")]
+
+
+def test_notebooks_show_ids_and_labels_as_text():
+    result = fairk.cluster(HOMES, 2, candidates=SITES, fixed=SITES[:1], sample_weight=[1, 1, 3, 3])
+    assert cells(result)[-2:] == [
+        ["$quay$ & co (new)", "6", "75%", "0.5", "0.5"],
+        ["<b>mill</b>", "2", "25%", "0.5", "0.5"],
+    ]
+    assert cells(fairk.audit(HOMES, result.centers, 2))[-2][0] == "<b>mill</b>"
+    assert "<b>mill</b>" in cells(fairk.audit_core(HOMES, SITES[1:], 2, candidates=SITES))[0][0]
+    balance = fairk.audit_balance(["<i>", "<i>", "b", "b"], ["<u>", "<u>", "<u>", "v"])
+    assert cells(balance)[-3:-1] == [["cluster", "load", "group <u>", "group v"], ["<i>", "2", "2", "0"]]
+
+
+def test_a_notebook_s_table_is_small():
+    rows = np.random.default_rng(0).normal(size=(40, 2))
+    result = fairk.assign(rows, rows)
+    assert len(cells(result)) < 15 and "10 of 40 rows" in result._repr_html_()
+    assert cells(fairk.find_k(rows))[-1] == ["0", "40", "convex"]

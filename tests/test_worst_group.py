@@ -138,7 +138,7 @@ def test_labels_go_by_id_and_the_report_names_the_group():
     income = {"c": "low", "b": "high", "a": "high"}
     result = fairk.cluster(town, 1, objective=fairk.WorstGroup(income), exact=True)
     assert result.center_ids.tolist() == ["y"]
-    assert "Of 2 groups, 'low' has the longest mean distance: 5." in str(result)
+    assert "Of 2 groups, 'low' has the longest average distance: 5." in str(result)
     assert "The worst group's mean is proved optimal." in str(result)
 
 

@@ -36,7 +36,7 @@ for axes, (method, result) in zip(maps, results.items(), strict=True):
     audit = fairk.audit_discrepancy(state, result.centers, K)
     inside = np.isin(result.center_indices, circle.members).sum()
     title = (
-        f"{method}: mean distance {result.summary()['mean']:.1f} km\n"
+        f"{method}: average distance {result.summary()['mean']:.1f} km\n"
         f"The circle has {share:.0%} of the people, and {inside} of {K} centres\n"
         f"The most that any circle round a town lacks is {audit.discrepancy}"
     )

@@ -18,7 +18,8 @@ from fairk._input.ids import Ids
 from fairk._input.labels import cluster_labels
 from fairk._input.row_labels import matched_rows
 from fairk._results.frozen import Result
-from fairk._results.wording import counted, number
+from fairk._results.notebook import MOST_COLUMNS, MOST_ROWS, Table
+from fairk._results.wording import counted, number, people
 from fairk._types import Array, ArrayLike, Floats, Indices
 
 
@@ -61,6 +62,7 @@ class BalanceAudit(Result):
     clusters: tuple[Hashable, ...]
     bounds: Bound | tuple[Bound, ...]
     _tolerance: float
+    _finding: str  # in plain words
     _notes: tuple[str, ...]
 
     def __bool__(self) -> bool:
@@ -68,13 +70,28 @@ class BalanceAudit(Result):
 
     def __str__(self) -> str:
         bounds = self.bounds if isinstance(self.bounds, tuple) else (self.bounds,)
-        verdict = "met in every cluster" if self.satisfied else f"missed by {number(self.violation)} people"
-        summary = f"The balance is {number(self.balance)}."
+        verdict = "met in every cluster" if self.satisfied else f"missed by {people(self.violation)}"
+        summary = f"The balance, the smallest ratio of two groups in a cluster, is {number(self.balance)}."
         if all(len(labels) == 1 for labels in self.groups.values()):
             loads = self.loads[(self.loads > 0) | (self.lower_loads > 0)]
             summary = f"Loads run from {number(min(loads, default=0))} to {number(self.loads.max())}."
         verb = "is" if len(bounds) == 1 else "are"
-        return "\n".join([f"{described(bounds)} {verb} {verdict}. {summary}", *self._notes])
+        return "\n".join([self._finding, f"{described(bounds)} {verb} {verdict}. {summary}", *self._notes])
+
+    def _table(self) -> Table:
+        """The first clusters' loads, and their counts of the first groups."""
+        columns = {"load": self.loads}
+        for attribute, labels in self.groups.items():
+            if len(labels) > 1:
+                prefix = f"{attribute}: " if len(self.groups) > 1 else "group "
+                counts = zip(labels[:MOST_COLUMNS], self.counts[attribute].T, strict=False)
+                columns |= {f"{prefix}{label}": column for label, column in counts}
+        names = list(columns)[: 1 + MOST_COLUMNS]
+        rows = [
+            [str(cluster), *(number(columns[name][row]) for name in names)]
+            for row, cluster in enumerate(self.clusters[:MOST_ROWS])
+        ]
+        return Table(["cluster", *names], rows, len(self.clusters), "counts and loads have them all.")
 
 
 def audit_balance(
@@ -115,8 +132,8 @@ def audit_balance(
     >>> import fairk
     >>> report = fairk.audit_balance([0, 0, 0, 1, 1, 1], ["f", "f", "m", "f", "m", "m"])
     >>> report
-    Parity(0.8) is missed by 0.2 people. The balance is 0.5.
     Cluster 0 has 1 of its 3 points in group 'm', and needs at least 1.2.
+    Parity(0.8) is missed by 0.2 people. The balance, the smallest ratio of two groups in a cluster, is 0.5.
     >>> report.counts[0].tolist()
     [[2, 1], [1, 2]]
     """
@@ -138,13 +155,12 @@ def audit_balance(
     lower[~is_cluster] = 0  # a label that nobody has is no cluster
     misses, balance = np.maximum(lower - held, held - upper), found.balance(tally)
     violation = rule.violation(misses)
+    finding = "Every cluster has the size and the mix of groups that its bounds allow."
     notes = intersections_note(found)
     if violation:
         row, column = map(int, np.unravel_index(misses.argmax(), misses.shape))
-        notes = (
-            f"Cluster {clusters[row]!r} {_missed(rule, held[row], Range(lower[row], upper[row]), column)}.",
-            *notes,
-        )
+        missed = _missed(rule, held[row], Range(lower[row], upper[row]), column)
+        finding = f"Cluster {clusters[row]!r} {missed}."
     if outside := int((rows < 0).sum()):
         notes += (
             f"{counted(outside, 'point')} labelled -1 counted in the data's totals, but in no cluster.",
@@ -168,6 +184,7 @@ def audit_balance(
         clusters=tuple(clusters),
         bounds=listed[0] if len(listed) == 1 else listed,
         _tolerance=rule.tolerance,
+        _finding=finding,
         _notes=notes,
     )
 

@@ -176,7 +176,8 @@ def _nearest_note(data: Data, centers: Array, distances: Floats, run: Run) -> tu
     labels, nearest = data.nearest(centers, run)
     busiest = np.bincount(labels + 1, data.given_weights, 2)[1:].max()
     passing = data.weights[(distances > nearest) & (distances < np.inf)].sum() / data.weights.sum()
+    noun = "points" if data.given_weights is None else "people"
     return (
-        f"{percent(passing)} of the weight is sent past its nearest centre. If everyone chose the nearest, "
-        f"the busiest would serve {number(busiest)}.",
+        f"{percent(passing)} of the {noun} are sent past their nearest centre. If everyone chose the "
+        f"nearest, the busiest would serve {number(busiest)}.",
     )

@@ -19,7 +19,6 @@ LARGEST_CLUSTER_NUMBER = 10_000  # or n, if more; larger labels are names, such 
 
 COUNT_TOLERANCE = 1e-9  # a count this close to its bound meets it
 LIGHT_TOLERANCE = 1e-8  # or this share of the mean weight, if that is less
-SAME_WEIGHT = 1e-6  # the share by which sample_weight may differ from the sum of the head counts
 PRODUCT_ROUNDING = 4e-16  # the relative error of share × size, which is more past millions of points
 SUM_ROUNDING = 1e-15  # the relative error allowed for in each term of the lower bound
 PRICE_ROUNDING = 1e-12  # likewise in each price of a proof of infeasibility

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from fairk._input.ids import Ids
+from fairk._input.ids import Ids, id_array
 from fairk._types import Array, Indices
+
+Pairs = tuple[tuple[Any, Any], ...]
 
 
 class Chosen(np.ndarray[Any, np.dtype[Any]]):
@@ -20,10 +22,12 @@ class Chosen(np.ndarray[Any, np.dtype[Any]]):
     _rows: Indices = np.empty(0, np.int64)  # the candidates' positions, in the order that they were chosen
     _among: int = 0  # how many candidates there were
     _ids: tuple[tuple[int, Any], ...] = ()  # the position and id of each that had an id
+    _names: tuple[tuple[bytes, Any], ...] = ()  # a result's centres, by their coordinates, with their ids
 
     def __array_finalize__(self, source: Any) -> None:
         if isinstance(source, Chosen):
             self._rows, self._among, self._ids = source._rows, source._among, source._ids
+            self._names = source._names
 
     def __getitem__(self, key: Any) -> Any:
         part = super().__getitem__(key)
@@ -47,22 +51,23 @@ class Chosen(np.ndarray[Any, np.dtype[Any]]):
         if function is np.concatenate and type(result) is np.ndarray:
             parts = [part for part in arguments[0] if isinstance(part, Chosen)]
             ids = tuple(pair for part in parts for pair in part._ids)
-            return _view(result, np.concatenate([part._rows for part in parts]), self._among, ids)
+            names = tuple(pair for part in parts for pair in part._names)
+            return _view(result, np.concatenate([part._rows for part in parts]), self._among, ids, names)
         is_deletion = function is np.delete and len(arguments) > 1 and arguments[0] is self
         if is_deletion and result.shape[1:] == self.shape[1:]:
             return self[np.delete(np.arange(len(self)), arguments[1])]
         return result
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _view, (np.asarray(self), self._rows, self._among, self._ids)
+        return _view, (np.asarray(self), self._rows, self._among, self._ids, self._names)
 
     def __repr__(self) -> str:
         return repr(np.asarray(self))
 
 
-def _view(values: Array, rows: Indices, among: int, ids: tuple[tuple[int, Any], ...]) -> Array:
+def _view(values: Array, rows: Indices, among: int, ids: Pairs, names: Pairs = ()) -> Array:
     view = np.asarray(values).view(Chosen)
-    view._rows, view._among, view._ids = rows, among, ids
+    view._rows, view._among, view._ids, view._names = rows, among, ids, names
     return view
 
 
@@ -71,6 +76,24 @@ def chosen(values: Array, rows: Indices, candidates: Ids) -> Array:
     named = rows[:0] if candidates.are_positions else rows[rows < candidates.count]
     ids = candidates.take(named).tolist() if len(named) else []
     return _view(values, np.array(rows), candidates.count, tuple(zip(named.tolist(), ids, strict=True)))
+
+
+def named(coordinates: Array, ids: Array) -> Array:
+    """A view of a result's centres that keeps their ids for the audits, whatever candidates those have."""
+    view = coordinates.view(Chosen)
+    view._names = tuple(zip((row.tobytes() for row in np.asarray(coordinates)), ids.tolist(), strict=True))
+    return view
+
+
+def names_of(value: Any) -> Array | None:
+    """The id that each row had in a result, or None for one that is not as it was there."""
+    if not isinstance(value, Chosen) or value.ndim != 2:
+        return None
+    waiting: dict[bytes, list[Any]] = {}
+    for place, name in reversed(value._names):
+        waiting.setdefault(place, []).append(name)
+    names = [(waiting.get(row.tobytes()) or [None]).pop() for row in np.asarray(value)]
+    return None if all(name is None for name in names) else id_array(names)
 
 
 def first_moved(value: Chosen, rows: Indices, candidates: Ids) -> tuple[int, Any] | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,25 @@ from fairk._input.frames import encoded, is_missing, plain, require_column, row_
 from fairk._input.ids import Ids, id_array, plain_value, type_clash
 from fairk._input.row_labels import RowLabels, matched_rows
 from fairk._types import Array, Floats, Indices
+
+SAME_WEIGHT = 1e-6  # the relative difference within which two weights agree, as after a trip through float32
+
+
+class CountsByGroup:
+    """What tables need of `HeadCounts`."""
+
+    counts: Floats
+    groups: tuple[Hashable, ...]
+    _labelled: Any  # a pandas object with the row labels that the counts came with, or None
+
+
+class Members(NamedTuple):
+    """Groups' members: an entry for each point and each group that it has a part in."""
+
+    names: Array  # of the groups
+    rows: Indices
+    groups: Indices
+    weights: Floats | None
 
 
 def cluster_labels(value: Any) -> tuple[tuple[Hashable, ...], Indices]:
@@ -24,6 +43,28 @@ def cluster_labels(value: Any) -> tuple[tuple[Hashable, ...], Indices]:
     if not named.any():
         raise ValueError("labels is -1 in every row, so there is no cluster to check")
     return tuple(label for label in distinct if label != -1), np.where(named, named.cumsum() - 1, -1)[codes]
+
+
+def read_members(by: Any, ids: Ids, weights: Floats | None, row_labels: tuple[RowLabels, ...]) -> Members:
+    """The groups of a table, from a label for each point or from head counts."""
+    if not isinstance(by, CountsByGroup):
+        names, codes = read_by(by, ids, np.ones(ids.count) if weights is None else weights, row_labels)
+        rows = np.flatnonzero(codes >= 0)
+        return Members(names, rows, codes[rows], None if weights is None else weights[rows])
+    if len(by.counts) != ids.count:
+        raise ValueError(f"by has {len(by.counts):,} rows, but there are {ids.count:,} points")
+    if not by.counts.any():
+        raise ValueError("by holds no people; at least one count must be positive")
+    matched_rows(row_labels, table=by._labelled)
+    sums = by.counts.sum(axis=1)
+    if weights is not None and (apart := ~np.isclose(weights, sums, SAME_WEIGHT, 0)).any():
+        row = first_row(apart)
+        raise ValueError(
+            f"point {ids.name(row)} weighs {weights[row]:g}, but its head counts in by add up to "
+            f"{sums[row]:g}; count everyone once, with a column for the rest if need be"
+        )
+    rows, groups = np.nonzero(by.counts)
+    return Members(id_array(by.groups), rows, groups, by.counts[rows, groups])
 
 
 def read_by(

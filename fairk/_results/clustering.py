@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,17 +13,18 @@ import numpy as np
 from fairk._core.runtime.control import Run
 from fairk._input import checks
 from fairk._input.centers import Centers, ids_of, indices_of
-from fairk._input.chosen import chosen
+from fairk._input.chosen import chosen, named
 from fairk._input.data import Data
 from fairk._input.guesses.places import refuse_padded_ids
 from fairk._input.ids import Ids, id_array, id_column, type_clash
 from fairk._input.instance import Instance, read_data, read_like
-from fairk._input.labels import read_by
+from fairk._input.labels import CountsByGroup, read_members
 from fairk._input.layout import Layout
 from fairk._input.row_labels import RowLabels
 from fairk._results.frozen import Result
-from fairk._results.service import Service, service_lines
-from fairk._results.wording import counted, number, risk_note
+from fairk._results.notebook import Table
+from fairk._results.service import Service, service_lines, service_table
+from fairk._results.wording import counted, limit, number, people, risk_note
 from fairk._running import thread_count
 from fairk._types import Array, ArrayLike, Floats, Indices
 
@@ -200,8 +202,9 @@ class Clustering(Result):
 
         Parameters
         ----------
-        by : array-like of shape (n,), or a mapping by point id, optional
-            A label for each point, such as its county or income band. One of no weight needs none.
+        by : array-like of shape (n,), a mapping by point id, or HeadCounts, optional
+            A label for each point, such as its county or income band. One of no weight needs none. Head
+            counts must add up to the points' weights, if they have any.
         within : float, optional
             Add the column ``covered``: the share of the row's weight within this distance of its centre.
 
@@ -212,15 +215,17 @@ class Clustering(Result):
             that it serves, that weight's ``share`` of the whole, and the ``mean``, ``p90`` and ``max``
             distance. With `by`, a row for each label: ``group``, ``weight``, ``share``, the same distances,
             the weight ``unreached``, ``due`` (k × share) and ``centers`` (the sum, over centres, of its share
-            of their loads). Where the centres lie on the points, ``hosts`` counts those that stand in it.
+            of their loads). Where the centres lie on the points, ``hosts`` counts those that stand in it,
+            unless `by` is head counts.
         """
         service = self._service
         if by is not None:
-            groups, codes = read_by(by, self._point_ids, service.weights, self._row_labels)
-            columns = {"group": id_column(groups), **service.by_group(codes, len(groups), self.k)}
-            if self._on_points and (rows := self.center_indices) is not None:
-                hosts = codes[np.asarray(rows)[rows < len(codes)]]
-                columns["hosts"] = np.bincount(hosts[hosts >= 0], minlength=len(groups))
+            members = read_members(by, self._point_ids, self._weights, self._row_labels)
+            service, codes, count = service.of(members), members.groups, len(members.names)
+            columns = {"group": id_column(members.names), **service.by_group(codes, count, self.k)}
+            if self._on_points and self.center_indices is not None and not isinstance(by, CountsByGroup):
+                hosted = np.bincount(np.asarray(self.center_indices), minlength=len(self.labels))
+                columns["hosts"] = np.bincount(codes, hosted[members.rows], count).astype(np.int64)
         else:
             codes, is_fixed = self.labels, np.arange(len(self.centers)) < self._pinned
             columns = {"id": id_column(self._center_names), "fixed": is_fixed, **service.by_center()}
@@ -229,24 +234,30 @@ class Clustering(Result):
             columns["covered"] = service.covered_shares(within, codes, len(columns["weight"]))
         return columns
 
+    @property
+    def _report_ids(self) -> Array | None:
+        return None if self.center_ids is None and self._fixed_ids is None else self._center_names
+
+    def _table(self) -> Table:
+        return service_table(self._service, self._layout.unit, self._report_ids, self._pinned)
+
     def __str__(self) -> str:
         centers, points = counted(len(self.centers), "centre"), counted(len(self.labels), "point")
         if 0 < self._pinned < len(self.centers):
-            centers += f", {self._pinned:,} of them fixed,"
+            centers += f", {len(self.centers) - self._pinned:,} of them new,"
         if self._weights is not None:
-            points += f" that weigh {number(sum(self._weights.tolist()))} in all"
+            points = f"{people(sum(self._weights.tolist()))} at {points}"
         lines = [f"{centers} for {points} (k = {self.k:,})."]
-        has_ids = self.center_ids is not None or self._fixed_ids is not None
-        lines += service_lines(self._service, self._layout.unit, self._center_names if has_ids else None)
+        lines += service_lines(self._service, self._layout.unit, self._report_ids)
+        if self.discrepancy is not None:
+            lines.append(_count_line(self.discrepancy))
+        if self.verified:
+            lines += _guarantees(self.verified, self._service.noun)
+            found = (_finding(name, value) for name, value in self.verified.items())
+            lines.append(f"An {'' if self.risk else 'exact '}audit found: {'; '.join(found)}.")
         is_cheapest = self.optimal and self.covered is None
         if (is_cheapest or self.assignment_bound is not None) and not self.unreached:
             lines.append(str(self.cost))
-        if self.verified:
-            found = (_FINDINGS[name].format(value) for name, value in self.verified.items())
-            lines.append(f"An {'' if self.risk else 'exact '}audit found: {'; '.join(found)}.")
-            lines += _guarantee(self.verified)
-        if self.discrepancy is not None:
-            lines.append(_count_line(self.discrepancy))
         if is_cheapest:
             lines.append(f"The {self._lowered} is proved optimal.")
         if self.assignment_bound is not None:
@@ -259,32 +270,50 @@ class Clustering(Result):
 def _count_line(discrepancy: int) -> str:
     short = f"more than {counted(discrepancy, 'centre')} short" if discrepancy else "short"
     return (
-        f"Counting only the centres inside it, no circle round a candidate is {short} of its share "
+        f"Counting only the centres inside it, no circle round a site is {short} of its share "
         f"(discrepancy {discrepancy:,})."
     )
 
 
-def _guarantee(verified: Mapping[str, Any]) -> list[str]:
-    """What the findings promise a group of points, in a line, if they say anything of its share."""
-    shortfall = verified.get("shortfall")
+def _guarantees(verified: Mapping[str, Any], noun: str) -> list[str]:
+    """What the findings promise, in plain words."""
+    lines, shortfall = [], verified.get("shortfall")
     if shortfall == 0:
-        return [
-            "Every group has its share near it: x% of the weight has x% of the centres, rounded down, "
-            "though some may lie outside its circle."
-        ]
-    if shortfall is not None:
-        return [f"No group is more than {counted(shortfall, 'centre')} short of its share near it."]
-    if verified.get("jr"):
-        return [
-            "Justified representation owes a group only one centre, however big it is; "
-            "proportional=True seeks each its share."
-        ]
-    return []
+        lines.append(
+            f"Every group has its share near it: x% of the {noun} have x% of the centres, rounded down, "
+            "though some may lie outside their circle."
+        )
+    elif shortfall is not None:
+        lines.append(f"No group is more than {counted(shortfall, 'centre')} short of its share near it.")
+    elif verified.get("jr"):
+        lines.append(
+            "No group that is big enough for a centre of its own is left without one near it. That promises "
+            "only one centre, however big it is; proportional=True seeks each its share."
+        )
+    if (core := verified.get("core", math.inf)) < math.inf:
+        times = "" if core == 1 else f"over {limit(core, upper=True)} times "
+        lines.append(
+            f"No group big enough for a centre of its own would all be {times}nearer to another site."
+        )
+    if (individual := verified.get("individual", math.inf)) < math.inf:
+        lines.append(
+            f"Nobody travels over {limit(individual, upper=True)} times the radius that holds a centre's "
+            f"share of the {noun} round them."
+        )
+    if (violation := verified.get("violation")) is not None:
+        within = f", to within {limit(violation, upper=True)} {noun}" if violation else ""
+        lines.append(f"Every centre has the load and the mix of groups that its bounds allow{within}.")
+    return lines
+
+
+def _finding(name: str, value: Any) -> str:
+    if name == "jr":
+        return f"justified representation {'holds' if value else 'is violated'}"
+    return _FINDINGS[name].format(value)
 
 
 _FINDINGS = {
     "shortfall": "shortfall {:,}",
-    "jr": "justified representation: {}",
     "core": "core factor {:.4g}",
     "individual": "individual factor {:.4g}",
     "violation": "bounds missed by {:.4g} people",
@@ -310,7 +339,7 @@ def clustering_of(
     fixed = fixed or Centers(data.no_centers, np.empty(0, np.int64))
     indices = None if opened is None else np.concatenate([indices_of(data, fixed), opened])
     labels, distances = assignment
-    return Clustering(
+    result = Clustering(
         centers=centers if indices is None else chosen(centers, indices, data.candidate_ids),
         center_indices=None if indices is None else chosen(indices, indices, data.candidate_ids),
         center_ids=None if indices is None else ids_of(data, indices, fixed.ids),
@@ -328,6 +357,8 @@ def clustering_of(
         _notes=fixed.notes + _unreached_note(data, centers, distances) + findings.pop("_notes", ()),
         **findings,
     )
+    ids = result._report_ids
+    return result if ids is None or data.is_matrix else replace(result, centers=named(result.centers, ids))
 
 
 def _unreached_note(data: Data, centers: Array, distances: Floats) -> tuple[str, ...]:
@@ -344,7 +375,7 @@ def _unreached_note(data: Data, centers: Array, distances: Floats) -> tuple[str,
             "A pair with no distance is unreachable: if the input lists a network's links, and not whole "
             "journeys, use Instance.from_network."
         )
-    return (f"Most of the weight is unreached. {cause}",)
+    return (f"Most of the {service.noun} cannot reach a centre. {cause}",)
 
 
 class ConstraintError(ValueError):

@@ -6,6 +6,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from fairk._results.notebook import Table, html_of
+
 
 class FrozenDict(dict[Any, Any]):
     """A dict that cannot be changed, and still pickles and compares as one."""
@@ -47,3 +49,10 @@ class Result:
 
     def __repr__(self) -> str:
         return str(self)
+
+    def _table(self) -> Table | None:
+        """What a notebook shows beneath the report."""
+        return None
+
+    def _repr_html_(self) -> str:
+        return html_of(str(self).splitlines(), self._table())

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairk._results.wording import counted, number, percent
+from fairk._input.labels import Members
+from fairk._results.notebook import MOST_ROWS, Table
+from fairk._results.wording import counted, number, people, percent
 from fairk._types import Array, Floats, Indices
 
 NINE_TENTHS = 0.9 * (1 - 1e-12)  # so that rounding in the sum of the weights does not move the percentile
@@ -20,6 +22,20 @@ class Service(NamedTuple):
     distances: Floats
     given_weights: Floats | None
     n_centers: int
+
+    def of(self, members: Members) -> Service:
+        """The same assignment, with each of these members as a point."""
+        return Service(
+            self.labels[members.rows], self.distances[members.rows], members.weights, self.n_centers
+        )
+
+    @property
+    def noun(self) -> str:
+        """What reports call those who are served. A weight is so many people."""
+        return "points" if self.given_weights is None else "people"
+
+    def so_many(self, weight: float) -> str:
+        return counted(int(weight), "point") if self.given_weights is None else people(weight)
 
     @property
     def weights(self) -> Floats:
@@ -106,9 +122,9 @@ class Service(NamedTuple):
         }
 
     def by_group(self, groups: Indices, count: int, k: int) -> dict[str, Floats]:
-        """The same with a row for each group. A point of no weight may be in none, as -1."""
+        """The same with a row for each group."""
         weights, shares = self.weights, self.shares
-        groups, reached = np.maximum(groups, 0), self.is_reached & (shares > 0)
+        reached = self.is_reached & (shares > 0)
         share = _sums(groups, shares, count)
         parts_of_loads = shares[reached] / self.loads(shares)[self.labels[reached]]
         return {
@@ -125,25 +141,42 @@ def service_lines(service: Service, unit: str, center_ids: Array | None) -> list
     """The figures to quote of an assignment: its distances, who is not reached, and the largest load."""
     lines, shares = [], service.shares
     lost = ~service.is_reached & (service.weights > 0)
-    is_weighted = service.given_weights is not None
     everyone = service.overall()
     mean, p90, farthest = (number(figure) + unit for figure in everyone.values())
     is_anyone_reached = not np.isnan(everyone["max"])
     if is_anyone_reached:
-        whose = " of those reached" if lost.any() else ""
-        lines.append(f"Distance{whose}: mean {mean}, 90th percentile {p90}, farthest {farthest}.")
+        whose = ", for those who reach one" if lost.any() else ""
+        lines.append(
+            f"Distance to a centre{whose}: {mean} on average, at most {p90} for nine in ten, and {farthest} "
+            "at the farthest."
+        )
     if lost.any():
-        weight = f", a weight of {number(service.unreached)}" if is_weighted else ""
+        where = "" if service.given_weights is None else f", at {counted(int(lost.sum()), 'point')},"
         share = percent(shares[lost].sum())
-        lines.append(f"{counted(int(lost.sum()), 'point')} cannot reach any centre{weight} ({share}).")
+        lines.append(f"{service.so_many(service.unreached)} ({share}){where} cannot reach any centre.")
     if is_anyone_reached:
-        load, load_shares = service.busiest, service.loads(shares)
+        load_shares = service.loads(shares)
         busiest = int(load_shares.argmax())
         named = None if center_ids is None else center_ids.tolist()[busiest]
         which = f"number {busiest}" if named is None else repr(named)
-        served = f"a weight of {number(load)}" if is_weighted else counted(int(load), "point")
+        served = service.so_many(service.busiest)
         lines.append(f"The busiest centre, {which}, serves {served} ({percent(load_shares[busiest])}).")
     return lines
+
+
+def service_table(service: Service, unit: str, center_ids: Array | None, pinned: int = 0) -> Table:
+    """The busiest centres, for a notebook. The first `pinned` are fixed."""
+    columns, count = service.by_center(), service.n_centers
+    ids = [None] * count if center_ids is None else center_ids.tolist()
+    rows = []
+    for center in np.argsort(-columns["share"], kind="stable")[:MOST_ROWS].tolist():
+        name = f"number {center}" if ids[center] is None else str(ids[center])
+        name += " (new)" if 0 < pinned <= center else ""
+        distances = [columns[each][center] for each in ("mean", "max")]
+        lengths = ["" if np.isnan(each) else number(each) + unit for each in distances]
+        rows.append([name, number(columns["weight"][center]), percent(columns["share"][center]), *lengths])
+    header = ["centre", service.noun, "share", "average distance", "farthest"]
+    return Table(header, rows, count, "These are the busiest centres.")
 
 
 def _sums(groups: Indices, values: Floats, count: int) -> Floats:

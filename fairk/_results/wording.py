@@ -29,6 +29,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def people(weight: float) -> str:
+    """A weight, as reports count it."""
+    return "1 person" if weight == 1 else f"{number(weight)} people"
+
+
 def percent(share: float) -> str:
     """A share as reports print it. Only the whole is 100%."""
     return "over 99.9%" if 0.9995 <= share < 1 - 1e-12 else f"{100 * share:.3g}%"

@@ -6,10 +6,11 @@ They need the `plot` extra.
 import importlib
 from typing import TYPE_CHECKING
 
-__all__ = ["balance", "clustering", "evidence", "individual", "levels"]
+__all__ = ["balance", "change", "clustering", "evidence", "individual", "levels"]
 
 if TYPE_CHECKING:
     from fairk.plot._balance import balance
+    from fairk.plot._change import change
     from fairk.plot._clustering import clustering
     from fairk.plot._evidence import evidence
     from fairk.plot._individual import individual

@@ -7,20 +7,19 @@ from typing import Any, Literal
 import numpy as np
 from matplotlib.axes import Axes
 
-from fairk._core.runtime.control import Run
 from fairk._input import checks
-from fairk._input.data import Data
-from fairk._input.instance import Instance, read_like
+from fairk._input.instance import Instance
 from fairk._proportional.audits.reports import AnywhereAudit, Audit, Witness
-from fairk._proportional.audits.witnesses import Auditor
 from fairk._results.clustering import Clustering
 from fairk._results.wording import counted, number, percent
-from fairk._types import ArrayLike
+from fairk._types import Array, ArrayLike
+from fairk.plot._colors import cluster_colors
 from fairk.plot._figure import draw_map
 from fairk.plot._names import read_names
-from fairk.plot._places import read_places
+from fairk.plot._places import read_clustered
 from fairk.plot._plane import Plane
-from fairk.plot._scene import Scene, thinned
+from fairk.plot._scene import EXISTING, NEW, Scene, thinned
+from fairk.plot._shading import Shading, by_distance
 from fairk.plot._style import expect
 from fairk.plot._witness import coalition_of, title_of, witness_of
 
@@ -28,11 +27,14 @@ from fairk.plot._witness import coalition_of, title_of, witness_of
 def _summary(result: Clustering) -> str:
     """The title of a map with no audit."""
     service, title = result._service, counted(len(result.centers), "centre")
+    if 0 < result._pinned < len(result.centers):
+        title += f", {len(result.centers) - result._pinned:,} of them new"
     mean = service.overall()["mean"]
     if not np.isnan(mean):
-        title += f": mean distance {number(mean)}{result._layout.unit}"
+        title += f": average distance {number(mean)}{result._layout.unit}"
     if result.unreached:
-        title += f"\n{percent(service.shares[~service.is_reached].sum())} of the weight reaches no centre"
+        share = percent(service.shares[~service.is_reached].sum())
+        title += f"\n{share} of the {service.noun} have no centre in reach"
     return title
 
 
@@ -41,6 +43,8 @@ def clustering(
     result: Clustering,
     audit: Audit | AnywhereAudit | Witness | Literal[False] | None = None,
     *,
+    shade: Literal["cluster", "distance"] = "cluster",
+    vmax: float | None = None,
     coordinates: Any = None,
     candidates: Any = None,
     metric: str | None = None,
@@ -49,12 +53,12 @@ def clustering(
     zoom: bool = False,
     ax: Axes | None = None,
 ) -> Axes:
-    """A map of points by cluster and their centres, with an audit's coalition and the site that it wants.
+    """A map of points and their centres, and of the group that an audit found, if one is given.
 
-    Fixed centres are squares and the others are circles, with areas that follow their loads. Any witness
-    but the core's also has a ball round the site, which is drawn in the metric's own shape. For a discrepancy
-    the centres inside it are marked. For a shortfall it is those that the coalition receives: they are within
-    the radius of some member, and so may lie outside the ball.
+    Fixed centres are white squares and the others are red discs, larger for larger loads. An audit's
+    coalition is a tint or an outline, with a star at its site. Any witness but the core's also has a
+    ball round the site, which is drawn in the metric's own shape. Rings mark the centres that a shortfall's
+    coalition receives: they are within the radius of some member, and so may lie outside the ball.
 
     More than two features are shown on their two principal axes. The ball is then its shadow, which covers
     points that are outside it too. Over 50,000 points are thinned.
@@ -64,10 +68,14 @@ def clustering(
     X : array-like of shape (n, d), or Instance
         What was clustered.
     result : Clustering
-    audit : Audit, AnywhereAudit, DiscrepancyAudit, ProportionalAudit, CoreAudit, JRAudit or False, optional
+    audit : Audit, AnywhereAudit, DiscrepancyAudit, ProportionalAudit, CoreAudit or JRAudit, optional
         Whose witness to show. Of a whole `Audit`, that of its `anywhere` if the report leads with it; else
-        the shortfall's if it is over 0, and else the core's. By default the core audit of `result` is run.
-        False shows none.
+        the shortfall's if it is over 0, and else the core's. None and False show none.
+    shade : "cluster" or "distance", default "cluster"
+        What a point's colour shows: its centre, or with a colour bar its distance to that centre.
+    vmax : float, optional
+        The distance that has the darkest colour. By default, one that 99% of those who travel do not exceed.
+        Give maps the same one to compare them.
     coordinates : array-like, mapping or GeoPandas points, optional
         Where the points of a precomputed matrix lie. A mapping or a pandas index is matched to their ids.
     candidates : array-like, optional
@@ -82,52 +90,48 @@ def clustering(
         Show only the close-up: of the coalition if that is small on the map, or else of the most crowded
         centres. With neither, the whole map is shown.
     ax : matplotlib Axes, optional
-        By default a new figure is made, with the legend and any close-up beside the map.
+        By default a new figure is made, with the legend and any close-up beside the map. Axes that have a
+        map on them already, such as boundaries from GeoPandas, keep its shape and any limits that were set.
     """
     expect(result, "result", Clustering, "a function such as fairk.cluster")
-    if audit is not False:
-        expect(
-            audit,
-            "audit",
-            Audit | AnywhereAudit | Witness | None,
-            "fairk.audit, audit_discrepancy, audit_proportional, audit_core or audit_jr",
-        )
-    zoom, written = checks.flag(zoom, "zoom"), read_names(names, result)
-    data, places = _read(X, result, coordinates, candidates, metric, sample_weight)
-    if audit is None:
-        audit = Auditor(data, result.centers, result.k, result.labels, Run()).core()
-    witness = None if audit is False else witness_of(audit)
-    plane, service = Plane(places), result._service
+    audit = None if audit is False else audit
+    expect(
+        audit,
+        "audit",
+        Audit | AnywhereAudit | Witness | None,
+        "fairk.audit, audit_discrepancy, audit_proportional, audit_core or audit_jr",
+    )
+    if checks.one_of(shade, "shade", ("cluster", "distance")) == "cluster" and vmax is not None:
+        raise ValueError('vmax is the end of the scale of distances; pass shade="distance" with it')
+    zoom, written = checks.flag(zoom, "zoom"), read_names(names, result._center_names.tolist())
+    data, places = read_clustered(X, result, coordinates, candidates, metric, sample_weight)
+    witness = None if audit is None else witness_of(audit)
+    plane, service = Plane(places, ax), result._service
     rows = thinned(plane.points)
+    if shade == "distance":
+        rows = rows[result.distances[rows].argsort(kind="stable")]  # those who travel far lie on top
+    points, weights = plane.points[rows], data.weights[rows] / data.weights.max()
+    centers = plane.place(places.centers_at(result.centers) if data.is_matrix else result.centers)
+    colors: Array | Shading
+    if shade == "distance":
+        colors = by_distance(result.distances[rows], weights, vmax, result._layout.unit)
+    else:
+        colors = cluster_colors(points, result.labels[rows], centers)
+    is_mixed = 0 < result._pinned < len(centers)
     scene = Scene(
-        points=plane.points[rows],
-        labels=result.labels[rows],
-        weights=data.weights[rows] / data.weights.max(),
-        centers=plane.place(places.centers_at(result.centers) if data.is_matrix else result.centers),
-        loads=service.loads(service.shares),
-        pinned=result._pinned,
-        coalition=None if witness is None else coalition_of(data, result, witness, plane, rows, names),
+        points=points,
+        weights=weights,
+        colors=colors,
+        is_lost=(result.labels[rows] < 0) & (weights > 0),
+        centers=centers,
+        kinds=np.where(np.arange(len(centers)) < result._pinned, EXISTING, NEW),
+        labels={EXISTING: "existing centre", NEW: "new centre"} if is_mixed else {},
         aspect=plane.aspect,
+        loads=service.loads(service.shares),
+        coalition=None if witness is None else coalition_of(data, result, witness, plane, rows, names),
     )
     title = _summary(result) if witness is None else title_of(witness)
-    scale = f"Area shows load, up to {number(service.busiest)}" if service.busiest else ""
-    return draw_map(scene, plane, ax, zoom=zoom, names=written, title=title, scale=scale)
-
-
-def _read(
-    X: Any, result: Clustering, coordinates: Any, candidates: Any, metric: str | None, weights: Any
-) -> tuple[Data, Data]:
-    """What was clustered, and its points and candidates with coordinates: itself, unless it is a matrix."""
-    is_matrix = result._layout.metric.is_matrix
-    if not is_matrix and (coordinates is not None or metric is not None):
-        raise ValueError("coordinates and metric are for a precomputed matrix; this X is drawn at its own")
-    data = read_like(
-        X, result._layout, "the X that was clustered", None if is_matrix else candidates, weights
+    heading = f"Larger centres serve more:\nup to {number(service.busiest)} {service.noun}"
+    return draw_map(
+        scene, plane, ax, zoom=zoom, names=written, title=title, heading=heading if service.busiest else ""
     )
-    if len(result.labels) != data.n_points:
-        raise ValueError(f"result is for {len(result.labels)} points, but X has {data.n_points} rows")
-    if data.point_ids.is_shuffle_of(result._point_ids):
-        raise ValueError("X has the points of result in another order; pass X as it was clustered")
-    if data.given_weights is None and result._weights is not None:
-        data = data.with_weights(result._weights)
-    return data, read_places(data, coordinates, candidates, metric) if is_matrix else data

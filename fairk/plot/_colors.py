@@ -11,7 +11,7 @@ from scipy.spatial import Delaunay
 
 from fairk._types import Array, Indices
 
-# None is red, which is the coalition's, nor grey, which is for those who reach no centre.
+# None is red, which is the new centres', nor grey, which is for those who reach no centre.
 PALETTE = to_rgba_array(
     [
         "#3b75af",
@@ -33,10 +33,12 @@ SAME = 1000  # times as bad as two that are alike, is one colour on both sides o
 
 
 def cluster_colors(points: Array, labels: Indices, centers: Array) -> Array:
-    """A colour for each centre, by greedy graph colouring: a heuristic. With few enough, all differ."""
+    """Each point's colour, by greedy graph colouring of the clusters: a heuristic. If few, all differ."""
     count, step = len(centers), 1 + len(points) // MOST_COMPARED
-    points, labels = points[labels >= 0][::step], labels[labels >= 0][::step]
-    touching = _contacts(points, labels, count) + _contacts(centers, np.arange(count), count)
+    compared = np.flatnonzero(labels >= 0)[::step]
+    touching = _contacts(points[compared], labels[compared], count) + _contacts(
+        centers, np.arange(count), count
+    )
     touching = (touching + touching.T).tocsr()
     apart = np.linalg.norm(PALETTE[:, None] - PALETTE, axis=2)
     likeness = np.exp(-np.square(apart / ALIKE)) + SAME * np.eye(len(PALETTE))
@@ -49,7 +51,7 @@ def cluster_colors(points: Array, labels: Indices, centers: Array) -> Array:
             clash[used > 0] = np.inf
         chosen[center] = np.argmin(clash + 1e-3 * used)
         used[chosen[center]] += 1
-    return np.asarray(PALETTE[chosen])
+    return np.asarray(np.vstack([PALETTE[chosen], [0.8, 0.8, 0.8, 1]])[labels])
 
 
 def _contacts(places: Array, labels: Indices, count: int) -> Any:

@@ -54,13 +54,14 @@ def individual(
     ax = axes_or_new(ax)
     ax.hist(ratios[finite], bins=40, range=(0, top), weights=shares[finite], color="#6c8ebf")
     marks = {"a centre within\nits own radius": ax.axvline(1, color="black", linestyle=":")}
-    title = f"Individual factor {number(worst)} (k = {case.k})"
+    title = f"Distance against the density round each point\nIndividual factor {number(worst)} (k = {case.k})"
+    noun = "points" if case.data.given_weights is None else "people"
     if worst < np.inf:
         marks["worst point"] = ax.axvline(worst, color=ALERT)
     else:
         title += f": {shares[~finite].sum():.1%} is off the scale"
     ax.set(xlabel="distance to its centre / own radius", title=title, ylim=(0, 1.2 * ax.get_ylim()[1]))
-    ax.set_ylabel("share of the weight" + (", in a sample" if sampled else ""))
+    ax.set_ylabel(f"share of the {noun}" + (", in a sample" if sampled else ""))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     legend(ax, list(marks.values()), list(marks))
     return ax

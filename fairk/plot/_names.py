@@ -11,7 +11,6 @@ from matplotlib.patheffects import withStroke
 
 from fairk._input import frames
 from fairk._input.ids import read_ids
-from fairk._results.clustering import Clustering
 from fairk._types import Array, Floats
 from fairk.plot._style import plain
 
@@ -21,9 +20,8 @@ SIDES = np.array([[1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [1, -1], [-1, 1], [-
 GAPS = (3, 12, 24)  # from a marker's edge to its name; past the first, a line joins them
 
 
-def read_names(names: Any, result: Clustering) -> list[str]:
-    """A name for each centre, which is empty if it is to have none."""
-    ids = result._center_names.tolist()
+def read_names(names: Any, ids: list[Any]) -> list[str]:
+    """A name for each of the centres with these ids, which is empty if it is to have none."""
     if names is None or isinstance(names, bool | np.bool_):
         given = ids if names else [None] * len(ids)
     elif isinstance(names, Mapping) or frames.is_pandas(names):
@@ -45,9 +43,10 @@ def read_names(names: Any, result: Clustering) -> list[str]:
 
 
 def name_of_site(names: Any, site_id: Any) -> Any:
-    """Its name, if `names` go by id and have one for it; and else its id."""
-    name = names.get(site_id) if isinstance(names, Mapping) or frames.is_pandas(names) else None
-    return site_id if frames.is_missing(name) else name
+    """Its name, if `names` go by id and have one for it; its id, if they are the ids; and else None."""
+    if isinstance(names, Mapping) or frames.is_pandas(names):
+        return None if frames.is_missing(name := names.get(site_id)) else name
+    return site_id if names is True else None
 
 
 def write_names(ax: Axes, places: Array, areas: Floats, names: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""Coordinates for the points and candidates of a matrix, which has none of its own."""
+"""What a map is of, with coordinates for a matrix, which has none of its own."""
 
 from __future__ import annotations
 
@@ -10,11 +10,31 @@ import numpy as np
 from fairk._input import frames, geoframes
 from fairk._input.data import Data
 from fairk._input.ids import Ids
-from fairk._input.instance import read_data
+from fairk._input.instance import read_data, read_like
 from fairk._input.layout import names_latitude
+from fairk._results.clustering import Clustering
 
 
-def read_places(matrix: Data, coordinates: Any, candidates: Any, metric: str | None) -> Data:
+def read_clustered(
+    X: Any, result: Clustering, coordinates: Any, candidates: Any, metric: str | None, weights: Any
+) -> tuple[Data, Data]:
+    """What was clustered, and its points and candidates with coordinates: itself, unless it is a matrix."""
+    is_matrix = result._layout.metric.is_matrix
+    if not is_matrix and (coordinates is not None or metric is not None):
+        raise ValueError("coordinates and metric are for a precomputed matrix; this X is drawn at its own")
+    data = read_like(
+        X, result._layout, "the X that was clustered", None if is_matrix else candidates, weights
+    )
+    if len(result.labels) != data.n_points:
+        raise ValueError(f"result is for {len(result.labels)} points, but X has {data.n_points} rows")
+    if data.point_ids.is_shuffle_of(result._point_ids):
+        raise ValueError("X has the points of result in another order; pass X as it was clustered")
+    if data.given_weights is None and result._weights is not None:
+        data = data.with_weights(result._weights)
+    return data, _read_places(data, coordinates, candidates, metric) if is_matrix else data
+
+
+def _read_places(matrix: Data, coordinates: Any, candidates: Any, metric: str | None) -> Data:
     """The matrix's points and candidates at the coordinates given for them."""
     if coordinates is None:
         raise ValueError(

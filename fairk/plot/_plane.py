@@ -8,12 +8,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import Formatter, FuncFormatter
 
+from fairk._core.geometry.sphere import EARTH_RADIUS_KM
 from fairk._input.data import Data
 from fairk._types import Array
 from fairk.plot._style import plain
 
 MOST_AXIS_ROWS = 2000  # from which the principal axes are found
 MOST_STRETCH = 5  # of a map's latitudes against its longitudes
+MOST_DEGREES = 720  # a map with larger coordinates is projected
 
 # The directions in which a ball's outline is traced. None lies along an axis, where a square has no one
 # farthest point. The last repeats the first.
@@ -49,10 +51,10 @@ def _farthest_in_ball(kind: str, site: Array, radius: float, directions: Array) 
     return np.asarray(site + radius * steps)
 
 
-def _seam(longitudes: Array, turn: float) -> float:
+def _western_edge(longitudes: Array) -> float:
     """The middle of an empty half of the globe that splits these longitudes in two; or else -inf."""
     ordered = np.sort(longitudes)
-    split = np.flatnonzero(np.diff(ordered) > turn / 2)
+    split = np.flatnonzero(np.diff(ordered) > 180)
     return float(ordered[split[0] : split[0] + 2].mean()) if len(split) else -np.inf
 
 
@@ -61,46 +63,78 @@ def _tick(value: float, position: int, turn: float = np.inf) -> str:
 
 
 class Plane:
-    """The plane of a picture of the data: a map, the space itself, or two principal axes."""
+    """The plane of a picture of the data: a map in degrees, the space itself, or two principal axes.
 
-    def __init__(self, data: Data) -> None:
+    On axes that have a map already, it takes that map's longitudes.
+    """
+
+    def __init__(self, data: Data, ax: Axes | None) -> None:
         self.data, width = data, data.layout.width
         self.is_projection, self.aspect = width > 2, 1.0
-        self.degree = 1.0 if data.metric.name == "great_circle" else np.pi / 180  # in a map's own unit
+        self.is_map = data.metric.is_geographic or bool(getattr(data.layout.crs, "is_projected", False))
         self.origin, self.axes = np.zeros(width), np.eye(2, width)
         if self.is_projection:
             sample = data.sites(data.points[:: 1 + data.n_points // MOST_AXIS_ROWS])
             self.origin = sample.mean(axis=0)
             self.axes = np.linalg.svd(np.vstack([sample - self.origin, 0 * self.origin]), False)[2][:2]
-        self.seam = -np.inf  # longitudes under it are drawn a turn further east, to keep Fiji in one piece
+        drawn = None
+        if ax is not None and ax.has_data() and np.isfinite(ax.dataLim.extents).all():
+            drawn = ax.dataLim.get_points()
+        self.west = -np.inf  # longitudes are drawn within a turn east of it, to keep Fiji in one piece
         if data.metric.is_geographic:
-            self.seam = _seam(self.place(data.points)[:, 0], 360 * self.degree)
+            self.west = (
+                _western_edge(self.place(data.points)[:, 0]) if drawn is None else drawn[:, 0].mean() - 180
+            )
         self.points = self.place(data.points)
+        if self.is_map and drawn is not None:
+            self._refuse_other_units(drawn)
         self.middle = (self.points.min(axis=0) + self.points.max(axis=0)) / 2
         if self.is_projection:
             self.names = ["principal axis 1", "principal axis 2"]
         elif data.metric.is_geographic:
             self.names = ["longitude", "latitude"]
-            self.aspect = 1 / max(np.cos(np.radians(self.middle[1] / self.degree)), 1 / MOST_STRETCH)
+            self.aspect = 1 / max(np.cos(np.radians(self.middle[1])), 1 / MOST_STRETCH)
         else:
             names = data.layout.columns or ("feature 0", "feature 1")[:width]
             unit = f" ({data.layout.unit.strip()})" if data.layout.crs and data.layout.unit else ""
             self.names = [*(plain(name) + unit for name in names), ""]
 
+    def _refuse_other_units(self, drawn: Array) -> None:
+        """With one in degrees and the other in metres, the points and what is `drawn` would be two specks."""
+        ours, theirs = (np.abs(places).max() <= MOST_DEGREES for places in (self.points, drawn))
+        ours |= self.data.metric.is_geographic
+        if ours != theirs:
+            raise ValueError(
+                f"ax has a map that is {'' if theirs else 'not '}in degrees, but the points are"
+                f"{'' if ours else ' not'}; draw it in their CRS, as "
+                f"boundaries.to_crs({4326 if ours else 'points.crs'}).plot(ax=ax) does"
+            )
+
     def format_ticks(self, ax: Axes) -> None:
-        """Write a map's coordinates in full, and keep longitudes past the seam within half a turn."""
+        """Write a map's coordinates in full, and its longitudes within half a turn."""
         if self.data.metric.is_geographic or self.data.layout.crs:
-            ax.xaxis.set_major_formatter(FuncFormatter(_tick))
+            turn = 360 if self.data.metric.is_geographic else np.inf
+            ax.xaxis.set_major_formatter(FuncFormatter(partial(_tick, turn=turn)))
             ax.yaxis.set_major_formatter(FuncFormatter(_tick))
-        if self.seam > -np.inf:
-            ax.xaxis.set_major_formatter(FuncFormatter(partial(_tick, turn=360 * self.degree)))
+
+    def kilometres(self, x: float, y: float) -> float:
+        """The length on the ground of one unit of x, at a place on a map."""
+        if self.data.metric.is_geographic:
+            return float(np.radians(EARTH_RADIUS_KM) * np.cos(np.radians(y)))
+        from pyproj import Proj  # it made the CRS
+
+        crs = self.data.layout.crs
+        return float(crs.get_geod().line_length(*Proj(crs)([x, x + 1], [y, y], inverse=True)) / 1000)
 
     def place(self, coordinates: Array) -> Array:
         """Where rows in X's layout lie in the picture."""
-        if self.data.metric.is_geographic:
-            latitudes, longitudes = self.data.layout.latitude_first(coordinates).T
-            return np.column_stack([longitudes + 360 * self.degree * (longitudes < self.seam), latitudes])
-        return self._project(self.data.sites(coordinates) if self.is_projection else coordinates)
+        if not self.data.metric.is_geographic:
+            return self._project(self.data.sites(coordinates) if self.is_projection else coordinates)
+        rows = self.data.layout.latitude_first(coordinates)
+        latitudes, longitudes = (rows if self.data.metric.name == "great_circle" else np.degrees(rows)).T
+        if self.west > -np.inf:
+            longitudes = longitudes - 360 * np.floor((longitudes - self.west) / 360)
+        return np.column_stack([longitudes, latitudes])
 
     def _project(self, vectors: Array) -> Array:
         return np.asarray((vectors - self.origin) @ self.axes.T)
@@ -120,9 +154,9 @@ class Plane:
         return self._project(_farthest_in_ball(metric.kind, self.data.sites(site)[0], radius, directions))
 
     def _on_map(self, place: Array, angle: float) -> Array:
-        """A small circle in the map's unit and longitudes, with a row of NaN where it crosses the edge."""
-        circle = np.degrees(_small_circle(np.radians(place / self.degree), angle))
-        west = self.middle[0] / self.degree - 180
+        """A small circle in the map's longitudes, with a row of NaN where it crosses the edge."""
+        circle = np.degrees(_small_circle(np.radians(place), angle))
+        west = self.middle[0] - 180
         circle[:, 0] = west + (circle[:, 0] - west) % 360
         crossings = 1 + np.flatnonzero(np.abs(np.diff(circle[:, 0])) > 180)
-        return np.insert(circle, crossings, np.nan, axis=0) * self.degree
+        return np.insert(circle, crossings, np.nan, axis=0)

@@ -8,35 +8,48 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 from scipy.spatial import KDTree
 
 from fairk._types import Array, Floats, Indices
-from fairk.plot._colors import cluster_colors
+from fairk.plot._shading import Shading
 from fairk.plot._style import ALERT
 
 MOST_POINTS = 50_000  # that are drawn
 GRID = 150  # cells a side, in each of which thinning leaves a point
 
 # Areas, in square points
-POINTS_AREA = 8000  # shared among the points, by weight
-SMALLEST_POINT, LARGEST_POINT = 8, 120
-CENTERS_AREA = 4000  # shared among the centres, by load
-SMALLEST_CENTER, LARGEST_CENTER = 24, 260
-SITE_AREA, RECEIVED_AREA = 150, 40
-SHRUNK = 0.2  # times the area, for marks that a close-up shows in full
+POINTS_AREA = 25_000  # shared among the points, by weight
+SMALLEST_POINT, LARGEST_POINT = 12, 120
+CENTERS_AREA = 4500  # shared among the centres, by load
+SMALLEST_CENTER, LARGEST_CENTER = 20, 200
+SIZE_RANGE = 5  # the largest centre's area over the smallest's, at most
+SITE_AREA = 110
+CLOSE_UP = 4  # a map's area over its close-up's
+SHRUNK = 0.5  # times the area, for marks that a close-up shows in full
 
 # Shares of the map's longer side
 CROWDED = 0.03  # centres so near to each other overlap
 SMALL = 0.25  # a part that is no larger gains from a close-up
-SPECK = 0.1  # and one that is no larger would be lost under the centres' marks
+SMALLEST_TINT, LARGEST_TINT = 0.02, 0.03  # the radius round each member of a coalition
 FEWEST_CROWDED = 3
+
+# The kinds of centre. All lie over the points, which lie over the tint and over any boundaries, at 1 or 2.
+EXISTING, CLOSED, NEW = range(3)
+CENTER_STYLES: dict[int, dict[str, Any]] = {
+    EXISTING: {"marker": "s", "facecolors": "#ffffffcc", "edgecolors": "#222222", "zorder": 3},
+    CLOSED: {"marker": "X", "facecolors": "black", "edgecolors": "white", "zorder": 3.5},
+    NEW: {"marker": "o", "facecolors": ALERT, "edgecolors": "white", "zorder": 4},
+}
+STANDING_OUT = 1.5  # times the typical area: the least for centres that open or close, beside others
 
 
 class Coalition(NamedTuple):
     """A witness in the plane."""
 
     members: Array  # a mask of the points that are drawn
-    label: str
+    label: str  # of their tint; empty for none
     site: Array
     site_label: str
     received: Array  # a mask of the centres
@@ -66,78 +79,97 @@ def _scatter(ax: Axes, places: Array, **style: Any) -> PathCollection:
     return ax.scatter(places[:, 0], places[:, 1], **style)
 
 
+def _discs(middles: Array, radii: Array) -> Path:
+    """One path round all these ellipses, so that a tint is even where they overlap."""
+    middles = middles[np.unique(np.round(3 * middles / radii), axis=0, return_index=True)[1]]
+    return Path.make_compound_path_from_polys(
+        middles[:, None] + radii * np.asarray(Path.unit_regular_polygon(24).vertices)[:-1]
+    )
+
+
 class Scene:
-    """Points and centres in a plane, whose y is drawn `aspect` times as long as its x."""
+    """Points and centres in a plane, whose y is drawn `aspect` times as long as its x.
+
+    `labels` name the `kinds` of centre in the legend. Without `loads`, centres of a kind have one size.
+    """
 
     def __init__(
         self,
+        *,
         points: Array,
-        labels: Indices,
         weights: Floats,
+        colors: Array | Shading,
+        is_lost: Array,
         centers: Array,
-        loads: Floats,
-        pinned: int,
-        coalition: Coalition | None,
+        kinds: Indices,
+        labels: dict[int, str],
         aspect: float,
+        loads: Floats | None = None,
+        coalition: Coalition | None = None,
     ) -> None:
-        self.points, self.centers, self.coalition, self.stretch = points, centers, coalition, [1, aspect]
-        self.is_fixed, self.is_lost = np.arange(len(centers)) < pinned, (labels < 0) & (weights > 0)
-        self.colors = np.vstack([cluster_colors(points, labels, centers), [0.8, 0.8, 0.8, 1]])[labels]
-        if coalition is not None:
-            self.colors[coalition.members, 3] = 0  # they are drawn in red
-        typical = np.clip(POINTS_AREA / len(points), 1, 30)
-        relative = weights / weights.mean() if weights.any() else weights
-        self.sizes = np.clip(typical * relative, min(SMALLEST_POINT, 2 * typical), LARGEST_POINT)
-        shares = loads / (loads.max(initial=0) or 1)
+        self.points, self.colors, self.is_lost, self.coalition = points, colors, is_lost, coalition
+        self.centers, self.kinds, self.labels, self.stretch = centers, kinds, labels, [1, aspect]
+        self.weights = weights / weights.mean() if weights.any() else weights
+        shares = np.full(len(centers), 0.4) if loads is None else loads / (loads.max(initial=0) or 1)
         largest = np.clip(CENTERS_AREA / (shares.sum() or 1), 2 * SMALLEST_CENTER, LARGEST_CENTER)
-        self.areas = np.maximum(largest * shares, SMALLEST_CENTER)
+        self.areas = np.maximum(largest * shares, max(SMALLEST_CENTER, largest / SIZE_RANGE))
+        if (kinds == EXISTING).any():
+            least = STANDING_OUT * np.clip(self.areas.mean(), 2 * SMALLEST_CENTER, LARGEST_CENTER / 3)
+            self.areas = np.where(kinds == EXISTING, self.areas, np.maximum(self.areas, least))
 
-    def draw(self, ax: Axes, *, is_close: bool = False, enlarged: Array | None = None) -> dict[str, Any]:
-        """Returns the legend's labels and their marks. Marks shrink in a box that is `enlarged` elsewhere.
+    def draw(
+        self, ax: Axes, *, view: Array | None = None, enlarged: Array | None = None
+    ) -> tuple[PathCollection, dict[str, Any]]:
+        """Returns the points' marks, and the legend's labels with theirs.
 
-        Centres are hollow, to hide nobody. A coalition that is a speck on the whole map lies over them.
+        `view` is the box of a close-up. Centres shrink in a box that is `enlarged` elsewhere.
         """
+        style: dict[str, Any] = {"c": self.colors}
+        if isinstance(shading := self.colors, Shading):
+            style = {"c": shading.values, "cmap": shading.cmap, "norm": shading.norm, "plotnonfinite": True}
+        points = _scatter(ax, self.points, s=self._sizes(view), linewidths=0, zorder=2.2, **style)
         marks: dict[str, Any] = {}
-        _scatter(ax, self.points, s=self.sizes, c=self.colors, linewidths=0)
-        is_mixed = self.is_fixed.any() and not self.is_fixed.all()
-        scales = np.where(is_inside(self.centers, enlarged), SHRUNK, 1)
-        for kind, chosen, marker in [("existing", self.is_fixed, "s"), ("new", ~self.is_fixed, "o")]:
-            if chosen.any():
-                width = 2 if is_mixed and kind == "new" else 1
-                marks[f"{kind} centre" if is_mixed else "centre"] = _scatter(
-                    ax,
-                    self.centers[chosen],
-                    s=(scales * self.areas)[chosen] * (np.pi / 4 if marker == "s" else 1),  # a disc's area
-                    marker=marker,
-                    facecolors="none",
-                    edgecolors="black",
-                    linewidths=width * np.sqrt(scales[chosen]),
-                    zorder=3,
-                )
+        areas = np.where(is_inside(self.centers, enlarged), SHRUNK, 1) * self.areas
+        for kind, style in CENTER_STYLES.items():
+            if (chosen := self.kinds == kind).any():
+                sizes = areas[chosen] * (np.pi / 4 if style["marker"] == "s" else 1)  # a disc's area
+                label = self.labels.get(kind, "centre")
+                marks[label] = _scatter(ax, self.centers[chosen], s=sizes, linewidths=0.7, **style)
         if self.coalition is not None:
-            marks |= self._draw_coalition(ax, self.coalition, is_close)
+            side = self.extent.max() if view is None else np.ptp(view[:, 0]) * np.sqrt(CLOSE_UP)
+            spacing = np.clip(1 / np.sqrt(len(self.points)), SMALLEST_TINT, LARGEST_TINT)
+            marks |= self._draw_coalition(ax, self.coalition, areas, spacing * (side or 1))
         if self.is_lost.any():
             style = {"s": 14, "marker": "x", "c": "#555555", "linewidths": 0.7, "zorder": 2.5}
-            marks["reaches no centre"] = _scatter(ax, self.points[self.is_lost], **style)
-        return marks
+            marks["no centre in reach"] = _scatter(ax, self.points[self.is_lost], **style)
+        return points, marks
 
-    def _draw_coalition(self, ax: Axes, coalition: Coalition, is_close: bool) -> dict[str, Any]:
-        members, received = coalition.members, coalition.received
-        is_speck = not is_close and self._square_round(self._coalition_places(), SPECK) is not None
-        scale, depth = (SHRUNK, 3.5) if is_speck else (1, 2)
-        red = _scatter(ax, self.points[members], s=self.sizes[members], c=ALERT, linewidths=0, zorder=depth)
-        marks: dict[str, Any] = {coalition.label: red}
-        edged = {"edgecolors": "black", "linewidths": 0.7 * np.sqrt(scale)}
-        if received.any():
-            style = {"s": scale * RECEIVED_AREA, "marker": "X", "c": "white", "zorder": 3, **edged}
-            marks[coalition.received_label] = _scatter(ax, self.centers[received], **style)
-        style = {"s": np.sqrt(scale) * SITE_AREA, "marker": "*", "c": "gold", "zorder": 4, **edged}
-        marks[coalition.site_label] = _scatter(ax, coalition.site[None], **style)
+    def _sizes(self, view: Array | None) -> Floats:
+        """The points' areas. A close-up has fewer points, but is a smaller picture."""
+        crowd = len(self.points) if view is None else CLOSE_UP * max(is_inside(self.points, view).sum(), 1)
+        typical = np.clip(POINTS_AREA / crowd, 1, 25)
+        return np.asarray(np.clip(typical * self.weights, min(SMALLEST_POINT, 2 * typical), LARGEST_POINT))
+
+    def _draw_coalition(self, ax: Axes, coalition: Coalition, areas: Floats, radius: float) -> dict[str, Any]:
+        """Its tint lies beneath the points, its lines beneath the centres, and its star on top."""
+        marks: dict[str, Any] = {}
+        if coalition.label:
+            discs = _discs(self.points[coalition.members], radius / np.array(self.stretch))
+            tint = PathPatch(discs, facecolor="#ff5a5f", alpha=0.2, linewidth=0, zorder=2.1, in_layout=False)
+            marks[coalition.label] = ax.add_artist(tint)
+        style: dict[str, Any] = {"edgecolors": "black", "linewidths": 0.6, "zorder": 2.8}
+        if (received := coalition.received).any():
+            sizes = np.square(np.sqrt(areas[received]) + 5)
+            marks[coalition.received_label] = _scatter(
+                ax, self.centers[received], s=sizes, facecolors="none", **style
+            )
+        marks[coalition.site_label] = _scatter(
+            ax, coalition.site[None], s=SITE_AREA, marker="*", c="#ffd700bb", **style | {"zorder": 4.5}
+        )
         if coalition.outline is not None:
             ends = "|" if len(coalition.outline) == 2 else ""
-            (marks[coalition.outline_label],) = ax.plot(
-                *coalition.outline.T, color="black", linewidth=0.8, linestyle="--", marker=ends, markersize=20
-            )
+            style = {"color": "black", "linewidth": 1, "linestyle": "--", "markersize": 20, "zorder": 2.8}
+            (marks[coalition.outline_label],) = ax.plot(*coalition.outline.T, marker=ends, **style)
         return marks
 
     @cached_property
@@ -150,12 +182,12 @@ class Scene:
         square = self._square_round(self._coalition_places())
         return self._square_round(self._crowded_centers()) if square is None else square
 
-    def _square_round(self, places: Array, largest: float = SMALL) -> Array | None:
-        """None unless it is under the `largest` share of a map that has two dimensions."""
+    def _square_round(self, places: Array) -> Array | None:
+        """None unless it is a small part of a map that has two dimensions."""
         if not (len(places) and self.extent.all()):
             return None
         span = 1.2 * (np.ptp(places, axis=0) * self.stretch).max()
-        if not 0 < span < largest * self.extent.max():
+        if not 0 < span < SMALL * self.extent.max():
             return None
         middle = (places.min(axis=0) + places.max(axis=0)) / 2
         return np.asarray(middle + np.outer([-0.5, 0.5], span / np.array(self.stretch)))

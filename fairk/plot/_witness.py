@@ -39,24 +39,28 @@ def witness_of(audit: Audit | AnywhereAudit | Witness) -> Witness:
 
 
 def title_of(witness: Witness) -> str:
+    """What the audit found, in plain words, and under that in its own terms."""
+    return f"{_finding(witness)}\n{witness._measure()}"
+
+
+def _finding(witness: Witness) -> str:
+    figures = witness._figures
+    if figures is None:
+        if isinstance(witness, CoreAudit):
+            return "No large group would all gain from another site"
+        if isinstance(witness, JRAudit):
+            return "No large group is left without a centre near it"
+        where = "circle" if isinstance(witness, DiscrepancyAudit) else "group"
+        return f"Every {where} has its share of the centres"
     if isinstance(witness, CoreAudit):
-        return f"Core factor {number(witness.alpha)} (k = {witness.k})"
+        return f"{figures.who} would each be nearer to a centre at the star"
     if isinstance(witness, JRAudit):
-        return f"Justified representation is {'satisfied' if witness else 'violated'} (k = {witness.k})"
+        return f"{figures.who} are nearer to the star than to their centres"
     if isinstance(witness, DiscrepancyAudit):
-        head = f"Discrepancy {witness.discrepancy:,} (k = {witness.k:,})"
-        if witness._figures is None or witness.due is None:
-            return f"{head}: every ball has its share of the centres"
-        share, due = 100 * witness._figures.share, counted(witness.due, "centre")
-        inside = f"{witness.inside or 'none'} inside the ball"
-        return f"{head}: {share:.3g}% of the weight\nis due {due}, and has {inside}"
-    head = f"Shortfall {witness.shortfall:,} (k = {witness.k:,})"
-    if witness._figures is None or witness.deserved is None:
-        return f"{head}: every group has its share of the centres near it"
-    share, deserved = 100 * witness._figures.share, counted(witness.deserved, "centre")
-    near = f"has {witness.received or 'none'} near a member"
-    inside = "" if witness.inside is None else f", and {witness.inside or 'none'} inside the ball"
-    return f"{head}: {share:.3g}% of the weight deserves {deserved}.\nIt {near}{inside}"
+        due, has = witness.due, f"{witness.inside or 'none'} in their circle"
+    else:
+        due, has = witness.deserved, f"{witness.received or 'none'} nearby"
+    return f"{figures.who} are due {counted(due or 0, 'centre')}, and have {has}"
 
 
 def _is_received(data: Data, centers: Array, members: Array, radius: float) -> Array:
@@ -88,22 +92,32 @@ def coalition_of(
     received = np.zeros(len(result.centers), bool)
     if isinstance(witness, ProportionalAudit) and witness.received and witness.radius is not None:
         received = _is_received(data, result.centers, witness.members, witness.radius)
-    labels = ("coalition", "mean it wants" if figures.is_mean else "site it wants", "centre near a member")
+    label, site_label, received_label = (
+        "the underserved group",
+        "middle of its circle",
+        "centre near the group",
+    )
+    if isinstance(witness, CoreAudit | JRAudit):
+        site_label = "a better site for it"
     if isinstance(witness, DiscrepancyAudit) and witness.radius is not None:
-        labels = ("in the ball", "middle of the ball", "centre inside it")
-        centers = read_centers(data, result.centers, "centers").values
-        middle = np.array([witness.candidate]) if data.is_matrix else site
-        received = are_inside(data, centers, middle, witness.radius)
-    label, site_label, received_label = labels
-    if not (figures.is_mean or data.candidate_ids.are_positions):
-        site_label += f": {plain(name_of_site(names, figures.site_id))}"
+        received_label = "centre in its circle"
+        if data.is_matrix or plane.is_projection:
+            centers = read_centers(data, result.centers, "centers").values
+            middle = np.array([witness.candidate]) if data.is_matrix else site
+            received = are_inside(data, centers, middle, witness.radius)
+        elif witness.radius:  # the outline shows who is inside, and which centres
+            label, site_label = "", "middle of the circle"
+    if figures.is_mean:
+        site_label += " (a group's mean)"
+    elif (name := name_of_site(names, figures.site_id)) is not None:
+        site_label += f": {plain(name)}"
     found = Coalition(
         np.isin(rows, witness.members), label, plane.place(site)[0], site_label, received, received_label
     )
     if isinstance(witness, CoreAudit) or not witness.radius:
         return found
-    within = f"within {number(witness.radius)}{witness._unit} of"
+    within = f"within {number(witness.radius)}{witness._unit} of the star"
     if data.is_matrix:
-        return found._replace(label=f"{label}, {within} the site")
-    label = f"{within} it" + (" (projected)" if plane.is_projection else "")
+        return found._replace(label=f"{label},\n{within}")
+    label = within + (" (projected)" if plane.is_projection else "")
     return found._replace(outline=plane.outline(site, witness.radius), outline_label=label)

@@ -39,7 +39,7 @@ def test_a_projection_is_a_plane_with_its_unit():
     result = fairk.cluster(UTM, 3, candidates=UTM[:9], fixed=UTM[:0])
     assert np.array_equal(result.centers, fairk.cluster(xy, 3, candidates=xy[:9]).centers)
     assert result.center_ids.tolist() == UTM.index[result.center_indices].tolist()
-    assert re.search(r"mean [\d,]+ m, ", str(result))
+    assert re.search(r": [\d,]+ m on average", str(result))
     assert "e+" not in str(fairk.audit(UTM, ["t0"], 5))
     assert fairk.sigma(UTM) == fairk.sigma(xy)
     assert fairk.cluster(UTM, 3, metric="l1").cost == fairk.cluster(xy, 3, metric="l1").cost

@@ -43,7 +43,7 @@ def test_reports_go_by_id(instance):
     report = pickle.loads(pickle.dumps(fairk.audit(instance, ["quay"], 2)))
     for part in (report.proportional, report.core, report.jr):
         assert (part.candidate_id, part.member_ids.tolist()) == ("mill", ["cedar", "$d$"])
-        assert "candidate 'mill'" in str(part) and "'cedar', '$d$'" in str(part)
+        assert "site 'mill'" in str(part) and "'cedar', '$d$'" in str(part)
     assert "The busiest centre, 'quay', serves 4 points" in str(report)
     fair = fairk.audit_jr(instance, ["quay", "mill"], 2)
     assert (fair.candidate_id, len(fair.member_ids)) == (None, 0)

@@ -128,8 +128,8 @@ def test_the_report_suggests_why_most_weight_is_unreached():
     links, people = (nodes[:-1], nodes[1:], np.ones(19)), pd.Series(1, nodes)
     as_pairs = fairk.Instance.from_pairs(*links, sample_weight=people, symmetric=True)
     assert "use Instance.from_network" in str(fairk.cluster(as_pairs, 2))
-    assert "Most of the weight" not in str(fairk.cluster(as_pairs, 4))
-    assert "Most of the weight" not in str(fairk.assign(as_pairs, [], 1))
+    assert "Most of the" not in str(fairk.cluster(as_pairs, 4))
+    assert "Most of the" not in str(fairk.assign(as_pairs, [], 1))
     assert "directed=False" in str(
         fairk.assign(fairk.Instance.from_network(*links, sample_weight=people), [3])
     )

@@ -49,8 +49,8 @@ def test_it_finds_the_topic_that_was_left_out(metric, rows):
     assert report.anywhere.core.alpha > 1.1
     assert report.anywhere.core.members.max() < rows
     lines = str(report).splitlines()
-    assert lines[0].startswith("At the means of groups")
-    assert lines[1].startswith("Shortfall 1")
+    assert lines[0].startswith("A search among groups' means found an")
+    assert lines[2].startswith("Shortfall 1")
     assert lines[1] in str(report.anywhere)
     again = fairk.audit(X, centers, 6, metric=metric, workers=2).anywhere
     assert np.array_equal(again.candidates, report.anywhere.candidates)
@@ -59,8 +59,8 @@ def test_it_finds_the_topic_that_was_left_out(metric, rows):
 def test_fair_centres_are_told_that_a_pass_proves_nothing():
     X = topics()[0]
     report = fairk.audit(X, X.reshape(4, 60, -1).mean(axis=1), 4)
-    assert str(report).startswith("Shortfall 0")
-    assert "nothing is violated, which proves nothing" in str(report)
+    assert str(report).startswith(str(report.proportional))
+    assert "no underserved group, which proves nothing" in str(report)
     with pytest.raises(TypeError, match="neither true nor false"):
         bool(report.anywhere)
 

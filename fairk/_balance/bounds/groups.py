@@ -15,7 +15,7 @@ from fairk._balance.bounds.head_counts import HeadCounts, could_be_counts, is_pl
 from fairk._balance.bounds.people import People, sums_by
 from fairk._input import arrays, frames
 from fairk._input.guesses.columns import refuse_index_column
-from fairk._input.labels import categories
+from fairk._input.labels import SAME_WEIGHT, categories
 from fairk._input.row_labels import RowLabels, matched_rows
 from fairk._types import Array, ArrayLike, Floats, Indices
 
@@ -175,7 +175,7 @@ def _of_head_counts(
         raise ValueError("groups holds no people; at least one count must be positive")
     _check_total(heads.counts, "groups")
     people = People.of_heads(heads.counts)
-    if weights is not None and (apart := ~np.isclose(weights, people.weights, settings.SAME_WEIGHT, 0)).any():
+    if weights is not None and (apart := ~np.isclose(weights, people.weights, SAME_WEIGHT, 0)).any():
         row = arrays.first_row(apart)
         raise ValueError(
             f"sample_weight is {weights[row]:g} in row {row}, but the head counts there add up to "

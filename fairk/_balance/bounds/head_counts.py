@@ -11,12 +11,13 @@ import numpy as np
 from fairk._balance import settings
 from fairk._input import arrays, frames
 from fairk._input.guesses.columns import refuse_index_column
+from fairk._input.labels import SAME_WEIGHT, CountsByGroup
 from fairk._input.row_labels import matched_rows
 from fairk._results.wording import counted
 from fairk._types import Floats, Indices
 
 
-class HeadCounts:
+class HeadCounts(CountsByGroup):
     """Each point's people by group, to pass as `groups`. A point's weight is its row's sum.
 
     Indexing it selects points, so cross-validation splits it with X.
@@ -40,9 +41,6 @@ class HeadCounts:
     >>> fairk.audit_balance([0, 0, 1], blocks).counts[0].tolist()
     [[100.0, 100.0], [50.0, 50.0]]
     """
-
-    counts: Floats
-    groups: tuple[Hashable, ...]
 
     def __init__(self, table: Any) -> None:
         table = frames.plain(table, "table")
@@ -109,7 +107,7 @@ def _column(column: Any, name: str) -> Floats:
 def _column_of_totals(counts: Floats) -> int | None:
     """The column that is the sum of the others, in too many rows of different make-up to be so by chance."""
     column, sums = int(counts.sum(axis=0).argmax()), counts.sum(axis=1)
-    if not np.allclose(2 * counts[:, column], sums, settings.SAME_WEIGHT, 0):
+    if not np.allclose(2 * counts[:, column], sums, SAME_WEIGHT, 0):
         return None
     make_ups = np.unique((counts[sums > 0] / sums[sums > 0, None]).round(3), axis=0)
     return column if len(make_ups) > settings.FEW_LABELS else None

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple, NoReturn
 from fairk._input.ids import Ids
 from fairk._results.clustering import Cost
 from fairk._results.frozen import Result
-from fairk._results.service import Service, service_lines
-from fairk._results.wording import counted, number, percent, risk_note
+from fairk._results.notebook import Table
+from fairk._results.service import Service, service_lines, service_table
+from fairk._results.wording import counted, number, people, percent, risk_note
 from fairk._types import Array, Floats, Indices
 
 MOST_IN_AUDIT = 1000  # k, and centres: past it `audit` leaves out the shortfall, whose time grows with both
@@ -30,6 +31,10 @@ class CoalitionFigures(NamedTuple):
     point_ids: Ids
     is_mean: bool  # whether the candidate is a group's mean, and none of the instance's
 
+    @property
+    def who(self) -> str:
+        return f"{percent(self.share)} of the {'points' if self.weight is None else 'people'}"
+
 
 def _length(value: float, unit: str) -> str:
     return number(value) + unit
@@ -42,29 +47,27 @@ def _coordinate(value: float) -> str:
 
 def _site(figures: CoalitionFigures) -> str:
     if figures.is_mean:
-        return f"mean {figures.site_id}"
+        return f"a group's mean (number {figures.site_id})"
     if figures.site is None or len(figures.site) > 3:
-        return f"candidate {figures.site_id!r}"
-    return f"candidate {figures.site_id!r} at ({', '.join(map(_coordinate, figures.site))})"
+        return f"site {figures.site_id!r}"
+    return f"site {figures.site_id!r} at ({', '.join(map(_coordinate, figures.site))})"
 
 
 def _size(members: Indices, figures: CoalitionFigures) -> str:
-    weight = "" if figures.weight is None else f" that weigh {number(figures.weight)} in all"
+    weight = "" if figures.weight is None else f"{people(figures.weight)} at "
     ids = "" if figures.point_ids.are_positions else f": {figures.point_ids.names(members)}"
-    share = f"{percent(figures.share)} of the weight"
-    return f"{counted(len(members), 'point')}{weight}, {share}{ids}"
+    return f"{weight}{counted(len(members), 'point')}{ids}"
 
 
 def _how_many_are(count: int | None) -> str:
     return {0: "none is", 1: "1 is"}.get(count or 0, f"{count:,} are")
 
 
-def _coalition(members: Indices, figures: CoalitionFigures, unit: str) -> str:
-    now = "out of reach of any centre" if figures.now == math.inf else _length(figures.now, unit)
-    return (
-        f"The coalition is {_size(members, figures)}. "
-        f"Its typical distance is {now} now, and would be {_length(figures.there, unit)} there."
-    )
+def _gain(figures: CoalitionFigures, unit: str) -> str:
+    there = _length(figures.there, unit)
+    if figures.now == math.inf:
+        return f"At least half have no centre in reach, and their typical distance there would be {there}."
+    return f"Their typical distance is {_length(figures.now, unit)} now, and would be {there} there."
 
 
 def _factor(alpha: float) -> str:
@@ -80,6 +83,11 @@ class _Report(Result):
     _notes: tuple[str, ...] = ()
 
     def _lines(self) -> list[str]:
+        """The finding in plain words, and then in the audit's own terms."""
+        raise NotImplementedError
+
+    def _measure(self) -> str:
+        """The audit's term and its value."""
         raise NotImplementedError
 
     def __str__(self) -> str:
@@ -148,18 +156,21 @@ class ProportionalAudit(_Report, _Witnessed):
     def __bool__(self) -> bool:
         return self.satisfied
 
+    def _measure(self) -> str:
+        return f"Shortfall {self.shortfall:,} (k = {self.k:,})"
+
     def _lines(self) -> list[str]:
-        head = f"Shortfall {self.shortfall:,} (k = {self.k:,}): "
         if self._figures is None or self.radius is None or self.deserved is None:
             return [
-                head + "proportional. Every group round a candidate has its share of the centres near it."
+                "Every group round a site has its share of the centres near it.",
+                f"{self._measure()}: proportional.",
             ]
-        inside = "" if self.inside is None else f"; {_how_many_are(self.inside)} inside the ball itself"
+        inside = "" if self.inside is None else f"; {_how_many_are(self.inside)} inside the circle itself"
         return [
-            head + f"a group that lies within {_length(self.radius, self._unit)} of "
-            f"{_site(self._figures)} deserves {counted(self.deserved, 'centre')}, "
-            f"and {_how_many_are(self.received)} that near to any of its members{inside}.",
-            f"The coalition is {_size(self.members, self._figures)}.",
+            f"{self._figures.who}, all within {_length(self.radius, self._unit)} of {_site(self._figures)}, "
+            f"are due {counted(self.deserved, 'centre')}, and {_how_many_are(self.received)} that near to "
+            f"any of them{inside}.",
+            f"{self._measure()}: no group lacks more. This one is {_size(self.members, self._figures)}.",
         ]
 
 
@@ -199,15 +210,19 @@ class DiscrepancyAudit(_Report, _Witnessed):
     def __bool__(self) -> NoReturn:
         raise TypeError("DiscrepancyAudit is neither true nor false: compare its discrepancy with a bound")
 
+    def _measure(self) -> str:
+        return f"Discrepancy {self.discrepancy:,} (k = {self.k:,})"
+
     def _lines(self) -> list[str]:
-        head = f"Discrepancy {self.discrepancy:,} (k = {self.k:,}): "
         if self._figures is None or self.radius is None or self.due is None:
-            return [head + "every ball round a candidate has its share of the centres inside it."]
+            return [
+                "Every circle round a site has its share of the centres inside it.",
+                f"{self._measure()}.",
+            ]
         return [
-            head
-            + f"the ball of radius {_length(self.radius, self._unit)} round {_site(self._figures)} is due "
-            f"{counted(self.due, 'centre')}, and {_how_many_are(self.inside)} inside it. No ball lacks more.",
-            f"It holds {_size(self.members, self._figures)}.",
+            f"{self._figures.who} are within {_length(self.radius, self._unit)} of {_site(self._figures)}. "
+            f"That circle is due {counted(self.due, 'centre')}, and {_how_many_are(self.inside)} inside it.",
+            f"{self._measure()}: no circle lacks more. This one holds {_size(self.members, self._figures)}.",
         ]
 
 
@@ -235,15 +250,21 @@ class CoreAudit(_Report, _Witnessed):
     members: Indices
     _figures: CoalitionFigures | None = None
 
+    def _measure(self) -> str:
+        return f"Core factor {_factor(self.alpha)} (k = {self.k:,})"
+
     def _lines(self) -> list[str]:
-        head = f"Core factor {_factor(self.alpha)} (k = {self.k:,}): "
         if self._figures is None:
-            return [head + "in the core. No large group would all be nearer to one candidate."]
-        site = _site(self._figures)
+            return [
+                "No group big enough for a centre of its own would all be nearer to another site.",
+                f"{self._measure()}: in the core.",
+            ]
         times = "infinitely many" if self.alpha == math.inf else f"at least {_factor(self.alpha)}"
         return [
-            head + f"a large group would each be {times} times nearer to {site}.",
-            _coalition(self.members, self._figures, self._unit),
+            f"{self._figures.who} would each be {times} times nearer to a centre on {_site(self._figures)}. "
+            + _gain(self._figures, self._unit),
+            f"{self._measure()}: no group big enough for a centre of its own could all gain more. This one "
+            f"is {_size(self.members, self._figures)}.",
         ]
 
 
@@ -275,18 +296,21 @@ class JRAudit(_Report, _Witnessed):
     def __bool__(self) -> bool:
         return self.satisfied
 
+    def _measure(self) -> str:
+        return f"Justified representation is {'satisfied' if self else 'violated'} (k = {self.k:,})"
+
     def _lines(self) -> list[str]:
         if self._figures is None or self.radius is None:
             return [
-                f"Justified representation is satisfied (k = {self.k:,}): in every large group round a "
-                "candidate, someone has a centre within the group's radius. That owes a group one centre, "
-                "however big it is."
+                "In every group round a site that is big enough for a centre of its own, someone has a "
+                "centre within the group's radius.",
+                f"{self._measure()}. That owes a group one centre, however big it is.",
             ]
         return [
-            f"Justified representation is violated (k = {self.k:,}): a large group lies within "
-            f"{_length(self.radius, self._unit)} of {_site(self._figures)}, "
-            "and none of it has a centre so near.",
-            _coalition(self.members, self._figures, self._unit),
+            f"{self._figures.who} are within {_length(self.radius, self._unit)} of {_site(self._figures)}, "
+            f"and none of them has a centre so near. {_gain(self._figures, self._unit)}",
+            f"{self._measure()}: the group is big enough for a centre of its own. It is "
+            f"{_size(self.members, self._figures)}.",
         ]
 
 
@@ -315,21 +339,21 @@ class IndividualAudit(_Report):
     _distance: float
     point_id: Any
 
+    def _measure(self) -> str:
+        return f"Individual factor {_factor(self.alpha)} (k = {self.k:,})"
+
     def _lines(self) -> list[str]:
         now = (
             "has no centre"
             if self._distance == math.inf
             else f"is {_length(self._distance, self._unit)} from its centre"
         )
-        ball = (
-            "can reach it"
-            if self.radius == math.inf
-            else f"lies within {_length(self.radius, self._unit)} of it"
-        )
+        group = "no group big enough for a centre of its own can reach it"
+        if self.radius < math.inf:
+            group = f"a group big enough for a centre of its own is within {_length(self.radius, self._unit)}"
         return [
-            f"Individual factor {_factor(self.alpha)} (k = {self.k:,}): for the density round it, point "
-            f"{self.point_id!r} is served worst. It {now}; "
-            f"{'no' if self.radius == math.inf else 'a'} large group {ball}."
+            f"For how crowded its area is, point {self.point_id!r} is served worst. It {now}, and {group}.",
+            f"{self._measure()}: the ratio of those distances.",
         ]
 
 
@@ -363,15 +387,20 @@ class AnywhereAudit(_Report):
         return [audit for audit in found if audit is not None and audit.candidate is not None]
 
     def _lines(self) -> list[str]:
-        lines = [line for audit in self._violations() for line in audit._lines()]
-        return [f"At the means of groups that a search found, {self._verdict()}.", *lines]
+        return [self._verdict(), *(line for audit in self._violations() for line in audit._lines())]
 
     def _verdict(self) -> str:
         if not self._violations():
-            return "nothing is violated, which proves nothing of other means"
+            return (
+                "A search among groups' means found no underserved group, which proves nothing of other "
+                "means."
+            )
         shortfall = "" if self.proportional is None else f"the shortfall is {self.proportional.shortfall:,}, "
-        jr = "holds" if self.jr else "is violated"
-        return f"{shortfall}the core factor is {_factor(self.core.alpha)}, and justified representation {jr}"
+        return (
+            f"A search among groups' means found an underserved group. At those means {shortfall}the "
+            f"core factor is {_factor(self.core.alpha)}, and justified representation "
+            f"{'holds' if self.jr else 'is violated'}."
+        )
 
 
 Witness = ProportionalAudit | DiscrepancyAudit | CoreAudit | JRAudit
@@ -394,6 +423,8 @@ class Audit(_Report):
     anywhere : AnywhereAudit or None
         For Euclidean and angular points in over four dimensions, without `candidates`; else None.
     cost : Cost
+    center_ids : ndarray of shape (c,), or None
+        The centres' ids in the result that they came from, or else those of their candidates or rows.
     k : int
     risk : float
         A bound on the chance that this differs from the exact result; 0 if nothing was sampled.
@@ -407,10 +438,13 @@ class Audit(_Report):
     anywhere: AnywhereAudit | None
     cost: Cost
     _service: Service
-    _center_ids: Array | None
+    center_ids: Array | None
 
     def __bool__(self) -> NoReturn:
         raise TypeError(f"Audit is {NO_TRUTH}")
+
+    def _table(self) -> Table:
+        return service_table(self._service, self._unit, self.center_ids)
 
     def _hidden(self) -> Witness | None:
         """What the means show and the points hide: a larger shortfall, or else a violation of an audit that
@@ -438,12 +472,12 @@ class Audit(_Report):
         ]
         if self.proportional is not None:
             proportional = self.proportional._lines()
-        service = service_lines(self._service, self._unit, self._center_ids)
+        service = service_lines(self._service, self._unit, self.center_ids)
         discrepancy = [] if self.discrepancy is None else self.discrepancy._lines()
         audits = [*discrepancy, *proportional, *self.core._lines(), *self.jr._lines(), *individual]
         if self.anywhere is None:
             return [*audits, *service]
-        at_means, hidden = self.anywhere._lines()[0], self._hidden()
+        at_means, hidden = self.anywhere._verdict(), self._hidden()
         if hidden is None:
             return [*audits, at_means, *service]
         return [

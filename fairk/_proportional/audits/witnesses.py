@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fairk._core.runtime.control import Run
-from fairk._input import checks
+from fairk._input import checks, chosen
 from fairk._input.centers import ids_of, indices_of, read_assignment, read_centers
 from fairk._input.data import Data
 from fairk._proportional.audits import kernels
@@ -28,7 +28,7 @@ from fairk._proportional.audits.reports import (
 from fairk._results.clustering import cost_of
 from fairk._results.service import Service
 from fairk._running import ClientRun, risk_taken
-from fairk._types import ArrayLike, Floats, Indices
+from fairk._types import Array, ArrayLike, Floats, Indices
 
 
 def check_shortfall_size(k: int, centers: int) -> None:
@@ -48,6 +48,7 @@ class Auditor:
     def __init__(self, data: Data, centers: ArrayLike, k: int, labels: ArrayLike | None, run: Run) -> None:
         self.data, self.k, self.run = data, checks.whole_number(k, "k"), run
         self.centers = read_centers(data, centers, "centers")
+        self._given = centers
         self._reported_sets, self._candidates_are_means = 0, False
         self._goes_to_nearest = labels is None
         if labels is None:
@@ -159,12 +160,17 @@ class Auditor:
         advance()
         individual = self.individual() if self.data.has_point_distances else None
         cost, self._reported_sets = cost_of(self.data, self.distances), 0
-        data, centers = self.data, self.centers
-        service = Service(self.labels, self.distances, data.given_weights, len(centers.values))
-        has_ids = data.is_matrix or centers.ids is not None or not data.candidate_ids.are_positions
-        ids = ids_of(data, indices_of(data, centers), centers.ids) if has_ids else None
-        context = self._context()
+        service = Service(self.labels, self.distances, self.data.given_weights, len(self.centers.values))
+        ids, context = self._center_ids(), self._context()
         return Audit(proportional, discrepancy, core, jr, individual, anywhere, cost, service, ids, **context)
+
+    def _center_ids(self) -> Array | None:
+        """Those of the result that the centres came from; or else their candidates', or their own."""
+        data, centers = self.data, self.centers
+        if (names := chosen.names_of(self._given)) is not None:
+            return names
+        has_ids = data.is_matrix or centers.ids is not None or not data.candidate_ids.are_positions
+        return ids_of(data, indices_of(data, centers), centers.ids) if has_ids else None
 
     def _jr_given(self, proportional: ProportionalAudit | None) -> JRAudit:
         """A shortfall of 0 implies JR for the nearest centres, at the same risk, which saves a search."""

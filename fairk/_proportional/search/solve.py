@@ -26,7 +26,7 @@ from fairk._proportional.search.heuristic import Heuristic
 from fairk._proportional.search.request import Request
 from fairk._proportional.search.verifier import Trial, Verifier
 from fairk._results.clustering import Clustering, ConstraintError, clustering_of
-from fairk._results.wording import counted, number
+from fairk._results.wording import counted, number, people
 from fairk._running import risk_taken
 from fairk._types import Array
 
@@ -131,9 +131,10 @@ def _without_jr_note(problem: Problem, bounds: Bounds, none_exist: bool) -> str:
         problem.regions
     )
     return (
+        "A group that is big enough for a centre of its own has none near it. "
         f"No centres {' and '.join(limits)} {'have' if none_exist else 'were found that have'} "
-        f"{_wording(bounds)}, so these are the best found without JR. audit_jr names a group that they leave "
-        "without a centre; jr=True raises ConstraintError instead."
+        f"{_wording(bounds)}, so these are the best found without JR. audit_jr names the group; "
+        "jr=True raises ConstraintError instead."
     )
 
 
@@ -148,10 +149,10 @@ def _stranding_note(verifier: Verifier, trial: Trial, plain: Trial) -> tuple[str
     data = verifier.problem.data
     before, after = (data.weights[verifier.solution(each.free).labels < 0] for each in (plain, trial))
     fewest, more = math.fsum(before), math.fsum([*after, *-before])
-    who = counted(int(more), "point") if data.given_weights is None else f"a weight of {number(more)}"
+    who = counted(int(more), "point") if data.given_weights is None else people(more)
     return (
-        f"The fairness constraints leave {who} more unreached than the best centres found without them, "
-        f"which leave {number(fewest)}.",
+        f"The fairness constraints leave another {who} with no centre in reach. The best centres found "
+        f"without them leave {number(fewest)}.",
     )
 
 

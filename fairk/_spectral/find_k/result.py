@@ -13,6 +13,7 @@ from fairk._input import checks
 from fairk._input.instance import Instance
 from fairk._input.points import read_rows_like
 from fairk._results.frozen import Result
+from fairk._results.notebook import MOST_ROWS, Table
 from fairk._results.wording import counted
 from fairk._running import thread_count
 from fairk._spectral import settings
@@ -115,8 +116,17 @@ class ClusterCount(Result):
             )
         return self.tree.labels(k)
 
+    def _table(self) -> Table:
+        sizes = np.bincount(self.labels, minlength=self.k)
+        rows = [
+            [str(cluster), f"{sizes[cluster]:,}", "convex" if self.convex[cluster] else "curved"]
+            for cluster in np.argsort(-sizes, kind="stable")[:MOST_ROWS]
+        ]
+        return Table(["cluster", "points", "shape"], rows, self.k, "These are the largest clusters.")
+
     def __str__(self) -> str:
-        lines = [f"k = {self.k:,} for {counted(len(self.labels), 'point')} (method {self.method!r})."]
+        found = f"{counted(self.k, 'cluster')} among {counted(len(self.labels), 'point')}"
+        lines = [f"{found} (k = {self.k:,}, method {self.method!r})."]
         if straight := between_convex(self.boundaries, self.convex):
             closest = min(straight, key=lambda boundary: boundary.gap)
             if closest.gap >= settings.WELL_SEPARATED_GAP:
@@ -130,14 +140,14 @@ class ClusterCount(Result):
                 f"{closest.gap:.3g} standard deviations apart."
             )
         if self.k > 1:
-            whole = "points" if self._searched.weights is None else "weight"
+            whole = "points" if self._searched.weights is None else "people"
             lines.append(f"The smallest holds {100 * self._searched.shares.min():.3g}% of the {whole}.")
         else:
             lines.append("All points are one cluster." if self.weak else "No separate clusters were found.")
         if curved := np.flatnonzero(~self.convex).tolist():
             lines.append(f"Curved, not convex: cluster{'s' * (len(curved) > 1)} {_listed(curved)}.")
         if others := [level for level in self.levels if level != self.k]:
-            lines.append(f"Other supported levels: k = {_listed(others)}; at(k) gives their labels.")
+            lines.append(f"The data also support k = {_listed(others)}; at(k) gives their labels.")
         if self.weak:
             lines.append(f"This answer is weakly supported: {'; '.join(self._support.doubts)}.")
         return "\n".join([*lines, *self._support.notes])

@@ -47,7 +47,7 @@ def test_the_report_gives_the_busiest_load_under_nearest_choice():
     result = fairk.balanced_assign(
         [[0], [1], [2], [9]], [[0], [9]], sample_weight=[1, 1, 2, 4], bounds=Load(upper=[2, 9])
     )
-    assert "25% of the weight is sent past its nearest centre" in str(result)
+    assert "25% of the people are sent past their nearest centre" in str(result)
     assert "the busiest would serve 4." in str(result)
 
 

@@ -125,7 +125,7 @@ def test_the_shortfall_tells_the_centres_inside_from_those_received():
     X, centers = np.repeat([[0], [2], [4], [100]], 2, axis=0), np.array([[-1], [100], [150], [200]])
     report = fairk.audit_proportional(X, centers, 4, candidates=[[2]])
     assert (report.deserved, report.received, report.inside) == (3, 1, 0)
-    assert "1 is that near to any of its members; none is inside the ball itself" in str(report)
+    assert "1 is that near to any of them; none is inside the circle itself" in str(report)
     matrix = definitions.distances(X, np.vstack([centers, [[2]]]), "euclidean")
     assert fairk.audit_proportional(matrix, [0, 1, 2, 3], 4, metric="precomputed").inside is None
 
@@ -143,8 +143,8 @@ def test_the_centres_inside_the_shortfalls_ball(seed, metric):
 def test_the_report():
     X = [[0], [1], [2], [3], [4], [5], [100], [200]]
     report = fairk.audit_discrepancy(X, [[2], [100], [150], [200]], 4)
-    assert "radius 3 round candidate 2 at (2) is due 3 centres, and 1 is inside it" in str(report)
-    assert "6 points, 75% of the weight" in str(report)
-    assert "every ball" in str(fairk.audit_discrepancy(X, X, 8))
+    assert "within 3 of site 2 at (2). That circle is due 3 centres, and 1 is inside it" in str(report)
+    assert str(report).startswith("75% of the points") and "holds 6 points" in str(report)
+    assert "Every circle" in str(fairk.audit_discrepancy(X, X, 8))
     with pytest.raises(TypeError, match="compare its discrepancy"):
         bool(report)

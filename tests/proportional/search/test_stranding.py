@@ -42,7 +42,7 @@ def test_center_strands_no_more_than_the_default():
     plain, default = (fairk.cluster(instance, 14, jr=jr) for jr in (False, True))
     assert plain.unreached < default.unreached
     assert fairk.cluster(instance, 14, objective="center").unreached <= default.unreached
-    assert f"a weight of {default.unreached - plain.unreached:,.0f} more unreached" in str(default)
+    assert f"another {default.unreached - plain.unreached:,.0f} people with no centre" in str(default)
 
 
 def test_center_starts_from_the_default_whatever_its_seeding_draws(monkeypatch):
@@ -64,17 +64,16 @@ def test_center_starts_from_the_default_whatever_its_seeding_draws(monkeypatch):
 
 @pytest.mark.parametrize(
     ("weights", "more", "fewest"),
-    [(None, "2 points", "1"), ([9] * 10 + [1.25] * 3, "a weight of 2.5", "1.25")],
+    [(None, "2 points", "1"), ([9] * 10 + [1.25] * 3, "2.5 people", "1.25")],
 )
 def test_the_report_says_how_many_more_the_constraints_strand(weights, more, fewest):
     def report(k, **asked):
         return str(fairk.cluster(TWO_TOWNS, k, metric="precomputed", sample_weight=weights, **asked))
 
     assert (
-        f"constraints leave {more} more unreached than the best centres found without them, "
-        f"which leave {fewest}."
+        f"leave another {more} with no centre in reach. The best centres found without them leave {fewest}."
     ) in report(3, fixed=[2])
-    assert "more unreached" not in report(3, fixed=[2], jr=False) + report(4, fixed=[2])
+    assert "constraints leave" not in report(3, fixed=[2], jr=False) + report(4, fixed=[2])
 
 
 def test_memory_follows_the_stored_entries():

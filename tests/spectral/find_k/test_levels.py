@@ -25,7 +25,7 @@ def test_separated_clusters_within_clusters_count():
     found = fairk.find_k(np.vstack([X, X + 500]))
     assert (found.k, found.levels, found.weak) == (6, (2, 6), False)
     assert same_partition(found.at(2), np.repeat([0, 1], len(labels)))
-    assert "Other supported levels: k = 2;" in str(found)
+    assert "also support k = 2;" in str(found)
 
 
 @pytest.mark.parametrize("seed", range(3))

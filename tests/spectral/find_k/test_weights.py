@@ -25,7 +25,7 @@ def test_centres_and_shares_are_weighted():
     means = [np.average(X[j == LABELS], axis=0, weights=PEOPLE[j == LABELS]) for j in range(3)]
     assert found.centers == pytest.approx(np.array(means))
     assert found.niceness.weight == pytest.approx(np.bincount(LABELS, PEOPLE) / PEOPLE.sum())
-    assert "of the weight" in str(found)
+    assert "of the people" in str(found)
 
 
 @pytest.mark.parametrize("background", [0, 0.002])
