@@ -14,6 +14,9 @@ from fairk._core.settings cimport (
     REMAINDER_SHARE, STORED_FEATURES
 )
 
+cdef enum:
+    STORED_SHARE = 8  # a sample with at most one point in this many is stored, as nearly every candidate meets it
+
 
 cdef inline double framed(const FloatFilter* filter, double value, int64_t feature) noexcept nogil:
     """A coordinate, moved to the filter's origin, scaled and clamped."""
@@ -164,7 +167,7 @@ cdef float* allocate_points(FloatFilter* filter, const Tree* points, Arena* aren
 cdef int build_filter(FloatFilter* filter, int metric, const Tree* points, const Tree* candidates,
                       int64_t stored_floats, Arena* arena, Control* control) noexcept nogil:
     """Prepare the points for the float32 tiles, in a frame that suits the candidates too. The arena owns it all.
-    A copy of wide points is stored only if it takes no more than `stored_floats`, and likewise a subset's."""
+    A copy of wide points is stored only if it takes no more than `stored_floats`, or is of a small sample."""
     cdef int64_t n = points.rows.count, width = points.rows.width
     memset(filter, 0, sizeof(FloatFilter))
     filter.metric, filter.form, filter.width, filter.row, filter.scale = metric, key_form(metric), width, 1, 1
@@ -178,7 +181,7 @@ cdef int build_filter(FloatFilter* filter, int metric, const Tree* points, const
     choose_frame(filter, points, candidates)
     choose_precision(filter, points)
     if width > STORED_FEATURES and has_dense_rows(&points.rows):
-        filter.most_stored = stored_floats // filter.row
+        filter.most_stored = max(stored_floats // filter.row, n // STORED_SHARE)
     cdef Packing packing = Packing(filter=filter, squares=allocate_points(filter, points, arena),
                                    scratch=<float*>take(arena, control.workers * (filter.row + BLOCK), sizeof(float)))
     if arena.failed:
