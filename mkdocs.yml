@@ -49,6 +49,7 @@ nav:
           - performance/bound.md
           - performance/spectral.md
           - performance/balance.md
+          - performance/data.md
       - methods.md
       - proved-and-calibrated.md
       - architecture.md

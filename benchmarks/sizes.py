@@ -9,7 +9,7 @@ from sklearn.metrics import davies_bouldin_score
 from sklearn.metrics.cluster import contingency_matrix
 
 import fairk
-from fairk.estimators import BalancedKMeans, FairKMeans, FairKMedoids, GreedyCapture
+from fairk.estimators import AutoCluster, BalancedKMeans, FairKMeans, FairKMedoids, GreedyCapture
 
 from .measure import QUICK, Call, Ratios, kmeans, ratio
 
@@ -17,10 +17,12 @@ K = 12
 ESTIMATORS = FairKMeans, FairKMedoids, GreedyCapture, BalancedKMeans
 CALLS = [
     *("cluster", "greedy_capture", "expanding_approvals", "assign", "in_core"),
-    *("audit", "audit_proportional", "audit_core", "audit_jr", "audit_individual"),
+    *("cluster(starts=1)", "cluster(proportional=True)", "cluster(bound=True)", "cover", "compare"),
+    *("audit", "audit_discrepancy", "audit_proportional", "audit_core", "audit_jr", "audit_individual"),
     *("balanced_cluster", "balanced_assign", "audit_balance"),
     *("find_k", "tight_partition", "tight_subset", "check_nice", "check_nlsc", "sigma"),
     *(f"{estimator.__name__}.fit" for estimator in ESTIMATORS),
+    "AutoCluster.fit",
     *("predict", "transform", "score"),
 ]
 
@@ -43,6 +45,9 @@ def calls_on(X: Any) -> dict[str, tuple[Call, Call]]:
     theirs, ours = fit(), FairKMeans(K, jr=False).fit(X[:1000])
     centers, labels = theirs.cluster_centers_, theirs.labels_
     groups = (X[:, 0] + np.random.default_rng(2).logistic(size=len(X)) > np.median(X[:, 0])).astype(int)
+    sites = X[: min(len(X), 500)]
+    plans = fairk.assign(X, centers), fairk.assign(X, X[:K])
+    within = np.median(plans[1].distances)
     arguments = {
         **dict.fromkeys(("cluster", "greedy_capture", "expanding_approvals", "tight_partition"), (K,)),
         **{name: (centers, K) for name in CALLS if name.startswith(("audit", "in_core"))},
@@ -56,6 +61,12 @@ def calls_on(X: Any) -> dict[str, tuple[Call, Call]]:
         **{name: (partial(getattr(fairk, name), X, *each), fit) for name, each in arguments.items()},
         **{f"{each.__name__}.fit": (partial(each(K).fit, X), fit) for each in ESTIMATORS},
         **{name: (partial(getattr(ours, name), X), partial(getattr(theirs, name), X)) for name in CALLS[-3:]},
+        "cluster(starts=1)": (partial(fairk.cluster, X, K, starts=1), fit),
+        "cluster(proportional=True)": (partial(fairk.cluster, X, K, proportional=True), fit),
+        "cluster(bound=True)": (partial(fairk.cluster, X, K, bound=True, candidates=sites), fit),
+        "cover": (partial(fairk.cover, X, within, k=K, candidates=sites), fit),
+        "compare": (lambda: fairk.compare(*plans), fit),
+        "AutoCluster.fit": (partial(AutoCluster().fit, X), fit),
         "assign": (partial(fairk.assign, X, centers), partial(theirs.predict, X)),
         "audit_balance": (
             partial(fairk.audit_balance, labels, groups),
