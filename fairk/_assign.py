@@ -10,7 +10,7 @@ from fairk._input.centers import read_centers
 from fairk._input.instance import Instance, read_data
 from fairk._results.clustering import Clustering, clustering_of
 from fairk._running import thread_count
-from fairk._types import ArrayLike
+from fairk._types import ArrayLike, MetricName
 
 
 def assign(
@@ -18,7 +18,7 @@ def assign(
     centers: ArrayLike,
     k: int | None = None,
     *,
-    metric: str | None = None,
+    metric: MetricName | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     workers: int = 1,

@@ -30,7 +30,7 @@ from fairk._proportional.search.heuristic import Heuristic
 from fairk._proportional.search.verifier import Verifier
 from fairk._results.clustering import Clustering
 from fairk._running import progress_bar, thread_count
-from fairk._types import Array, ArrayLike, Indices, Seed
+from fairk._types import Array, ArrayLike, Indices, MetricName, Seed
 
 BalanceObjective: TypeAlias = Literal["means", "median", "center", "core"]
 CORE = "core"  # asks for a small core factor, which is not a cost and so has no `Objective`
@@ -45,7 +45,7 @@ def balanced_assign(
     objective: BalanceObjective | None = None,
     partial: bool = False,
     slack: float = 0,
-    metric: str | None = None,
+    metric: MetricName | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     workers: int = 1,
@@ -136,7 +136,7 @@ def balanced_cluster(
     fixed: ArrayLike | None = None,
     partial: bool = False,
     slack: float = 0,
-    metric: str | None = None,
+    metric: MetricName | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     rng: Seed = 0,

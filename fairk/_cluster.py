@@ -34,7 +34,7 @@ from fairk._results.clustering import Clustering
 from fairk._results.wording import counted
 from fairk._running import DEFAULT_RISK, Client, local_threads, progress_bar, read_risk, run_on
 from fairk._spectral.find_k.count import count_clusters
-from fairk._types import Array, ArrayLike, Seed
+from fairk._types import Array, ArrayLike, MetricName, ObjectiveName, Seed
 from fairk._worst_group import WorstGroup, read_worst_group, refuse_many_groups, with_worst_group
 
 
@@ -157,7 +157,7 @@ def cluster(
     X: ArrayLike | Instance,
     k: int | Literal["auto"] = "auto",
     *,
-    objective: str | WorstGroup | None = None,
+    objective: ObjectiveName | WorstGroup | None = None,
     medoids: bool = False,
     proportional: bool | float = False,
     apportion: ArrayLike | Mapping[Any, Any] | Apportionment | None = None,
@@ -170,7 +170,7 @@ def cluster(
     init: ArrayLike | None = None,
     exact: bool = False,
     bound: bool = False,
-    metric: str | None = None,
+    metric: MetricName | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     risk: float = DEFAULT_RISK,

@@ -26,7 +26,7 @@ from fairk._results.clustering import Clustering, ConstraintError, clustering_of
 from fairk._results.service import Service
 from fairk._results.wording import counted, given_the_same, limit, number, percent
 from fairk._running import thread_count
-from fairk._types import ArrayLike, Floats, Indices, Seed
+from fairk._types import ArrayLike, Floats, Indices, MetricName, Seed
 
 
 def cover(
@@ -38,7 +38,7 @@ def cover(
     budget: float | None = None,
     costs: ArrayLike | Mapping[Any, float] | None = None,
     fixed: ArrayLike | None = None,
-    metric: str | None = None,
+    metric: MetricName | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     rng: Seed = 0,

@@ -15,7 +15,7 @@ from fairk._input.data import Data
 from fairk._input.guesses.places import refuse_padded_ids
 from fairk._input.layout import Layout, read_points
 from fairk._input.row_labels import RowLabels, matched_rows
-from fairk._types import Array, ArrayLike, Floats
+from fairk._types import Array, ArrayLike, Floats, MetricName
 
 
 class Instance:
@@ -53,7 +53,7 @@ class Instance:
         self,
         X: ArrayLike,
         *,
-        metric: str | None = None,
+        metric: MetricName | None = None,
         candidates: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         as_given: bool = False,
@@ -223,7 +223,7 @@ class Instance:
 
 def read_data(
     X: ArrayLike | Instance,
-    metric: str | None = None,
+    metric: MetricName | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
 ) -> Data:

@@ -7,14 +7,14 @@ from fairk._input.instance import Instance, read_data
 from fairk._proportional.audits.kernels import MOST_QUOTAS, opened_by_approvals
 from fairk._results.clustering import Clustering, clustering_of
 from fairk._running import DEFAULT_RISK, risk_taken, running
-from fairk._types import ArrayLike
+from fairk._types import ArrayLike, MetricName
 
 
 def expanding_approvals(
     X: ArrayLike | Instance,
     k: int,
     *,
-    metric: str | None = None,
+    metric: MetricName | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     risk: float = DEFAULT_RISK,

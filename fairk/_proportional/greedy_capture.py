@@ -10,7 +10,7 @@ from fairk._input.instance import Instance, read_data
 from fairk._proportional.audits.kernels import opened_by_capture
 from fairk._results.clustering import Clustering, clustering_of
 from fairk._running import DEFAULT_RISK, risk_taken, running
-from fairk._types import ArrayLike
+from fairk._types import ArrayLike, MetricName
 
 
 def greedy_capture(
@@ -18,7 +18,7 @@ def greedy_capture(
     k: int,
     *,
     fixed: ArrayLike | None = None,
-    metric: str | None = None,
+    metric: MetricName | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     risk: float = DEFAULT_RISK,

@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 import fairk
 from fairk._input.row_labels import by_position
-from fairk._types import ArrayLike, Indices
+from fairk._types import ArrayLike, FindKMethod, Indices, MetricName
 from fairk.estimators._base import Clusterer, seed_of
 
 
@@ -45,8 +45,8 @@ class AutoCluster(Clusterer):
         *,
         min_weight: float | None = None,
         max_k: int | None = None,
-        method: str = "nuclei",
-        metric: str | None = None,
+        method: FindKMethod = "nuclei",
+        metric: MetricName | None = None,
         random_state: Any = 0,
         workers: int = 1,
         progress: bool = False,

@@ -21,7 +21,7 @@ from fairk._input.row_labels import by_position
 from fairk._objectives.catalog import OBJECTIVES
 from fairk._results.clustering import Clustering, cost_of
 from fairk._running import DEFAULT_RISK, Client, is_client, local_threads
-from fairk._types import ArrayLike, Indices
+from fairk._types import ArrayLike, Indices, MetricName, ObjectiveName
 from fairk.estimators._base import Clusterer, seed_of
 
 Count = int | Literal["auto"]
@@ -190,8 +190,8 @@ class FairKMedoids(_Centers):
         self,
         n_clusters: Count = 8,
         *,
-        objective: str = "median",
-        metric: str | None = None,
+        objective: ObjectiveName = "median",
+        metric: MetricName | None = None,
         n_init: int | Literal["auto"] = "auto",
         init: ArrayLike | None = None,
         candidates: ArrayLike | None = None,
@@ -272,7 +272,7 @@ class GreedyCapture(_Centers):
         self,
         n_clusters: int = 8,
         *,
-        metric: str | None = None,
+        metric: MetricName | None = None,
         candidates: ArrayLike | None = None,
         risk: float = DEFAULT_RISK,
         workers: int = 1,

@@ -13,7 +13,7 @@ from fairk._input.instance import Instance
 from fairk._results.clustering import Clustering
 from fairk._results.comparison import changes, compare
 from fairk._results.wording import number, percent
-from fairk._types import Array, ArrayLike
+from fairk._types import Array, ArrayLike, MetricName
 from fairk.plot._figure import draw_map
 from fairk.plot._names import read_names
 from fairk.plot._places import read_clustered
@@ -30,7 +30,7 @@ def change(
     vmax: float | None = None,
     coordinates: Any = None,
     candidates: Any = None,
-    metric: str | None = None,
+    metric: MetricName | None = None,
     names: Any = False,
     zoom: bool = False,
     ax: Axes | None = None,

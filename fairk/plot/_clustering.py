@@ -12,7 +12,7 @@ from fairk._input.instance import Instance
 from fairk._proportional.audits.reports import AnywhereAudit, Audit, Witness
 from fairk._results.clustering import Clustering
 from fairk._results.wording import counted, number, percent
-from fairk._types import Array, ArrayLike
+from fairk._types import Array, ArrayLike, MetricName
 from fairk.plot._colors import cluster_colors
 from fairk.plot._figure import draw_map
 from fairk.plot._names import read_names
@@ -47,7 +47,7 @@ def clustering(
     vmax: float | None = None,
     coordinates: Any = None,
     candidates: Any = None,
-    metric: str | None = None,
+    metric: MetricName | None = None,
     sample_weight: ArrayLike | None = None,
     names: Any = False,
     zoom: bool = False,

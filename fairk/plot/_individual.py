@@ -12,7 +12,7 @@ from fairk._input.instance import Instance, read_data
 from fairk._proportional.audits.witnesses import Auditor
 from fairk._proportional.radii import radii_among
 from fairk._results.wording import number
-from fairk._types import ArrayLike
+from fairk._types import ArrayLike, MetricName
 from fairk.plot._style import ALERT, axes_or_new, legend
 
 MOST_RADII = 2000  # computed for a histogram
@@ -24,7 +24,7 @@ def individual(
     k: int,
     *,
     labels: ArrayLike | None = None,
-    metric: str | None = None,
+    metric: MetricName | None = None,
     sample_weight: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:

@@ -13,10 +13,11 @@ from fairk._input.ids import Ids
 from fairk._input.instance import read_data, read_like
 from fairk._input.layout import names_latitude
 from fairk._results.clustering import Clustering
+from fairk._types import MetricName
 
 
 def read_clustered(
-    X: Any, result: Clustering, coordinates: Any, candidates: Any, metric: str | None, weights: Any
+    X: Any, result: Clustering, coordinates: Any, candidates: Any, metric: MetricName | None, weights: Any
 ) -> tuple[Data, Data]:
     """What was clustered, and its points and candidates with coordinates: itself, unless it is a matrix."""
     is_matrix = result._layout.metric.is_matrix
@@ -34,7 +35,7 @@ def read_clustered(
     return data, _read_places(data, coordinates, candidates, metric) if is_matrix else data
 
 
-def _read_places(matrix: Data, coordinates: Any, candidates: Any, metric: str | None) -> Data:
+def _read_places(matrix: Data, coordinates: Any, candidates: Any, metric: MetricName | None) -> Data:
     """The matrix's points and candidates at the coordinates given for them."""
     if coordinates is None:
         raise ValueError(

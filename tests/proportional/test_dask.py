@@ -21,7 +21,7 @@ from sklearn.base import clone
 import fairk
 from fairk._core.runtime.control import Run
 from fairk._input.centers import read_centers
-from fairk._proportional.audits import calls, kernels, shares
+from fairk._proportional.audits import calls, kernels, shards
 from fairk._running import run_on
 from fairk.estimators import FairKMeans, GreedyCapture
 
@@ -72,7 +72,7 @@ def searching(client):
     """The process ids of the workers that are running a search."""
 
     def process_if_searching(dask_worker):
-        return any("search_share" in task.key for task in list(dask_worker.state.executing)) and os.getpid()
+        return any("search_shard" in task.key for task in list(dask_worker.state.executing)) and os.getpid()
 
     return [process for process in client.run(process_if_searching).values() if process]
 
@@ -171,14 +171,14 @@ def test_in_core_at_and_just_under_the_factor(client):
 
 
 def test_tasks_keep_within_the_risk_of_the_call(client, monkeypatch):
-    X, risks, submit = np.random.default_rng(0).normal(size=(12_000, 8)), [], shares._submit
+    X, risks, submit = np.random.default_rng(0).normal(size=(12_000, 8)), [], shards._submit
 
     def spy(client, worker, function, *arguments):
-        if function is shares._search_share:
+        if function is shards._search_shard:
             risks.append(arguments[2])
         return submit(client, worker, function, *arguments)
 
-    monkeypatch.setattr(shares, "_submit", spy)
+    monkeypatch.setattr(shards, "_submit", spy)
     report = fairk.audit(X, X[:3], 3, risk=1e-12, workers=client)
     assert fields(report) == fields(fairk.audit(X, X[:3], 3, risk=1e-12))
     assert report.risk == report.core.risk == 1e-12
@@ -187,8 +187,8 @@ def test_tasks_keep_within_the_risk_of_the_call(client, monkeypatch):
 
 
 def test_cluster_sends_the_points_once_and_leaves_nothing(client, monkeypatch):
-    X, sent, send = np.array([0, 1, 2, 3, 4, 5, 100, 200.0])[:, None], [], shares._send
-    monkeypatch.setattr(shares, "_send", lambda value, client: sent.append(value) or send(value, client))
+    X, sent, send = np.array([0, 1, 2, 3, 4, 5, 100, 200.0])[:, None], [], shards._send
+    monkeypatch.setattr(shards, "_send", lambda value, client: sent.append(value) or send(value, client))
     options = {"medoids": True, "shortfall": 0, "core": 3, "individual": 3}
     result, expected = fairk.cluster(X, 4, workers=client, **options), fairk.cluster(X, 4, **options)
     assert (result.centers.tolist(), result.verified) == (expected.centers.tolist(), expected.verified)
@@ -200,7 +200,7 @@ def test_cluster_sends_the_points_once_and_leaves_nothing(client, monkeypatch):
 def test_an_audit_does_not_wait_for_a_busy_worker(client, busy, monkeypatch):
     """Where both are busy, the first becomes free once the audit has begun."""
     X, workers = np.random.default_rng(0).normal(size=(100, 2)), list(client.nthreads())
-    monkeypatch.setattr(shares, "PIECE_BYTES", 700)
+    monkeypatch.setattr(shards, "PIECE_BYTES", 700)
     expected = fields(fairk.audit(X, X[:2], 5, workers=client))  # Dask learns that the tasks are brief
     events = [Event(client=client) for _ in busy]
     tasks = [
@@ -247,11 +247,11 @@ def test_an_audit_waits_for_the_first_worker():
         assert report.result(120).alpha == fairk.audit_core(X, X[:2], 4).alpha
 
 
-def test_a_share_that_is_indexed_can_move_to_another_worker():
+def test_a_shard_that_is_indexed_can_move_to_another_worker():
     data, distances = fairk.Instance(np.arange(9.0)[:, None])._data, np.full(9, 5.0)
-    share = shares.Share((data.vectors, None, None), data.metric, 1, 2)
-    expected = share.jr_violation(distances, 3, Run())
-    assert pickle.loads(pickle.dumps(share)).jr_violation(distances, 3, Run()) == expected == (1, 1)
+    shard = shards.Shard((data.vectors, None, None), data.metric, 1, 2)
+    expected = shard.jr_violation(distances, 3, Run())
+    assert pickle.loads(pickle.dumps(shard)).jr_violation(distances, 3, Run()) == expected == (1, 1)
 
 
 def test_concurrent_calls_leave_the_configuration_alone(client, monkeypatch):
@@ -334,16 +334,16 @@ def test_ctrl_c_stops_the_workers_too(request, cluster):
 
 @pytest.mark.parametrize("deaths", [1, 2])
 def test_the_result_survives_workers_killed_mid_run(client, monkeypatch, deaths):
-    """They die in the second search, holding their shares. With two deaths no worker has a copy of X."""
+    """They die in the second search, holding their shards. With two deaths no worker has a copy of X."""
     X = np.random.default_rng(0).normal(size=(500, 5))
     doomed = list(client.run(os.getpid).values())[:deaths]
 
-    def search_or_die(share, method, *arguments):
+    def search_or_die(shard, method, *arguments):
         if method.__name__ == "core" and os.getpid() in doomed:
             os._exit(1)
-        return shares._search_share(share, method, *arguments)  # a worker's own, which is not patched
+        return shards._search_shard(shard, method, *arguments)  # a worker's own, which is not patched
 
-    monkeypatch.setattr(shares, "_search_share", search_or_die)
+    monkeypatch.setattr(shards, "_search_shard", search_or_die)
     assert fields(fairk.audit(X, X[:3], 10, workers=client)) == fields(fairk.audit(X, X[:3], 10))
     client.wait_for_workers(2, timeout=120)
     assert not set(doomed) & set(client.run(os.getpid).values())

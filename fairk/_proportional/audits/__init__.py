@@ -5,5 +5,5 @@ witnesses  `Auditor`, which runs each search and writes out its witness
 means      the search for groups' means, which `audit` tries as candidates in many dimensions
 reports    the results, and what they print
 kernels    the searches on checked `Data`, for this package and for `search`
-shares     those searches on a Dask cluster, to which `kernels` turns when the call was given a client
+shards     those searches on a Dask cluster, to which `kernels` turns when the call was given a client
 """

@@ -15,7 +15,7 @@ from fairk._proportional.audits.reports import (
 )
 from fairk._proportional.audits.witnesses import Auditor
 from fairk._running import DEFAULT_RISK, Client, Stages, auditing, progress_bar, read_risk, run_on
-from fairk._types import ArrayLike
+from fairk._types import ArrayLike, MetricName
 
 
 def audit(
@@ -24,7 +24,7 @@ def audit(
     k: int,
     *,
     labels: ArrayLike | None = None,
-    metric: str | None = None,
+    metric: MetricName | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     risk: float = DEFAULT_RISK,
@@ -85,7 +85,7 @@ def audit_proportional(
     centers: ArrayLike,
     k: int,
     *,
-    metric: str | None = None,
+    metric: MetricName | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     risk: float = DEFAULT_RISK,
@@ -130,7 +130,7 @@ def audit_discrepancy(
     centers: ArrayLike,
     k: int,
     *,
-    metric: str | None = None,
+    metric: MetricName | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     risk: float = DEFAULT_RISK,
@@ -177,7 +177,7 @@ def audit_core(
     k: int,
     *,
     labels: ArrayLike | None = None,
-    metric: str | None = None,
+    metric: MetricName | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     risk: float = DEFAULT_RISK,
@@ -215,7 +215,7 @@ def audit_jr(
     k: int,
     *,
     labels: ArrayLike | None = None,
-    metric: str | None = None,
+    metric: MetricName | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     risk: float = DEFAULT_RISK,
@@ -253,7 +253,7 @@ def audit_individual(
     k: int,
     *,
     labels: ArrayLike | None = None,
-    metric: str | None = None,
+    metric: MetricName | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     risk: float = DEFAULT_RISK,
@@ -292,7 +292,7 @@ def in_core(
     alpha: float = 1,
     *,
     labels: ArrayLike | None = None,
-    metric: str | None = None,
+    metric: MetricName | None = None,
     candidates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     risk: float = DEFAULT_RISK,

@@ -10,7 +10,7 @@ from fairk._core.audits import approvals, capture, discrepancy, factors, shortfa
 from fairk._core.geometry.distances import Geometry
 from fairk._core.runtime.control import Run
 from fairk._input.data import Data
-from fairk._proportional.audits import shares
+from fairk._proportional.audits import shards
 from fairk._running import ClientRun
 from fairk._types import Array, Floats, Indices
 
@@ -72,7 +72,7 @@ def _shortfall(
 ) -> Shortfall | None:
     sites, floor = data.sites(centers), min(floor, k)
     if isinstance(run, ClientRun):
-        answer = shares.shortfall(data, sites, k, floor, first_only, start, run)
+        answer = shards.shortfall(data, sites, k, floor, first_only, start, run)
     else:
         answer = shortfall.shortfall(data.index(run), sites, k, floor, first_only, start, run)
     found, candidate, radius, received, is_member = answer
@@ -89,7 +89,7 @@ def largest_discrepancy(data: Data, k: int, centers: Array, run: Run) -> Discrep
     """The discrepancy if it is over 0, for a k of at most MOST_QUOTAS. Needs distances between points."""
     sites = data.sites(centers)
     if isinstance(run, ClientRun):
-        found = Discrepancy(*shares.discrepancy(data, sites, k, run))
+        found = Discrepancy(*shards.discrepancy(data, sites, k, run))
     else:
         found = Discrepancy(*discrepancy.discrepancy(data.index(run), sites, k, run))
     return None if found.candidate < 0 else found
@@ -98,7 +98,7 @@ def largest_discrepancy(data: Data, k: int, centers: Array, run: Run) -> Discrep
 def jr_violation(data: Data, k: int, distances: Floats, run: Run) -> tuple[int, float] | None:
     """The candidate and radius of the smallest violation."""
     if isinstance(run, ClientRun):
-        candidate, radius = shares.jr_violation(data, _real(k), distances, run)
+        candidate, radius = shards.jr_violation(data, _real(k), distances, run)
     else:
         candidate, radius = capture.jr_violation(data.index(run), _real(k), distances, run)
     return None if candidate < 0 else (candidate, radius)
@@ -112,7 +112,7 @@ def core_factor(
     With `first_only`, the first candidate met whose own factor is over the floor.
     """
     if isinstance(run, ClientRun):
-        alpha, candidate = shares.core(data, _real(k), distances, floor, first_only, run)
+        alpha, candidate = shards.core(data, _real(k), distances, floor, first_only, run)
     else:
         alpha, candidate = factors.core(data.index(run), _real(k), distances, floor, first_only, run)
     return alpha, None if candidate < 0 else candidate
@@ -121,7 +121,7 @@ def core_factor(
 def individual_factor(data: Data, k: int, distances: Floats, run: Run) -> tuple[float, int, float]:
     """The individual factor, its lowest point and that point's radius. Needs distances between points."""
     if isinstance(run, ClientRun):
-        return shares.individual(data, _real(k), distances, run)
+        return shards.individual(data, _real(k), distances, run)
     return factors.individual(data.index(run), _real(k), distances, run)
 
 

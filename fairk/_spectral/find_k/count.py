@@ -29,7 +29,7 @@ from fairk._spectral.find_k.space import fit_space, searched_rows
 from fairk._spectral.find_k.support import Searched
 from fairk._spectral.find_k.tree import ClusterTree, cut
 from fairk._spectral.labels import groups_of
-from fairk._types import ArrayLike, Indices, Seed
+from fairk._types import ArrayLike, FindKMethod, Indices, MetricName, Seed
 
 BASELINES = {"elbow": elbow_clusters, "gap": gap_clusters}
 METHODS = ("nuclei", "sdp", *BASELINES)
@@ -66,8 +66,8 @@ def find_k(
     *,
     min_weight: float | None = None,
     max_k: int | None = None,
-    method: str = "nuclei",
-    metric: str | None = None,
+    method: FindKMethod = "nuclei",
+    metric: MetricName | None = None,
     sample_weight: ArrayLike | None = None,
     rng: Seed = 0,
     workers: int = 1,
@@ -128,7 +128,7 @@ def find_k(
     [300, 300]
     """
     table = read_table(X, metric, sample_weight)
-    method = checks.one_of(method, "method", METHODS)
+    checks.one_of(method, "method", METHODS)
     min_weight = _read_weight(min_weight, method)
     max_k = _read_max_k(max_k, method)
     generator, run = checks.generator(rng), Run(thread_count(workers))
@@ -173,7 +173,7 @@ def count_clusters(
     table: Table,
     rng: np.random.Generator,
     run: Run,
-    method: str = "nuclei",
+    method: FindKMethod = "nuclei",
     min_weight: float | None = None,
     max_k: int | None = None,
     report: Report = ignore,

@@ -20,7 +20,7 @@ from fairk._spectral.subsets.balls import best_ball
 from fairk._spectral.subsets.local_search import tight_rows
 from fairk._spectral.subsets.relaxation import relax
 from fairk._spectral.subsets.rounding import rounded
-from fairk._types import ArrayLike, Floats, Indices, Seed
+from fairk._types import ArrayLike, Floats, Indices, Seed, SubsetMethod
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,7 +78,12 @@ def _search(
 
 
 def tight_subset(
-    X: ArrayLike | Instance, size: int, *, method: str = "fast", rng: Seed = 0, progress: bool = False
+    X: ArrayLike | Instance,
+    size: int,
+    *,
+    method: SubsetMethod = "fast",
+    rng: Seed = 0,
+    progress: bool = False,
 ) -> TightSubset:
     """Find `size` points of small σ, and prove a lower bound on the σ of any that many.
 

@@ -1,8 +1,8 @@
 """The audits' searches on a Dask cluster. Each takes and returns what its kernel in `_core/audits` does.
 
-With w workers, the j-th *share* of the candidates is j, j + w, j + 2w, ... Whichever worker is free searches
-the next against all the points, on its own threads. Such shares are alike, so they take about as long and
-each soon has a good incumbent. A share keeps the candidates' order, so the best of the shares' answers, by
+With w workers, the j-th *shard* of the candidates is j, j + w, j + 2w, ... Whichever worker is free searches
+the next against all the points, on its own threads. Such shards are alike, so they take about as long and
+each soon has a good incumbent. A shard keeps the candidates' order, so the best of the shards' answers, by
 the kernel's rule for ties, is the answer.
 
 Workers get the vectors that the caller's process measures, and never derive their own, which on the sphere
@@ -41,23 +41,23 @@ def core(data: Data, k: float, distances: Floats, floor: float, first_only: bool
     def is_enough(answer: Answer) -> bool:
         return first_only and answer[1] >= 0
 
-    answers = _search(data, run, Share.core, distances, k, floor, first_only, is_enough=is_enough)
+    answers = _search(data, run, Shard.core, distances, k, floor, first_only, is_enough=is_enough)
     return min(answers, key=lambda answer: (-answer[0], answer[1]))
 
 
 def individual(data: Data, k: float, distances: Floats, run: ClientRun) -> Answer:
-    return min(_search(data, run, Share.individual, distances, k), key=lambda answer: (-answer[0], answer[1]))
+    return min(_search(data, run, Shard.individual, distances, k), key=lambda answer: (-answer[0], answer[1]))
 
 
 def jr_violation(data: Data, k: float, distances: Floats, run: ClientRun) -> Answer:
-    answers = _search(data, run, Share.jr_violation, distances, k)
+    answers = _search(data, run, Shard.jr_violation, distances, k)
     return min(answers, key=lambda answer: (answer[0] < 0, answer[1], answer[0]))
 
 
 def shortfall(
     data: Data, sites: Array, k: int, floor: int, first_only: bool, start: float, run: ClientRun
 ) -> Answer:
-    answers = _search(data, run, Share.shortfall, sites, k, floor, first_only, start)
+    answers = _search(data, run, Shard.shortfall, sites, k, floor, first_only, start)
     found = [answer for answer in answers if answer[1] >= 0] or answers
     return min(
         found, key=lambda answer: (answer[2] < start if first_only else -answer[0], answer[2], answer[1])
@@ -65,7 +65,7 @@ def shortfall(
 
 
 def discrepancy(data: Data, sites: Array, k: int, run: ClientRun) -> Answer:
-    answers = _search(data, run, Share.discrepancy, sites, k)
+    answers = _search(data, run, Shard.discrepancy, sites, k)
     return min(answers, key=lambda answer: (-answer[0], answer[2], answer[1]))
 
 
@@ -77,7 +77,7 @@ def _search(
     *scalars: float,
     is_enough: Callable[[Answer], bool] = lambda _: False,
 ) -> list[Answer]:
-    """Each share's `method(array, *scalars, run)`, as they finish, until one is enough.
+    """Each shard's `method(array, *scalars, run)`, as they finish, until one is enough.
 
     The tasks together count as the call's j-th set of samples in step 5 of `_core/counting/samples.pxd`, and
     divide its risk / (j (j + 1)) evenly. Each then keeps within its part as any call does.
@@ -92,7 +92,7 @@ def _search(
     workers = list(client.nthreads())
     count = min(max(len(workers), 1), data.n_candidates)
     risk = run.risk / (j * (j + 1) * count)
-    # A worker asks for a share by running a trivial task, and for another by finishing one. The last of those
+    # A worker asks for a shard by running a trivial task, and for another by finishing one. The last of those
     # tasks is for any worker, in case there are none yet, or all of them die.
     futures = [_submit(client, worker, _address) for worker in [*workers, None]]
     finished = as_completed(futures, loop=client.loop)
@@ -111,8 +111,8 @@ def _search(
             elif (worker := task.result()) in worker_of.values():
                 continue
             if waiting:
-                share = _next_share(data, run, worker, waiting, count)
-                search = _submit(client, worker, _search_share, share, method, risk, sent, *scalars)
+                shard = _next_shard(data, run, worker, waiting, count)
+                search = _submit(client, worker, _search_shard, shard, method, risk, sent, *scalars)
                 worker_of[search] = worker
                 finished.add(search)
     finally:
@@ -121,12 +121,12 @@ def _search(
     return answers
 
 
-def _next_share(data: Data, run: ClientRun, worker: str, waiting: list[int], count: int) -> Any:
-    """Take a share off the waiting list, if possible one that the worker has, and return its future."""
+def _next_shard(data: Data, run: ClientRun, worker: str, waiting: list[int], count: int) -> Any:
+    """Take a shard off the waiting list, if possible one that the worker has, and return its future."""
     first = max(waiting, key=lambda first: (data, worker, first, count) in run.kept)
     waiting.remove(first)
     if (key := (data, worker, first, count)) not in run.kept:
-        run.kept[key] = _submit(run.client, worker, Share, run.kept[data], data.metric, first, count)
+        run.kept[key] = _submit(run.client, worker, Shard, run.kept[data], data.metric, first, count)
     return run.kept[key]
 
 
@@ -167,10 +167,10 @@ def _aligned(array: Array) -> Array:
     return np.require(array, requirements="A") if isinstance(array, np.ndarray) else array
 
 
-def _search_share(
-    share: Share, method: Callable[..., Answer], risk: float, array: Array, *scalars: float
+def _search_shard(
+    shard: Shard, method: Callable[..., Answer], risk: float, array: Array, *scalars: float
 ) -> tuple[Answer, bool]:
-    """The task: a share's answer, and whether it rests on samples."""
+    """The task: a shard's answer, and whether it rests on samples."""
     from distributed import Reschedule, get_worker
 
     worker = get_worker()
@@ -181,10 +181,10 @@ def _search_share(
             raise Reschedule  # so that it runs again, should it be wanted after all
 
     run = Run(thread_count(worker.state.nthreads), stop_if_cancelled, risk)
-    return method(share, _aligned(array), *scalars, run), run.sample_sets > 0
+    return method(shard, _aligned(array), *scalars, run), run.sample_sets > 0
 
 
-class Share:
+class Shard:
     """All the points, and every `step`-th candidate from `first`. It is indexed on first use."""
 
     def __init__(self, arrays: Arrays, metric: Metric, first: int, step: int) -> None:
@@ -197,7 +197,7 @@ class Share:
         self._indexed: Indexed | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Share, ((self.points, self.candidates, self.weights), self.metric, self.first, self.step)
+        return Shard, ((self.points, self.candidates, self.weights), self.metric, self.first, self.step)
 
     def core(self, distances: Floats, k: float, floor: float, first_only: bool, run: Run) -> Answer:
         alpha, candidate = factors.core(self._index(run), k, distances, floor, first_only, run)
@@ -225,7 +225,7 @@ class Share:
         return found, _among_all(candidate, chosen), *witness
 
     def discrepancy(self, sites: Array, k: int, run: Run) -> Answer:
-        """The kernel reads a matrix's centres from their rows, all of which every share has."""
+        """The kernel reads a matrix's centres from their rows, all of which every shard has."""
         found, candidate, *witness = balls.discrepancy(self._index(run), sites, k, run)
         return found, _among_all(candidate, self.chosen), *witness
 
