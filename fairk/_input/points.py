@@ -13,7 +13,7 @@ from fairk._input.instance import Instance, read_data, read_like
 from fairk._input.layout import Layout, read_points
 from fairk._input.metrics import EUCLIDEAN, Metric
 from fairk._input.row_labels import matched_rows
-from fairk._types import Array, ArrayLike, Floats
+from fairk._types import Array, ArrayLike, Floats, MetricName
 
 PROJECT = "project the points first, as X.to_crs(X.estimate_utm_crs()) does in GeoPandas"
 
@@ -52,7 +52,7 @@ def table_of(data: Data) -> Table:
     return Table(data.points, data.layout, data.given_weights)
 
 
-def read_table(X: ArrayLike | Instance, named: str | None, sample_weight: ArrayLike | None) -> Table:
+def read_table(X: ArrayLike | Instance, named: MetricName | None, sample_weight: ArrayLike | None) -> Table:
     """X for `find_k`, read in place under the metric that the user `named`, if any."""
     if isinstance(X, Instance):
         data = read_data(X, named, None, sample_weight)
