@@ -74,22 +74,28 @@ class Neighbors:
 def _evenness(neighbors: Neighbors, parts: list[Indices]) -> float:
     """How far the nearest 60% of the parts' points reach from the other parts, over the nearest 15%.
 
-    It is about 4 where the parts run into each other, and 2 where they thin out or only touch.
+    It is 4 where the parts run into each other, and about 2 where they thin out or only touch. It is held to
+    4, since a few points of one part that stray into another would raise it without limit.
     """
     margins = []
     for j, rows in enumerate(parts):
         others = _kd_tree(neighbors.points[np.concatenate(parts[:j] + parts[j + 1 :])])
         margins.append(others.query(neighbors.points[rows])[0] - neighbors.distances[rows, 0] / 2)
-    near, far = np.quantile(np.concatenate(margins), settings.MARGIN_QUANTILES)
-    return float(far / near) if near > 0 else 0.0
+    few, most = settings.MARGIN_QUANTILES
+    near, far = np.quantile(np.concatenate(margins), [few, most])
+    return min(float(far / near), most / few) if near > 0 else 0.0
 
 
 def _outline(points: Floats) -> tuple[float, float]:
-    """The logarithm of the points' length over their width, up to a limit, and their kurtosis lengthwise."""
+    """The logarithm of the points' length over their width, up to a limit, and their kurtosis lengthwise.
+
+    That is held to a Gaussian's 3, or a few stray points in one part would speak for all the parts.
+    """
     offsets = points - points.mean(axis=0)
     variances, axes = np.linalg.eigh(offsets.T @ offsets / len(points))
     width = max(variances[-2], variances[-1] / settings.LONG_PIECE**2)
-    return math.log(variances[-1] / width) / 2, np.mean((offsets @ axes[:, -1] / variances[-1] ** 0.5) ** 4)
+    kurtosis = np.mean((offsets @ axes[:, -1] / variances[-1] ** 0.5) ** 4)
+    return math.log(variances[-1] / width) / 2, min(kurtosis, 3)
 
 
 def _are_one_shape(neighbors: Neighbors, parts: list[Indices], hollowness: float) -> bool:
@@ -99,7 +105,7 @@ def _are_one_shape(neighbors: Neighbors, parts: list[Indices], hollowness: float
     """
     outlines = [_outline(neighbors.points[rows]) for rows in parts]
     elongation, kurtosis = np.average(outlines, axis=0, weights=[len(rows) for rows in parts])
-    taper = np.clip(kurtosis - 2, 0, 1)  # 0 for a band or a disc, and 1 for a Gaussian
+    taper = max(kurtosis - 2, 0)  # 0 for a band or a disc, and 1 for a Gaussian
     score = _evenness(neighbors, parts) + (1 + hollowness) * elongation - settings.TAPER_WEIGHT * taper
     return bool(score > settings.SHAPE_SCORE)
 

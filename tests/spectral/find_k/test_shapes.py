@@ -8,6 +8,7 @@ from fairk._core.runtime.control import Run
 from fairk._core.spectral.bisection import bisect
 from fairk._core.spectral.valleys import joined_groups
 from fairk._spectral import settings
+from fairk._spectral.find_k.shapes import Neighbors, _are_one_shape
 
 
 def spirals():
@@ -119,3 +120,8 @@ def test_many_thinly_sampled_clusters_are_no_shape(monkeypatch):
     monkeypatch.setattr(settings, "SHAPE_SAMPLE", 500)
     rng = np.random.default_rng(0)
     assert fairk.find_k(rng.normal(np.repeat(rng.uniform(0, 100, (100, 8)), 30, axis=0))).k == 100
+
+
+def test_a_few_stray_points_do_not_make_two_clouds_one_shape():
+    points = np.random.default_rng(0).normal(np.repeat([[0, 0], [9, 0]], 65, axis=0))
+    assert not _are_one_shape(Neighbors(points), np.split(np.arange(130), [70]), hollowness=0.45)
