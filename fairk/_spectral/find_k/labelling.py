@@ -9,8 +9,9 @@ import numpy as np
 from fairk._core.runtime.control import Run
 from fairk._core.spectral.centering import add_offsets
 from fairk._input.points import Table
+from fairk._spectral import settings
 from fairk._spectral.find_k.routing import Division, Router, cells_of
-from fairk._spectral.find_k.space import Space, searched_count
+from fairk._spectral.find_k.space import Space
 from fairk._spectral.labels import groups_of
 from fairk._spectral.linear import blocks, smallest
 from fairk._types import Array, Floats, Indices
@@ -25,10 +26,10 @@ class Labeller(NamedTuple):
 
     def labels(self, rows: Array, run: Run) -> Indices:
         """The label of each checked row."""
-        step = searched_count(rows.shape[1])
+        # Each block pays for every division, so even a wide table's blocks hold many rows.
+        step = max(settings.FEWEST_SEARCHED, settings.BLOCK_ENTRIES // rows.shape[1])
         parts = (self.space.points(rows[start : start + step]) for start in range(0, len(rows), step))
-        cells: Indices = np.concatenate([cells_of(points, self.divisions, run) for points in parts])
-        return self.cell_labels[cells]
+        return np.concatenate([self.cell_labels[cells_of(points, self.divisions, run)] for points in parts])
 
 
 def label_leaves(

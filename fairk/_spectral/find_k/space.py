@@ -16,23 +16,22 @@ from fairk._spectral.sampler import priorities
 from fairk._types import Array, Floats, Indices
 
 
-def searched_count(width: int) -> int:
-    """The most rows of this width that are searched, or routed at once."""
-    return max(settings.FEWEST_SEARCHED, settings.SEARCHED_ENTRIES // width)
-
-
 def searched_rows(table: Table, rng: np.random.Generator) -> tuple[Indices, Floats | None]:
     """The rows that the search sees, and their weights if those differ. A row of no weight is left out.
 
     Past a limit they are a priority sample (Duffield, Lund and Thorup, 2007), whose weights are unbiased.
+    About half of it follows the weights and half is even, so that a light group still has rows in it.
     """
     weights = np.ones(len(table.rows)) if table.weights is None else table.weights / table.weights.max()
-    rows, most = np.flatnonzero(weights), searched_count(table.layout.width)
+    rows = np.flatnonzero(weights)
     weights = weights[rows]
+    most = max(settings.FEWEST_SEARCHED, settings.SEARCHED_ENTRIES // table.layout.width)
     if len(rows) > most:
-        keys = priorities(weights, rng)
+        rates = weights + weights.mean()
+        keys = priorities(rates, rng)
         chosen = smallest(keys, most)
-        rows, weights = rows[chosen], np.maximum(weights[chosen], 1 / keys[chosen].max())
+        chances = np.minimum(rates[chosen] * keys[chosen].max(), 1)
+        rows, weights = rows[chosen], weights[chosen] / chances
     return rows, weights / weights.mean() if np.ptp(weights) else None
 
 
@@ -51,8 +50,9 @@ def _map_frame(vectors: Floats) -> Floats:
     places = places[squared_norms(places) > 0.5]  # vectors that cancel have no mean direction
     few = vectors[:: 1 + len(vectors) // settings.COLUMN_SAMPLE]
     stretches = 2 / np.maximum(1 + few @ places.T, settings.EPSILON)
-    frame: Floats = np.linalg.svd(places[stretches.mean(axis=0).argmin(), None])[2][::-1].T
-    frame[:, 2] = places[stretches.mean(axis=0).argmin()]
+    center = places[stretches.mean(axis=0).argmin()]
+    frame: Floats = np.linalg.svd(center[None])[2][::-1].T
+    frame[:, 2] = center  # the decomposition may have reversed it
     return frame
 
 

@@ -3,7 +3,9 @@ import pytest
 from reference.clouds import blobs, same_partition
 
 import fairk
+from fairk._input.points import read_table
 from fairk._spectral import settings
+from fairk._spectral.find_k.space import searched_rows
 
 X, LABELS = blobs(3, 200)
 PEOPLE = np.random.default_rng(0).lognormal(size=len(X))
@@ -48,6 +50,17 @@ def test_a_light_far_group_is_a_cluster_unless_min_weight_says_not(size, weight)
     weights = np.r_[np.ones(len(X)), np.full(size, weight)]
     assert same_partition(fairk.find_k(points, sample_weight=weights).labels, np.r_[LABELS, [3] * size])
     assert fairk.find_k(points, sample_weight=weights, min_weight=0.05).k == 3
+
+
+def test_the_sample_of_a_large_table_keeps_a_light_group_and_its_weight(monkeypatch):
+    monkeypatch.setattr(settings, "SEARCHED_ENTRIES", 0)
+    labels = np.repeat([0, 1, 2], [14_000, 14_000, 2000])
+    points = np.random.default_rng(0).normal(np.outer(labels**2, [20, 0]))
+    weights = np.array([1, 3, 1e-4])[labels]
+    assert np.array_equal(fairk.find_k(points, sample_weight=weights).labels, labels)
+    rows, sampled = searched_rows(read_table(points, None, weights), np.random.default_rng(0))
+    shares = np.bincount(labels, weights) / weights.sum()
+    assert np.bincount(labels[rows], sampled) / sampled.sum() == pytest.approx(shares, rel=0.15)
 
 
 @pytest.mark.parametrize("place", [X[0], [200, 200]])
