@@ -9,7 +9,6 @@ class Mixture:
     whiteners: Floats
     multipliers: Floats
     sizes: Floats
-    background_score: float
     def __init__(self, points: Floats, labels: Indices) -> None: ...
     def fit(self, steps: int, score: bool, run: Run) -> tuple[Indices, Indices, float]: ...
 

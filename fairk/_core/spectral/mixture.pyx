@@ -63,9 +63,8 @@ cdef class Mixture:
     """A component for each label from 0 up, none of which may be empty, and a background for label -1."""
 
     cdef readonly object means, whiteners, multipliers, sizes
-    cdef readonly double background_score
     cdef const double[:, ::1] points
-    cdef double log_volume
+    cdef double log_volume, background_score
     cdef unsigned char[:, ::1] is_live  # for each point's choices, whether it still has a share of the point
     cdef int k, d
     cdef double[:, ::1] _means
@@ -143,7 +142,7 @@ cdef class Mixture:
             self.maximise()
         for i in range(chosen.shape[0]):
             best, runner_up, first[i], second[i] = INFINITY, INFINITY, chosen[i, 0], chosen[i, 0]
-            for c in range(chosen.shape[1] if steps else 1):  # without a step, their order stands
+            for c in range(chosen.shape[1]):
                 j = chosen[i, c]
                 for a in range(d):
                     offset[a] = self.points[i, a] - self._means[j, a]
@@ -152,8 +151,6 @@ cdef class Mixture:
                     best, runner_up, first[i], second[i] = value, best, j, first[i]
                 elif value < runner_up:
                     runner_up, second[i] = value, j
-            if not steps:
-                second[i] = chosen[i, min(1, chosen.shape[1] - 1)]
             if best > min(self.background_score, REMOTE * self._multipliers[first[i]]):
                 first[i] = -1
         return likelihood

@@ -87,10 +87,8 @@ class Router:
         If no row of its cell made a new point's choice, it will go with rows of another cell that did, or
         else with the commonest choice.
         """
-        chosen, sources = (
-            choices(rule, self.points, rows, self.run),
-            np.flatnonzero(np.bincount(self.cells[rows])),
-        )
+        chosen = choices(rule, self.points, rows, self.run)
+        sources = np.flatnonzero(np.bincount(self.cells[rows]))
         origins, width = np.searchsorted(sources, self.cells[rows]), int(chosen.max()) + 2
         counts = np.bincount(origins * width + chosen, minlength=len(sources) * width).reshape(-1, width)
         targets = self.cell_count - 1 + np.cumsum(counts > 0).reshape(-1, width)

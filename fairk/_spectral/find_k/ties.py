@@ -104,10 +104,8 @@ class Repeats(NamedTuple):
         scattered towards the next place, unless that is far beyond the usual step.
         """
         further = np.maximum(np.round(self.counts / np.median(self.counts)).astype(int) - 1, 0)
-        common, probes = (
-            np.flatnonzero(further),
-            np.arange(0, len(further), 1 + len(further) // settings.SPACING_SAMPLE),
-        )
+        common = np.flatnonzero(further)
+        probes = np.arange(0, len(further), 1 + len(further) // settings.SPACING_SAMPLE)
         usual = np.median(self._spacings(probes))
         steps = np.clip(self._spacings(common), usual, settings.MOST_STEP_CHANGE * usual)
         deviations = (

@@ -153,3 +153,11 @@ def test_a_small_far_group_stays_whole_beside_clusters_that_touch():
     found = fairk.find_k(np.random.default_rng(0).normal(means[truth]))
     assert found.k == 5
     assert np.array_equal(found.labels == found.labels[-1], truth == 4)
+
+
+def test_the_tree_the_boundaries_and_the_splits_describe_the_clusters():
+    found = fairk.find_k(blobs(2)[0])
+    assert "2 pieces" in str(found.tree)
+    assert f"{found.boundaries[0].evidence:.1f}" in str(found.boundaries[0])
+    assert len(found.splits) == 2
+    assert found.splits.max() < 0
