@@ -161,6 +161,8 @@ def _gap_note(cost: float, bound: float, serves_all: bool) -> str:
     """How far the cost is over its lower bound."""
     if cost <= bound * (1 + settings.EXACT_GAP):
         gap = "0%"
+    elif cost < bound * (1 + settings.FINE_GAP):  # it would print with an exponent
+        gap = f"under {settings.FINE_GAP:.4%}"
     else:
         gap = f"{number(100 * (cost / bound - 1))}%" if bound else number(cost)
     if serves_all:

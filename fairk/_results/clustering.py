@@ -248,7 +248,8 @@ class Clustering(Result):
         if self._weights is not None:
             points = f"{people(sum(self._weights.tolist()))} at {points}"
         lines = [f"{centers} for {points} (k = {self.k:,})."]
-        lines += service_lines(self._service, self._layout.unit, self._report_ids)
+        has_bounds = "violation" in self.verified
+        lines += service_lines(self._service, self._layout.unit, self._report_ids, has_bounds)
         if self.discrepancy is not None:
             lines.append(_count_line(self.discrepancy))
         if self.verified:

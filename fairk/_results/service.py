@@ -137,15 +137,20 @@ class Service(NamedTuple):
         }
 
 
-def service_lines(service: Service, unit: str, center_ids: Array | None) -> list[str]:
-    """The figures to quote of an assignment: its distances, who is not reached, and the largest load."""
+def service_lines(
+    service: Service, unit: str, center_ids: Array | None, has_bounds: bool = False
+) -> list[str]:
+    """The figures to quote of an assignment: its distances, who is not reached, and the largest load.
+
+    If it `has_bounds`, those who have no centre may be within reach of one that has no room for them.
+    """
     lines, shares = [], service.shares
     lost = ~service.is_reached & (service.weights > 0)
     everyone = service.overall()
     mean, p90, farthest = (number(figure) + unit for figure in everyone.values())
     is_anyone_reached = not np.isnan(everyone["max"])
     if is_anyone_reached:
-        whose = ", for those who reach one" if lost.any() else ""
+        whose = f", for those who {'have' if has_bounds else 'reach'} one" if lost.any() else ""
         lines.append(
             f"Distance to a centre{whose}: {mean} on average, at most {p90} for nine in ten, and {farthest} "
             "at the farthest."
@@ -153,7 +158,8 @@ def service_lines(service: Service, unit: str, center_ids: Array | None) -> list
     if lost.any():
         where = "" if service.given_weights is None else f", at {counted(int(lost.sum()), 'point')},"
         share = percent(shares[lost].sum())
-        lines.append(f"{service.so_many(service.unreached)} ({share}){where} cannot reach any centre.")
+        fate = "got no place" if has_bounds else "cannot reach any centre"
+        lines.append(f"{service.so_many(service.unreached)} ({share}){where} {fate}.")
     if is_anyone_reached:
         load_shares = service.loads(shares)
         busiest = int(load_shares.argmax())

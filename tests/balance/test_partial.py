@@ -93,3 +93,9 @@ def test_nobody_may_fit():
 def test_lower_bounds_still_hold():
     with pytest.raises(fairk.ConstraintError, match="need at least 6"):
         fairk.balanced_cluster(np.arange(4.0)[:, None], 2, bounds=Load(lower=3), partial=True)
+
+
+def test_those_who_find_no_room_are_not_said_to_be_out_of_reach():
+    report = str(fairk.balanced_assign([[0], [1], [2], [3]], [[0]], bounds=Load(upper=2), partial=True))
+    assert "2 points (50%) got no place." in report
+    assert "reach" not in report

@@ -51,6 +51,12 @@ def test_the_report_gives_the_busiest_load_under_nearest_choice():
     assert "the busiest would serve 4." in str(result)
 
 
+def test_a_tiny_gap_is_given_without_an_exponent():
+    distances = np.array([[1, 1, 1 + 1e-6]] * 3)
+    result = assign_matrix(distances, None, sample_weight=[2, 2, 2], bounds=Load(upper=3))
+    assert "is under 0.0001%." in str(result)
+
+
 def test_a_gap_over_a_bound_of_zero_is_given_as_a_cost():
     result = assign_matrix(np.array([[0, 0, 5.0]] * 3), None, sample_weight=[2, 2, 2], bounds=Load(upper=3))
     assert "The gap from that bound to the cost is 10." in str(result)
