@@ -53,3 +53,8 @@ def test_two_heavy_points_that_fit_only_one_site_are_refused(n):
             np.arange(n)[:, None], 3, candidates=LINE[:3], sample_weight=weights, bounds=seats
         )
     assert caught.value.proved
+
+
+def test_no_slack_is_named_where_one_weight_hides_the_others():
+    with pytest.raises(fairk.ConstraintError, match="It can be met with partial=True"):
+        fairk.balanced_cluster(LINE[:4], 3, sample_weight=[1e20, 1, 1, 1], bounds=Load(upper=5))

@@ -325,3 +325,28 @@ def test_the_core_search_may_forget_its_sites(monkeypatch):
     X, groups = leaning(240, 4, 1)
     result = balanced_cluster(X, 4, groups, bounds=Parity(0.9), objective="core")
     assert result.verified["core"] == fairk.audit_core(X, result.centers, 4, labels=result.labels).alpha
+
+
+def test_steps_that_keep_their_counts_stay_close_to_linear_programs(monkeypatch):
+    X, groups = leaning(60)
+    usual = balanced_cluster(X, 3, groups)
+    monkeypatch.setattr(settings, "MANY_CELLS", 0)
+    local = balanced_cluster(X, 3, groups)
+    assert violation(local.labels, groups, Parity(), 3) <= 1e-9
+    assert local.cost.means <= 1.05 * usual.cost.means
+
+
+def test_sites_whose_seats_hold_everyone_only_in_fractions_are_passed_over():
+    seats = fairk.Load(upper=np.where(np.arange(16) < 4, 4.5, 3.9))
+    result = balanced_cluster(np.arange(16.0)[:, None], 4, bounds=seats)
+    assert sorted(result.center_indices) == [0, 1, 2, 3]
+    assert np.bincount(result.labels).tolist() == [4, 4, 4, 4]
+
+
+@pytest.mark.parametrize("seed", [12, 21])
+def test_medoids_stay_distinct_while_the_core_search_wins_back_cost(seed):
+    X = np.random.default_rng(seed).random((16, 2))
+    groups = X[:, 0] > np.median(X[:, 0])
+    result = balanced_cluster(X, 4, groups, objective="core", medoids=True)
+    assert len(set(result.center_indices)) == 4
+    assert fairk.audit_balance(result.labels, groups)
