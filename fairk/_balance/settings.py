@@ -78,6 +78,7 @@ PATIENCE = 100  # dead ends in a round, with no gain
 # The rows and routes that a round may look at: to repair or descend; in trials for an answer; and in trials
 # for a step of a search, if points are few.
 REPAIR_EFFORT, FINAL_EFFORT, STEP_EFFORT = Size(10**8, 10**7), Size(10**7, 5 * 10**4), Size(0, 2000)
+FINAL_EFFORT_PER_PAIR = 1000  # of a point and a cluster, if that comes to less
 FILLING_ROOM = 0.05  # points a cluster, under which a start is made by knapsacks
 FILLING_STEPS = 10**5  # the most that a weight may then be, in the step that all weights share
 FILLING_TRADES, FILLING_SWING = 32, 4  # each way, in a knapsack; the heaviest points by which its sums stray
@@ -145,7 +146,6 @@ SAMPLED_START, START_SHARE = 200_000, 16  # past this many points, one in 16 fin
 FEWEST_SAMPLED = 8  # of each type, on average
 SAMPLE_BASE, SAMPLE_PER_CLUSTER = 20_000, 200  # the points on which starts are compared
 FEW_POINTS, FEW_PER_CELL = 200, 16  # with no more, fractions say little about whole points
-STRIDE = 1.8  # of a centre in a step, in multiples of the way to its cluster's mean
 RELOCATED_SHARE = 0.05  # of the centres, that are at first moved together by their prices
 CATCH_UP_STEPS = 10  # a descent that is more of its last savings than this behind the best one ends
 # Near the optimum, terms of the Newton system grow without bound, and the last four digits would be lost.

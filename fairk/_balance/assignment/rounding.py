@@ -53,6 +53,11 @@ class Rounding:
     def search(self) -> LocalSearch:
         return LocalSearch(self.costs, self.limits, self.relaxed.multipliers, self.run)
 
+    @property
+    def _final_effort(self) -> int:
+        costs = self.costs
+        return min(settings.FINAL_EFFORT.at(costs.k), settings.FINAL_EFFORT_PER_PAIR * costs.table.size)
+
     def first(self) -> Assignment | None:
         """What the search makes of the first start from which it meets the limits."""
         for start in self.starts():
@@ -70,7 +75,7 @@ class Rounding:
 
     def best(self) -> Assignment | None:
         """That one improved at length, and then settled."""
-        found = self.quick(settings.FINAL_EFFORT.at(self.costs.k))
+        found = self.quick(self._final_effort)
         return found and self._settled(found)
 
     def starts(self) -> Iterator[Start]:
@@ -162,7 +167,7 @@ class Rounding:
         ).labels
         if start is None or (labels := self.search.repaired(start)) is None:
             return found
-        return _cheaper(found, self._improved(labels, settings.FINAL_EFFORT.at(self.costs.k)))
+        return _cheaper(found, self._improved(labels, self._final_effort))
 
     def _is_within(self, gap: float, found: Assignment) -> bool:
         """Whether no assignment is cheaper by more than this share of the cost."""

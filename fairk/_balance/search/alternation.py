@@ -220,17 +220,12 @@ class Alternation:
         return self._step(self.openings.roomiest, None, whole) if surely else None
 
     def _descend(self, trial: Trial, whole: bool, rival: Trial | None = None) -> Trial:
-        """Re-centre and re-assign until a step saves next to nothing, or cannot catch `rival`.
-
-        Means are overshot, which about halves the steps: any stride under 2 still lowers the cost.
-        """
+        """Re-centre and re-assign until a step saves next to nothing, or cannot catch `rival`."""
         points = self.problem.data if whole else self.subset.points
         for step in range(1, settings.MOST_STEPS + 1):
             free = self.moves.recentered(points, trial.assignment.labels, trial.free)
             if np.array_equal(free, trial.free):
                 break
-            if self.objective.anywhere and not whole and step > 1:
-                free = trial.free + settings.STRIDE * (free - trial.free)
             following = self._step(
                 free, trial.assignment, whole, listings=int(step % settings.LIST_LIFE == 0)
             )
