@@ -41,10 +41,9 @@ nav:
       - limits.md
       - Performance:
           - performance.md
+          - performance/wide.md
           - performance/cluster.md
           - performance/proportional.md
-          - performance/wide.md
-          - performance/quick.md
           - performance/travel-times.md
           - performance/bound.md
           - performance/spectral.md

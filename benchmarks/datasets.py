@@ -1,4 +1,4 @@
-"""Public data for benchmarks, read from the folder that FAIRK_DATA names. See docs/performance.md."""
+"""Public data for benchmarks, read from the folder that FAIRK_DATA names. See docs/performance/data.md."""
 
 import os
 from pathlib import Path

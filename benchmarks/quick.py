@@ -1,4 +1,4 @@
-"""One start, medoids from k-means, and arrays that are read in place. See docs/performance/quick.md."""
+"""One start, medoids from k-means, and arrays that are read in place. See docs/performance/wide.md."""
 
 import subprocess
 import sys
