@@ -103,7 +103,9 @@ def cover(
     data = read_data(X, metric, candidates, sample_weight)
     within, given = checks.real_number(within, "within", 0), read_centers(data, fixed, "fixed")
     _refuse_mixed_questions(k, share, budget, costs)
-    prices, cost_unit = in_units(np.ones(data.n_candidates) if costs is None else _read_costs(data, costs))
+    site_costs, cost_unit = in_units(
+        np.ones(data.n_candidates) if costs is None else _read_costs(data, costs)
+    )
     if k is not None:
         k = checks.whole_number(k, "k")
         check_room(data, k, len(given.values))
@@ -117,9 +119,9 @@ def cover(
     weights, weight_unit = in_units(data.weights)
     today = Service(*data.nearest(given.values, run), data.given_weights, len(given.values))
     reach, points = reach_of(data, np.flatnonzero((weights > 0) & ~today.is_within(within)), within, run)
-    covering = Covering(reach, weights[points], np.arange(data.n_candidates), prices)
+    covering = Covering(reach, weights[points], np.arange(data.n_candidates), site_costs)
     if budget is not None:
-        covering = replace(covering, budget=min(budget / cost_unit, float(prices.sum())) * (1 + ROUNDING))
+        covering = replace(covering, budget=min(budget / cost_unit, float(site_costs.sum())) * (1 + ROUNDING))
     else:
         assert share is not None
         covering = replace(covering, spare=_spare(covering, weights, weight_unit, share, within))
@@ -140,7 +142,7 @@ def cover(
 
     centers = problem.centers(plan)
     service = Service(*data.nearest(centers, run), data.given_weights, len(centers))
-    covered, spent = service.covered(within), float(prices[plan].sum()) * cost_unit
+    covered, spent = service.covered(within), float(site_costs[plan].sum()) * cost_unit
     bound = covered + gap * weight_unit if share is None else spent - gap * cost_unit
     notes = (
         f"Within {number(within)}{data.layout.unit} of a centre: {service.so_many(covered)} "

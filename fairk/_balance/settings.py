@@ -89,7 +89,7 @@ EXACT_RADIUS_TABLE = 20_000  # points × clusters, up to which every radius is t
 # The routes in an integer program: for the optimum, for any way at all, and for any way within reach.
 EXACT_ROUTES, PACKING_ROUTES, DECIDING_ROUTES = 120, 600, 5000
 HEAVY, SETTLING_ROUTES = 0.25, 2000  # a heavy point's share of the mean load; the routes in its program
-CLASS_VARIABLES = 1000  # about, in the program over classes of clusters
+PATTERN_VARIABLES = 1000  # about, in the program over patterns of clusters
 NODES = 500  # of any integer program
 MOST_COMPARED = 2_000_000  # points × clusters, among which like points are sought for one
 MOST_SIZE_TALLIES = 2**21  # sizes × groups, tried at once for one cluster

@@ -21,7 +21,7 @@ from fairk._types import Floats
 def descend_at_every_scale(search: SwapSearch, rounds: int = 0) -> None:
     """Lower a search's cost at no greater penalty, with so many `rounds` of the relaxation at each scale.
 
-    It leaves the search's costs and prices changed, so it must be the last thing done with it.
+    It leaves the search's costs and penalty rates changed, so it must be the last thing done with it.
     """
     problem, swaps, sample, objective = search.problem, search.swaps, search.sample, search.problem.objective
     if not (objective.is_sum and problem.groups is None and problem.is_wide):

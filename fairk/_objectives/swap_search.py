@@ -60,9 +60,9 @@ class SwapSearch:
         return self.sample.site_effort + 100 * self.problem.pair_effort
 
     def hold_cuts(self, saving: float) -> None:
-        """Raise the prices of any cuts so far that no swap breaks one for such a saving."""
+        """Raise the penalty rates of any cuts so far that no swap breaks one for such a saving."""
         if self.swaps.penalties is not None:
-            self.swaps.penalties.prices[:] = settings.SWAMPING * saving
+            self.swaps.penalties.rates[:] = settings.SWAMPING * saving
             self.swaps.place(self.swaps.chosen)
 
     def descend(self, rounds: float = settings.DESCENT_ROUNDS) -> float:

@@ -136,8 +136,8 @@ MANY_AXES = 32  # tried next, since many clusters need more room
 SMALLEST_NUCLEUS = 8
 NUCLEI_PER_ROOT = 2.5  # times the root of the sample's size
 SATURATED = 0.4  # a search that keeps this share of its nuclei had too few, and is repeated with more effort
-MOST_REGIONS = 8
-CLUSTERS_PER_REGION = 3  # what two regions must each show for a cut into regions to stand
+MOST_CELLS = 8  # into which an even cloud is cut, for a closer look
+CLUSTERS_PER_CELL = 3  # what two of those must each show for the cut to stand
 
 # Merging
 MERGE_COST_RANGE = 3.0  # a round makes the merges that cost up to this many times its cheapest
@@ -154,14 +154,14 @@ SHARED_STRETCH = 2.0  # pieces that are all this much longer in one direction ar
 DENSITY_NEIGHBORS = 12  # a point's radius is its mean distance to this many others
 UPHILL_NEIGHBORS = 5  # it follows the nearest of this many that has a smaller radius
 VALLEY_DEPTH = 2.0  # a valley is this many times less dense than both sides
-VALLEY_EVIDENCE = 7.0  # the log-likelihood ratio that keeps two regions apart
+VALLEY_EVIDENCE = 7.0  # the log-likelihood ratio that keeps two components apart
 HOLLOW_RADIUS = 1.5  # a midpoint is outside a set if its radius is this many times that of both ends
 CURVED_SHARE = 0.1  # a set with more of its midpoints outside is not convex
 MARGIN_QUANTILES = (0.15, 0.6)  # their ratio is the evenness of borders: 4 if even, and 2 at a neck
 LONG_PIECE = 3.3  # in widths: a longer piece says no more
 SHAPE_SCORE = 3.3  # pieces are one shape if their evenness and elongation add up to this,
 TAPER_WEIGHT = 2.0  # with this many times their taper taken off
-BROKEN_SHARE = 0.15  # a piece lies across a valley if this share of it is outside its main region
+BROKEN_SHARE = 0.15  # a piece lies across a valley if this share of it is outside its main component
 
 # Levels
 FAMILY_WEIGHT = 0.03  # clusters of under √n points that hold this share may be families of near-copies,

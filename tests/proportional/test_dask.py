@@ -200,7 +200,7 @@ def test_cluster_sends_the_points_once_and_leaves_nothing(client, monkeypatch):
 def test_an_audit_does_not_wait_for_a_busy_worker(client, busy, monkeypatch):
     """Where both are busy, the first becomes free once the audit has begun."""
     X, workers = np.random.default_rng(0).normal(size=(100, 2)), list(client.nthreads())
-    monkeypatch.setattr(shards, "PIECE_BYTES", 700)
+    monkeypatch.setattr(shards, "CHUNK_BYTES", 700)
     expected = fields(fairk.audit(X, X[:2], 5, workers=client))  # Dask learns that the tasks are brief
     events = [Event(client=client) for _ in busy]
     tasks = [

@@ -76,16 +76,16 @@ class LocalSearch:
     def prices(self) -> Floats:
         return self.limits.priced(self.multipliers)[0]
 
-    def repaired(self, labels: Indices, boxes: Indices | None = None, widens: bool = True) -> Indices | None:
+    def repaired(self, labels: Indices, ranges: Indices | None = None, widens: bool = True) -> Indices | None:
         """Labels near these that meet the limits, or None. If it `widens`, failed rounds get more routes.
 
-        `boxes`, as from `Rule.boxes`, hold the clusters to more than the limits do.
+        `ranges`, as from `Rule.tally_ranges`, hold the clusters to more than the limits do.
         """
         rule, k = self.limits.rule, self.limits.k
         if rule.accepts(labels, k):
             return labels
         for count in settings.ROUTES[: None if widens else 1]:
-            search, movable = self._round(labels, count, boxes)
+            search, movable = self._round(labels, count, ranges)
             search.repair(settings.PATIENCE, settings.REPAIR_EFFORT.at(k))
             labels = _with_ends(labels, movable, search)
             if rule.accepts(labels, k):
@@ -129,7 +129,7 @@ class LocalSearch:
         )
 
     def _round(
-        self, labels: Indices, count: int, boxes: Indices | None = None
+        self, labels: Indices, count: int, ranges: Indices | None = None
     ) -> tuple[ChainSearch, Indices]:
         """A search over about `count` routes into each cluster and as many out, and the points on them."""
         costs, people, is_by_count = self.costs, self.costs.people, self.limits.rule.is_by_count
@@ -161,10 +161,10 @@ class LocalSearch:
         weight = settings.FIRST_WEIGHT * (typical_positive(reduced) or 1)
         if self.limits.rule.leaves_out:  # room costs as much as leaving people out, and a miss must cost more
             weight = max(weight, float(self.multipliers.max()) / settings.FIRST_WEIGHT)
-        return ChainSearch(routes, self._rows(labels, boxes), weight, self.run), movable
+        return ChainSearch(routes, self._rows(labels, ranges), weight, self.run), movable
 
-    def _rows(self, labels: Indices, boxes: Indices | None) -> Rows:
-        """The rows of the limits and the boxes, and one that keeps a point in each cluster that needs one."""
+    def _rows(self, labels: Indices, ranges: Indices | None) -> Rows:
+        """The rows of the limits and the ranges, and one that leaves no cluster empty that must not be."""
         rule, rows, k = self.limits.rule, self.limits.rows, self.limits.k
         behind = (rows.references[rows.tallies] @ rows.reference_spans).astype(np.int64)
         behind[rows.factors == 0] = 0
@@ -180,10 +180,10 @@ class LocalSearch:
             tallies=np.column_stack([tallies, np.bincount(labels, minlength=k)]),
             tolerance=rule.tolerance / 2,
         ).with_floors(np.array([tallies.shape[1]]), rule.fewest_points(k)[:, None])
-        if boxes is None:
+        if ranges is None:
             return found
-        columns = np.arange(boxes.shape[2])
-        return found.with_floors(columns, boxes[:, 0]).with_floors(columns, -boxes[:, 1], -1)
+        columns = np.arange(ranges.shape[2])
+        return found.with_floors(columns, ranges[:, 0]).with_floors(columns, -ranges[:, 1], -1)
 
 
 def _with_ends(labels: Indices, movable: Indices, search: ChainSearch) -> Indices:

@@ -32,7 +32,7 @@ class Start(NamedTuple):
     """The arguments of `LocalSearch.repaired`."""
 
     labels: Indices
-    boxes: Indices | None = None
+    ranges: Indices | None = None
     widens: bool = True
 
 
@@ -87,14 +87,14 @@ class Rounding:
         targets = relaxed.counts.sum(axis=1)
         if shares is not None and (sizes := sizes_near(shares, targets)) is not None:
             near = relaxed.counts + np.outer(sizes - targets, rule.groups.type_sizes / rule.n)
-            yield Start(self._with_counts(np.maximum(near, 0)), shares.boxes(sizes))
-        counts, _, labels, boxes = self.known
+            yield Start(self._with_counts(np.maximum(near, 0)), shares.tally_ranges(sizes))
+        counts, _, labels, ranges = self.known
         if counts is None:
             return
         if labels is None and not rule.loads.varies:  # they are for no centres, and any may take any size
             order = by_size(counts, targets)
-            counts, boxes = counts[order], None if boxes is None else boxes[order]
-        yield Start(self._with_counts(counts) if labels is None or rule.is_by_count else labels, boxes)
+            counts, ranges = counts[order], None if ranges is None else ranges[order]
+        yield Start(self._with_counts(counts) if labels is None or rule.is_by_count else labels, ranges)
 
     def within_reach(self) -> Verdict:
         """An integer program's answer to whether the forbidden pairs leave any way, if it is small enough."""

@@ -319,10 +319,10 @@ class Rule:
         (lower,), (upper,) = replace(self, loads=self.loads.envelope, leaves_out=False).load_range(1)
         return math.ceil(min(lower, self.n + 1) - self.tolerance), math.floor(upper + self.tolerance)
 
-    def boxes(self, sizes: Indices) -> Indices:
-        """Bounds on shares at fixed cluster sizes, as *boxes* of whole numbers, of shape (sizes, 2, tallies).
+    def tally_ranges(self, sizes: Indices) -> Indices:
+        """Bounds on shares at fixed cluster sizes, as ranges of whole numbers, of shape (sizes, 2, tallies).
 
-        A box holds the fewest and the most of each group, and last of all points.
+        Each size has the fewest and the most of each group, and last of all points.
         """
         return np.stack([np.column_stack([side, sizes]) for side in self.whole_limits(sizes)], axis=1)
 

@@ -17,10 +17,12 @@ from fairk._types import Array, Floats, Indices
 class Verdict(NamedTuple):
     """What is known of whether a rule can be met. With no `counts`, `refuted` says that it cannot be."""
 
-    counts: Array | None  # (k, types). They meet it, unless there are `boxes`
+    counts: Array | None  # (k, types). They meet it, unless there are `ranges`
     refuted: bool = False
     labels: Indices | None = None  # that have those counts. Where points are alike they may be left out
-    boxes: Indices | None = None  # as from `Rule.boxes`: where counts near those are likely to meet it
+    ranges: Indices | None = (
+        None  # as from `Rule.tally_ranges`: where counts near those are likely to meet it
+    )
 
     @classmethod
     def on(cls, rule: Rule, labels: Indices, k: int) -> Verdict:

@@ -11,9 +11,9 @@ import numpy as np
 from fairk._balance import settings
 from fairk._balance.bounds.limits import Limits
 from fairk._balance.bounds.rule import Reference, Rule
-from fairk._balance.feasibility.classes import by_class
 from fairk._balance.feasibility.counts import Verdict, dealt, spread
 from fairk._balance.feasibility.integer import best_labels
+from fairk._balance.feasibility.patterns import by_pattern
 
 
 def by_counting(rule: Rule, k: int) -> Verdict:
@@ -40,8 +40,8 @@ def decided(rule: Rule, k: int) -> Verdict:
         attributes = range(len(rule.groups.attributes))
         if len(attributes) > 1 and any(decided(rule.only(one), k).refuted for one in attributes):
             return Verdict(None, refuted=True)
-        verdict = by_class(rule, k)
-        if verdict.refuted or (verdict.counts is not None and verdict.boxes is None):
+        verdict = by_pattern(rule, k)
+        if verdict.refuted or (verdict.counts is not None and verdict.ranges is None):
             return verdict
     free = np.broadcast_to(np.float32(0), (rule.n, k))
     exact = best_labels(Limits(rule, k), free, None, settings.PACKING_ROUTES)

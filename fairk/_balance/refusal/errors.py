@@ -14,7 +14,7 @@ from fairk._balance.bounds.rule import Range, Rule
 from fairk._balance.bounds.terms import Terms, described
 from fairk._balance.refusal import cures
 from fairk._balance.refusal.causes import cause_of, lowest_loads, too_few_for_any
-from fairk._balance.refusal.reach import cannot_reach, crowded_region, heavy_point, scarce_group
+from fairk._balance.refusal.reach import cannot_reach, crowded_centers, heavy_point, scarce_group
 from fairk._balance.request import BalanceRequest
 from fairk._core.runtime.control import Run
 from fairk._input.ids import Ids
@@ -113,7 +113,7 @@ class Refusal:
             return self._cause_at(rule, distances, terms.holders.ids), False
         every = terms.rule(self.sites)
         every = replace(every, loads=Range(np.zeros_like(every.loads.lower), every.loads.upper))
-        if cause := heavy_point(terms, every, self._everywhere) or crowded_region(
+        if cause := heavy_point(terms, every, self._everywhere) or crowded_centers(
             terms, every, self._everywhere, self._ids(self.sites), False, self.run
         ):
             return cause, True  # it holds with every candidate open and no lower loads
@@ -128,7 +128,7 @@ class Refusal:
         terms = self.terms
         return (
             heavy_point(terms, rule, distances)
-            or crowded_region(terms, rule, distances, centers, terms.chooses_centers, self.run)
+            or crowded_centers(terms, rule, distances, centers, terms.chooses_centers, self.run)
             or scarce_group(rule, distances, centers)
         )
 

@@ -42,7 +42,7 @@ def heavy_point(terms: Terms, rule: Rule, distances: Distances) -> str | None:
     return f"point {name} weighs {weights[point]:,.10g}, and {holds}"
 
 
-def crowded_region(
+def crowded_centers(
     terms: Terms, rule: Rule, distances: Distances, centers: Ids, occupied: bool, run: Run
 ) -> str | None:
     """Points that can reach too few seats, or centres that too few can reach: the transport's cut."""
@@ -55,14 +55,14 @@ def crowded_region(
     if not relax(costs, limits, transport).impossible:
         return None
     cut, (lower, upper) = transport.cut, limits.load_range.times(loads.unit)
-    inside, region = np.flatnonzero(cut[transport.labels]), np.flatnonzero(cut)
-    people, where = amount(rule, rule.people.weights[inside].sum()), _some("centre", centers, region)
+    inside, crowded = np.flatnonzero(cut[transport.labels]), np.flatnonzero(cut)
+    people, where = amount(rule, rule.people.weights[inside].sum()), _some("centre", centers, crowded)
     if cut.max() > 0:
         return (
             f"{_some('point', terms.point_ids, inside)} ({people} in all) can reach only {where}, "
-            f"with room for {upper[region].sum():,.10g}"
+            f"with room for {upper[crowded].sum():,.10g}"
         )
-    return f"{where} must have at least {lower[region].sum():,.10g} in all, with only {people} within reach"
+    return f"{where} must have at least {lower[crowded].sum():,.10g} in all, with only {people} within reach"
 
 
 def scarce_group(rule: Rule, distances: Distances, centers: Ids) -> str:

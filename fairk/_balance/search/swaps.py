@@ -1,7 +1,7 @@
 """Which swaps of a centre for a candidate are worth trying, under loads alone.
 
 Re-centring keeps each cluster's members, so it never trades a site for one of another size, or in another
-region. The prices of an assignment say what room is worth. With the other centres' prices held, a swap's
+area. The prices of an assignment say what room is worth. With the other centres' prices held, a swap's
 Lagrangian bound has two parts: the closed centre's members go to their second choice, and the new centre
 takes those who gain most by it, up to its capacity. A swap that saves nothing by this bound cannot lower the
 fractional cost.

@@ -11,9 +11,9 @@
     shortfall          the shortfall, by branch and bound over windows of radii and lists of candidates
     candidates         for that search: the lists
     unrouted           for that search: the flow for one candidate, and what it leaves unrouted for the others
-    loads              weighs that in their balls, by exact distances
-    load_keys          and faster, on the counting engine
-    pieces             the points as one flow sees them: whole nodes, where finer ones would not matter
+    residuals          weighs that in their balls, by exact distances
+    residual_keys      and faster, on the counting engine
+    atoms              the points as one flow sees them: whole nodes, where finer ones would not matter
     edges              the centres that each node or point has within a radius
     classes            numbers those sets of centres
     radii              exact comparisons with a radius

@@ -19,11 +19,11 @@ from libc.stdint cimport uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
-from fairk._core.audits.loads cimport Loads, clear_by_boxes, clear_exactly
+from fairk._core.audits.residuals cimport Residuals, clear_by_boxes, clear_exactly
 from fairk._core.audits.candidates cimport CLEARED, Candidates, all_candidates, choose_pivot, drop_cleared
 from fairk._core.audits.edges cimport Edges, prepare_edges
 from fairk._core.audits.flow cimport bit_of, free_network
-from fairk._core.audits.load_keys cimport clear_by_keys
+from fairk._core.audits.residual_keys cimport clear_by_keys
 from fairk._core.audits.radii cimport Window
 from fairk._core.audits.unrouted cimport (
     Bounds, Flows, allocate_flows, bound_ball, find_coalition, leave_unrouted, middle_arrival
@@ -67,16 +67,16 @@ cdef int count_balls(ShortfallSearch* search, Candidates* listed, int64_t pivot,
                      bint* is_cut_short) noexcept nogil:
     """Drop from a list candidates that the last flow clears. If boxes drop most, the rest wait for a flow that is
     routed for them."""
-    cdef const Loads* loads = &search.flows.loads
+    cdef const Residuals* residuals = &search.flows.residuals
     cdef int64_t count = listed.count
     cdef int status = OK
     if count <= FEW_CANDIDATES or not has_coordinates(search.index.space.metric):
-        return clear_exactly(loads, radius, listed, search.control)
+        return clear_exactly(residuals, radius, listed, search.control)
     if search.index.points.rows.width <= SEVERAL:
-        status = clear_by_boxes(loads, radius, listed, search.control)
+        status = clear_by_boxes(residuals, radius, listed, search.control)
     if status or 2 * listed.count <= count:
         return status
-    return clear_by_keys(loads, radius, pivot, attempts, listed, is_cut_short, search.control)
+    return clear_by_keys(residuals, radius, pivot, attempts, listed, is_cut_short, search.control)
 
 
 cdef int clear_with_pivot(ShortfallSearch* search, Candidates* listed, int64_t place, Window window,

@@ -1,22 +1,22 @@
 from libc.stdint cimport int64_t, uint8_t
 
-from fairk._core.audits.loads cimport Loads
+from fairk._core.audits.residuals cimport Residuals
 from fairk._core.audits.candidates cimport Candidates
 from fairk._core.audits.edges cimport Edges
 from fairk._core.audits.flow cimport Network
-from fairk._core.audits.pieces cimport Pieces
+from fairk._core.audits.atoms cimport Atoms
 from fairk._core.audits.radii cimport Window
 from fairk._core.runtime.arena cimport Arena
 from fairk._core.runtime.selection cimport Weighted
 from fairk._core.runtime.weight cimport Weight
 
 cdef struct Flows:
-    Pieces pieces
+    Atoms atoms
     Network network
     Weight* left  # for each class
     uint8_t* in_coalition  # for each class
     Weighted* arrivals
-    Loads loads  # what `leave_unrouted` left
+    Residuals residuals  # what `leave_unrouted` left
 
 cdef struct Bounds:  # on the unrouted weight in the pivot's ball
     Weight lower  # at the window's lowest radius

@@ -6,7 +6,7 @@
 A point *counts* for a candidate at radius r when distance <= r < reach. Its *reach* is how near a candidate
 must be to interest it: for JR, the distance to its centre; for a core factor of alpha, that over alpha.
 
-Nearly every ball is far from large, so the engine answers at three prices. The first two give upper bounds
+Nearly every ball is far from large, so the engine answers in three steps. The first two give upper bounds
 on the weight, and so can only err towards "maybe". Every figure that a user sees comes from the third.
 
     a box of candidates
@@ -40,6 +40,6 @@ in the input.
     matrix_filter   keys read from a matrix
     sparse_columns  balls read from a sparse matrix
     reaches         kept by each search: the reaches, and their range in each box
-    counter         kept by each thread: the three prices
+    counter         kept by each thread: the three steps
     samples         kept by a search that runs a risk: random samples, and the proof of that risk
 """

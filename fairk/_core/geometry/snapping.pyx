@@ -23,7 +23,7 @@ import numpy as np
 
 cdef struct Line:  # the centres' projections
     double* direction
-    double window  # a row within rounding of a centre projects to within this of it
+    double margin  # a row within rounding of a centre projects to within this of it
     Keyed* centers  # in order, and then one at inf
     int64_t count
     char* occupied  # for each bucket, whether a centre is beside it
@@ -73,33 +73,33 @@ cdef int draw_line(Line* line, const double* centers, int64_t count, int64_t wid
     """Project and sort the centres, and mark the buckets beside them. Each column counts about equally."""
     cdef int64_t i, j, feature, buckets = BUCKETS_PER_CENTER * min(count, 4096) + 1
     cdef Rows rows = dense_rows(centers, count, width)
-    line[0] = Line(direction=<double*>take(arena, width, sizeof(double)), window=TINY,
+    line[0] = Line(direction=<double*>take(arena, width, sizeof(double)), margin=TINY,
                    centers=<Keyed*>take(arena, count + 1, sizeof(Keyed)), count=count,
                    occupied=<char*>take(arena, buckets, sizeof(char)), buckets=buckets, density=0)
     if arena.failed:
         return NO_MEMORY
     for feature in range(width):
         line.direction[feature] = sqrt(feature + 2.5) / max(magnitudes[feature], 1e-150)
-        line.window += line.direction[feature] * magnitudes[feature] * (tolerance + 4 * (width + 2) * DBL_EPSILON)
+        line.margin += line.direction[feature] * magnitudes[feature] * (tolerance + 4 * (width + 2) * DBL_EPSILON)
     for j in range(count):
         project(&rows, j, 1, line.direction, &line.centers[j].value)
         line.centers[j].index = j
     sort_keyed(line.centers, count)
     line.centers[count].value = INFINITY
     cdef double length = line.centers[count - 1].value - line.centers[0].value
-    line.density = buckets / max(length, BUCKETS_PER_CENTER * line.window * count)
+    line.density = buckets / max(length, BUCKETS_PER_CENTER * line.margin * count)
     for j in range(count):
-        for i in range(bucket(line, line.centers[j].value - 2 * line.window),
-                       bucket(line, line.centers[j].value + 2 * line.window) + 1):
+        for i in range(bucket(line, line.centers[j].value - 2 * line.margin),
+                       bucket(line, line.centers[j].value + 2 * line.margin) + 1):
             line.occupied[i] = True
     return OK
 
 
 cdef inline int64_t first_beside(const Line* line, double value) noexcept nogil:
-    """The first centre on the line that is not below a projection's window, by bisection without branches."""
+    """The first centre on the line that is not below a projection's margin, by bisection without branches."""
     cdef int64_t first = 0, span = line.count + 1
     while span > 1:
-        first += (line.centers[first + span // 2 - 1].value < value - line.window) * (span // 2)
+        first += (line.centers[first + span // 2 - 1].value < value - line.margin) * (span // 2)
         span -= span // 2
     return first
 
@@ -147,7 +147,7 @@ cdef int match_points(const Space* space, const double* centers, int64_t count, 
             if not line.occupied[bucket(&line, values[i])]:
                 continue
             j = first_beside(&line, values[i])
-            while j < count and line.centers[j].value <= values[i] + line.window:
+            while j < count and line.centers[j].value <= values[i] + line.margin:
                 center, j = line.centers[j].index, j + 1
                 if not matches[center].is_equal:
                     compare(space, start + i, centers + center * width, magnitudes, tolerance, single,

@@ -7,15 +7,15 @@ cdef struct PenaltyState:
     const double* supports
     const double* needs  # for each cut, as are the next three
     const double* margins
-    double* prices
+    double* rates
     double* deficits
-    double margin_price
+    double margin_rate
     int64_t* critical  # from the start of an open site's entries on, those whose cut would have a deficit without it
     int64_t* critical_counts  # for each site
 
 cdef class Penalties:
     cdef PenaltyState state
-    cdef readonly object prices
+    cdef readonly object rates
     cdef object deficits, margins, owners
 
 cdef double update_penalties(PenaltyState* state, const int64_t* chosen, int64_t k) noexcept nogil

@@ -2,7 +2,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 class Penalties:
-    prices: NDArray[np.float64]
+    rates: NDArray[np.float64]
     def __init__(
         self,
         starts: NDArray[np.int64],
@@ -11,6 +11,6 @@ class Penalties:
         needs: NDArray[np.float64],
         margins: NDArray[np.float64],
     ) -> None: ...
-    def set_margin_price(self, price: float) -> None: ...
+    def set_margin_rate(self, rate: float) -> None: ...
     @property
     def excesses(self) -> NDArray[np.float64]: ...

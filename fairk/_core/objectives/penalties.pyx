@@ -1,8 +1,8 @@
 """Linear cuts on the open sites, as penalties that a swap search adds to its cost.
 
 Each site lends a cut some *support*. The cut's *deficit* is what the open sites' supports leave of its need, and a
-positive deficit is charged at the cut's price. Part of the need is a *margin*, which is wanted only if it is cheap:
-that much of a deficit is charged at no more than the margins' price.
+positive deficit is charged at the cut's rate. Part of the need is a *margin*, which is wanted only if it is cheap:
+that much of a deficit is charged at no more than the margins' rate.
 
 Supports, needs and margins must be multiples of one power of two, so that their sums are exact.
 """
@@ -15,9 +15,9 @@ cdef double BREACH = 0.2  # added to the deficit of a broken cut, so that one th
 
 
 cdef inline double penalty_of(const PenaltyState* state, int64_t cut, double deficit) noexcept nogil:
-    cdef double price = state.prices[cut], margin = state.margins[cut]
-    cdef double penalty = min(price, state.margin_price) * min(max(deficit, 0.0), margin)
-    return penalty if deficit < margin else penalty + price * (deficit - margin + BREACH)
+    cdef double rate = state.rates[cut], margin = state.margins[cut]
+    cdef double penalty = min(rate, state.margin_rate) * min(max(deficit, 0.0), margin)
+    return penalty if deficit < margin else penalty + rate * (deficit - margin + BREACH)
 
 
 cdef double update_penalties(PenaltyState* state, const int64_t* chosen, int64_t k) noexcept nogil:
@@ -78,24 +78,24 @@ cdef double closing_penalty(const PenaltyState* state, int64_t site, const doubl
 cdef class Penalties:
     """Cuts with these needs, which include these margins, for one pool of sites.
 
-    Site s lends `supports[e]` to cut `cut_of[e]`, for each e from `starts[s]` to `starts[s + 1]`. `prices` may be
+    Site s lends `supports[e]` to cut `cut_of[e]`, for each e from `starts[s]` to `starts[s + 1]`. `rates` may be
     changed between descents.
     """
 
     @cython.boundscheck(False)  # an empty array's address is never read
     def __cinit__(self, const int64_t[::1] starts, const int32_t[::1] cut_of, const double[::1] supports,
                   const double[::1] needs, const double[::1] margins):
-        cdef double[::1] prices = np.zeros(needs.shape[0]), deficits = np.zeros(needs.shape[0])
+        cdef double[::1] rates = np.zeros(needs.shape[0]), deficits = np.zeros(needs.shape[0])
         cdef int64_t[::1] critical = np.empty(cut_of.shape[0], np.int64), counts = np.zeros(starts.shape[0], np.int64)
-        self.prices, self.deficits, self.margins = prices.base, deficits.base, np.asarray(margins)
+        self.rates, self.deficits, self.margins = rates.base, deficits.base, np.asarray(margins)
         self.owners = starts, cut_of, supports, needs, critical, counts
         self.state = PenaltyState(
             count=needs.shape[0], starts=&starts[0], cut_of=&cut_of[0], supports=&supports[0], needs=&needs[0],
-            margins=&margins[0], prices=&prices[0], deficits=&deficits[0], margin_price=0, critical=&critical[0],
+            margins=&margins[0], rates=&rates[0], deficits=&deficits[0], margin_rate=0, critical=&critical[0],
             critical_counts=&counts[0])
 
-    def set_margin_price(self, double price):
-        self.state.margin_price = price
+    def set_margin_rate(self, double rate):
+        self.state.margin_rate = rate
 
     @property
     def excesses(self):

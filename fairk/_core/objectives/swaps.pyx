@@ -1,6 +1,6 @@
 """Swap search over a pool of sites, after FasterPAM (Schubert and Rousseeuw, 2021), with no distance matrix.
 
-Each point knows its two nearest centres, so one pass over the points prices a site in every slot at once.
+Each point knows its two nearest centres, so one pass over the points evaluates a site in every slot at once.
 A point costs weight x min(cap, max(0, scale x distance - floor)), or that with the squared distance; `clip_costs` sets
 another rule. With `Penalties`, those of the cuts are added to the cost. With regions, no swap breaks their bounds.
 With groups, the largest of their mean costs is added too.
@@ -30,8 +30,8 @@ from fairk._core.geometry.strips cimport (
 import numpy as np
 
 cdef enum:
-    BLOCK = 16  # sites priced together, so that a strip or a matrix's cache line is fetched once for all
-    BATCH = 8 * BLOCK  # sites priced between swaps. It is fixed, so that the thread count changes nothing
+    BLOCK = 16  # sites evaluated together, so that a strip or a matrix's cache line is fetched once for all
+    BATCH = 8 * BLOCK  # sites evaluated between swaps. It is fixed, so that the thread count changes nothing
     RANKING_COST = 3  # entries of a sparse row that are passed over in the time that one centre is ranked
 
 cdef double COST_ROUNDING = 1e-10  # as shares of the sums that a change is the difference of

@@ -6,7 +6,7 @@ kernels += {'spectral': [
   'linkage',
   'merging',
   'mixture',
+  'projections',
   'unimodality',
   'valleys',
-  'windows',
 ]}

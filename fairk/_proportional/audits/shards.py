@@ -28,7 +28,7 @@ from fairk._input.metrics import Metric
 from fairk._running import ClientRun, thread_count
 from fairk._types import Array, Floats, Indices
 
-PIECE_BYTES = 2**23  # sent in one task: Dask warns of a task of over 10 MB
+CHUNK_BYTES = 2**23  # sent in one task: Dask warns of a task of over 10 MB
 
 Arrays = tuple[Array, Array | None, Floats | None]  # the vectors or matrix, and any candidates and weights
 Answer = tuple[Any, ...]  # a kernel's, with the candidate numbered among all, or -1 for none
@@ -134,9 +134,9 @@ def _send(value: Any, client: Any) -> Any:
     """The future of a value. It travels in tasks, so the scheduler keeps it and can replace a lost copy.
     What `Client.scatter` sends is lost with its workers, and Dask drops its spare copies."""
     pickled = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-    starts = range(0, len(pickled), PIECE_BYTES)
-    pieces = [_submit(client, None, bytes, pickled[start : start + PIECE_BYTES]) for start in starts]
-    return _submit(client, None, _unpickled, *pieces)
+    starts = range(0, len(pickled), CHUNK_BYTES)
+    chunks = [_submit(client, None, bytes, pickled[start : start + CHUNK_BYTES]) for start in starts]
+    return _submit(client, None, _unpickled, *chunks)
 
 
 def _submit(client: Any, worker: str | None, function: Callable[..., Any], *arguments: Any) -> Any:
@@ -157,8 +157,8 @@ def _address() -> str:
     return str(get_worker().address)
 
 
-def _unpickled(*pieces: bytes) -> Any:
-    return pickle.loads(b"".join(pieces))
+def _unpickled(*chunks: bytes) -> Any:
+    return pickle.loads(b"".join(chunks))
 
 
 def _aligned(array: Array) -> Array:

@@ -3,8 +3,8 @@
 The cheapest centres are usually fair already, so the search starts from them and pays only for the violations
 that it meets. An audit is too slow to run after every move. So *separation* looks for wronged sets on a
 sample, and each becomes a *cut*: a linear condition on the open sites. A *move* swaps centres to lower the
-cost plus a price for each broken cut, and those prices rise until separation finds nothing more. Then the
-prices drop and rise again, a few times, while that saves. The audit has the last word on the best centres,
+cost plus a penalty for each broken cut, whose *rate* rises until separation finds nothing more. Then the
+rates drop and rise again, a few times, while that saves. The audit has the last word on the best centres,
 and its witness is one more cut. "best" bisects on the bound.
 
     solve         from a request to a verified result, or to a ConstraintError

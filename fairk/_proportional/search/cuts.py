@@ -6,7 +6,7 @@ the points beside them that only one centre serves, so that the cut shows what m
 Which sets, reaches and needs is each constraint's own affair.
 
 A move also aims for a *margin* over each need, so that it meets similar, unknown cuts too, and those that a
-sample understates. It pays only a low price for that, since on heavy tails one more centre can be very dear.
+sample understates. It pays only a low rate for that, since on heavy tails one more centre can be very dear.
 """
 
 from __future__ import annotations
@@ -97,7 +97,7 @@ class CutPool:
         self.strips = sample.strips_in_order
         self.entries: list[_Entry] = []
         self.excesses = np.empty(0)  # for each, under the latest centres
-        self.prices = np.empty(0)  # of a quota's deficit
+        self.rates = np.empty(0)  # of a quota's deficit
         self.margin = settings.FIRST_MARGIN
 
     def add(self, cuts: list[Cut], permanent: bool = False) -> None:
@@ -112,7 +112,7 @@ class CutPool:
             limits, total = geometry.raw_limits(cut.reaches[order]), cut.weights.sum()
             self.entries.append(_Entry(cut, lanes[order], cut.weights[order], limits, total, permanent))
         self.excesses = np.append(self.excesses, [cut.excess + cut.error for cut in cuts])
-        self.prices = np.append(self.prices, np.zeros(len(cuts)))
+        self.rates = np.append(self.rates, np.zeros(len(cuts)))
         if len(self.rows) > known:
             self.strips = Strips(geometry, self.rows, self.problem.run, sort=False)
 
@@ -179,10 +179,10 @@ class CutPool:
         widened: Floats = np.maximum(margins + errors, GRAIN)
         return widened
 
-    def update(self, excesses: Floats, prices: Floats) -> None:
+    def update(self, excesses: Floats, rates: Floats) -> None:
         """Record what a move has left of each cut, and forget those with most to spare unless permanent."""
         is_permanent = np.array([entry.is_permanent for entry in self.entries])
         room = settings.CUTS.at(self.problem.k) + int(is_permanent.sum())
         kept = smallest(np.where(is_permanent, -np.inf, -excesses), room)
         self.entries = [self.entries[cut] for cut in kept]
-        self.excesses, self.prices = excesses[kept], prices[kept]
+        self.excesses, self.rates = excesses[kept], rates[kept]

@@ -1,4 +1,4 @@
-"""A move: descents by swaps that pay for the cuts that they break, at prices that rise while they do."""
+"""A move: descents by swaps that pay for the cuts that they break, at rates that rise while they do."""
 
 from __future__ import annotations
 
@@ -17,29 +17,29 @@ from fairk._types import Array
 
 
 class Mover:
-    """It judges cost on a coreset, draws new sites for each of its `moves`, and sets the cuts' prices."""
+    """It judges cost on a coreset, draws new sites for each of its `moves`, and sets the cuts' rates."""
 
     def __init__(self, separator: Separator, cuts: CutPool) -> None:
         self.problem, self.separator, self.cuts = separator.problem, separator, cuts
         self.sample = separator.coreset
         self.moves = 0
-        self.least_price = settings.FIRST_PRICE  # as a share of one centre's cost
-        self.failures = 0  # moves in a row that left a cut broken at the highest price
+        self.least_rate = settings.FIRST_RATE  # as a share of one centre's cost
+        self.failures = 0  # moves in a row that left a cut broken at the highest rate
         self.has_saved = False  # whether the latest move lowered the cost by a share worth going on for
 
     @property
     def is_hopeless(self) -> bool:
         return self.failures >= settings.MOST_FAILURES
 
-    def lower_prices(self) -> None:
+    def lower_rates(self) -> None:
         """Let the next moves break cuts again, so that a centre which they hold may find a better place."""
-        self.least_price = max(self.least_price * settings.PRICE_DECAY, settings.FIRST_PRICE)
-        self.cuts.prices[:] = 0
+        self.least_rate = max(self.least_rate * settings.RATE_DECAY, settings.FIRST_RATE)
+        self.cuts.rates[:] = 0
 
     def move(self, free: Array, repairing: bool) -> Array:
-        """Cheap centres near these. They meet the cuts if a few rises in price are enough.
+        """Cheap centres near these. They meet the cuts if a few rises in rate are enough.
 
-        The least price rises from move to move, so that in the end no cut is traded for another. If
+        The least rate rises from move to move, so that in the end no cut is traded for another. If
         `repairing`, it makes only swaps that help a cut, so that few new violations arise.
         """
         problem, cuts, search = self.problem, self.cuts, self._search(free, repairing)
@@ -48,23 +48,23 @@ class Mover:
         highest = SWAMPING * self.sample.cap * float(self.sample.weights.sum())  # far over any cost
         unit = (swaps.cost - swaps.cost_to_beat(1)) / problem.k or highest / SWAMPING**2  # a centre's cost
         to_beat = swaps.cost_to_beat(settings.SMALL_GAIN)
-        penalties.set_margin_price(settings.MARGIN_PRICE.at(problem.k) * unit)
-        self.least_price *= settings.LEAST_PRICE_GROWTH
-        prices = np.minimum(np.maximum(cuts.prices, self.least_price * unit), highest)
+        penalties.set_margin_rate(settings.MARGIN_RATE.at(problem.k) * unit)
+        self.least_rate *= settings.LEAST_RATE_GROWTH
+        rates = np.minimum(np.maximum(cuts.rates, self.least_rate * unit), highest)
         for _ in range(settings.RISES):
-            penalties.prices[:] = prices
+            penalties.rates[:] = rates
             swaps.descend(search.movable, 2 * len(search.pool), repairing)
             if not (is_broken := penalties.excesses >= 0).any():
                 break
-            with np.errstate(over="ignore"):  # a high price rises fast, to outweigh even stranding
-                raised = prices * np.maximum(settings.PRICE_GROWTH, np.cbrt(prices / unit))
-            prices = np.where(is_broken, np.minimum(raised, highest), prices)
-        self.failures = self.failures + 1 if (prices[is_broken] == highest).any() else 0
+            with np.errstate(over="ignore"):  # a high rate rises fast, to outweigh even stranding
+                raised = rates * np.maximum(settings.RATE_GROWTH, np.cbrt(rates / unit))
+            rates = np.where(is_broken, np.minimum(raised, highest), rates)
+        self.failures = self.failures + 1 if (rates[is_broken] == highest).any() else 0
         self.has_saved = swaps.cost < to_beat
         if not (repairing or problem.objective.is_sum):
             effort, patience = settings.TIGHTENING
             tighten(search, effort * max(1, problem.k / 20), patience)
-        cuts.update(penalties.excesses, prices)
+        cuts.update(penalties.excesses, rates)
         return problem.as_audited(search.free)
 
     def at_every_scale(self, free: Array) -> Array:
@@ -74,7 +74,7 @@ class Mover:
         search = self._search(free, False)
         descend_at_every_scale(search)
         assert search.swaps.penalties is not None
-        self.cuts.update(search.swaps.penalties.excesses, self.cuts.prices)
+        self.cuts.update(search.swaps.penalties.excesses, self.cuts.rates)
         return self.problem.as_audited(search.free)
 
     def _search(self, free: Array, repairing: bool) -> SwapSearch:

@@ -60,8 +60,8 @@ class Repair:
         return free
 
     def attempt(self, free: Array) -> Array:
-        """Drop the prices, move freely while they rise again until the centres settle, and repair those."""
-        self.mover.lower_prices()
+        """Drop the rates, move freely while they rise again until the centres settle, and repair those."""
+        self.mover.lower_rates()
         settled = 0
         for _ in range(settings.FREE_MOVES):
             self.advance()
@@ -84,7 +84,7 @@ class Repair:
             if not (found := self._separate(free)):
                 break
             self.cuts.add(found)
-        self.mover.least_price = np.inf
+        self.mover.least_rate = np.inf
         free = self.repaired(self.mover.move(free, repairing=False))
         return free if self.meets_cuts and rank(free) < rank(best) else best
 
@@ -95,7 +95,7 @@ class Repair:
             if is_stuck:
                 return False
             self._add_cuts_of(trial, permanent=True)  # separation missed it, and would do so again
-            self.mover.lower_prices()
+            self.mover.lower_rates()
             free = self.repaired(self.mover.move(free, repairing=True))
             is_stuck = not self.meets_cuts or self.mover.moves >= last_move
         return True

@@ -52,11 +52,11 @@ BACK_STEPS = Size(40, 1)  # of centres that lie anywhere, towards their means
 SMALL_NEED = 2  # quotas, under which a cut's own site is among them
 SHORTEST_STEP = 0.02  # of a centre towards a place, as a share of the way
 FIRST_MARGIN, MARGIN = 0.1, 0.03  # quotas to spare in a cut of one: to end the first repair soon, and later
-FIRST_PRICE = 0.1  # of a quota's deficit, as a share of one centre's cost
-MARGIN_PRICE = Size(2, 0.03)  # the same for the most that is paid for a margin
-RISES, PRICE_GROWTH = 2, 2.5  # of a broken cut's price in one move, and each one's factor
-LEAST_PRICE_GROWTH = 1.3  # in each move
-PRICE_DECAY = 0.02  # of that price, at the start of an attempt
+FIRST_RATE = 0.1  # of a quota's deficit, as a share of one centre's cost
+MARGIN_RATE = Size(2, 0.03)  # the same for the most that is paid for a margin
+RISES, RATE_GROWTH = 2, 2.5  # of a broken cut's rate in one move, and each one's factor
+LEAST_RATE_GROWTH = 1.3  # in each move
+RATE_DECAY = 0.02  # of that rate, at the start of an attempt
 FAR_SHARE = 0.8  # of the radius: while k-center meets cuts, only distance past this costs anything
 TIGHTENING = (1e7, 20)  # the effort and the patience with which a free move then shortens the radius
 
@@ -64,7 +64,7 @@ TIGHTENING = (1e7, 20)  # the effort and the patience with which a free move the
 
 REPAIR_ROUNDS = 200  # moves and separations in one repair
 QUIET_ROUNDS = 2  # separations in a row that must find nothing, to end a repair or an attempt
-MOST_FAILURES = 3  # moves in a row that may leave a cut broken at the highest price
+MOST_FAILURES = 3  # moves in a row that may leave a cut broken at the highest rate
 FREE_MOVES = 12  # in an attempt, at most
 SMALL_GAIN = 1e-3  # a move that saves less than this share of the cost is no reason for another
 ATTEMPTS = 5  # at most

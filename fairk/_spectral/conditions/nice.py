@@ -12,7 +12,7 @@ import numpy as np
 
 from fairk._core.geometry.scale import SMALLEST_STEP
 from fairk._core.runtime.control import Run
-from fairk._core.spectral.windows import densest_interval
+from fairk._core.spectral.projections import densest_interval
 from fairk._input import checks
 from fairk._input.data import Data
 from fairk._input.instance import Instance

@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from fairk._core.geometry.scale import LARGEST_COORDINATE
-from fairk._core.spectral.windows import tightest_window
+from fairk._core.spectral.projections import tightest_interval
 from fairk._input import checks
 from fairk._input.instance import Instance
 from fairk._input.points import read_euclidean
@@ -71,7 +71,7 @@ def _scan(
     """Check that σ(T) ≥ slope·|T| for every subset T of n points that has at least `size` of them.
 
     `refute(s)` is a T of s points that is too tight, or None. `bound(s)` is a lower bound on σ(T) for every
-    size from s to bound(s) / slope. On a line the least σ grows with size (drop a window's farthest point),
+    size from s to bound(s) / slope. On a line the least σ grows with size (drop the farthest point),
     so any bound from a projection will do.
     """
     proved = True
@@ -102,7 +102,7 @@ def nlsc_on_line(
         return NLSC("holds")
 
     def bound(size: int) -> float:
-        return max(tightest_window(line, size)[1], resolution / unit / math.sqrt(12))
+        return max(tightest_interval(line, size)[1], resolution / unit / math.sqrt(12))
 
     return _scan(len(line), size, slope, bound, lambda size: tightest_on_line(scaled, size), report)
 
@@ -135,7 +135,7 @@ def nlsc_of(
     def bound(size: int) -> float:
         best = resolution / math.sqrt(12)
         for axis in range(min(settings.BOUNDING_LINES, len(variances))):
-            best = max(best, tightest_window(line(axis), size)[2] - error)
+            best = max(best, tightest_interval(line(axis), size)[2] - error)
             if best >= slope * size:
                 return best
         if size > 1 and len(points) <= settings.BALL_BOUND_ROWS:

@@ -105,34 +105,34 @@ def _divide_off_remote(
     return [np.setdiff1d(rows, np.concatenate(found), assume_unique=True), *found] if found else [rows]
 
 
-def _finer_regions(sampler: CleaningSampler, task: Task, sample: Floats, run: Run) -> Nearest | None:
-    """A cut of the rows into a few regions, if two of those show clusters.
+def _finer_cells(sampler: CleaningSampler, task: Task, sample: Floats, run: Run) -> Nearest | None:
+    """A cut of the rows into a few Voronoi cells, if two of those show clusters.
 
-    Very many small clusters pass for one even cloud in a sample, but show in a sample of one region.
+    Very many small clusters pass for one even cloud in a sample, but show in a sample of one cell.
     """
     rows = task.rows
-    count = min(settings.MOST_REGIONS, len(rows) // (2 * settings.CLUSTERS_PER_REGION * sampler.min_size))
+    count = min(settings.MOST_CELLS, len(rows) // (2 * settings.CLUSTERS_PER_CELL * sampler.min_size))
     if count < 3:  # so few rows hold no more clusters than a quick search can see
         return None
     projection = sampler.projection(sample, settings.SEARCH_AXES)
     points = projection.apply(sample)
     if not points.size or (task.effort == QUICK and is_bell(points)):
         return None
-    cells = groups_of(bisect(points, count))
-    rule = Nearest(np.array([mean_of(sample[cell]) for cell in cells]), np.arange(len(cells)))
-    regions = sorted(_parts(sampler, rows, rule, run), key=len)
+    means = np.array([mean_of(sample[part]) for part in groups_of(bisect(points, count))])
+    rule = Nearest(means, np.arange(len(means)))
+    cells = sorted(_parts(sampler, rows, rule, run), key=len)
 
-    def shows_clusters(region: Indices) -> bool:
-        trial = Task(region, effort=QUICK)
+    def shows_clusters(cell: Indices) -> bool:
+        trial = Task(cell, effort=QUICK)
         sample = _draw(sampler, trial)
         mixture = _mixture_rule(sampler, trial, sample, settings.SEARCH_AXES, run)
-        parts = [] if mixture is None else _parts(sampler, region, mixture, run)
-        if len(parts) >= settings.CLUSTERS_PER_REGION:
+        parts = [] if mixture is None else _parts(sampler, cell, mixture, run)
+        if len(parts) >= settings.CLUSTERS_PER_CELL:
             return not sampler.learn_steps(parts)  # a closer look may find only the grid of the values
-        return _finer_regions(sampler, trial, sample, run) is not None
+        return _finer_cells(sampler, trial, sample, run) is not None
 
-    median = len(regions) // 2
-    return rule if median and all(map(shows_clusters, regions[median : median + 2])) else None
+    median = len(cells) // 2
+    return rule if median and all(map(shows_clusters, cells[median : median + 2])) else None
 
 
 def _first_division(sampler: CleaningSampler, router: Router, task: Task) -> tuple[list[Indices], int]:
@@ -146,7 +146,7 @@ def _first_division(sampler: CleaningSampler, router: Router, task: Task) -> tup
         parts = _divide(sampler, router, task, sample, settings.MANY_AXES)
     if len(parts) == 1:
         parts = _divide_off_remote(sampler, router, task.rows, sample)
-    if len(parts) == 1 and (rule := _finer_regions(sampler, task, sample, router.run)) is not None:
+    if len(parts) == 1 and (rule := _finer_cells(sampler, task, sample, router.run)) is not None:
         return list(router.divide(task.rows, rule).values()), THOROUGH
     return parts, QUICK
 

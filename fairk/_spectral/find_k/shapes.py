@@ -1,8 +1,8 @@
 """Clusters that are not convex: rings, moons and spirals, which the search cuts into convex pieces.
 
-A sample is divided into *regions*, which only deep valleys of the density separate. Overlapping convex
-clusters share a region, so a region replaces its pieces only where they do not fit it: where they lie across
-a valley, where they are cuts of one band, or where one piece is bent round a hollow.
+A sample is divided into connected *components*, which only deep valleys of the density separate. Overlapping
+convex clusters share a component, so one replaces its pieces only where they do not fit it: where they lie
+across a valley, where they are cuts of one band, or where one piece is bent round a hollow.
 """
 
 from __future__ import annotations
@@ -50,7 +50,7 @@ class Neighbors:
             peaks = peaks[peaks]
         return np.unique(peaks, return_inverse=True)[1]
 
-    def regions(self, basins: Indices, run: Run) -> Indices:
+    def components(self, basins: Indices, run: Run) -> Indices:
         """A label for each point, from 0 up: the basins, joined unless a deep valley lies between them."""
         depth, needed = settings.VALLEY_DEPTH, settings.VALLEY_EVIDENCE
         groups = joined_groups(self.points, basins, self.radii, depth, needed, run)
@@ -110,26 +110,28 @@ def _are_one_shape(neighbors: Neighbors, parts: list[Indices], hollowness: float
     return bool(score > settings.SHAPE_SCORE)
 
 
-def _is_chance_cut(points: Floats, regions: Indices) -> bool:
-    """Whether a line parts a piece's two main regions, and the test on that line finds one cluster."""
-    first, second = np.argsort(-np.bincount(regions), kind="stable")[:2]
-    test = compare(points[regions == first], points[regions == second])
+def _is_chance_cut(points: Floats, components: Indices) -> bool:
+    """Whether a line parts a piece's two main components, and the test on that line finds one cluster."""
+    first, second = np.argsort(-np.bincount(components), kind="stable")[:2]
+    test = compare(points[components == first], points[components == second])
     return test.gap > LEAST_GAP and test.evidence < 0
 
 
-def _misfits(neighbors: Neighbors, pieces: Indices, regions: Indices, min_size: int) -> tuple[Array, Array]:
-    """For each region, whether its pieces do not fit it, and whether it is curved.
+def _misfits(
+    neighbors: Neighbors, pieces: Indices, components: Indices, min_size: int
+) -> tuple[Array, Array]:
+    """For each component, whether its pieces do not fit it, and whether it is curved.
 
-    `pieces` and `regions` label the sampled points.
+    `pieces` and `components` label the sampled points.
     """
-    count, k = regions.max() + 1, pieces.max() + 1
-    shared = np.bincount(regions * k + pieces, minlength=count * k).reshape(count, k)
+    count, k = components.max() + 1, pieces.max() + 1
+    shared = np.bincount(components * k + pieces, minlength=count * k).reshape(count, k)
     least = np.maximum(min_size, settings.BROKEN_SHARE * shared.sum(axis=0))  # a smaller part is a sliver
     broken = shared.sum(axis=0) - shared.max(axis=0) >= least
     for piece in np.flatnonzero(broken):
         rows = np.flatnonzero(pieces == piece)
-        broken[piece] = not _is_chance_cut(neighbors.points[rows], regions[rows])
-    members = rows_by_label(regions, count)
+        broken[piece] = not _is_chance_cut(neighbors.points[rows], components[rows])
+    members = rows_by_label(components, count)
     hollowness = neighbors.hollowness(members)
     curved = hollowness > settings.CURVED_SHARE
     misfits = shared @ broken > shared.sum(axis=1) / 2
@@ -177,9 +179,9 @@ def unstretched(vectors: Floats, pieces: list[Floats]) -> Floats:
 def with_shapes(
     sampler: CleaningSampler, router: Router, pieces: list[Indices]
 ) -> tuple[list[Indices], Array]:
-    """The pieces, with each region that they do not fit as one cluster in their place.
+    """The pieces, with each component that they do not fit as one cluster in their place.
 
-    Also returns, for each row, whether its cluster is such a region and not convex.
+    Also returns, for each row, whether its cluster is such a component and not convex.
     """
     unchanged = pieces, np.zeros(len(sampler.rows), bool)
     rows = sampler.choose(sampler.rows, settings.SHAPE_SAMPLE)
@@ -199,8 +201,8 @@ def with_shapes(
     projection = Projection(projection.center, unstretched(projection.axes, points))
     neighbors = Neighbors(projection.apply(sample))
     basins = neighbors.basins()
-    regions = neighbors.regions(basins, router.run)
-    is_shape, curved = _misfits(neighbors, sampled, regions, sampler.min_size)
+    components = neighbors.components(basins, router.run)
+    is_shape, curved = _misfits(neighbors, sampled, components, sampler.min_size)
     if not is_shape.any():
         return unchanged
     if sampler.learn_steps([rows[kept[part]] for part in groups_of(basins)]):
@@ -208,10 +210,10 @@ def with_shapes(
 
     # The rows of each piece that a shape enters follow the nearest sampled point, unless that is
     # in what little is left of such a piece.
-    in_shape = is_shape[regions]
+    in_shape = is_shape[components]
     left, sizes = np.bincount(sampled[~in_shape], minlength=k), np.bincount(sampled, minlength=k)
     guides = in_shape | (2 * left > sizes)[sampled]
-    rule = Nearest(neighbors.points[guides], np.where(in_shape, k + regions, sampled)[guides], projection)
+    rule = Nearest(neighbors.points[guides], np.where(in_shape, k + components, sampled)[guides], projection)
     for label, part in router.divide(np.flatnonzero((left < sizes)[labels]), rule).items():
         labels[part] = label
     return groups_of(labels), np.r_[np.zeros(k, bool), curved][labels]

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from fairk._core.spectral.windows import tightest_window
+from fairk._core.spectral.projections import tightest_interval
 from fairk._spectral import settings
 from fairk._spectral.linear import blocks, centered, smallest, spectrum, spread, squared_norms
 from fairk._types import Floats, Indices
@@ -15,11 +15,11 @@ from fairk._types import Floats, Indices
 def tightest_on_line(line: Floats, size: int) -> Indices:
     """The positions of the `size` values of least σ. Of values that tie at an end, the first are taken."""
     ordered = np.sort(line)
-    start = tightest_window(ordered, size)[0]
-    window = ordered[start : start + size]
-    chosen = (window[0] < line) & (line < window[-1])
-    for end in (window[0], window[-1]):
-        chosen[np.flatnonzero(line == end)[: np.count_nonzero(window == end)]] = True
+    start = tightest_interval(ordered, size)[0]
+    interval = ordered[start : start + size]
+    chosen = (interval[0] < line) & (line < interval[-1])
+    for end in (interval[0], interval[-1]):
+        chosen[np.flatnonzero(line == end)[: np.count_nonzero(interval == end)]] = True
     return np.flatnonzero(chosen)
 
 

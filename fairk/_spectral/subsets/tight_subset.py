@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairk._core.spectral.windows import tightest_window
+from fairk._core.spectral.projections import tightest_interval
 from fairk._input import checks
 from fairk._input.instance import Instance
 from fairk._input.points import read_euclidean
@@ -48,9 +48,9 @@ class TightSubset(Result):
         )
 
 
-def _window_bound(lines: Iterable[Floats], size: int) -> float:
-    """A lower bound on the σ of any `size` points: on each line, that of the tightest window."""
-    return max((tightest_window(np.sort(line), size)[2] for line in lines), default=0.0)
+def _interval_bound(lines: Iterable[Floats], size: int) -> float:
+    """A lower bound on the σ of any `size` points: on each line, that of the tightest interval."""
+    return max((tightest_interval(np.sort(line), size)[2] for line in lines), default=0.0)
 
 
 def _search(
@@ -60,7 +60,7 @@ def _search(
     axes = spectrum(points)[1].T
     if size == 1 or not len(axes):
         return np.arange(size), 0.0
-    bound = _window_bound((points @ axis for axis in axes[: settings.BOUNDING_LINES]), size)
+    bound = _interval_bound((points @ axis for axis in axes[: settings.BOUNDING_LINES]), size)
     report(0.1)
     if method == "frobenius":
         rows, by_balls = best_ball(points, size, report)
@@ -133,5 +133,5 @@ def tight_subset(
         for column in X.T[: settings.BOUNDING_LINES]
         if np.ptp(column)
     )
-    found, bound = spread(X, rows), max(bound, _window_bound(columns, size))
+    found, bound = spread(X, rows), max(bound, _interval_bound(columns, size))
     return TightSubset(indices=rows, sigma=found, lower_bound=min(found, bound * unit))

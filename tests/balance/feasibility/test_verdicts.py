@@ -7,7 +7,7 @@ from reference.balance_reference import random_request, terms_of, valid_labeling
 import fairk
 from fairk import Balance, Counts, Parity, Shares
 from fairk._balance.assignment.local_search import LocalSearch
-from fairk._balance.feasibility.classes import plan, smallest_classes
+from fairk._balance.feasibility.patterns import plan, smallest_patterns
 
 
 def counts_for(groups, k, bounds, slack=0, occupied=True):
@@ -137,11 +137,11 @@ def test_planted_clusters_are_never_refused(seed):
     assert counts_for(groups, k, bounds).sum() == len(groups)
 
 
-def test_classes_that_are_not_listed_refute_nothing():
+def test_patterns_that_are_not_listed_refute_nothing():
     for seed in range(8):
         groups, k, bounds = planted(seed)
         rule = terms_of(groups, k, bounds).rule().for_whole_points(True)
-        found = plan(rule, k, smallest_classes(rule, k, 1 + seed // 4))
+        found = plan(rule, k, smallest_patterns(rule, k, 1 + seed // 4))
         assert found.clusters.sum() == k
 
 

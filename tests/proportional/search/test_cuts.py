@@ -77,7 +77,7 @@ def test_no_swap_improves_cost_plus_penalties(form, seed):
         rows = np.argsort(matrix[site])[: rng.integers(1, 70)]
         weights, reaches = np.full(len(rows), 1 / 16), np.minimum(matrix[rng.choice(rows), rows], 45)
         cuts.append(Cut(site, rows, weights, reaches, len(rows) / 32, 0, rng.choice([1, np.inf])))
-    prices, margin_price = rng.lognormal(3, 2, len(cuts)), 20
+    rates, margin_rate = rng.lognormal(3, 2, len(cuts)), 20
     pool.add(cuts)
     sample = Sample.of_all(problem)
 
@@ -88,7 +88,7 @@ def test_no_swap_improves_cost_plus_penalties(form, seed):
             is_on_site = np.isin(cut.site, free) or (form == "manhattan" and not matrix[cut.site, free].all())
             deficits[j] = 0 if is_on_site else max(cut.need + margins[j] - supports.sum(), 0)
         breaches = np.where(deficits >= margins, deficits - margins + 0.2, 0)
-        return np.minimum(prices, margin_price) @ np.minimum(deficits, margins) + prices @ breaches
+        return np.minimum(rates, margin_rate) @ np.minimum(deficits, margins) + rates @ breaches
 
     def total(free):
         return np.minimum(matrix[:, free].min(axis=1), sample.cap).sum() + penalty(free)
@@ -96,8 +96,8 @@ def test_no_swap_improves_cost_plus_penalties(form, seed):
     search = SwapSearch(sample, sample.seeds(), np.arange(40), pool.penalties)
     margins = pool._needs(pool._margins()) - pool._needs(0)
     assert (margins > 0).all()
-    search.swaps.penalties.prices[:] = prices
-    search.swaps.penalties.set_margin_price(margin_price)
+    search.swaps.penalties.rates[:] = rates
+    search.swaps.penalties.set_margin_rate(margin_rate)
     before = penalty(search.free)
     search.swaps.descend(search.movable, 10**6, repairing=True)
     assert search.swaps.penalty <= before * (1 + 1e-12)

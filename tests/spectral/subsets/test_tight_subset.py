@@ -31,7 +31,7 @@ def test_the_bound_is_positive_in_general_position(method, size):
     )
 
 
-def test_the_relaxation_bounds_more_closely_than_windows():
+def test_the_relaxation_bounds_more_closely_than_intervals():
     X = blobs(3, 15, 3)[0]
     relaxed = fairk.tight_subset(X, 12, method="sdp")
     assert relaxed.lower_bound > max(0.8 * relaxed.sigma, fairk.tight_subset(X, 12).lower_bound)

@@ -18,22 +18,22 @@ cdef enum:
     FIRST_OUTER_TIER = LEVELS + 1  # the lowest radius divides one of those inside in two
     TIERS = FIRST_OUTER_TIER + LEVELS
 
-cdef struct Piece:
+cdef struct Atom:
     int64_t at  # a node, or a point's position
     double raw  # its least raw length from the pivot
     int32_t which  # its class, by the centres that all its points have
     int16_t tier
     int16_t straddles  # whether it may reach into another zone
 
-cdef struct Pieces:
+cdef struct Atoms:
     Edges* edges
     Classes classes
-    Piece* nodes
+    Atom* nodes
     int64_t node_count
-    Piece* points
+    Atom* points
     int64_t point_count
     uint8_t* divisions  # for each node, its Division
-    int64_t* divided  # the nodes that are no longer pieces, each after its parent
+    int64_t* divided  # the nodes that are no longer atoms, each after its parent
     int64_t divided_count
     Weight* supplies  # for each tier, a row of each class's weight
     int64_t room  # for classes, in such a row
@@ -43,15 +43,15 @@ cdef struct Pieces:
     Radius high  # the lowest radius is that of the edges
     double raw_high
     int first_ring_tier
-    Box region  # nodes farther than `high` from it are left out; NULL for none
+    Box extent  # nodes farther than `high` from it are left out; NULL for none
     double* corners
     char* is_listed  # for a sparse matrix, by row
 
-cdef void allocate_pieces(Pieces* pieces, Edges* edges, Arena* arena) noexcept nogil
-cdef void start_pieces(Pieces* pieces, int64_t pivot, Window window) noexcept nogil
-cdef void cover_balls(Pieces* pieces, Candidates listed) noexcept nogil
-cdef bint is_doubtful(const Pieces* pieces, const Piece* node, const uint64_t* overfull) noexcept nogil
-cdef void divide_doubtful(Pieces* pieces, const uint64_t* overfull, int stop_tier, Weight lightest) noexcept nogil
+cdef void allocate_atoms(Atoms* atoms, Edges* edges, Arena* arena) noexcept nogil
+cdef void start_atoms(Atoms* atoms, int64_t pivot, Window window) noexcept nogil
+cdef void cover_balls(Atoms* atoms, Candidates listed) noexcept nogil
+cdef bint is_doubtful(const Atoms* atoms, const Atom* node, const uint64_t* overfull) noexcept nogil
+cdef void divide_doubtful(Atoms* atoms, const uint64_t* overfull, int stop_tier, Weight lightest) noexcept nogil
 
 
 cdef inline bint is_subset(const uint64_t* mask, const uint64_t* of, int64_t words) noexcept nogil:
@@ -62,6 +62,6 @@ cdef inline bint is_subset(const uint64_t* mask, const uint64_t* of, int64_t wor
     return not others
 
 
-cdef inline bint is_confined(const Pieces* pieces, int64_t which, const uint64_t* centers) noexcept nogil:
+cdef inline bint is_confined(const Atoms* atoms, int64_t which, const uint64_t* centers) noexcept nogil:
     """Whether a class has no centres but these."""
-    return is_subset(pieces.classes.masks + which * pieces.classes.words, centers, pieces.classes.words)
+    return is_subset(atoms.classes.masks + which * atoms.classes.words, centers, atoms.classes.words)

@@ -1,9 +1,9 @@
-"""Integer programs that choose how many clusters are of each class. They do not grow with k.
+"""Integer programs that choose how many clusters follow each pattern. They do not grow with k.
 
-A class is a value of the references: a size, or for each attribute a largest count. Within a class the bounds
-are a box of whole numbers, which is far tighter than their linear form. With one or two attributes, totals
-that fit m times the box can always be dealt to m clusters. Classes too many to list form a last one, bounded
-only in sum, so that having no solution is still a proof.
+As in cutting stock, a *pattern* is one way to fill a cluster. It fixes the references: a size, or for each
+attribute a largest count. The bounds are then ranges of whole numbers, which are far tighter than their
+linear form. With one or two attributes, totals that fit m times the ranges can always be dealt to m clusters.
+Patterns too many to list form a last one, bounded only in sum, so that having no solution is still a proof.
 """
 
 from __future__ import annotations
@@ -22,56 +22,56 @@ from fairk._highs import Status, solve_integer
 from fairk._types import Array, Floats, Indices
 
 
-class ClusterClasses(NamedTuple):
-    """The classes that are listed, and the least size of a cluster `beyond` them, if there can be one."""
+class Patterns(NamedTuple):
+    """The patterns that are listed, and the least size of a cluster `beyond` them, if there can be one."""
 
-    boxes: Indices  # (classes, 2, tallies): the fewest and the most
+    ranges: Indices  # (patterns, 2, tallies): the fewest and the most
     beyond: int | None
 
 
 class Plan(NamedTuple):
-    """Each class's number of clusters and their total counts, those beyond last."""
+    """Each pattern's number of clusters and their total counts, those beyond last."""
 
     clusters: Indices | None  # None if no plan was found
     totals: Floats
     refuted: bool = False  # whether it is proved that there is none
 
 
-def by_class(rule: Rule, k: int) -> Verdict:
+def by_pattern(rule: Rule, k: int) -> Verdict:
     """A proof that a rule on shares or balance cannot be met, or counts that meet it or come near.
 
-    The counts are each class's totals, dealt evenly to its clusters.
+    The counts are each pattern's totals, dealt evenly to its clusters.
     """
-    loose, totals = for_classes(rule), rule.groups.type_sizes
-    classes = smallest_classes(loose, k, max(1, settings.CLASS_VARIABLES // (len(totals) + 1)))
-    found = plan(loose, k, classes)
+    loose, totals = for_patterns(rule), rule.groups.type_sizes
+    patterns = smallest_patterns(loose, k, max(1, settings.PATTERN_VARIABLES // (len(totals) + 1)))
+    found = plan(loose, k, patterns)
     if found.clusters is None:
         return Verdict(None, refuted=found.refuted)
     used = found.clusters > 0
     parts = zip(whole_counts(found.totals[used], totals), found.clusters[used], strict=True)
     counts = np.zeros((k, len(totals)), np.int64)
     counts[: found.clusters.sum()] = np.vstack([even_split(*part) for part in parts])
-    boxes = np.zeros((k, *classes.boxes.shape[1:]), np.int64)
-    boxes[:, 1] = rule.n
-    boxes[: found.clusters[:-1].sum()] = classes.boxes.repeat(found.clusters[:-1], axis=0)
+    ranges = np.zeros((k, *patterns.ranges.shape[1:]), np.int64)
+    ranges[:, 1] = rule.n
+    ranges[: found.clusters[:-1].sum()] = patterns.ranges.repeat(found.clusters[:-1], axis=0)
     order = by_size(counts, rule.even_loads(k))
-    return Verdict(counts[order], boxes=None if rule.allows(counts[order]) else boxes[order])
+    return Verdict(counts[order], ranges=None if rule.allows(counts[order]) else ranges[order])
 
 
-def for_classes(rule: Rule) -> Rule:
+def for_patterns(rule: Rule) -> Rule:
     """The rule, or a looser one with one reference for each group and the same loads for every cluster."""
     return replace(
         rule, loads=rule.loads.envelope, balance=0 if rule.reference is Reference.SIZE else rule.balance
     )
 
 
-def smallest_classes(rule: Rule, k: int, wanted: int) -> ClusterClasses:
-    """Up to `wanted` classes of non-empty clusters, for a rule `for_classes` whose reference is not ONE."""
+def smallest_patterns(rule: Rule, k: int, wanted: int) -> Patterns:
+    """Up to `wanted` patterns of non-empty clusters, for a rule `for_patterns` whose reference is not ONE."""
     smallest, largest = rule.whole_loads
     largest = min(largest, rule.n - (k - 1) * smallest)
     if rule.reference is Reference.SIZE:
         sizes = rule.possible_references(largest, wanted + 1)
-        return ClusterClasses(rule.boxes(sizes[:wanted]), int(sizes[-1]) if len(sizes) > wanted else None)
+        return Patterns(rule.tally_ranges(sizes[:wanted]), int(sizes[-1]) if len(sizes) > wanted else None)
     fewest = most = np.empty((1, 0), np.int64)
     low, high, unlisted = np.array([smallest]), np.array([largest]), []
     for attribute in range(len(rule.groups.attributes)):
@@ -86,28 +86,28 @@ def smallest_classes(rule: Rule, k: int, wanted: int) -> ClusterClasses:
         old, new = np.unravel_index(order[:wanted], lows.shape)
         fewest, most = np.hstack([fewest[old], own_fewest[new]]), np.hstack([most[old], own_most[new]])
         low, high = lows[old, new], highs[old, new]
-    boxes = np.stack([np.column_stack([fewest, low]), np.column_stack([most, high])], axis=1)
-    return ClusterClasses(boxes, min(unlisted, default=None))
+    ranges = np.stack([np.column_stack([fewest, low]), np.column_stack([most, high])], axis=1)
+    return Patterns(ranges, min(unlisted, default=None))
 
 
-def plan(rule: Rule, k: int, classes: ClusterClasses) -> Plan:
-    """Share the points among the classes, with as few clusters beyond them as can be found.
+def plan(rule: Rule, k: int, patterns: Patterns) -> Plan:
+    """Share the points among the patterns, with as few clusters beyond them as can be found.
 
     Only the numbers of clusters are whole, which is much quicker and still a relaxation.
     """
     from scipy import sparse
 
     totals = rule.groups.type_sizes
-    width, count = len(totals), len(classes.boxes) + 1
-    # The variables are each class's totals, the references of those beyond, and then the numbers of clusters.
-    blocks, sides = zip(*_inequalities(rule, classes), strict=True)
+    width, count = len(totals), len(patterns.ranges) + 1
+    # The variables are each pattern's totals, the references of those beyond, and the numbers of clusters.
+    blocks, sides = zip(*_inequalities(rule, patterns), strict=True)
     limits = sparse.hstack(
         [sparse.block_diag(blocks), sparse.block_diag([sparse.coo_array(side[:, None]) for side in sides])]
     )
     sums = sparse.hstack([sparse.eye_array(width, block.shape[1]) for block in blocks])
     numbers = np.arange(limits.shape[1]) >= sums.shape[1]
     highest, costs = np.where(numbers, k, rule.n), np.zeros(len(numbers))
-    highest[-1], costs[-1] = k * (classes.beyond is not None), 1
+    highest[-1], costs[-1] = k * (patterns.beyond is not None), 1
     wanted = np.append(totals, k)
     solved = solve_integer(
         costs,
@@ -130,14 +130,14 @@ def plan(rule: Rule, k: int, classes: ClusterClasses) -> Plan:
     return Plan(np.rint(solved.values[numbers]).astype(np.int64), shared)
 
 
-def _inequalities(rule: Rule, classes: ClusterClasses) -> Iterator[tuple[Any, Array]]:
-    """For each class, a matrix and a side with matrix @ its totals + side · its number of clusters ≤ 0."""
+def _inequalities(rule: Rule, patterns: Patterns) -> Iterator[tuple[Any, Array]]:
+    """For each pattern, a matrix and a side with matrix @ its totals + side · its number of clusters ≤ 0."""
     from scipy import sparse
 
     rows = Inequalities.of(rule, 1)
-    box = sparse.vstack([-rows.members, rows.members])
-    for fewest, most in classes.boxes:
-        yield box, np.append(fewest, -most)
+    both_ends = sparse.vstack([-rows.members, rows.members])
+    for fewest, most in patterns.ranges:
+        yield both_ends, np.append(fewest, -most)
     sizes = sparse.vstack([-rows.members[[-1]], rows.members[[-1]]])
     sizes = sparse.hstack([sizes, sparse.coo_array((2, rows.references.shape[1]))])
-    yield sparse.vstack([rows.matrix, sizes]), np.append(-rows.limits[:, 0], [classes.beyond or 0, -rule.n])
+    yield sparse.vstack([rows.matrix, sizes]), np.append(-rows.limits[:, 0], [patterns.beyond or 0, -rule.n])

@@ -1,4 +1,4 @@
-"""What `loads` does, in many dimensions: the unrouted points become an instance of their own, on which the
+"""What `residuals` does, in many dimensions: the unrouted points become an instance of their own, on which the
 counting engine's float32 tiles and samples clear the candidates.
 
 Keys cannot see that a tie or a far outlier lies just outside a ball. The pivot shows when that matters, since its ball
@@ -8,7 +8,7 @@ is known to hold too little. If the keys do not clear it, whatever they leave is
 from libc.math cimport pow
 from libc.string cimport memcpy
 
-from fairk._core.audits.loads cimport clear_exactly, spread_loads
+from fairk._core.audits.residuals cimport clear_exactly, spread_residuals
 from fairk._core.audits.candidates cimport CLEARED, drop_cleared
 from fairk._core.counting.counter cimport Counter, keep_possible
 from fairk._core.counting.index cimport COARSE_SHIFT, Index
@@ -65,15 +65,15 @@ cdef bint is_spent(const KeyJob* job, const Control* control) noexcept nogil:
 
 
 cdef int count_on(KeyJob* job, Sample* points, Control* control) noexcept nogil:
-    cdef Loads loads = Loads(index=&points.index, divisions=NULL, of_node=points.index.node_weights, of_point=NULL,
-                             needed=points.reaches.quota)
+    cdef Residuals residuals = Residuals(index=&points.index, divisions=NULL, of_node=points.index.node_weights,
+                                         of_point=NULL, needed=points.reaches.quota)
     job.points = points
     cdef int status = parallel(control, key_task, job, (job.doubtful.count + job.batch - 1) // job.batch,
                                0.1 * job.doubtful.count * points.index.points.rows.count)
     drop_cleared(&job.doubtful)
     if status or not job.is_blind or not job.doubtful.count:
         return status
-    return clear_exactly(&loads, job.radius, &job.doubtful, control)
+    return clear_exactly(&residuals, job.radius, &job.doubtful, control)
 
 
 cdef int count_on_samples(KeyJob* job, Sample* unrouted, int attempt, Arena* arena, Control* control) noexcept nogil:
@@ -92,15 +92,15 @@ cdef int count_on_samples(KeyJob* job, Sample* unrouted, int attempt, Arena* are
     return status
 
 
-cdef int clear_by_keys(const Loads* loads, double radius, int64_t pivot, int attempt, Candidates* listed,
+cdef int clear_by_keys(const Residuals* residuals, double radius, int64_t pivot, int attempt, Candidates* listed,
                        bint* is_cut_short, Control* control) noexcept nogil:
-    """Drop from a list candidates that have too little of the loads within a radius, as the pivot, at a position,
+    """Drop from a list candidates that have too little unrouted weight within a radius, as the pivot, at a position,
     does. It needs coordinates.
 
     It is cut short once it has cost as much as a few flows, since a narrower window might clear the rest for less.
     `attempt` counts how often that has happened in this window, and each time allows more.
     """
-    cdef const Index* index = loads.index
+    cdef const Index* index = residuals.index
     cdef Arena arena = Arena(newest=NULL, failed=False)
     cdef Weight* amounts = <Weight*>take(&arena, index.points.rows.count, sizeof(Weight))
     cdef Sample* unrouted = <Sample*>take(&arena, 1, sizeof(Sample))
@@ -116,8 +116,8 @@ cdef int clear_by_keys(const Loads* loads, double radius, int64_t pivot, int att
         for j in range(control.workers):
             job.budgets[j] = budget * pow(BUDGET_GROWTH, attempt) / control.workers
         memcpy(job.doubtful.positions, listed.positions, listed.count * sizeof(int64_t))
-        spread_loads(loads, 0, loads.of_node[0], amounts)
-        status = gather(unrouted, index, &index.candidates, amounts, loads.needed, &arena, control)
+        spread_residuals(residuals, 0, residuals.of_node[0], amounts)
+        status = gather(unrouted, index, &index.candidates, amounts, residuals.needed, &arena, control)
     if status == OK:
         load_distances(&unrouted.index, NULL, unrouted.reaches.reach)
         summarise_reaches(&unrouted.reaches)

@@ -1,4 +1,4 @@
-"""Scans over the windows of a sorted projection: runs of consecutive values. Values must be finite and ascending."""
+"""Scans over the intervals of a sorted projection: runs of consecutive values. Values must be finite and ascending."""
 
 from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport INFINITY, sqrt
@@ -7,19 +7,19 @@ from libc.stdint cimport int64_t
 import numpy as np
 
 
-def tightest_window(const double[::1] values, int64_t size):
+def tightest_interval(const double[::1] values, int64_t size):
     """(Start, σ, bound) for the `size` consecutive values of least σ. The bound allows for rounding.
 
-    No other subset of that size has a smaller σ. Each window is summed outwards from a value inside it:
-    differences of prefix sums would lose a tight window to cancellation.
+    No other subset of that size has a smaller σ. Each interval is summed outwards from a value inside it:
+    differences of prefix sums would lose a tight interval to cancellation.
     """
     cdef int64_t n = values.shape[0], anchor = size - 1, start, end, best_start = 0
     if not 1 <= size <= n:
-        raise ValueError("the window does not fit")
+        raise ValueError("the interval does not fit")
     cdef double[:, ::1] left = np.empty((2, size))
     cdef double offset, total, squares, both, spread, best = INFINITY, bound = INFINITY
     with nogil:
-        while anchor < n:  # every window holds exactly one anchor
+        while anchor < n:  # every interval holds exactly one anchor
             total, squares = 0, 0
             for start in range(size):
                 offset = values[anchor - start] - values[anchor]
