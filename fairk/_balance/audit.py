@@ -155,7 +155,8 @@ def audit_balance(
     lower[~is_cluster] = 0  # a label that nobody has is no cluster
     misses, balance = np.maximum(lower - held, held - upper), found.balance(tally)
     violation = rule.violation(misses)
-    finding = "Every cluster has the size and the mix of groups that its bounds allow."
+    bounded = "the size and the mix of groups" if rule.bounds_groups else "a size"
+    finding = f"Every cluster has {bounded} that its bounds allow."
     notes = intersections_note(found)
     if violation:
         row, column = map(int, np.unravel_index(misses.argmax(), misses.shape))

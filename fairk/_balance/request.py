@@ -153,6 +153,7 @@ class BalanceRequest:
             fixed=fixed,
             assignment_bound=bound,
             verified=verified,
+            _bounds_groups=rule.bounds_groups,
             _notes=notes + by_choice + intersections_note(rule.groups),
         )
 

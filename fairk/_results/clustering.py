@@ -136,6 +136,7 @@ class Clustering(Result):
     _notes: tuple[str, ...] = ()
     _count_discrepancy: Callable[[], int] | None = None
     _lowered: str = "cost"  # what the search lowered, as the report calls it
+    _bounds_groups: bool = False  # whether a balanced clustering is bounded in more than its loads
 
     def predict(self, X: ArrayLike | Instance, *, workers: int = 1) -> Indices:
         """The nearest centre of each row of X, or -1 if none is reachable. It promises no balance.
@@ -253,7 +254,7 @@ class Clustering(Result):
         if self.discrepancy is not None:
             lines.append(_count_line(self.discrepancy))
         if self.verified:
-            lines += _guarantees(self.verified, self._service.noun)
+            lines += _guarantees(self.verified, self._service.noun, self._bounds_groups)
             found = (_finding(name, value) for name, value in self.verified.items())
             lines.append(f"An {'' if self.risk else 'exact '}audit found: {'; '.join(found)}.")
         is_cheapest = self.optimal and self.covered is None
@@ -276,7 +277,7 @@ def _count_line(discrepancy: int) -> str:
     )
 
 
-def _guarantees(verified: Mapping[str, Any], noun: str) -> list[str]:
+def _guarantees(verified: Mapping[str, Any], noun: str, bounds_groups: bool) -> list[str]:
     """What the findings promise, in plain words."""
     lines, shortfall = [], verified.get("shortfall")
     if shortfall == 0:
@@ -303,7 +304,8 @@ def _guarantees(verified: Mapping[str, Any], noun: str) -> list[str]:
         )
     if (violation := verified.get("violation")) is not None:
         within = f", to within {limit(violation, upper=True)} {noun}" if violation else ""
-        lines.append(f"Every centre has the load and the mix of groups that its bounds allow{within}.")
+        bounded = "the load and the mix of groups" if bounds_groups else "a load"
+        lines.append(f"Every centre has {bounded} that its bounds allow{within}.")
     return lines
 
 

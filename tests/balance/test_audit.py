@@ -220,3 +220,14 @@ def test_reports_and_bounds_are_frozen_and_pickle():
         report.counts[0][0, 0] = 9
     with pytest.raises(AttributeError):
         bounds.lower = 0
+
+
+@pytest.mark.parametrize(
+    ("groups", "bounds", "speaks_of_groups"),
+    [(None, None, False), (list("abab"), fairk.Load(upper=2), False), (list("abab"), Parity(0.8), True)],
+)
+def test_reports_speak_of_groups_only_where_they_are_bounded(groups, bounds, speaks_of_groups):
+    result = fairk.balanced_cluster([[0], [1], [10], [11]], 2, groups, bounds=bounds)
+    for report in map(str, (result, audit_balance(result.labels, groups, bounds=bounds))):
+        assert "that its bounds allow" in report
+        assert ("mix of groups" in report) == speaks_of_groups
