@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from fairk._cluster import check_room
 from fairk._core.runtime.control import Run
 from fairk._input import arrays, checks
 from fairk._input.by_id import for_each_candidate
@@ -22,6 +21,7 @@ from fairk._objectives.coverage.search import best_plan
 from fairk._objectives.coverage.settings import ROUNDING
 from fairk._objectives.k_medoids import MEDIAN
 from fairk._objectives.problem import Problem
+from fairk._options import check_room
 from fairk._results.clustering import Clustering, ConstraintError, clustering_of
 from fairk._results.service import Service
 from fairk._results.wording import counted, given_the_same, limit, number, percent
