@@ -12,7 +12,6 @@ from fairk._balance.bounds.load import Holders
 from fairk._balance.bounds.terms import Bounds, has_loads_by_center, not_fixed, read_bounds
 from fairk._balance.planner import Planner
 from fairk._balance.request import BalanceRequest
-from fairk._cluster import check_room, discrepancy_counter, read_k, read_proportional
 from fairk._core.runtime.control import Run
 from fairk._input import checks
 from fairk._input.centers import Centers, ids_of, indices_of, read_centers
@@ -22,6 +21,7 @@ from fairk._input.ids import Ids
 from fairk._input.instance import Instance, read_data
 from fairk._objectives.catalog import OBJECTIVES, read_objective
 from fairk._objectives.problem import Problem
+from fairk._options import check_room, discrepancy_counter, read_k, read_proportional
 from fairk._proportional.audits.witnesses import Auditor
 from fairk._proportional.radii import relative_scales
 from fairk._proportional.search.constraint import Constraint
@@ -247,9 +247,9 @@ def balanced_cluster(
 
 def _read(
     data: Data,
-    groups: Any,
+    groups: GroupsLike | None,
     bounds: Bounds | None,
-    objective: str | None,
+    objective: BalanceObjective | None,
     medoids: bool,
     slack: float,
     partial: bool,

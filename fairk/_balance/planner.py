@@ -40,7 +40,7 @@ class Plan(NamedTuple):
 
 @dataclass(frozen=True)
 class Planner:
-    """In `balanced_assign` all the problem's centres are fixed.
+    """Takes a request to a `Plan`, or refuses it. In `balanced_assign` all the centres are fixed.
 
     `adjusted` moves the free centres that the search has chosen, before the points are assigned to them for
     the last time. Like `find_coalition`, it comes from another subject.
@@ -70,7 +70,7 @@ class Planner:
         raise self._refusal(seeded).error(proved, is_by_reach)
 
     def _refusal(self, problem: Problem) -> Refusal:
-        """`problem` has the generator as it was before the search."""
+        """What explains a failed search. `problem` has the generator as it was before that search."""
         request, terms, fixed = self.request, self.terms, self.terms.fixed
         if fixed is None or not problem.data.is_matrix:
             return Refusal(request, terms, problem.fixed, lambda: problem.fixed, problem.run)

@@ -72,7 +72,7 @@ SAMPLE_ROUNDS = 4  # and on the sample that finds the first prices
 SOLVER_ITERATIONS, ITERATIONS_PER_VARIABLE = 1000, 20  # together, what HiGHS may take on a linear program
 FRESH_ROUNDS = 8  # rounds that aggregate afresh; later ones only split, which must end
 MOST_NEWTON_STEPS = 60
-ROUTES = 24, 96, 384  # into each cluster and out of it, in one round of a repair after another
+ROUTES = 24, 96, 384  # into each cluster, and out of it, in the first, second and third round of a repair
 SHARING_TYPES = 4  # where points are alike each type has its own routes, and this many share that count
 PATIENCE = 100  # dead ends in a round, with no gain
 # The rows and routes that a round may look at: to repair or descend; in trials for an answer; and in trials

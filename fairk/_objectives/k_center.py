@@ -41,7 +41,7 @@ def k_center(problem: Problem, starts: int, init: Indices | None = None) -> Indi
     least, free = problem.rank(found.distances), best
     active = np.union1d(outermost(problem, found, size), served[:: 1 + 2 * len(served) // size])
     rounds = 1 if len(active) == len(served) else 2 + starts
-    effort = starts * settings.TIGHTENING_EFFORT * max(1, problem.k / 20) / rounds
+    effort = starts * settings.TIGHTENING_EFFORT * effort_factor(problem.k) / rounds
     for _ in range(rounds):
         sample = Sample(problem, active, np.ones(len(active)))
         sites = np.concatenate([sample.likely_sites(size), problem.some_candidates(2 * size)])
@@ -53,6 +53,11 @@ def k_center(problem: Problem, starts: int, init: Indices | None = None) -> Indi
             best, least = free, rank
         active = np.union1d(active, outermost(problem, found, size // 2))
     return best
+
+
+def effort_factor(k: int) -> float:
+    """How many times its basic effort `tighten` is given, for k centres."""
+    return max(1, k / settings.TIGHTENING_CENTERS)
 
 
 def tighten(search: SwapSearch, effort: float, patience: int) -> None:
@@ -69,7 +74,8 @@ def tighten(search: SwapSearch, effort: float, patience: int) -> None:
     best, radius, failures = swaps.chosen, distances.max(where=counted, initial=0), 0
     while effort > 0 and failures < patience and radius > 0:
         shorter = radius * (1 - settings.TIE)
-        floor = min(shorter, radius * (1 - settings.RADIUS_STEP * 0.5 ** (failures // 8)))
+        step = settings.RADIUS_STEP * 0.5 ** (failures // settings.FAILURES_PER_HALVING)
+        floor = min(shorter, radius * (1 - step))
         outside = np.flatnonzero(counted & (distances > floor))
         weights[outside] += 1
         point = rng.choice(outside) if len(outside) else distances.argmax()
@@ -79,7 +85,7 @@ def tighten(search: SwapSearch, effort: float, patience: int) -> None:
         swaps.set_costs(weights, scales, False, floor, radius)
         tried = swaps.descend(order, 2 * settings.TIGHTENING_SITES)
         effort -= settings.TIGHTENING_STEP_EFFORT + search.site_effort * tried
-        effort -= len(search.pool) * 10 * problem.pair_effort  # `distances_from` measures one pair at a time
+        effort -= len(search.pool) * settings.LONE_PAIR * problem.pair_effort
         distances, failures = search.distances(), failures + 1
         if swaps.penalty <= penalty and (reached := distances.max(where=counted, initial=0)) < shorter:
             best, radius, failures = swaps.chosen, reached, 0

@@ -137,8 +137,10 @@ class Problem:
 
     @property
     def pair_effort(self) -> float:
-        """The unit of budgets: roughly the nanoseconds that a swap search spends on a point and a site."""
-        return 1.5 if self.data.is_matrix else 0.4 + 0.03 * self.data.points.shape[1]
+        """What a swap search is charged against its budget, for setting one point against one site."""
+        if self.data.is_matrix:
+            return settings.MATRIX_PAIR_EFFORT
+        return settings.PAIR_EFFORT + settings.FEATURE_EFFORT * int(self.data.points.shape[1])
 
     @cached_property
     def _fixed_sites(self) -> Array:

@@ -29,7 +29,11 @@ CLIP_HEADROOM = 100  # `rescaling` clips costs at this multiple of the sum of th
 
 STARTS = 6
 PART_COORDINATES = 1 << 18  # of the candidates, that are held in float64 at once
-STORED_PAIR_EFFORT = 2.5  # of a swap search, for an entry of a sparse matrix
+PAIR_EFFORT, FEATURE_EFFORT = 0.4, 0.03  # of a swap search, for a point and a site; and more for each feature
+MATRIX_PAIR_EFFORT = 1.5  # the same, for an entry of a dense matrix
+STORED_PAIR_EFFORT = 2.5  # and of a sparse one
+SITE_OVERHEAD = 100  # trying a site counts as this many more pairs
+LONE_PAIR = 10  # a pair that is measured by itself, not in a strip, counts as this many
 SAMPLING_PAYS = 1.5  # a sample is drawn only from this many times its size
 SPREAD_DRAWS = 12  # times a spread sample's size, which are then thinned evenly in space
 EXACT_TERMS = 1000  # of a wide sum, the largest terms that the heuristics' ranks add exactly
@@ -69,6 +73,8 @@ GROUP_CELLS = 10**7  # groups × centres, that `WorstGroup` takes
 
 ACTIVE_SET = Size(1000, 20)  # the points that k-center searches on
 TIGHTENING_EFFORT = 4e7  # for each start
+TIGHTENING_CENTERS = 20  # past this many, that effort grows in proportion
+FAILURES_PER_HALVING = 8  # of RADIUS_STEP
 TIGHTENING_STEP_EFFORT = 4e4  # what a step costs besides its swaps
 TIGHTENING_SITES = 48  # tried in a step
 TIGHTENING_PATIENCE = 25  # for each start

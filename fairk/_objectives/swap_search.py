@@ -56,8 +56,8 @@ class SwapSearch:
 
     @property
     def site_effort(self) -> float:
-        """The effort of trying one site. The overhead counts as a hundred points."""
-        return self.sample.site_effort + 100 * self.problem.pair_effort
+        """The effort of trying one site."""
+        return self.sample.site_effort + settings.SITE_OVERHEAD * self.problem.pair_effort
 
     def hold_cuts(self, saving: float) -> None:
         """Raise the penalty rates of any cuts so far that no swap breaks one for such a saving."""

@@ -99,7 +99,7 @@ class Assigner:
     def distances(
         self, points: Data, centers: Array, far: float = np.inf, scales: Floats | None = None
     ) -> Distances:
-        """`Distances.between` these, with every pair ruled out in which the point alone is over the load."""
+        """The distances from centres to points, with inf where a point alone is over the centre's load."""
         distances = Distances.between(
             points, centers, self.run, not self.is_listed(points.n_points), far, scales
         )
@@ -113,7 +113,7 @@ class Assigner:
         )
 
     def known(self, warm: Assignment | None) -> Verdict:
-        """`warm`, as a way to meet the rule if it is one."""
+        """The counts and labels of `warm` if it meets the rule, and otherwise a verdict with no counts."""
         return (
             Verdict(None)
             if warm is None or len(warm.labels) != self.rule.n
@@ -121,7 +121,7 @@ class Assigner:
         )
 
     def ways(self, warm: Assignment | None) -> Iterator[Verdict]:
-        """What is `known`, and then the `verdict` if that has a way where `warm` is none."""
+        """Counts for rounding to start from: those of `warm`, and if it has none, those of `verdict`."""
         yield (known := self.known(warm))
         if known.counts is None and self.verdict.counts is not None:
             yield self.verdict
@@ -139,7 +139,7 @@ class Assigner:
         listings: int = settings.MOST_ROUNDS,
         sample: People | None = None,
     ) -> tuple[Costs, Transport]:
-        """`Costs.of` the distances, and a transport from which to relax under `limits`.
+        """The table of costs for these distances, and a first transport from which to solve the relaxation.
 
         `kept` and `listings` matter to shortlists alone: see `Listing.solved`. `sample` is the people of the
         distances if they are not the rule's, or if `warm` has labels that miss it by rounding.
@@ -165,7 +165,7 @@ class Assigner:
         people: People,
         radius: float,
     ) -> Assignment | None:
-        """Prices for loads alone, from a sample, if one is worth solving and can be."""
+        """A warm start for loads alone, from a sample. None if the sample saves no time or has no answer."""
         if (coarse := coarsened(distances, people, limits)) is None:
             return None
         rows, smaller = coarse[0], Assigner(coarse[1], self.k, False, self.run)
@@ -175,7 +175,10 @@ class Assigner:
         return Assignment(transport.labels, transport.counts, transport.prices) if is_met else None
 
     def _start(self, costs: Costs, warm: Assignment | None) -> Transport:
-        """A transport with `warm`'s counts, a sample's, or the data's make-up. Loads need only prices."""
+        """A first transport, with the counts of `warm`, or else of a sample, or else of the data's make-up.
+
+        If only loads are bounded it has no counts to meet, and takes just the prices of `warm`.
+        """
         n, rule, run = len(costs.people), self.whole_rule, self.run
         if warm is None and n > settings.SAMPLED_START and rule.is_by_count:
             warm = self._on_sample(costs)

@@ -19,7 +19,7 @@ from fairk._objectives.k_medoids import MEANS
 
 
 class RadiusSearch:
-    """`incumbent` is the whole assignment of least radius so far."""
+    """A bisection on the largest distance. `incumbent` is the whole assignment of least radius so far."""
 
     def __init__(self, assigner: Assigner, distances: Distances, incumbent: Assignment) -> None:
         self.assigner, self.distances, self.incumbent = assigner, distances, incumbent

@@ -40,7 +40,7 @@ class Costs(NamedTuple):
         incumbent: Indices | None = None,
         listed: tuple[Array, int] | None = None,
     ) -> Costs:
-        """From (k, n) distances, measured in `unit`. Pairs farther apart than `radius` are forbidden.
+        """The costs of (k, n) distances, in `unit`. Pairs farther apart than `radius` are forbidden.
 
         `incumbent` holds labels that meet the bounds. Entries far over their whole cost cannot be in a good
         assignment, and are lowered so that the solvers can still resolve the rest. If the distances are those
@@ -79,7 +79,7 @@ class Costs(NamedTuple):
         return labels if self.ends is None else (self.ends == labels[:, None]).argmax(axis=1)
 
     def regret(self, labels: Indices) -> float:
-        """Of a whole assignment; inf if it uses a pair that is forbidden or not listed."""
+        """The total regret of these labels, or inf if they use a pair that is forbidden or not listed."""
         entries = np.arange(len(labels)), self.slots(labels)
         if self.ends is not None and (self.ends[entries] != labels).any():
             return np.inf
@@ -94,7 +94,10 @@ class Costs(NamedTuple):
     def transport(
         self, prices: Floats, labels: Indices | None, run: Run, *, splits: bool = False
     ) -> Transport:
-        """Every point where it pays least under (strata, k) prices. `splits` splits even one person."""
+        """A transport that sends every point where it pays least under (strata, k) prices.
+
+        With `splits`, even a point that is one person may later be divided between clusters.
+        """
         masses = self.people.weights if splits else self.people.masses
         prices = np.clip(prices, -self.ceiling, self.ceiling)
         return Transport(self.table, self.ends, self.people.strata, masses, prices, labels, run)
@@ -116,7 +119,7 @@ class Assignment(NamedTuple):
         return cls(labels, counts, np.zeros(counts.T.shape))
 
     def without_prices(self) -> Assignment:
-        """As a start for costs in another unit."""
+        """A copy with no prices, which can serve as a warm start for costs in another unit."""
         return self._replace(prices=np.zeros_like(self.prices), multipliers=None)
 
 

@@ -22,7 +22,7 @@ from fairk._types import Floats
 
 
 class Outcome(NamedTuple):
-    """With no `assignment`, `proved` says that there is none."""
+    """What a search for an assignment found. If it found none, `proved` says whether none exists."""
 
     assignment: Assignment | None
     bound: float | None = None  # on the cost of a fractional assignment, if it was sought

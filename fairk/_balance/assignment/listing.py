@@ -30,7 +30,7 @@ Lists = tuple[Array, Floats]  # (n, width) centres, and the distances to them
 
 @dataclass(frozen=True)
 class Listing:
-    """The arguments are as for `Costs.of`."""
+    """Keeps a shortlist of centres for each point. The arguments are as for `Costs.of`."""
 
     distances: Distances
     people: People
@@ -42,7 +42,7 @@ class Listing:
 
     @property
     def width(self) -> int:
-        """Of a new list."""
+        """How many centres a new shortlist holds."""
         return max(
             settings.SHORTLIST, min(settings.LISTED_ENTRIES // len(self.people), self.distances.k // 4)
         )

@@ -59,7 +59,7 @@ class Rounding:
         return min(settings.FINAL_EFFORT.at(costs.k), settings.FINAL_EFFORT_PER_PAIR * costs.table.size)
 
     def first(self) -> Assignment | None:
-        """What the search makes of the first start from which it meets the limits."""
+        """A whole assignment that meets the limits, from the first of `starts` that can be repaired."""
         for start in self.starts():
             if (
                 self.costs.regret(start.labels) < np.inf
@@ -69,17 +69,21 @@ class Rounding:
         return None
 
     def quick(self, effort: int) -> Assignment | None:
-        """That assignment improved, with this effort for trials."""
+        """The `first` assignment, made cheaper by a local search with this effort for forced moves."""
         found = self.first()
         return found and self._improved(found.labels, effort)
 
     def best(self) -> Assignment | None:
-        """That one improved at length, and then settled."""
+        """The `first` assignment, made cheaper by a long local search and then by integer programs."""
         found = self.quick(self._final_effort)
         return found and self._settled(found)
 
     def starts(self) -> Iterator[Start]:
-        """The relaxation's labels, a start nearer to the bounds where those are narrow, and the known way."""
+        """Labels to repair, in the order in which to try them.
+
+        First come the relaxation's. Then, where shares are bounded, come labels whose cluster sizes allow
+        whole counts within the bounds. Last come labels with the counts of `known`.
+        """
         rule, relaxed = self.limits.rule, self.relaxed
         full = self._filled() if needs_filling(rule, self.costs.k) else None
         shares = rule.on_shares() if rule.is_by_count else None
@@ -103,7 +107,10 @@ class Rounding:
         return verdict._replace(refuted=verdict.refuted and self.costs.ends is None)  # shortlists omit pairs
 
     def _filled(self) -> Indices | None:
-        """Filling sees only the loads, so it starts from relaxations with ever more room in their shares."""
+        """Labels that meet loads which leave almost no room, or None if `filled` finds none.
+
+        It sees only the loads, so it starts from relaxations that are ever farther inside the shares' bounds.
+        """
         costs, rule, relaxed = self.costs, self.limits.rule, self.relaxed
         average = rule.groups.sizes / rule.total
         for margin in settings.FILLING_MARGINS if rule.reference is Reference.SIZE else [0]:
@@ -130,7 +137,7 @@ class Rounding:
         return self._assignment(self.search.improved(labels, 0 if is_close else effort))
 
     def _settled(self, found: Assignment) -> Assignment:
-        """What an integer program makes of a gap that the search has left.
+        """`found`, or a cheaper assignment from an integer program if `found` is well over the lower bound.
 
         On a small input it finds the optimum. Otherwise it places the heaviest points, which chains seldom
         move as so many others must make way, and the search rounds the rest.

@@ -128,7 +128,11 @@ class Groups:
 
 
 def read_groups(
-    groups: Any, n: int, like: str, weights: Floats | None = None, rows: tuple[RowLabels, ...] = ()
+    groups: GroupsLike | None,
+    n: int,
+    like: str,
+    weights: Floats | None = None,
+    rows: tuple[RowLabels, ...] = (),
 ) -> Groups:
     """Check one label per point, a table with a column per attribute, head counts or None.
 

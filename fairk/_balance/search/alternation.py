@@ -54,7 +54,10 @@ _by_score = attrgetter("score.total")
 
 
 class Alternation:
-    """A step gives no trial if it finds no way to meet its centres' loads."""
+    """The search for centres, by steps that assign the points and then re-centre the clusters.
+
+    A step gives no trial if it finds no way to meet its centres' loads.
+    """
 
     def __init__(self, problem: Problem, openings: Openings) -> None:
         self.problem, self.openings, self.objective = problem, openings, problem.objective
@@ -241,7 +244,7 @@ class Alternation:
         return trial
 
     def _step(self, free: Array, warm: Assignment | None, whole: bool, listings: int = 2) -> Trial | None:
-        """`listings` is as for `Assigner.begin`."""
+        """Assign points to these centres, whole or in fractions. `listings` is as for `Assigner.begin`."""
         return (self._whole_step if whole else self._fractional_step)(free, warm, listings)
 
     def _fractional_step(self, free: Array, warm: Assignment | None, listings: int) -> Trial | None:

@@ -54,7 +54,7 @@ class Proposal(NamedTuple):
 
 
 class CoreSearch:
-    """Starts from the centres `free`. If there are none, only the assignment changes."""
+    """Lowers the core factor, from the centres `free`. If there are none, only the assignment changes."""
 
     def __init__(
         self, problem: Problem, openings: Openings, find_coalition: FindCoalition, free: Array

@@ -22,9 +22,10 @@ from fairk._types import Array, Floats, Indices
 
 
 class Moves:
-    """`labels` count the fixed centres first, and are of `points`: the problem's own, or a sample.
+    """Ways to move the free centres of a clustering.
 
-    A label of k is that of a point that is left out.
+    `labels` count the fixed centres first, and are of `points`: the problem's own, or a sample. A label of k
+    is that of a point that is left out.
     """
 
     def __init__(self, problem: Problem, openings: Openings, unit: float, far: float) -> None:

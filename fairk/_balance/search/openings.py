@@ -32,7 +32,7 @@ class Openings:
 
     @classmethod
     def of(cls, terms: Terms, assigner: Assigner) -> Openings:
-        """For a call that chooses centres. `assigner` has the loads of `terms.rule()`."""
+        """The openings of a call that chooses centres. `assigner` has the loads of `terms.rule()`."""
         assert terms.fixed is not None
         if not terms.is_by_center:
             return replace(cls.alike(assigner), fixed=terms.fixed)
@@ -50,7 +50,7 @@ class Openings:
         return self.fixed[self.fixed < n_candidates]
 
     def assigner(self, free: Array) -> Assigner | None:
-        """None if counting shows that these centres cannot meet the bounds."""
+        """The assigner for these centres, or None if counting shows that they cannot meet the bounds."""
         if self.loads is None:
             return self.common
         assigner = self.common

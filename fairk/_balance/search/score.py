@@ -26,12 +26,12 @@ class Score(NamedTuple):
 
     @classmethod
     def of_cost(cls, cost: float) -> Score:
-        """For a clustering with no remote point."""
+        """The score of a clustering with no remote point."""
         return cls(Fraction(float(f"{cost:.9g}")), cost)
 
     @classmethod
     def of(cls, assigned: Floats, objective: Objective, unit: float) -> Score:
-        """From each point's distance to its centre, measured in `unit`."""
+        """The score of a clustering, from each point's distance to its centre, measured in `unit`."""
         with np.errstate(over="ignore"):
             lengths = np.minimum(assigned / unit, settings.LONGEST_IN_UNITS)
         remote = is_remote(lengths, objective)

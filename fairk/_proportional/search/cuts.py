@@ -6,7 +6,7 @@ the points beside them that only one centre serves, so that the cut shows what m
 Which sets, reaches and needs is each constraint's own affair.
 
 A move also aims for a *margin* over each need, so that it meets similar, unknown cuts too, and those that a
-sample understates. It pays only a low rate for that, since on heavy tails one more centre can be very dear.
+sample understates. That is charged at a low rate, since on heavy tails one more centre can be very dear.
 """
 
 from __future__ import annotations

@@ -18,7 +18,7 @@ from fairk._types import Array
 
 
 class Heuristic:
-    """It leaves what it finds with the verifier.
+    """Seeks cheap centres within bounds, and leaves what it finds with the verifier.
 
     `plain` is the cheapest free centres found without constraints. `has_flows` says that the shortfall is
     among the constraints. `advance` is called once a round.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fairk._objectives.k_center import outermost, tighten
+from fairk._objectives.k_center import effort_factor, outermost, tighten
 from fairk._objectives.rescaling import descend_at_every_scale
 from fairk._objectives.sample import Sample
 from fairk._objectives.settings import ACTIVE_SET, SWAMPING
@@ -17,7 +17,7 @@ from fairk._types import Array
 
 
 class Mover:
-    """It judges cost on a coreset, draws new sites for each of its `moves`, and sets the cuts' rates."""
+    """Makes moves. It judges cost on a coreset, draws new sites for each, and sets the penalty rates."""
 
     def __init__(self, separator: Separator, cuts: CutPool) -> None:
         self.problem, self.separator, self.cuts = separator.problem, separator, cuts
@@ -62,8 +62,8 @@ class Mover:
         self.failures = self.failures + 1 if (rates[is_broken] == highest).any() else 0
         self.has_saved = swaps.cost < to_beat
         if not (repairing or problem.objective.is_sum):
-            effort, patience = settings.TIGHTENING
-            tighten(search, effort * max(1, problem.k / 20), patience)
+            effort = settings.TIGHTENING_EFFORT * effort_factor(problem.k)
+            tighten(search, effort, settings.TIGHTENING_PATIENCE)
         cuts.update(penalties.excesses, rates)
         return problem.as_audited(search.free)
 

@@ -17,7 +17,10 @@ from fairk._types import Array
 
 
 class Repair:
-    """It starts with the cuts of a trial that fails the bounds. `advance` is called once a round."""
+    """Moves centres until they meet some bounds, starting with the cuts of a trial that fails them.
+
+    `advance` is called once a round.
+    """
 
     def __init__(
         self,
@@ -34,12 +37,12 @@ class Repair:
 
     @property
     def meets_cuts(self) -> bool:
-        """Whether the latest centres do."""
+        """Whether the latest centres meet every cut."""
         return not self.cuts.within(0)
 
     @property
     def is_spent(self) -> bool:
-        """Whether it has made so many moves that further ones must pay their way."""
+        """Whether the moves so far have used up the budget, ATTEMPTS_EFFORT."""
         problem = self.verifier.problem
         return self.mover.moves * problem.k * problem.pair_effort > settings.ATTEMPTS_EFFORT
 

@@ -58,7 +58,8 @@ RISES, RATE_GROWTH = 2, 2.5  # of a broken cut's rate in one move, and each one'
 LEAST_RATE_GROWTH = 1.3  # in each move
 RATE_DECAY = 0.02  # of that rate, at the start of an attempt
 FAR_SHARE = 0.8  # of the radius: while k-center meets cuts, only distance past this costs anything
-TIGHTENING = (1e7, 20)  # the effort and the patience with which a free move then shortens the radius
+TIGHTENING_EFFORT = 1e7  # with which a free move then shortens the radius
+TIGHTENING_PATIENCE = 20  # its steps in a row that may fail to
 
 # The search
 

@@ -24,18 +24,18 @@ from fairk._spectral.linear import mean_of, middle_of, spread, squared_norms
 from fairk._spectral.sampler import Sampler
 from fairk._types import Floats, Indices
 
-QUICK, THOROUGH = 0, 1  # the first two levels of settings.EFFORTS
+QUICK, THOROUGH = 0, 1  # places in settings.SEARCH_SAMPLES and settings.MOST_NUCLEI
 
 
 class Task(NamedTuple):
     """Rows to look for clusters in."""
 
     rows: Indices
-    effort: int  # a level of settings.EFFORTS
+    intensity: int  # QUICK, THOROUGH, or one more
 
 
 def _draw(sampler: CleaningSampler, task: Task) -> Floats:
-    return sampler.draw(task.rows, settings.EFFORTS[task.effort][0])
+    return sampler.draw(task.rows, settings.SEARCH_SAMPLES[task.intensity])
 
 
 def _mixture_rule(
@@ -43,7 +43,7 @@ def _mixture_rule(
 ) -> Likeliest | None:
     """The clusters that a sample of the task's rows shows on its leading axes, or None if it shows one."""
     rows, min_size = task.rows, sampler.min_size
-    sample_size, most_nuclei = settings.EFFORTS[task.effort]
+    sample_size, most_nuclei = settings.SEARCH_SAMPLES[task.intensity], settings.MOST_NUCLEI[task.intensity]
     if len(sample) < 2 * min_size:
         return None
     projection = sampler.projection(sample, most_axes)
@@ -53,7 +53,7 @@ def _mixture_rule(
     nucleus_size = min(max(settings.SMALLEST_NUCLEUS, 1.5 * min_size), 2 * min_size)
     wanted = max(2, int(min(len(points) / nucleus_size, settings.NUCLEI_PER_ROOT * math.sqrt(len(points)))))
     mixture = merge_groups(points, bisect(points, min(wanted, most_nuclei)), min_size, run)
-    if mixture is None and task.effort != QUICK:
+    if mixture is None and task.intensity != QUICK:
         # Merging may have passed over a faint boundary, which a plain cut still shows.
         evidence, sides = best_cut(points, min_size)
         mixture = merge_groups(points, sides, min_size, run) if evidence > 0 else None
@@ -61,8 +61,9 @@ def _mixture_rule(
         return None
     is_cramped = wanted > most_nuclei or len(rows) > sample_size
     saturated = is_cramped and len(mixture.means) >= settings.SATURATED * most_nuclei
-    if saturated and task.effort + 1 < len(settings.EFFORTS) and points.shape[1] <= settings.SEARCH_AXES:
-        harder = task._replace(effort=task.effort + 1)
+    is_hardest = task.intensity + 1 == len(settings.MOST_NUCLEI)
+    if saturated and not is_hardest and points.shape[1] <= settings.SEARCH_AXES:
+        harder = task._replace(intensity=task.intensity + 1)
         return _mixture_rule(sampler, harder, _draw(sampler, harder), most_axes, run)
     return Likeliest(projection, (mixture.means, mixture.whiteners, mixture.multipliers))
 
@@ -95,7 +96,7 @@ def _divide_off_remote(
     inner, remote = router.divide(rows, beyond).values()
     # The gap is judged by rows, whatever they weigh, or the far edge of a light background would have one.
     main, found = sampler.blurred(sampler.read(Sampler.choose(sampler, inner, settings.CLUSTER_SAMPLE))), []
-    task = Task(remote, effort=QUICK)
+    task = Task(remote, intensity=QUICK)
     for part in _divide(sampler, router, task, _draw(sampler, task), settings.SEARCH_AXES):
         points = sampler.cluster_sample(part)
         if np.linalg.norm(points.mean(axis=0) - middle) > settings.SMALL_SEPARATION * spread(points):
@@ -116,14 +117,14 @@ def _finer_cells(sampler: CleaningSampler, task: Task, sample: Floats, run: Run)
         return None
     projection = sampler.projection(sample, settings.SEARCH_AXES)
     points = projection.apply(sample)
-    if not points.size or (task.effort == QUICK and is_bell(points)):
+    if not points.size or (task.intensity == QUICK and is_bell(points)):
         return None
     means = np.array([mean_of(sample[part]) for part in groups_of(bisect(points, count))])
     rule = Nearest(means, np.arange(len(means)))
     cells = sorted(_parts(sampler, rows, rule, run), key=len)
 
     def shows_clusters(cell: Indices) -> bool:
-        trial = Task(cell, effort=QUICK)
+        trial = Task(cell, intensity=QUICK)
         sample = _draw(sampler, trial)
         mixture = _mixture_rule(sampler, trial, sample, settings.SEARCH_AXES, run)
         parts = [] if mixture is None else _parts(sampler, cell, mixture, run)
@@ -138,11 +139,11 @@ def _finer_cells(sampler: CleaningSampler, task: Task, sample: Floats, run: Run)
 def _first_division(sampler: CleaningSampler, router: Router, task: Task) -> tuple[list[Indices], int]:
     """The rows as divided by the first of the above ways that finds more than one cluster, or else whole.
 
-    Also returns the effort with which to search the parts.
+    Also returns the intensity with which to search the parts.
     """
     sample = _draw(sampler, task)
     parts = _divide(sampler, router, task, sample, settings.SEARCH_AXES)
-    if len(parts) == 1 and task.effort == THOROUGH and sample.shape[1] > settings.SEARCH_AXES:
+    if len(parts) == 1 and task.intensity == THOROUGH and sample.shape[1] > settings.SEARCH_AXES:
         parts = _divide(sampler, router, task, sample, settings.MANY_AXES)
     if len(parts) == 1:
         parts = _divide_off_remote(sampler, router, task.rows, sample)
@@ -159,14 +160,14 @@ def nuclei_clusters(
     The search starts again when a division proves to follow the steps of discrete values, which are then
     blurred.
     """
-    start = Task(sampler.rows, effort=THOROUGH)
+    start = Task(sampler.rows, intensity=THOROUGH)
     waiting, done = [start], 0
     clusters: list[Indices] = []
     while waiting:
         task = waiting.pop()
         is_heavy = sampler.weight(task.rows) >= 2 * settings.SURE_SHARE * required
         divisible = is_heavy and len(task.rows) >= 2 * sampler.min_size
-        parts, effort = _first_division(sampler, router, task) if divisible else ([task.rows], QUICK)
+        parts, intensity = _first_division(sampler, router, task) if divisible else ([task.rows], QUICK)
         if len(parts) == 1:
             clusters += parts
             done += len(parts[0])
@@ -174,6 +175,6 @@ def nuclei_clusters(
             waiting, clusters, done = [start], [], 0
             router.restart()
         else:
-            waiting += [Task(part, effort) for part in parts]
+            waiting += [Task(part, intensity) for part in parts]
         report(0.4 + 0.4 * done / len(sampler.rows))
     return clusters
