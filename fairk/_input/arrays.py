@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import mmap
 from collections.abc import Callable
 from typing import Any
 
@@ -29,11 +30,28 @@ def read_only(array: Array) -> Array:
     return view
 
 
+def _bases(value: Any) -> list[Any]:
+    """It, what it is a view of, and so on to the owner of its memory."""
+    if isinstance(value, memoryview):
+        return [value, *_bases(value.obj)]
+    is_view = isinstance(value, np.ndarray) and value.base is not None
+    return [value, *_bases(value.base)] if is_view else [value]
+
+
 def is_frozen(value: Any) -> bool:
-    """Whether it is a read-only array, and no view of one that can be written to."""
-    if not isinstance(value, np.ndarray) or value.flags.writeable:
-        return False
-    return is_frozen(value.base) or not isinstance(value.base, np.ndarray)
+    """Whether it is read-only, as is all that it is a view of. Another library's memory may change."""
+    return all(
+        not each.flags.writeable
+        if isinstance(each, np.ndarray)
+        else isinstance(each, memoryview | bytes | mmap.mmap) and memoryview(each).readonly
+        for each in _bases(value)
+    )
+
+
+def hold_mapping(array: Array) -> memoryview | None:
+    """What keeps its mapped file, if any, from being closed. NumPy does not, and a read would then crash."""
+    owner = _bases(array)[-1]
+    return memoryview(owner) if isinstance(owner, mmap.mmap) else None
 
 
 def with_adjacent_entries(rows: Array) -> Array:

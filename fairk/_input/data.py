@@ -73,6 +73,7 @@ class Data:
         self.point_ids, self.candidate_ids = Ids(self.n_points), Ids(self.n_candidates)
         self._indexed: Indexed | None = None
         self._snapper: Snapper | None = None
+        self.held_mapping: memoryview | None = None  # an `Instance` sets it, since it outlives the call
 
     @classmethod
     def euclidean(cls, points: Array) -> Data:

@@ -60,6 +60,7 @@ class Instance:
     ) -> None:
         as_given = checks.flag(as_given, "as_given")
         self._data = _checked(X, metric, candidates, sample_weight, as_given, copies=not arrays.is_frozen(X))
+        self._data.held_mapping = arrays.hold_mapping(self._data.points)
 
     @classmethod
     def from_pairs(

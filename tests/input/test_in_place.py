@@ -1,6 +1,7 @@
 """Arrays are read where they lie, and give the very results of a stored copy."""
 
 import gc
+import pickle
 import subprocess
 import sys
 import weakref
@@ -166,3 +167,28 @@ def test_data_larger_than_the_memory_allowed(tmp_path):
     mapped(X, tmp_path)
     command = [sys.executable, "-P", "-c", UNDER_A_CAP, str(tmp_path / "X.npy")]
     assert subprocess.run(command, capture_output=True, text=True).stdout == "it did not fit\n"
+
+
+def test_an_instance_copies_read_only_views_of_other_objects():
+    X = towns(50, 4)
+    for held in (
+        np.lib.stride_tricks.sliding_window_view(X.ravel(), 4),
+        np.asarray(memoryview(X).toreadonly()),
+        np.asarray(memoryview(bytearray(X.tobytes())).toreadonly()).view(X.dtype).reshape(X.shape),
+    ):
+        assert not held.flags.writeable and not np.shares_memory(fairk.Instance(held).points, held)
+    held = np.frombuffer(X.tobytes(), X.dtype).reshape(X.shape)
+    assert np.shares_memory(fairk.Instance(held).points, held)
+
+
+def test_a_file_cannot_be_unmapped_under_an_instance(tmp_path):
+    X = mapped(towns(50, 3), tmp_path)
+    instance = fairk.Instance(X)
+    with pytest.raises(BufferError):
+        X.base.close()
+    copy = pickle.loads(pickle.dumps(instance))
+    cost = fairk.cluster(instance, 3).cost
+    del instance
+    gc.collect()
+    X.base.close()
+    assert fairk.cluster(copy, 3).cost == cost
