@@ -33,17 +33,28 @@ from fairk._types import Array, ArrayLike, MetricName, ObjectiveName, Seed
 from fairk._worst_group import WorstGroup, read_worst_group, refuse_many_groups, with_worst_group
 
 
-def _count_centers(data: Data, fixed: Centers, init: Centers) -> int:
-    """The fixed centres, and those of `init` that lie on none of them."""
-    pinned = len(fixed.values)
+def _read_init(data: Data, value: Any, fixed: Centers) -> Centers | None:
+    """The centres of `init`, if it has any, less one at the place of each fixed centre that it repeats."""
+    if isinstance(value, str):
+        raise TypeError(
+            f"init must be centres, or None for random ones, not {value!r}; for an id, pass [init]"
+        )
+    init = read_centers(data, value, "init")
+    if not len(init.values):
+        return None
     places = places_of(data.sites(np.concatenate([fixed.values, init.values])))
-    return pinned + int(np.isin(places[pinned:], places[:pinned], invert=True).sum())
+    pinned, places = np.split(places, [len(fixed.values)])
+    is_free = np.ones(len(places), bool)
+    for place in pinned:
+        is_free[np.flatnonzero(is_free & (places == place))[:1]] = False
+    ids, rows = (None if each is None else each[is_free] for each in (init.ids, init.rows))
+    return Centers(init.values[is_free], np.empty(0, np.int64), ids, rows)
 
 
-def _free_centers(problem: Problem, fixed: Centers, init: Centers) -> Array | None:
+def _free_centers(problem: Problem, init: Centers) -> Array | None:
     """`init` as distinct free centres, if it has any. Those that must lie on candidates go to the nearest."""
     data, free = problem.data, init.values
-    if (count := _count_centers(data, fixed, init)) > problem.k:
+    if (count := problem.pinned + len(free)) > problem.k:
         whose = "init and fixed have" if problem.pinned else "init has"
         raise ValueError(f"{whose} {counted(count, 'centre')}, more than k = {problem.k:,}")
     if not problem.objective.anywhere:
@@ -240,14 +251,14 @@ def cluster(
     if isinstance(objective, WorstGroup):
         (data, groups), objective = read_worst_group(data, objective), "median"
     given, generator = read_centers(data, fixed, "fixed"), checks.generator(rng)
-    initial = read_centers(data, init, "init")
+    initial = _read_init(data, init, given)
     starts = settings.STARTS if starts is None else checks.whole_number(starts, "starts")
     power, risk = read_proportional(proportional), read_risk(risk)
     exact, bound = checks.flag(exact, "exact"), checks.flag(bound, "bound")
     on_candidates = checks.flag(medoids, "medoids") or exact or bound or apportion is not None
     goal = read_objective(data, objective, on_candidates)
-    if len(initial.values) and isinstance(k, str) and k == "auto":
-        k = _count_centers(data, given, initial)
+    if initial is not None and isinstance(k, str) and k == "auto":
+        k = len(given.values) + len(initial.values)
     k, notes = read_k(k, data, generator, local_threads(workers))
     check_room(data, k, len(given.values))
     regions = None if apportion is None else read_regions(data, apportion, k, given)
@@ -258,7 +269,7 @@ def cluster(
         keywords = {"jr": jr, "shortfall": shortfall, "core": core, "individual": individual}
         request = Request.read(data, keywords, problem.is_restricted)
         _refuse_past_limits(problem, request, bound)
-        start = Start(starts, _free_centers(problem, given, initial) if len(initial.values) else None)
+        start = Start(starts, None if initial is None else _free_centers(problem, initial))
         result = _solved(problem, request, given, start, power, bound, _stepper(report))
         if power is not None:
             result = replace(

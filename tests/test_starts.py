@@ -141,7 +141,7 @@ def test_init_goes_with_the_other_options(options):
         ({"init": [[0], [np.nan], [2]]}, ValueError, "init has NaN in row 1"),
         ({"init": [[0, 0]]}, ValueError, "init has 2 columns, but X has 1"),
         ({"init": [0, 1, 2]}, ValueError, "init is 1-d"),
-        ({"init": "random"}, (TypeError, ValueError), "init"),
+        ({"init": "k-means++"}, TypeError, "init must be centres, or None"),
     ],
 )
 def test_bad_arguments(options, error, message):
@@ -170,3 +170,22 @@ def test_the_estimators_take_candidates(model):
     X, sites = skewed(5), skewed(6, 20)
     fitted = clone(model(4, candidates=sites)).fit(X)
     assert np.array_equal(fitted.cluster_centers_, sites[fitted.center_indices_])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("width", [2, 64])
+def test_a_result_goes_back_with_fixed_centres_that_are_no_candidates(kind, width):
+    X = skewed(7, 30, width)
+    options = KINDS[kind] | {"fixed": X[:2] + 0.25}
+    cost = options.get("objective", "means")
+    first = fairk.cluster(X, 6, **options)
+    for init in first.centers, first.centers.tolist()[::-1]:
+        again = fairk.cluster(X, init=init, starts=1, rng=3, **options)
+        assert again.k == 6 and getattr(again.cost, cost) <= getattr(first.cost, cost)
+
+
+def test_init_may_share_a_place_with_a_fixed_centre_under_apportion():
+    X = [[0], [0], [5], [5]]
+    options = {"fixed": [[0]], "apportion": fairk.Apportionment(["a", "b", "c", "c"], lower=1)}
+    first = fairk.cluster(X, 3, **options)
+    assert list(fairk.cluster(X, init=first.centers, **options).center_indices) == list(first.center_indices)
