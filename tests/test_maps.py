@@ -322,3 +322,9 @@ def test_a_change_from_nothing_and_across_column_orders():
     assert (points.get_array() < points.get_clim()[0]).all()
     same = fairk.assign(HOMES, ["v"], metric="great_circle")
     assert legend_of(plot.change(geo(HOMES), same, after)) == ["centre that stays"]
+
+
+def test_a_change_has_its_shares_where_the_weights_sum_past_the_floats():
+    heavy = fairk.Instance([[0, 0], [1, 0], [2, 0], [9, 0]], sample_weight=[1e308] * 4)
+    ax = plot.change(heavy, fairk.assign(heavy, [[9, 0]]), fairk.assign(heavy, [[1, 0]]))
+    assert ax.get_title().startswith("75% of the people are nearer to a centre, and 25% farther")

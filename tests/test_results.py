@@ -135,3 +135,24 @@ def test_a_notebook_s_table_is_small():
     result = fairk.assign(rows, rows)
     assert len(cells(result)) < 15 and "10 of 40 rows" in result._repr_html_()
     assert cells(fairk.find_k(rows))[-1] == ["0", "40", "convex"]
+
+
+@pytest.mark.parametrize(
+    ("weights", "first", "busiest", "who"),
+    [
+        (None, "for 4 points", "serves 4 points", "of the points"),
+        ([3, 0.5, 1, 0], "for 4.5 people at", "serves 4.5 people", "of the people"),
+        ([0.25] * 4, "for a weight of 1 at", "serves a weight of 1 ", "of the weighted points"),
+    ],
+)
+def test_only_head_counts_are_called_people(weights, first, busiest, who):
+    report = str(fairk.assign(X, [[50]], sample_weight=weights))
+    audit = str(fairk.audit(X, [[50]], 2, sample_weight=weights))
+    balance = str(fairk.audit_balance([0, 0, 1, 1], list("aabb"), sample_weight=weights))
+    assert first in report and busiest in report and who in audit
+    assert ("people" in report + audit + balance) == ("people" in who)
+
+
+def test_a_bound_is_never_rounded_past_its_proof():
+    result = dataclasses.replace(fairk.assign(X, [[50]]), assignment_bound=43.479)
+    assert "costs under 43.47." in str(result)

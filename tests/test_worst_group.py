@@ -139,7 +139,7 @@ def test_labels_go_by_id_and_the_report_names_the_group():
     result = fairk.cluster(town, 1, objective=fairk.WorstGroup(income), exact=True)
     assert result.center_ids.tolist() == ["y"]
     assert "Of 2 groups, 'low' has the longest average distance: 5." in str(result)
-    assert "The worst group's mean is proved optimal." in str(result)
+    assert "The worst group's mean is proved optimal" in str(result)
 
 
 def test_it_combines_with_proportional():

@@ -19,7 +19,7 @@ from fairk._input.labels import cluster_labels
 from fairk._input.row_labels import matched_rows
 from fairk._results.frozen import Result
 from fairk._results.notebook import MOST_COLUMNS, MOST_ROWS, Table
-from fairk._results.wording import counted, number, people
+from fairk._results.wording import counted, noun_for, number, so_many
 from fairk._types import Array, ArrayLike, Floats, Indices
 
 
@@ -62,6 +62,7 @@ class BalanceAudit(Result):
     clusters: tuple[Hashable, ...]
     bounds: Bound | tuple[Bound, ...]
     _tolerance: float
+    _noun: str  # as `noun_for` gives it
     _finding: str  # in plain words
     _notes: tuple[str, ...]
 
@@ -70,7 +71,8 @@ class BalanceAudit(Result):
 
     def __str__(self) -> str:
         bounds = self.bounds if isinstance(self.bounds, tuple) else (self.bounds,)
-        verdict = "met in every cluster" if self.satisfied else f"missed by {people(self.violation)}"
+        missed = so_many(self.violation, self._noun)
+        verdict = "met in every cluster" if self.satisfied else f"missed by {missed}"
         summary = f"The balance, the smallest ratio of two groups in a cluster, is {number(self.balance)}."
         if all(len(labels) == 1 for labels in self.groups.values()):
             loads = self.loads[(self.loads > 0) | (self.lower_loads > 0)]
@@ -133,7 +135,7 @@ def audit_balance(
     >>> report = fairk.audit_balance([0, 0, 0, 1, 1, 1], ["f", "f", "m", "f", "m", "m"])
     >>> report
     Cluster 0 has 1 of its 3 points in group 'm', and needs at least 1.2.
-    Parity(0.8) is missed by 0.2 people. The balance, the smallest ratio of two groups in a cluster, is 0.5.
+    Parity(0.8) is missed by 0.2 points. The balance, the smallest ratio of two groups in a cluster, is 0.5.
     >>> report.counts[0].tolist()
     [[2, 1], [1, 2]]
     """
@@ -185,6 +187,7 @@ def audit_balance(
         clusters=tuple(clusters),
         bounds=listed[0] if len(listed) == 1 else listed,
         _tolerance=rule.tolerance,
+        _noun=noun_for(found.people.masses),
         _finding=finding,
         _notes=notes,
     )
@@ -198,7 +201,8 @@ def _missed(rule: Rule, held: Array, limits: Range, column: int) -> str:
         if is_short
         else f"may have at most {limits.upper[column]:,.10g}"
     )
-    everyone = counted(held[-1], "point") if rule.people.masses is None else f"{held[-1]:,.10g} people"
+    noun = noun_for(rule.people.masses)
+    everyone = counted(held[-1], "point") if noun == "points" else f"{held[-1]:,.10g} {noun}"
     if column == len(held) - 1:
         return f"has {everyone}, and {bound}"
     return f"has {held[column]:,.10g} of its {everyone} in {rule.groups.name(column)}, and {bound}"

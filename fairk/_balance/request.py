@@ -21,7 +21,7 @@ from fairk._input.centers import Centers
 from fairk._input.data import Data
 from fairk._objectives.objective import Objective
 from fairk._results.clustering import Clustering, clustering_of, cost_of
-from fairk._results.wording import counted, number, percent
+from fairk._results.wording import counted, noun_for, number, percent
 from fairk._types import Array, Floats, Indices
 
 
@@ -179,7 +179,7 @@ def _nearest_note(data: Data, centers: Array, distances: Floats, run: Run) -> tu
     labels, nearest = data.nearest(centers, run)
     busiest = np.bincount(labels + 1, data.given_weights, 2)[1:].max()
     passing = data.weights[(distances > nearest) & (distances < np.inf)].sum() / data.weights.sum()
-    noun = "points" if data.given_weights is None else "people"
+    noun = noun_for(data.given_weights)
     return (
         f"{percent(passing)} of the {noun} are sent past their nearest centre. If everyone chose the "
         f"nearest, the busiest would serve {number(busiest)}.",

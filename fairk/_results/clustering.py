@@ -24,7 +24,7 @@ from fairk._input.row_labels import RowLabels
 from fairk._results.frozen import Result
 from fairk._results.notebook import Table
 from fairk._results.service import Service, service_lines, service_table
-from fairk._results.wording import counted, limit, number, people, risk_note
+from fairk._results.wording import counted, limit, number, risk_note
 from fairk._running import thread_count
 from fairk._types import Array, ArrayLike, Floats, Indices
 
@@ -247,7 +247,7 @@ class Clustering(Result):
         if 0 < self._pinned < len(self.centers):
             centers += f", {len(self.centers) - self._pinned:,} of them new,"
         if self._weights is not None:
-            points = f"{people(sum(self._weights.tolist()))} at {points}"
+            points = f"{self._service.so_many(sum(self._weights.tolist()))} at {points}"
         lines = [f"{centers} for {points} (k = {self.k:,})."]
         has_bounds = "violation" in self.verified
         lines += service_lines(self._service, self._layout.unit, self._report_ids, has_bounds)
@@ -261,10 +261,12 @@ class Clustering(Result):
         if (is_cheapest or self.assignment_bound is not None) and not self.unreached:
             lines.append(str(self.cost))
         if is_cheapest:
-            lines.append(f"The {self._lowered} is proved optimal.")
+            lines.append(
+                f"The {self._lowered} is proved optimal, for centres on sites within the constraints."
+            )
         if self.assignment_bound is not None:
             lines.append(
-                f"No balanced assignment to these centres costs under {number(self.assignment_bound)}."
+                f"No balanced assignment to these centres costs under {limit(self.assignment_bound)}."
             )
         return "\n".join([*lines, *self._notes, *risk_note(self.risk)])
 
@@ -319,7 +321,7 @@ _FINDINGS = {
     "shortfall": "shortfall {:,}",
     "core": "core factor {:.4g}",
     "individual": "individual factor {:.4g}",
-    "violation": "bounds missed by {:.4g} people",
+    "violation": "bounds missed by {:.4g}",
     "balance": "balance {:.4g}",
 }
 

@@ -42,7 +42,7 @@ def compare(before: Clustering, after: Clustering, by: Any = None) -> dict[str, 
     >>> [change[name].item() for name in ("mean_before", "mean_after", "nearer", "farther", "largest_loss")]
     [6.8, 3.2, 80.0, 20.0, 6.0]
     """
-    _refuse_unlike(before, after)
+    refuse_unlike(before, after)
     if by is None:
         count = len(after.labels)
         members = Members(id_array(["all"]), np.arange(count), np.zeros(count, np.int64), after._weights)
@@ -77,7 +77,7 @@ def changes(before: Clustering, after: Clustering) -> Floats:
     return np.asarray(np.subtract(after.distances, before.distances, np.zeros(len(differ)), where=differ))
 
 
-def _refuse_unlike(before: Clustering, after: Clustering) -> None:
+def refuse_unlike(before: Clustering, after: Clustering) -> None:
     for name, result in [("before", before), ("after", after)]:
         if not isinstance(result, Clustering):
             raise TypeError(

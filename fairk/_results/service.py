@@ -9,7 +9,7 @@ import numpy as np
 
 from fairk._input.labels import Members
 from fairk._results.notebook import MOST_ROWS, Table
-from fairk._results.wording import counted, number, people, percent
+from fairk._results.wording import counted, noun_for, number, percent, so_many
 from fairk._types import Array, Floats, Indices
 
 NINE_TENTHS = 0.9 * (1 - 1e-12)  # so that rounding in the sum of the weights does not move the percentile
@@ -31,11 +31,10 @@ class Service(NamedTuple):
 
     @property
     def noun(self) -> str:
-        """What reports call those who are served. A weight is so many people."""
-        return "points" if self.given_weights is None else "people"
+        return noun_for(self.given_weights)
 
     def so_many(self, weight: float) -> str:
-        return counted(int(weight), "point") if self.given_weights is None else people(weight)
+        return so_many(weight, self.noun)
 
     @property
     def weights(self) -> Floats:
@@ -159,7 +158,7 @@ def service_lines(
         where = "" if service.given_weights is None else f", at {counted(int(lost.sum()), 'point')},"
         share = percent(shares[lost].sum())
         fate = "got no place" if has_bounds else "cannot reach any centre"
-        lines.append(f"{service.so_many(service.unreached)} ({share}){where} {fate}.")
+        lines.append(f"{service.so_many(service.unreached).capitalize()} ({share}){where} {fate}.")
     if is_anyone_reached:
         load_shares = service.loads(shares)
         busiest = int(load_shares.argmax())

@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 
+import numpy as np
+
+from fairk._types import Floats
+
 
 def number(value: float) -> str:
     """A figure as reports print it: four digits, and no exponent at everyday sizes."""
@@ -29,9 +33,20 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def people(weight: float) -> str:
-    """A weight, as reports count it."""
-    return "1 person" if weight == 1 else f"{number(weight)} people"
+def noun_for(weights: Floats | None) -> str:
+    """What reports call those who are served. Weights are people, unless they average under one."""
+    if weights is None:
+        return "points"
+    with np.errstate(over="ignore"):
+        return "people" if weights.sum() >= np.count_nonzero(weights) else "weighted points"
+
+
+def so_many(weight: float, noun: str) -> str:
+    """An amount of those whom `noun_for` names."""
+    figure = number(weight)
+    if noun == "weighted points":
+        return f"a weight of {figure}"
+    return f"{figure} {noun}" if figure != "1" else "1 person" if noun == "people" else "1 point"
 
 
 def percent(share: float) -> str:

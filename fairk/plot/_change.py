@@ -11,9 +11,10 @@ from fairk._input import checks
 from fairk._input.data import Data
 from fairk._input.instance import Instance
 from fairk._results.clustering import Clustering
-from fairk._results.comparison import changes, compare
+from fairk._results.comparison import changes, refuse_unlike
+from fairk._results.service import Service
 from fairk._results.wording import number, percent
-from fairk._types import Array, ArrayLike, MetricName
+from fairk._types import Array, ArrayLike, Floats, MetricName
 from fairk.plot._figure import draw_map
 from fairk.plot._names import read_names
 from fairk.plot._places import read_clustered
@@ -54,7 +55,7 @@ def change(
     coordinates, candidates, metric, zoom, ax
         As for `clustering`.
     """
-    figures = {name: column[0] for name, column in compare(before, after).items()}
+    refuse_unlike(before, after)
     zoom = checks.flag(zoom, "zoom")
     data, places = read_clustered(X, after, coordinates, candidates, metric, None)
     old, new = _centers_in(data, before), np.asarray(after.centers)
@@ -76,7 +77,7 @@ def change(
         labels={EXISTING: "centre that stays", NEW: "centre that opens", CLOSED: "centre that closes"},
         aspect=plane.aspect,
     )
-    title = _title(figures, after._service.noun, after._layout.unit)
+    title = _title(before._service, after._service, growth, after._layout.unit)
     written[kinds == EXISTING] = ""
     heading = "Grey: no change" if (growth == 0).any() else ""
     return draw_map(scene, plane, ax, zoom=zoom, names=written.tolist(), title=title, heading=heading)
@@ -108,13 +109,14 @@ def _absent(ours: Array, theirs: Array) -> Array:
     return np.array([tuple(np.ravel(center).tolist()) not in present for center in ours], bool)
 
 
-def _title(figures: dict[str, float], noun: str, unit: str) -> str:
-    nearer, farther = (percent(figures[name] / figures["weight"]) for name in ("nearer", "farther"))
-    lines = [f"{nearer} of the {noun} are nearer to a centre, and {farther} farther"]
-    old, new = figures["mean_before"], figures["mean_after"]
-    lost = [percent(figures[f"unreached_{when}"] / figures["weight"]) for when in ("before", "after")]
+def _title(before: Service, after: Service, growth: Floats, unit: str) -> str:
+    shares = after.shares
+    nearer, farther = percent(shares[growth < 0].sum()), percent(shares[growth > 0].sum())
+    lines = [f"{nearer} of the {after.noun} are nearer to a centre, and {farther} farther"]
+    old, new = before.overall()["mean"], after.overall()["mean"]
+    lost = [percent(shares[~plan.is_reached].sum()) for plan in (before, after)]
     if not np.isnan(old + new):
         lines.append(f"Average distance: {number(old)}{unit} before, {number(new)}{unit} after")
-    if figures["unreached_before"] or figures["unreached_after"]:
+    if before.unreached or after.unreached:
         lines.append(f"With no centre in reach: {lost[0]} before, {lost[1]} after")
     return "\n".join(lines)

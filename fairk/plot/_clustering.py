@@ -131,7 +131,7 @@ def clustering(
         coalition=None if witness is None else coalition_of(data, result, witness, plane, rows, names),
     )
     title = _summary(result) if witness is None else title_of(witness)
-    heading = f"Larger centres serve more:\nup to {number(service.busiest)} {service.noun}"
+    heading = f"Larger centres serve more:\nup to {service.so_many(service.busiest)}"
     return draw_map(
         scene, plane, ax, zoom=zoom, names=written, title=title, heading=heading if service.busiest else ""
     )

@@ -11,7 +11,7 @@ from fairk._input import checks
 from fairk._input.instance import Instance, read_data
 from fairk._proportional.audits.witnesses import Auditor
 from fairk._proportional.radii import radii_among
-from fairk._results.wording import number
+from fairk._results.wording import noun_for, number
 from fairk._types import ArrayLike, MetricName
 from fairk.plot._style import ALERT, axes_or_new, legend
 
@@ -55,7 +55,7 @@ def individual(
     ax.hist(ratios[finite], bins=40, range=(0, top), weights=shares[finite], color="#6c8ebf")
     marks = {"a centre within\nits own radius": ax.axvline(1, color="black", linestyle=":")}
     title = f"Distance against the density round each point\nIndividual factor {number(worst)} (k = {case.k})"
-    noun = "points" if case.data.given_weights is None else "people"
+    noun = noun_for(case.data.given_weights)
     if worst < np.inf:
         marks["worst point"] = ax.axvline(worst, color=ALERT)
     else:

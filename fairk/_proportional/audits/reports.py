@@ -11,7 +11,7 @@ from fairk._results.clustering import Cost
 from fairk._results.frozen import Result
 from fairk._results.notebook import Table
 from fairk._results.service import Service, service_lines, service_table
-from fairk._results.wording import counted, number, people, percent, risk_note
+from fairk._results.wording import counted, number, percent, risk_note, so_many
 from fairk._types import Array, Floats, Indices
 
 MOST_IN_AUDIT = 1000  # k, and centres: past it `audit` leaves out the shortfall, whose time grows with both
@@ -23,6 +23,7 @@ class CoalitionFigures(NamedTuple):
 
     share: float
     weight: float | None  # in the user's units; None without weights
+    noun: str  # as `noun_for` gives it
     now: float
     there: float
     site: Floats | None  # the coordinates of the candidate that it wants
@@ -33,7 +34,7 @@ class CoalitionFigures(NamedTuple):
 
     @property
     def who(self) -> str:
-        return f"{percent(self.share)} of the {'points' if self.weight is None else 'people'}"
+        return f"{percent(self.share)} of the {self.noun}"
 
 
 def _length(value: float, unit: str) -> str:
@@ -54,7 +55,7 @@ def _site(figures: CoalitionFigures) -> str:
 
 
 def _size(members: Indices, figures: CoalitionFigures) -> str:
-    weight = "" if figures.weight is None else f"{people(figures.weight)} at "
+    weight = "" if figures.weight is None else f"{so_many(figures.weight, figures.noun)} at "
     ids = "" if figures.point_ids.are_positions else f": {figures.point_ids.names(members)}"
     return f"{weight}{counted(len(members), 'point')}{ids}"
 

@@ -27,6 +27,7 @@ from fairk._proportional.audits.reports import (
 )
 from fairk._results.clustering import cost_of
 from fairk._results.service import Service
+from fairk._results.wording import noun_for
 from fairk._running import ClientRun, risk_taken
 from fairk._types import Array, ArrayLike, Floats, Indices
 
@@ -216,6 +217,7 @@ class Auditor:
         return CoalitionFigures(
             share=share,
             weight=total,
+            noun=noun_for(self.data.given_weights),
             now=medians[0],
             there=medians[1],
             site=site,

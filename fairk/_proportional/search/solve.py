@@ -26,7 +26,7 @@ from fairk._proportional.search.heuristic import Heuristic
 from fairk._proportional.search.request import Request
 from fairk._proportional.search.verifier import Trial, Verifier
 from fairk._results.clustering import Clustering, ConstraintError, clustering_of
-from fairk._results.wording import counted, number, people
+from fairk._results.wording import noun_for, number, so_many
 from fairk._running import risk_taken
 from fairk._types import Array
 
@@ -149,7 +149,7 @@ def _stranding_note(verifier: Verifier, trial: Trial, plain: Trial) -> tuple[str
     data = verifier.problem.data
     before, after = (data.weights[verifier.solution(each.free).labels < 0] for each in (plain, trial))
     fewest, more = math.fsum(before), math.fsum([*after, *-before])
-    who = counted(int(more), "point") if data.given_weights is None else people(more)
+    who = so_many(more, noun_for(data.given_weights)).removeprefix("a ")
     return (
         f"The fairness constraints leave another {who} with no centre in reach. The best centres found "
         f"without them leave {number(fewest)}.",

@@ -13,6 +13,7 @@ from fairk._core.spectral.merging import CLEARLY_ONE
 from fairk._input import checks
 from fairk._input.instance import Instance
 from fairk._input.points import Table, read_table
+from fairk._results.wording import noun_for
 from fairk._running import Report, ignore, progress_bar, thread_count
 from fairk._spectral import settings
 from fairk._spectral.conditions.boundaries import BoundaryFinder
@@ -229,6 +230,7 @@ def count_clusters(
             min_size=min_size,
             seed=int(rng.integers(2**63)),
             shares=shares / shares.sum(),
+            noun=noun_for(table.weights),
             scores=found.scores,
             doubts=doubts,
             is_above_families=level.is_above_families,

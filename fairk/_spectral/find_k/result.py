@@ -140,7 +140,7 @@ class ClusterCount(Result):
                 f"{closest.gap:.3g} standard deviations apart."
             )
         if self.k > 1:
-            whole = "points" if self._searched.weights is None else "people"
+            whole = self._searched.noun
             lines.append(f"The smallest holds {100 * self._searched.shares.min():.3g}% of the {whole}.")
         else:
             lines.append("All points are one cluster." if self.weak else "No separate clusters were found.")

@@ -33,6 +33,7 @@ class Searched(NamedTuple):
     min_size: int
     seed: int
     shares: Floats  # each cluster's, of the weight of all X
+    noun: str  # what the report calls that weight
     scores: dict[int, float] | None  # the method's own, if it has any
     doubts: tuple[str, ...]
     is_above_families: bool
