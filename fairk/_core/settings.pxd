@@ -51,6 +51,7 @@ cdef enum:
     MOST_KEYS = 1 << 22  # floats for each thread, unless one tile's rows alone are more
     STORED_FLOATS = 1 << 23  # a float32 copy of the points, or of a sample, is stored if it takes no more,
     STORED_FEATURES = 48  # or has no more features: a search keeps about as many bytes for each point anyway
+    STORED_SHARE = 8  # and a sample with at most one point in this many, as nearly every candidate meets it
     CACHED_COORDINATES = 1 << 24  # of points with such a copy, that the shortfall keeps in float64 strips too
     TABULATED_ROWS = 4096  # whose distances to the centres the shortfall holds in float64 at once
     MOST_PASSES = 24  # over a row of keys, to raise one bound
@@ -120,7 +121,7 @@ cdef enum:
     REMAINDER_RATIO = 1 << 15  # float32 blurs a leaf that is this many times its size from the origin
     DOTS_RATIO = 8  # and dot products blur one at this many
     DIFFERENCE_SAMPLE = 63  # pairs of rows that give the typical difference
-    CELL_WINDOWS = 32  # the length of a cell in the table of places, so that few vectors need two look-ups
+    CELL_MARGINS = 32  # the length of a cell in the table of places, so that few vectors need two look-ups
     PROJECTED_ROWS = 64  # that snapping projects together
     BUCKETS_PER_CENTER = 256  # on the line that it projects them to
     PREFETCH_ROWS = 24  # how far ahead scattered rows are fetched
@@ -155,7 +156,7 @@ cdef enum:
     BUDGET_GROWTH = 4  # from a count that was cut short to the next
     STALLS = 2  # flows that together fail to halve a list of candidates, after which it is split
     PIVOT_SAMPLE = 16  # candidates, of which the most central becomes the pivot
-    PIECE_SHRINKAGE = 8  # in the weight of the doubtful nodes, from one flow to the next
+    ATOM_SHRINKAGE = 8  # in the weight of the doubtful nodes, from one flow to the next
     DOUBTS_PER_EXCESS = 4  # a flow for many candidates is refined until it leaves this many times its doubt in excess
 
     # The discrepancy

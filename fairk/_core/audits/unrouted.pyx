@@ -27,7 +27,7 @@ from fairk._core.geometry.distances cimport Sites, site_distance
 from fairk._core.geometry.tree cimport Node
 from fairk._core.runtime.arena cimport take
 from fairk._core.runtime.selection cimport weighted_least
-from fairk._core.settings cimport DOUBTS_PER_EXCESS, PIECE_SHRINKAGE
+from fairk._core.settings cimport ATOM_SHRINKAGE, DOUBTS_PER_EXCESS
 
 cdef struct Doubt:  # the doubtful nodes in some tiers
     Weight weight
@@ -73,7 +73,7 @@ cdef Doubt doubt_in(const Flows* flows, int stop_tier) noexcept nogil:
 
 cdef void divide(Flows* flows, int stop_tier, Doubt doubt) noexcept nogil:
     """Divide the heaviest of the doubtful nodes. The next flow may have another coalition, so the rest can wait."""
-    divide_doubtful(&flows.atoms, flows.network.overfull, stop_tier, doubt.heaviest // PIECE_SHRINKAGE)
+    divide_doubtful(&flows.atoms, flows.network.overfull, stop_tier, doubt.heaviest // ATOM_SHRINKAGE)
 
 
 cdef inline bint is_in_ring(const Flows* flows, const Atom* atom) noexcept nogil:

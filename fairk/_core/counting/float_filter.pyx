@@ -11,11 +11,8 @@ from fairk._core.runtime.control cimport NO_MEMORY, OK, parallel
 from fairk._core.runtime.selection cimport Keyed, sort_keyed
 from fairk._core.settings cimport (
     DOTS_RATIO, DOTS_SHARE, FEW, ORIGIN_SAMPLE, ORIGIN_SHARE, POINTS_PER_PACKING, PREFETCH_ROWS, REMAINDER_RATIO,
-    REMAINDER_SHARE, STORED_FEATURES
+    REMAINDER_SHARE, STORED_FEATURES, STORED_SHARE
 )
-
-cdef enum:
-    STORED_SHARE = 8  # a sample with at most one point in this many is stored, as nearly every candidate meets it
 
 
 cdef inline double framed(const FloatFilter* filter, double value, int64_t feature) noexcept nogil:

@@ -14,7 +14,7 @@ cdef struct Places:  # a hash table of the distinct places among some unit vecto
     Rows points
     Rows candidates
     double* direction  # a vector is filed under the cell of this line that it projects to
-    double window  # the projections of one place differ by less than this
+    double margin  # the projections of one place differ by less than this
     int64_t* slots  # 1 + a point's row, or 1 + the number of points + a candidate's; 0 if empty
     int bits  # there are 2^bits slots
 

@@ -16,7 +16,7 @@ from fairk._core.geometry.distances cimport rows_of
 from fairk._core.geometry.rows cimport Direction, entry, load_row, same_rows
 from fairk._core.runtime.arena cimport release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, Run, check
-from fairk._core.settings cimport CELL_WINDOWS, EARTH_RADIUS, ONE_PLACE, ROWS_PER_POLL
+from fairk._core.settings cimport CELL_MARGINS, EARTH_RADIUS, ONE_PLACE, ROWS_PER_POLL
 
 import numpy as np
 
@@ -117,7 +117,7 @@ cdef inline double project(const Places* places, const double* vector) noexcept 
 
 cdef inline int64_t first_slot(const Places* places, double projection) noexcept nogil:
     """Where the search of a projection's cell starts, by Fibonacci hashing."""
-    cdef int64_t cell = <int64_t>floor(projection / (CELL_WINDOWS * places.window))
+    cdef int64_t cell = <int64_t>floor(projection / (CELL_MARGINS * places.margin))
     return (<uint64_t>cell * 11400714819323198485ULL) >> (64 - places.bits)
 
 
@@ -150,8 +150,8 @@ cdef inline int64_t earliest_from(const Places* places, int64_t slot, const doub
 
 cdef inline int64_t place_of(const Places* places, const double* vector, double projection) noexcept nogil:
     """The earliest place that a vector lies on, or -1."""
-    cdef int64_t below = first_slot(places, projection - places.window)
-    cdef int64_t above = first_slot(places, projection + places.window)
+    cdef int64_t below = first_slot(places, projection - places.margin)
+    cdef int64_t above = first_slot(places, projection + places.margin)
     cdef int64_t place = earliest_from(places, below, vector, -1)
     return place if above == below else earliest_from(places, above, vector, place)
 
@@ -174,7 +174,7 @@ cdef void choose_direction(Places* places) noexcept nogil:
     cdef double norm = sqrt(sum_of_squares(places.direction, places.width))
     for feature in range(places.width):
         places.direction[feature] /= norm
-    places.window = ONE_PLACE + (places.width + 4) * DBL_EPSILON  # with the rounding of two projections
+    places.margin = ONE_PLACE + (places.width + 4) * DBL_EPSILON  # with the rounding of two projections
 
 
 cdef int merge_places(Places* places, const Rows* points, const Rows* candidates, Arena* arena,
@@ -189,7 +189,7 @@ cdef int merge_places(Places* places, const Rows* points, const Rows* candidates
     while <int64_t>1 << bits < 2 * count:
         bits += 1
     places[0] = Places(width=points.width, points=points[0], candidates=candidates[0],
-                       direction=<double*>take(arena, points.width, sizeof(double)), window=0,
+                       direction=<double*>take(arena, points.width, sizeof(double)), margin=0,
                        slots=<int64_t*>take(arena, <int64_t>1 << bits, sizeof(int64_t)), bits=bits)
     cdef double* vector = <double*>take(arena, points.width, sizeof(double))
     if arena.failed:
