@@ -1,6 +1,9 @@
+from typing import final
+
 from fairk._core.runtime.control import Run
 from fairk._types import Floats, Indices
 
+@final
 class Clusters: ...
 
 def cheapest_merges(

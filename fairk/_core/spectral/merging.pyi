@@ -1,9 +1,12 @@
+from typing import final
+
 from fairk._core.runtime.control import Run
 from fairk._core.spectral.mixture import Mixture
 from fairk._types import Floats, Indices
 
 CLEARLY_ONE: float
 
+@final
 class Round: ...
 
 def merge_clear_pairs(
