@@ -270,3 +270,10 @@ def test_the_same_centers_whatever_holds_the_data_or_runs_it(instruction_set, ca
 def test_bad_requests_are_refused(keywords, message):
     with pytest.raises((ValueError, TypeError), match=message):
         fairk.cluster([[0], [1], [2]], **keywords)
+
+
+def test_an_infinite_bound_asks_for_nothing_and_each_factor_is_reported():
+    X = town_and_hermits(100)
+    result = fairk.cluster(X, 4, core=np.inf, individual=2)
+    assert result.verified["individual"] == fairk.audit_individual(X, result.centers, 4).alpha <= 2
+    assert "Nobody travels over" in str(result)

@@ -267,3 +267,8 @@ def test_tables_give_the_share_covered():
     for call in (today.summary, today.table):
         with pytest.raises(ValueError, match="within must be a number"):
             call(within=-1)
+
+
+def test_sites_may_all_be_free():
+    result = fairk.cover([[0], [1], [5], [9]], 1, budget=0, costs=np.zeros(4))
+    assert (result.covered, result.optimal) == (4, True)

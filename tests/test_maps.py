@@ -328,3 +328,28 @@ def test_a_change_has_its_shares_where_the_weights_sum_past_the_floats():
     heavy = fairk.Instance([[0, 0], [1, 0], [2, 0], [9, 0]], sample_weight=[1e308] * 4)
     ax = plot.change(heavy, fairk.assign(heavy, [[9, 0]]), fairk.assign(heavy, [[1, 0]]))
     assert ax.get_title().startswith("75% of the people are nearer to a centre, and 25% farther")
+
+
+def test_a_view_off_the_globe_has_no_scale_bar():
+    homes = geo(HOMES).to_crs("+proj=ortho +lat_0=40 +lon_0=0")
+    ax = plot.clustering(homes, fairk.assign(homes, homes[:2], metric="euclidean"))
+    assert scale_bar(ax)[0]
+    ax.set(adjustable="box", xlim=(1e8, 2e8), ylim=(1e8, 2e8))
+    assert not ax.artists[0]._place()
+    ax.figure.draw_without_rendering()
+
+
+def test_a_whole_audit_is_drawn_by_its_shortfall():
+    rows, centers = X[:200], X[:200][np.argsort(X[:200, 0])[:4]]
+    result, audit = fairk.assign(rows, centers), fairk.audit(rows, centers, 4)
+    assert audit.anywhere is None and audit.proportional.shortfall
+    whole, part = (plot.clustering(rows, result, each) for each in (audit, audit.proportional))
+    assert whole.get_title() == part.get_title() and legend_of(whole) == legend_of(part)
+
+
+def test_a_discrepancy_cannot_be_drawn_on_a_matrix_without_distances_between_sites():
+    square = cdist(HOMES, HOMES)
+    audit = fairk.audit_discrepancy(square, [0], 5, metric="precomputed")
+    other = fairk.Instance(square + 1, metric="precomputed")
+    with pytest.raises(ValueError, match="no distances between candidates"):
+        plot.clustering(other, fairk.assign(other, [0]), audit, coordinates=HOMES, candidates=HOMES)

@@ -209,3 +209,21 @@ def test_groups_that_live_apart_and_tie_are_each_helped():
 def test_the_balanced_calls_refuse_it():
     with pytest.raises((TypeError, ValueError), match="objective must be"):
         fairk.balanced_cluster([[0], [1]], 1, [0, 1], objective=fairk.WorstGroup([0, 1]))
+
+
+def test_too_many_ties_leave_the_result_unproved(monkeypatch):
+    monkeypatch.setattr("fairk._proportional.search.settings.MOST_TIES", 0)
+    with pytest.warns(UserWarning, match="nearly tie in their worst group's mean"):
+        result = fairk.cluster([[0], [1], [5], [9]], 2, objective=fairk.WorstGroup(list("aabb")), exact=True)
+    assert not result.optimal
+
+
+def test_a_worst_mean_of_0_is_proved_at_once():
+    result = fairk.cluster(
+        [[0], [0], [5], [5], [9]],
+        2,
+        objective=fairk.WorstGroup(list("aabbb")),
+        exact=True,
+        sample_weight=[1, 1, 1, 1, 0],
+    )
+    assert result.optimal and result.cost.median == 0

@@ -188,3 +188,9 @@ def test_refusals(monkeypatch):
     monkeypatch.setattr(budgets, "BOUND_PAIRS", 400)
     with pytest.raises(ValueError, match="not 30 x 30 at k = 2; pass fewer candidates"):
         fairk.cluster(X, 2, bound=True)
+
+
+def test_a_bound_of_0_claims_no_gap():
+    result = fairk.cluster([[0], [1]], 1, objective="median", bound=True, sample_weight=[1e300, 1e-300])
+    assert result.lower_bound == 0 < result.cost.median
+    assert "not proved to be near the best possible" in str(result)

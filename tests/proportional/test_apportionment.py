@@ -106,6 +106,7 @@ def test_bare_labels_get_their_dues(objective, asked):
 
 def test_a_large_input_that_is_only_recentered_keeps_its_dues(monkeypatch):
     monkeypatch.setattr(budgets, "MOST_ROUND_EFFORT", 1)
+    monkeypatch.setattr(budgets, "POOL_EFFORT", 1)  # or the first pool would hold every candidate
     X, people, county = counties(3000)
     assert_dues_are_met(fairk.cluster(X, 20, sample_weight=people, apportion=county), people, county)
 
