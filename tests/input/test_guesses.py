@@ -39,6 +39,13 @@ def through_csv(frame, library=pd):
     return library.read_csv(io.StringIO(frame.to_csv()))
 
 
+def filled_with_0(matrix):
+    """A sparse frame of the entries that are not NaN. `from_spmatrix`'s fill value depends on the version."""
+    columns = map(pd.arrays.SparseArray, matrix.T)
+    filled = (pd.arrays.SparseArray(each.sp_values, each.sp_index, fill_value=0.0) for each in columns)
+    return pd.DataFrame(dict(enumerate(filled)))
+
+
 MISREAD = {
     "cosines": (cosine_similarity(X), "similarities"),
     "three cosines": (cosine_similarity(X[:3]), "similarities"),
@@ -56,7 +63,7 @@ MISREAD = {
     "polars csv": (through_csv(FRAME, pl), "column ''"),
     "named index": (through_csv(FRAME.rename_axis("tract")), "'tract'"),
     "pivoted": (through_csv(FRAME.iloc[:, :4].rename_axis("from_id")), "'from_id'"),
-    "sparse frame": (pd.DataFrame.sparse.from_spmatrix(stored(MATRIX, MATRIX < 0.6)), "to_coo"),
+    "sparse frame": (filled_with_0(np.where(MATRIX < 0.6, MATRIX, np.nan)), "to_coo"),
     "long table": (pd.DataFrame(MATRIX[:, :3], columns=["Source", "Target", "Mill"]), "long table"),
     "spaces": (pd.DataFrame(MATRIX[:, :2], columns=["Mill", "Mill "]), "differ only in spaces"),
 }

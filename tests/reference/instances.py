@@ -119,8 +119,9 @@ def random_problem(seed, metric, largest=200, own_candidates=False):
     weights, count = random_weights(rng, n), rng.choice([0, 1, 2, 3, 5, 8, 60])
     if metric == "precomputed":
         X = random_matrix(rng, n, m or n)
-        with warnings.catch_warnings(action="ignore"):  # a small matrix may look like half of one
-            instance, matrix = fairk.Instance(X, metric=metric, sample_weight=weights), X.astype(float)
+        # As given, since a small matrix may look like half of one.
+        instance = fairk.Instance(X, metric=metric, sample_weight=weights, as_given=True)
+        matrix = X.astype(float)
         centers = rng.integers(0, m or n, count)
         square = n == (m or n)
         return Problem(instance, k, centers, matrix[:, centers], matrix, matrix if square else None)
