@@ -41,9 +41,10 @@ def through_csv(frame, library=pd):
 
 def filled_with_0(matrix):
     """A sparse frame of the entries that are not NaN. `from_spmatrix`'s fill value depends on the version."""
-    columns = map(pd.arrays.SparseArray, matrix.T)
-    filled = (pd.arrays.SparseArray(each.sp_values, each.sp_index, fill_value=0.0) for each in columns)
-    return pd.DataFrame(dict(enumerate(filled)))
+    columns = [pd.arrays.SparseArray(column) for column in matrix.T]
+    for column in columns:
+        column.fill_value = 0.0
+    return pd.DataFrame(dict(enumerate(columns)))
 
 
 MISREAD = {
