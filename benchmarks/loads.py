@@ -65,7 +65,7 @@ def over_optimum(distances: Any, weights: Any, seats: Any) -> float:
 class FarHall(Ratios):
     """One large school among small ones, which fits only a hall in the far corner."""
 
-    params = ((500, 20), (5000, 100))
+    params = (((500, 20), (5000, 100)),)
     param_names = ("size",)
 
     def track_cost_over_optimum(self, size: tuple[int, int]) -> float:

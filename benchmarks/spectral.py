@@ -117,14 +117,13 @@ class Mapped(Ratios):
             means, noise = rng.standard_normal((30, 384), np.float32), 1.0
         else:
             means, noise = np.load(datasets.data_path("debian_embeddings.npz"))["X"].astype(np.float32), 0.01
-        self.folder, n = tempfile.TemporaryDirectory(), rows(300_000)
+        folder, n = tempfile.TemporaryDirectory(), rows(300_000)
         X = means[rng.integers(len(means), size=n)] + noise * rng.standard_normal((n, 384), np.float32)
-        np.save(f"{self.folder.name}/X.npy", X)
-        self.X = np.load(f"{self.folder.name}/X.npy", mmap_mode="r")
+        np.save(f"{folder.name}/X.npy", X)
+        self.X, self.folder = np.load(f"{folder.name}/X.npy", mmap_mode="r"), folder
 
     def teardown(self, *_: str) -> None:
-        del self.X
-        self.folder.cleanup()
+        vars(self).clear()  # the map and then its folder, unless `setup` was skipped
 
     def track_time_over_kmeans(self, _: str, metric: str) -> float:
         k = fairk.find_k(self.X, metric=metric).k
