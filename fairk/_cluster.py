@@ -134,8 +134,8 @@ def cluster(
     """Find k distinct centres of low cost that an audit shows to be fair.
 
     The search for low cost is a heuristic unless `exact` is set. The constraints are always audited,
-    and a result that breaks one is never returned. Constraints come first, then the weight that can reach
-    no centre, then cost.
+    and a result that breaks one that you passed is never returned. Constraints come first, then the weight
+    that can reach no centre, then cost.
 
     Parameters
     ----------
@@ -143,7 +143,8 @@ def cluster(
         The points, or with ``metric="precomputed"`` the (n, m) distances from points to candidates.
     k : int or "auto", default "auto"
         How many centres, `fixed` ones included. "auto" asks `find_k`, with the weights, for
-        Euclidean or angular points or places on the globe. With `init`, it is the number of centres given.
+        Euclidean or angular points or places on the globe. With `init`, it is the number of centres that
+        `init` and `fixed` give.
     objective : {"means", "median", "center"} or WorstGroup, optional
         Minimise the weighted sum of squared distances, the weighted sum of distances, the largest
         distance, or the largest of some groups' mean distances. By default "means" for Euclidean data
@@ -180,11 +181,15 @@ def cluster(
         ids. They come first.
     starts : int, optional
         The effort spent on cost. 1 is the least: one seeding and one descent, as in one run of k-means. More
-        also try to leave local optima, and the default is 6. The constraints and audits are the same.
+        also try to leave local optima, and the default is 6. The constraints, the audits and the search for
+        centres that reach everyone are the same.
     init : array-like, optional
         Centres to start from in place of random ones, in any form that `fixed` takes. If they meet the
-        constraints, the result costs no more than they do (with `proportional`, in relative cost). Fewer than
-        k are added to. Where centres must lie on candidates, each starts from its nearest.
+        constraints, the result costs no more than they do, in the cost that is minimised. A "best" figure
+        and the unreached weight still come before that cost. Fewer than k are added to, and more are
+        refused. They may repeat the fixed ones. Where centres must lie on candidates, each starts from its
+        nearest, and the promise is of those. For k-means with ``starts=1`` this is Lloyd's iteration, and
+        the centres keep their order unless a constraint moves them.
     exact : bool, default False
         Prove the optimum among centres on candidates, for up to 200 candidates and 20,000 pairs of a point
         and a candidate. "means" and "median" take up to ten million pairs, unless a figure is to be "best".

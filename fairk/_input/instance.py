@@ -76,8 +76,8 @@ class Instance:
         """An instance from three columns of a travel-time table, which has a row for each pair.
 
         A missing pair is unreachable, as is a NaN or inf. But if the same places are on both sides, and none
-        has a distance to itself, those are 0. A repeated pair is refused. Memory follows the number of rows,
-        and their order changes nothing.
+        has a distance to itself, those are 0. A null counts as NaN. A repeated pair, a negative distance and
+        a missing id are refused. Memory follows the number of rows, and their order changes nothing.
 
         Parameters
         ----------
@@ -91,7 +91,8 @@ class Instance:
             and an origin with no weight is refused.
         symmetric : bool, default False
             Whether each distance holds in both directions. Every id is then both an origin and a destination.
-            Without it, a table that lists each pair in one direction only is refused.
+            A pair whose two directions differ is then refused. Without it, a table that lists each pair in
+            one direction only is refused.
         as_given : bool, default False
             Take the table as it is: add no distance from a place to itself, and refuse nothing on a guess.
 
@@ -124,6 +125,7 @@ class Instance:
 
         Distances are shortest paths from points to candidates, and a pair with no path is unreachable. It
         takes one run of Dijkstra's algorithm for each point or for each candidate, whichever are fewer.
+        A negative or missing length is refused, and so is a point or candidate that is on no link.
 
         Parameters
         ----------
@@ -135,7 +137,8 @@ class Instance:
         sample_weight : mapping or pandas Series
             Each point's weight, by node. It sets the points and their order. Paths may cross any node.
         candidates : array-like, optional
-            The nodes at which a centre may open, in the order that they are to have. By default, the points.
+            The nodes at which a centre may open, in the order that they are to have; a set is sorted. By
+            default, the points.
         directed : bool, default True
             Whether a link leads only from its first node to its second.
         within : float, optional

@@ -77,10 +77,12 @@ class Clustering(Result):
         Each centre's row among the candidates, and m + j for the j-th `fixed` centre if it is no candidate.
         None when centres may lie anywhere.
     center_ids : ndarray of shape (c,), or None
-        Those candidates' ids. A fixed centre that is no candidate has its own pandas row label, if any.
+        Those candidates' ids. A fixed centre that stands on several candidates is the one whose id it came
+        with, or else the first. One that is no candidate has its own pandas row label, unless a candidate
+        has that id; or else its index, if the candidates have no ids; or else None.
     labels : ndarray of shape (n,)
         Each point's centre: the nearest, the earliest on a tie, and -1 if none is reachable.
-        In a balanced clustering, the centre it was assigned.
+        In a balanced clustering, the centre it was assigned, or -1 if ``partial=True`` left it out.
     distances : ndarray of shape (n,)
         Each point's distance to that centre.
     k : int
@@ -107,7 +109,8 @@ class Clustering(Result):
         From `cover`, the most weight that any plan could cover; or for a share, the least that its new
         centres could number or cost.
     assignment_bound : float or None
-        For a balanced clustering, the cost of the best fractional assignment to these centres.
+        For a balanced clustering, the cost of the best fractional assignment to these centres, in which no
+        point goes to a centre that could not hold it whole. It says nothing of other centres.
     risk : float
         A bound on the chance that sampling changed this result; 0 if no search sampled.
     """
@@ -217,7 +220,8 @@ class Clustering(Result):
             distance. With `by`, a row for each label: ``group``, ``weight``, ``share``, the same distances,
             the weight ``unreached``, ``due`` (k × share) and ``centers`` (the sum, over centres, of its share
             of their loads). Where the centres lie on the points, ``hosts`` counts those that stand in it,
-            unless `by` is head counts.
+            unless `by` is head counts. Groups are sorted, or in the order of ordered categories. Ids that
+            are tuples, or mix text with numbers, are given as text, since a polars column has one type.
         """
         service = self._service
         if by is not None:
@@ -389,7 +393,7 @@ class ConstraintError(ValueError):
     Attributes
     ----------
     best : Clustering or None
-        The result with the smallest core factor that was found. It breaks the constraints.
+        Of the results that the search audited, that with the smallest core factor. It breaks the constraints.
     proved : bool
         Whether it is proved that no solution exists.
     """

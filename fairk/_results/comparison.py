@@ -32,7 +32,7 @@ def compare(before: Clustering, after: Clustering, by: Any = None) -> dict[str, 
         of those who reach a centre in that plan; the weight that is ``nearer`` to its centre afterwards, and
         ``farther``; the ``largest_loss``, which is the most by which anyone's distance grows, and at least 0;
         and the weight ``unreached_before`` and ``unreached_after``. Whoever comes within reach is nearer.
-        Whoever falls out of reach is farther, with a loss of inf.
+        Whoever falls out of reach is farther, with a loss of inf. A change within rounding is no change.
 
     Examples
     --------

@@ -61,7 +61,8 @@ def clustering(
     coalition receives: they are within the radius of some member, and so may lie outside the ball.
 
     More than two features are shown on their two principal axes. The ball is then its shadow, which covers
-    points that are outside it too. Over 50,000 points are thinned.
+    points that are outside it too. Over 50,000 points are thinned. Latitudes and longitudes are drawn in
+    degrees. They and a projected CRS get a scale bar, which is true across the middle of the view.
 
     Parameters
     ----------
@@ -78,6 +79,7 @@ def clustering(
         Give maps the same one to compare them.
     coordinates : array-like, mapping or GeoPandas points, optional
         Where the points of a precomputed matrix lie. A mapping or a pandas index is matched to their ids.
+        Where `from_pairs` sorted the ids it must be one of those, so a polars or Arrow table is refused.
     candidates : array-like, optional
         As for the clustering. For a matrix, where its candidates lie, unless `coordinates` has them too.
     metric : str, optional
@@ -92,6 +94,7 @@ def clustering(
     ax : matplotlib Axes, optional
         By default a new figure is made, with the legend and any close-up beside the map. Axes that have a
         map on them already, such as boundaries from GeoPandas, keep its shape and any limits that were set.
+        The legend then goes inside them, and a colour bar takes a strip of their width.
     """
     expect(result, "result", Clustering, "a function such as fairk.cluster")
     audit = None if audit is False else audit

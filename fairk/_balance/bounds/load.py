@@ -47,8 +47,10 @@ class Load:
     lower, upper : float, array-like or mapping, optional
         One number for all clusters, or one for each centre: in `balanced_assign` each of ``centers``, in
         `audit_balance` each label, and in `balanced_cluster` each candidate and then any ``fixed`` centres
-        that are no candidates. A mapping gives them by id. Where fairk chose the order, as `from_pairs` does,
-        they must come by id, in a mapping or a Series. A side or an id that is left out is unbounded.
+        that are no candidates. A mapping gives them by id, and may name candidates that are not among
+        ``centers``. A pandas Series goes in order, and is refused if its index has the ids in another order.
+        Where fairk chose the order, as for `from_pairs` and for text labels in `audit_balance`, they must
+        come by id, in a mapping or a Series. A side or an id that is left out is unbounded.
     relative : bool, default False
         Whether the numbers are multiples of the mean load, W/k.
 

@@ -23,6 +23,9 @@
     ball_keys          for that search: bounds on one candidate's balls, in many dimensions or a matrix
     balls              for that search: one candidate's balls, counted exactly
 
+The two rules need both the samples and the histograms. Without samples, Greedy Capture on the Bank data takes
+3 times as long; without histograms, expanding approvals on the Debian embeddings takes 7 times as long.
+
 Guesses and thread counts change the work that these do, and never the result. It is the exact one, but for
 the risk that a caller allows: see `counting/samples.pxd`.
 """
