@@ -65,13 +65,13 @@ cdef int64_t split_by_value(const Rows* rows, int64_t* chosen, int64_t count, bi
     """
     cdef Plane plane = choose_plane(rows, chosen, count, skew)
     cdef Rows source = rows[0]  # a copy, which the compiler can keep in registers
-    cdef int64_t i, row, under = 0
+    cdef int64_t i, under = 0
     if plane.feature < 0:
         return 0
+    for i in range(count):  # a pass of its own, so that no row's fetch waits to learn where the last one goes
+        spare[i] = coordinate(&source, chosen[i], plane.feature) < plane.value
     for i in range(count):
-        row = chosen[i]
-        chosen[under] = spare[i - under] = row
-        under += coordinate(&source, row, plane.feature) < plane.value
+        chosen[under], spare[i - under], under = chosen[i], chosen[i], under + spare[i]
     memcpy(chosen + under, spare, (count - under) * sizeof(int64_t))
     return under
 

@@ -5,56 +5,90 @@ The rows and columns of a matrix have no coordinates: their tree has width 0 and
 
 from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t, uint64_t
-from libc.stdlib cimport free, malloc, realloc
-from libc.string cimport memcpy, memset
+from libc.string cimport memchr, memcpy, memset
 
 from fairk._core.geometry.metrics cimport greatest_length, has_coordinates
 from fairk._core.geometry.rows cimport enclose, entry
 from fairk._core.geometry.splits cimport skew_position, split_by_value
-from fairk._core.runtime.arena cimport take
-from fairk._core.runtime.control cimport NO_MEMORY, OK, check
+from fairk._core.runtime.arena cimport release, take
+from fairk._core.runtime.control cimport NO_MEMORY, OK, check, parallel
 from fairk._core.settings cimport FEATURE_DEPTH, NODES_PER_POLL, ROWS_PER_POLL, VALUE_DEPTH
 
 cdef enum:
     HASH_BITS = 10  # a leaf's rows fill an eighth of such a table
 
+cdef struct Part:  # of the tree's order, and a node to be
+    int64_t start
+    int64_t count
+    int depth
+
 cdef struct Builder:
     Rows rows
     int64_t capacity  # of a leaf
     int64_t* order
-    int64_t* spare  # scratch for a split
-    Node* nodes
-    int64_t count
-    int64_t room  # for nodes
-    Control* control
+    int64_t* spare  # scratch for the splits
+    uint8_t* cuts  # by position: 1 + the depth of the node whose right child starts there, or 0
+    Part* parts  # those of this round
+    Part* halves  # two for each, which are left empty if it is finished
 
 
-cdef inline Node new_leaf(int64_t start, int64_t stop) noexcept nogil:
-    return Node(start=start, stop=stop, left=0, first=0, size=0)
-
-
-cdef int split(Builder* builder, int64_t node, int depth) noexcept nogil:
-    """Divide a node, and its children in turn, until each leaf is within capacity or holds copies of one row."""
-    cdef int64_t start = builder.nodes[node].start, count = builder.nodes[node].stop - start
-    cdef int64_t under = count // 2, left = builder.count
-    cdef Node* nodes
-    if count <= builder.capacity:
-        return OK
-    if builder.rows.width and depth < VALUE_DEPTH:
-        under = split_by_value(&builder.rows, builder.order + start, count, depth >= FEATURE_DEPTH, builder.spare)
+cdef void split(const Builder* builder, Part part, Part* halves) noexcept nogil:
+    """Divide a part, unless it is within capacity or holds copies of one row. The halves of a large one are left for
+    the next round, and those of a small one are divided in turn."""
+    cdef int64_t under = part.count // 2
+    if part.count <= builder.capacity:
+        return
+    if builder.rows.width and part.depth < VALUE_DEPTH:
+        under = split_by_value(&builder.rows, builder.order + part.start, part.count, part.depth >= FEATURE_DEPTH,
+                               builder.spare + part.start)
         if under == 0:
-            return OK
-    if left + 2 > builder.room:
-        nodes = <Node*>realloc(builder.nodes, 2 * builder.room * sizeof(Node))
-        if nodes == NULL:
-            return NO_MEMORY
-        builder.nodes, builder.room = nodes, 2 * builder.room
-    builder.count += 2
-    builder.nodes[node].left = left
-    builder.nodes[left] = new_leaf(start, start + under)
-    builder.nodes[left + 1] = new_leaf(start + under, start + count)
-    cdef int status = check(builder.control) if count > ROWS_PER_POLL else OK
-    return status or split(builder, left, depth + 1) or split(builder, left + 1, depth + 1)
+            return
+    builder.cuts[part.start + under] = part.depth + 1
+    cdef Part left = Part(start=part.start, count=under, depth=part.depth + 1)
+    cdef Part right = Part(start=part.start + under, count=part.count - under, depth=part.depth + 1)
+    if part.count > ROWS_PER_POLL:
+        halves[0], halves[1] = left, right
+    else:
+        split(builder, left, NULL)
+        split(builder, right, NULL)
+
+
+cdef int split_task(void* context, int64_t item, int worker) noexcept nogil:
+    cdef const Builder* builder = <Builder*>context
+    builder.halves[2 * item].count = builder.halves[2 * item + 1].count = 0
+    split(builder, builder.parts[item], builder.halves + 2 * item)
+    return OK
+
+
+cdef int split_all(Builder* builder, Control* control) noexcept nogil:
+    """Fill in the order and the cuts. Threads share out the parts of each round."""
+    cdef int64_t j, listed, count = 1
+    cdef int status = OK
+    for j in range(builder.rows.count):
+        builder.order[j] = j
+    builder.parts[0] = Part(start=0, count=builder.rows.count, depth=0)
+    while status == OK and count:
+        status = parallel(control, split_task, builder, count, 4.0 * count * builder.parts[0].count)
+        listed, count = 2 * count, 0
+        for j in range(listed):
+            if builder.halves[j].count:
+                builder.parts[count] = builder.halves[j]
+                count += 1
+    return status
+
+
+cdef void add_children(Tree* tree, const uint8_t* cuts, int64_t node, int depth) noexcept nogil:
+    """Add the nodes that the cuts make under this one."""
+    cdef Node* here = &tree.nodes[node]
+    cdef const uint8_t* cut = <const uint8_t*>memchr(cuts + here.start, depth + 1, here.stop - here.start)
+    if cut == NULL:
+        return
+    here.left = tree.count
+    tree.count += 2
+    tree.nodes[here.left] = Node(start=here.start, stop=cut - cuts, left=0, first=0, size=0)
+    tree.nodes[here.left + 1] = Node(start=cut - cuts, stop=here.stop, left=0, first=0, size=0)
+    add_children(tree, cuts, here.left, depth + 1)
+    add_children(tree, cuts, here.left + 1, depth + 1)
 
 
 cdef int measure_nodes(Tree* tree, int metric, Control* control) noexcept nogil:
@@ -88,31 +122,25 @@ cdef int measure_nodes(Tree* tree, int metric, Control* control) noexcept nogil:
 cdef int build_tree(Tree* tree, const Rows* rows, int metric, int64_t capacity, Arena* arena,
                     Control* control) noexcept nogil:
     """Build a tree whose leaves hold at most `capacity` rows, or any number of copies of one. The arena owns it."""
-    cdef Builder builder = Builder(rows=rows[0], capacity=capacity, order=NULL, spare=NULL, nodes=NULL, count=1,
-                                   room=16, control=control)
-    cdef int64_t i
-    cdef int status = NO_MEMORY
-    tree.rows = rows[0]
-    tree.order = builder.order = <int64_t*>take(arena, rows.count, sizeof(int64_t))
-    builder.spare = <int64_t*>malloc(rows.count * sizeof(int64_t))
-    builder.nodes = <Node*>malloc(builder.room * sizeof(Node))
-    if not arena.failed and builder.spare != NULL and builder.nodes != NULL:
-        for i in range(rows.count):
-            tree.order[i] = i
-        builder.nodes[0] = new_leaf(0, rows.count)
-        status = split(&builder, 0, 0)
-    free(builder.spare)
+    cdef Arena scratch = Arena(newest=NULL, failed=False)
+    cdef int64_t i, nodes = 1, most_parts = 2 * (rows.count // ROWS_PER_POLL + 1)
+    cdef Builder builder = Builder(
+        rows=rows[0], capacity=capacity, order=<int64_t*>take(arena, rows.count, sizeof(int64_t)),
+        spare=<int64_t*>take(&scratch, rows.count, sizeof(int64_t)), cuts=<uint8_t*>take(&scratch, rows.count, 1),
+        parts=<Part*>take(&scratch, most_parts, sizeof(Part)),
+        halves=<Part*>take(&scratch, 2 * most_parts, sizeof(Part)))
+    cdef int status = NO_MEMORY if arena.failed or scratch.failed else split_all(&builder, control)
     if status == OK:
-        tree.count = builder.count
-        tree.nodes = <Node*>take(arena, tree.count, sizeof(Node))
-        tree.boxes = <double*>take(arena, 2 * tree.count * rows.width, sizeof(double))
-        if arena.failed:
-            status = NO_MEMORY
-        else:
-            memcpy(tree.nodes, builder.nodes, tree.count * sizeof(Node))
-            status = measure_nodes(tree, metric, control)
-    free(builder.nodes)
-    return status
+        for i in range(rows.count):
+            nodes += 2 * (builder.cuts[i] > 0)
+        tree[0] = Tree(rows=rows[0], count=1, nodes=<Node*>take(arena, nodes, sizeof(Node)),
+                       boxes=<double*>take(arena, 2 * nodes * rows.width, sizeof(double)), order=builder.order)
+        status = NO_MEMORY if arena.failed else OK
+    if status == OK:
+        tree.nodes[0].stop = rows.count
+        add_children(tree, builder.cuts, 0, 0)
+    release(&scratch)
+    return status or measure_nodes(tree, metric, control)
 
 
 cdef int64_t narrow_node(Tree* tree, const Tree* whole, int64_t node, const int64_t* sources,
