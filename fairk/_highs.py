@@ -80,25 +80,6 @@ def solve_linear(
     return Solved(status, np.array(solution.col_value), message, multipliers)
 
 
-def approximate_linear(
-    costs: Floats, constraints: list[Constraint], bounds: tuple[Any, Any], *, steps: int
-) -> tuple[Floats, Floats]:
-    """Roughly minimise costs @ x by a first-order method, each of whose steps is two passes over the rows.
-
-    Returns x and the rows' multipliers, which are positive where a lower side binds. Neither need be
-    feasible, and both are zeros if the solver fails.
-    """
-    whole = np.zeros(len(costs), bool)
-    highs = _solved(
-        costs, constraints, bounds, whole, solver="hipdlp", presolve="off", pdlp_iteration_limit=steps
-    )
-    solution, height = highs.getSolution(), sum(matrix.shape[0] for matrix, _, _ in constraints)
-    values, multipliers = np.array(solution.col_value), np.array(solution.row_dual)
-    if len(multipliers) != height or not (np.isfinite(values).all() and np.isfinite(multipliers).all()):
-        return np.zeros(len(costs)), np.zeros(height)
-    return values, multipliers
-
-
 def is_solved_within(
     costs: Floats, constraints: list[Constraint], bounds: tuple[Any, Any], *, iterations: int
 ) -> bool:

@@ -117,7 +117,7 @@ def test_plans_beyond_the_solver_are_near_the_best(asked, line, monkeypatch, cap
     minutes, people = country(0)
     instance = fairk.Instance(minutes, metric="precomputed", sample_weight=people)
     best = fairk.cover(instance, 15, **asked)
-    for name, value in {"CORE_PAIRS": 100, "SIMPLEX_EFFORT": 0, "MOST_RELAXED_STEPS": 80}.items():
+    for name, value in {"CORE_PAIRS": 100, "SIMPLEX_EFFORT": 0, "MOST_STEPS": 50}.items():
         monkeypatch.setattr(budgets, name, value)
     plan, again = (fairk.cover(instance, 15, workers=workers, **asked) for workers in (1, 2))
     assert best.optimal and not plan.optimal and line in str(plan)
@@ -177,7 +177,7 @@ def test_a_share_of_0_needs_no_centre_however_the_weights_round(seed):
 
 
 def test_the_bound_does_not_wait_for_the_relaxation(monkeypatch):
-    for name, value in {"MOST_RELAXED_STEPS": 1, "CORE_PAIRS": 0, "PROVED_PAIRS": 0}.items():
+    for name, value in {"MOST_STEPS": 0, "CORE_PAIRS": 0, "PROVED_PAIRS": 0}.items():
         monkeypatch.setattr(budgets, name, value)
     plan = fairk.cover(np.arange(100)[:, None], 2, k=3)
     assert plan.covered == 15 and plan.optimal

@@ -1,6 +1,7 @@
 """The parts of the search for covers, and the stranding in `cluster`, against definitions and HiGHS."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from fairk._core.coverage.dominance import undominated
 from fairk._core.runtime.control import Run
 from fairk._objectives.coverage import settings as budgets
 from fairk._objectives.coverage.covering import Covering, Rows
-from fairk._objectives.coverage.programs import surrogate_bound
+from fairk._objectives.coverage.programs import relaxed, surrogate_bound
 from fairk._objectives.coverage.search import best_plan
 from fairk._objectives.coverage.stranding import least_stranding
 from fairk._objectives.k_medoids import MEDIAN
@@ -95,6 +96,28 @@ def test_plans_and_bounds_under_further_rows(seed):
     plan, gap = best_plan(covering, rng, Run(), start=start)
     assert (covering.value(plan), gap) == (least, 0)
     assert surrogate_bound(covering, rng.normal(1, 1, len(plain.weights) + 2)) <= least
+
+
+@pytest.mark.parametrize("has_rows", [False, True])
+@pytest.mark.parametrize("share", [None, 0.1, 0])
+def test_the_relaxation_comes_close_to_the_simplex_method(share, has_rows):
+    (minutes, people), rng = country(0), np.random.default_rng(0)
+    reach = sparse.csc_array(minutes < 15)
+    asked = {"budget": 25.0} if share is None else {"spare": people[reach.sum(axis=1) > 0].sum() * share}
+    covering = Covering(reach, people * 1.0, np.arange(120), rng.uniform(1, 3, 120), **asked)
+    covering = replace(covering.among(), **asked)
+    plan, (n, m) = covering.greedy(Run()), covering.reach.shape
+    spent, left = np.pad(covering.costs, (0, n)), np.pad(covering.weights, (m, 0))
+    limits = [(sparse.hstack([covering.reach, sparse.eye_array(n)]), 1, np.inf)]
+    limits.append((spent, 0, covering.budget) if share is None else (left, 0, covering.spare))
+    if has_rows:
+        members = (np.arange(m) % 3 == np.arange(3)[:, None]) * 1.0
+        hosted = members[:, plan].sum(axis=1)
+        sides = hosted - [0, np.inf, 0], hosted + np.array([np.inf, 0, 0])
+        covering = replace(covering, rows=Rows(sparse.csc_array(members), *sides))
+        limits.append((np.pad(members, [(0, 0), (0, n)]), *sides))
+    least = optimize.milp(left if share is None else spent, bounds=(0, 1), constraints=limits).fun
+    assert 0.99 * least <= relaxed(covering, plan, rng, Run()).bound <= covering.value(plan)
 
 
 @pytest.mark.parametrize(("seed", "k", "fixed"), [(0, 18, []), (2, 20, [3, 50])])

@@ -1,6 +1,7 @@
 kernels += {'coverage': [
   'annealing',
   'dominance',
+  'fractions',
   'greedy',
   'reach',
 ]}

@@ -7,14 +7,18 @@ left to what can be spared.
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from fairk import _highs
+from fairk._core.coverage.fractions import take_steps
+from fairk._core.runtime.control import Run
 from fairk._objectives.coverage import settings
-from fairk._objectives.coverage.covering import Covering, are_whole
-from fairk._types import Array, Floats, Indices
+from fairk._objectives.coverage.covering import Covering, Rows, are_whole
+from fairk._types import Floats, Indices
 
 
 class Program(NamedTuple):
@@ -30,30 +34,37 @@ class Relaxed(NamedTuple):
     bound: float  # no plan has a lower value
 
 
-def _program(covering: Covering, cost_unit: float = 1, weight_unit: float = 1) -> Program:
+def _program(covering: Covering) -> Program:
     from scipy import sparse
 
     (n, m), spare = covering.reach.shape, covering.spare
     may_be_left = covering.weights <= (np.inf if spare is None else spare)
-    spent = np.append(covering.costs, np.zeros(n)) / cost_unit
-    left = np.append(np.zeros(m), covering.weights * may_be_left) / weight_unit
-    constraints: list[_highs.Constraint] = [(sparse.hstack([covering.reach, sparse.eye_array(n)]), 1, np.inf)]
+    spent = np.append(covering.costs, np.zeros(n))
+    left = np.append(np.zeros(m), covering.weights * may_be_left)
+    own = sparse.eye_array(n, dtype=bool, format="csc")
+    constraints: list[_highs.Constraint] = [(sparse.hstack([covering.reach, own], format="csc"), 1, np.inf)]
     if covering.rows:
         constraints.append(covering.rows)  # HiGHS takes the columns that are left out for zeros
-    objective, limited, limit = (
-        (left, spent, covering.budget / cost_unit) if spare is None else (spent, left, spare / weight_unit)
-    )
+    objective, limited, limit = (left, spent, covering.budget) if spare is None else (spent, left, spare)
     return Program(
         objective, [*constraints, (limited[None], -np.inf, limit)], np.append(np.ones(m), may_be_left)
     )
 
 
-def is_tractable(covering: Covering) -> bool:
-    """Whether the relaxation is quick to solve exactly, as it is many times over in a proof."""
-    if covering.pairs > settings.PROVED_PAIRS:
+def _variables(covering: Covering, plan: Indices) -> Floats:
+    is_left = covering.cover_counts(covering.columns_of(plan)) == 0
+    return np.append(np.isin(covering.sites, plan), is_left).astype(np.float64)
+
+
+def is_tractable(covering: Covering, openings: Floats) -> bool:
+    """Whether the relaxation is quick to solve exactly, as it is many times over in a proof.
+
+    `openings` are its rough solution. The simplex method takes an iteration for each point that it leaves.
+    """
+    iterations, left = settings.SIMPLEX_EFFORT // covering.pairs, covering.reach @ openings < settings.COVERED
+    if covering.pairs > settings.PROVED_PAIRS or np.count_nonzero(left) > iterations:
         return False
     objective, constraints, highest = _program(covering)
-    iterations = settings.SIMPLEX_EFFORT // covering.pairs
     return _highs.is_solved_within(objective, constraints, (0, highest), iterations=iterations)
 
 
@@ -61,9 +72,8 @@ def integer_plan(covering: Covering, start: Indices, effort: float) -> tuple[Ind
     """The better of a plan and the best that HiGHS finds, and the lower bound that it proves."""
     if not len(covering.sites):
         return start, 0
-    program, columns = _program(covering), covering.columns_of(start)
+    program = _program(covering)
     is_site = np.arange(len(program.objective)) < len(covering.sites)
-    values = np.append(np.isin(covering.sites, start), covering.cover_counts(columns) == 0)
     solved = _highs.solve_integer(
         program.objective,
         program.constraints,
@@ -71,7 +81,7 @@ def integer_plan(covering: Covering, start: Indices, effort: float) -> tuple[Ind
         is_site,
         nodes=int(np.clip(effort / (covering.pairs + 1), 1, settings.MOST_NODES)),
         presolve=False,  # it takes longer than the search, on what `among` and dominance have left
-        start=values.astype(np.float64),
+        start=_variables(covering, start),
         margin=0.99 if are_whole(covering.terms) else 0,
     )
     if solved.values is None:
@@ -80,25 +90,77 @@ def integer_plan(covering: Covering, start: Indices, effort: float) -> tuple[Ind
     return min(start, found, key=covering.value), solved.lower_bound
 
 
-def relaxed(covering: Covering, needed: Array, rng: np.random.Generator) -> Relaxed:
-    """Solve the relaxation, on a large problem for the sites in the mask `needed` and a random few more.
+def relaxed(covering: Covering, plan: Indices, rng: np.random.Generator, run: Run) -> Relaxed:
+    """Solve the relaxation from a plan; on a large problem, for the plan's sites and a random few more.
 
-    The bound holds for all the sites, however rough the solution.
+    Each round is twice as long as the last. They end once one closes little of the gap between the bound and
+    the plan. The bound holds for all the sites, however rough the solution.
     """
-    is_used = needed | (rng.random(len(needed)) * covering.pairs < settings.RELAXED_PAIRS)
-    program = _program(covering.only(is_used), covering.costs.mean() or 1, covering.weights.mean())
-    steps = int(settings.RELAXED_STEPS * max(settings.RELAXED_PAIRS / (covering.pairs + 1), 1))
-    values, multipliers = _highs.approximate_linear(
-        program.objective,
-        program.constraints,
-        (0, program.highest),
-        steps=min(steps, settings.MOST_RELAXED_STEPS),
-    )
-    openings = np.zeros(len(is_used))
-    openings[is_used] = values[: np.count_nonzero(is_used)]
+    is_used = np.isin(covering.sites, plan)
+    is_used |= rng.random(len(is_used)) * covering.pairs < settings.RELAXED_PAIRS
+    part, value, openings = covering.only(is_used), covering.value(plan), np.zeros(len(is_used))
     # Where sites need not overlap, the weights themselves are the best prices, which few steps do not reach.
-    plain = np.pad(covering.weights, (0, len(multipliers) - 1 - len(covering.weights)))
-    return Relaxed(openings, max(surrogate_bound(covering, each) for each in (multipliers[:-1], plain)))
+    plain = np.pad(covering.weights, (0, len(covering.rows.lower) if covering.rows else 0))
+    bound, earlier = surrogate_bound(covering, plain), -np.inf
+    if not part.pairs:
+        return Relaxed(openings, bound)
+    for openings[is_used], multipliers in _rounds(part, plan, run):
+        latest = surrogate_bound(covering, multipliers)
+        bound = max(bound, latest)
+        is_slow = 0 <= latest - earlier < settings.LEAST_CLOSED * (value - bound)
+        if is_slow or not gap_of(covering, plan, bound):
+            break
+        earlier = latest if latest > 0 else -np.inf
+    return Relaxed(openings, bound)
+
+
+def _rounds(covering: Covering, plan: Indices, run: Run) -> Iterator[tuple[Floats, Floats]]:
+    """Ever better openings of the sites, and multipliers for `surrogate_bound`."""
+    from scipy import sparse
+
+    (n, m), (objective, constraints, highest) = covering.reach.shape, _program(covering)
+    (matrix, _, _), ((sizes,), _, room), is_free = constraints[0], constraints[-1], highest > 0
+    rows = covering.rows or Rows(sparse.csc_array((0, m)), np.empty(0), np.empty(0))
+    # Each finite side of those rows becomes a lower side, with a price of its own.
+    sides, eye = np.append(rows.lower, -rows.upper), sparse.eye_array(len(rows.lower))
+    signs, sides = sparse.vstack([eye, -eye], format="csr")[sides > -np.inf], sides[sides > -np.inf]
+    further = sparse.hstack([signs @ rows.matrix, sparse.csc_array((len(sides), n))], format="csc")
+    matrix = sparse.vstack([matrix, further], format="csc", dtype=np.float32)[:, is_free]
+    program = matrix, np.append(np.ones(n), sides), objective[is_free], sizes[is_free], room
+
+    scales, counts = _price_scales(covering, plan), covering.cover_counts(covering.columns_of(plan))
+    values = _variables(covering, plan)[is_free]
+    prices = np.pad(scales * np.maximum(1 - counts / 2, 0), (0, len(sides)))
+    moves = settings.PRICE_STRIDE * np.append(scales, np.full(len(sides), (scales @ covering.reach).mean()))
+    magnitudes, steps = abs(matrix), settings.FIRST_STEPS
+    loads = np.maximum(moves @ magnitudes, moves.min())
+    while steps <= min(settings.RELAXED_EFFORT / covering.pairs, settings.MOST_STEPS):
+        # Any positive numbers in place of `shares` give stable strides. These favour the variables in use.
+        shares = values + settings.LEAST_OPENING
+        strides = shares / loads, moves / np.maximum(magnitudes @ shares, settings.LEAST_OPENING)
+        values, prices = take_steps(*program, (values, prices), strides, steps, run)
+        yield values[:m], np.append(prices[:n], prices[n:] @ signs)
+        steps *= 2
+
+
+def _price_scales(covering: Covering, plan: Indices) -> Floats:
+    """About how high each point's price may be. For a budget that is its weight; else prices share a cost."""
+    weights = covering.weights
+    if covering.spare is not None:  # all points that cannot be spared are alike
+        weights = np.minimum(weights, max(covering.spare, weights.min()))
+        weights = weights / weights.sum() * (covering.totals(plan)[1] or 1) / settings.PRICED_SHARE
+    return np.maximum(weights, weights.max() / settings.WIDEST_RATIO)
+
+
+def gap_of(covering: Covering, plan: Indices, bound: float) -> float:
+    """How far a plan's value may be over the least, given a bound that holds to the solver's tolerance."""
+    terms, value = covering.terms, covering.value(plan)
+    tolerance = settings.SOLVER_TOLERANCE + settings.BOUND_ROUNDING * value
+    if are_whole(terms):
+        return max(value - max(math.ceil(bound - tolerance), 0), 0)
+    if value - bound <= tolerance and terms[terms > 0].min() > 10 * settings.SOLVER_TOLERANCE:
+        return 0
+    return min(max(value - bound, 0) + tolerance, value)
 
 
 def surrogate_bound(covering: Covering, multipliers: Floats) -> float:

@@ -17,8 +17,8 @@ from fairk._core.coverage.annealing import Annealing
 from fairk._core.coverage.dominance import undominated
 from fairk._core.runtime.control import Run
 from fairk._objectives.coverage import settings
-from fairk._objectives.coverage.covering import NO_PLAN, Covering, are_whole
-from fairk._objectives.coverage.programs import integer_plan, is_tractable, relaxed
+from fairk._objectives.coverage.covering import NO_PLAN, Covering
+from fairk._objectives.coverage.programs import gap_of, integer_plan, is_tractable, relaxed
 from fairk._objectives.sampling import smallest
 from fairk._types import Indices
 
@@ -43,14 +43,14 @@ def best_plan(
     if covering.value(plan) == 0:
         return Found(plan, 0)
     is_core = np.isin(covering.sites, plan)
-    openings, bound = relaxed(covering, is_core, rng)
+    openings, bound = relaxed(covering, plan, rng, run)
     is_core[smallest(-openings, math.ceil(settings.CORE_MULTIPLE * openings.sum()) + 1)] = True
-    if _gap(covering, plan, bound) and (core := covering.among(is_core)).pairs <= settings.CORE_PAIRS:
+    if gap_of(covering, plan, bound) and (core := covering.among(is_core)).pairs <= settings.CORE_PAIRS:
         plan = min(plan, integer_plan(core, plan, settings.CORE_EFFORT)[0], key=covering.value)
-    if prove and _gap(covering, plan, bound) and is_tractable(covering):
+    if prove and gap_of(covering, plan, bound) and is_tractable(covering, openings):
         plan, proved = integer_plan(covering, plan, settings.PROVING_EFFORT)
         bound = max(bound, proved)
-    return Found(plan, _gap(covering, plan, bound))
+    return Found(plan, gap_of(covering, plan, bound))
 
 
 def _annealed(covering: Covering, plan: Indices, rng: np.random.Generator, run: Run) -> Indices:
@@ -70,14 +70,3 @@ def _annealed(covering: Covering, plan: Indices, rng: np.random.Generator, run: 
     limits = covering.budget, -1 if spare is None else spare * scale
     columns = search.cool(*limits, price, settings.HOTTEST * unit, settings.COLDEST * unit, steps)
     return min(plan, covering.sites[columns], key=covering.value)
-
-
-def _gap(covering: Covering, plan: Indices, bound: float) -> float:
-    """How far a plan's value may be over the least, given a bound that holds to the solver's tolerance."""
-    terms, value = covering.terms, covering.value(plan)
-    tolerance = settings.SOLVER_TOLERANCE + settings.BOUND_ROUNDING * value
-    if are_whole(terms):
-        return max(value - max(math.ceil(bound - tolerance), 0), 0)
-    if value - bound <= tolerance and terms[terms > 0].min() > 10 * settings.SOLVER_TOLERANCE:
-        return 0
-    return min(max(value - bound, 0) + tolerance, value)

@@ -16,8 +16,9 @@ STRANDING_PAIRS = 2**24  # past about these, `cluster` judges stranding on a sam
 SWEEPS = 2000  # steps of the swap search, for each site
 ANNEALING_EFFORT = 1e9  # the most that they may take, in pairs and open sites visited
 RELAXED_PAIRS = 5_000_000  # past these, the relaxation is solved on some of the sites
-RELAXED_STEPS = 300  # of the first-order method at that size; more in proportion on fewer pairs
-MOST_RELAXED_STEPS = 2000
+FIRST_STEPS, MOST_STEPS = 50, 1600  # of the relaxation's first round, and of its longest
+RELAXED_EFFORT = 3e9  # the most that one round may take, in steps × pairs
+LEAST_CLOSED = 0.05  # a round that closes a smaller share of the gap is the last
 CORE_MULTIPLE = 4  # the sites that the relaxation adds to the core, for each centre that it opens
 CORE_PAIRS = 20_000  # up to these, the core goes to the integer program
 PROVED_PAIRS = 1_000_000  # up to these, all the sites then do, for the proof
@@ -31,3 +32,10 @@ SHORTENING_EFFORT = 1e9  # of such a round, in the unit of `Problem.pair_effort`
 
 LEAST_USEFUL = 0.1  # this quantile of the weights that one site alone covers is the unit of the temperatures
 HOTTEST, COLDEST = 0.3, 0.015
+
+# The relaxation, calibrated likewise
+
+PRICE_STRIDE = 0.07  # the share of its scale that a price moves in a step, if its point is not covered at all
+PRICED_SHARE = 0.1  # where the cost is to be least, about this share of the weight has a price
+COVERED = 0.9  # a point whose sites are open by less in all is taken to be left by the exact solution too
+LEAST_OPENING = 0.02  # a variable's stride is in proportion to its value plus this
