@@ -1,4 +1,4 @@
-from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from fairk._core.audits.candidates cimport Candidates
 from fairk._core.audits.classes cimport Classes
@@ -12,18 +12,19 @@ cdef enum Zone:  # where a point lies, seen from the pivot
     INNER  # within the window's lowest radius
     RING  # within its highest
     OUTER
+    ZONES
 
 cdef enum:
     LEVELS = 6  # tiers on each side of the highest radius, each half as thick as the one that is farther from it
-    FIRST_OUTER_TIER = LEVELS + 1  # the lowest radius divides one of those inside in two
-    TIERS = FIRST_OUTER_TIER + LEVELS
+    TIERS = 2 * LEVELS + 1  # the lowest radius divides one of those inside in two
 
 cdef struct Atom:
     int64_t at  # a node, or a point's position
     double raw  # its least raw length from the pivot
     int32_t which  # its class, by the centres that all its points have
-    int16_t tier
-    int16_t straddles  # whether it may reach into another zone
+    uint8_t zone
+    uint8_t tier
+    uint8_t straddles  # whether it may reach into another zone
 
 cdef struct Atoms:
     Edges* edges
@@ -35,7 +36,7 @@ cdef struct Atoms:
     uint8_t* divisions  # for each node, its Division
     int64_t* divided  # the nodes that are no longer atoms, each after its parent
     int64_t divided_count
-    Weight* supplies  # for each tier, a row of each class's weight
+    Weight* supplies  # for each zone, a row of each class's weight
     int64_t room  # for classes, in such a row
 
     int64_t pivot  # its row
@@ -51,7 +52,7 @@ cdef void allocate_atoms(Atoms* atoms, Edges* edges, Arena* arena) noexcept nogi
 cdef void start_atoms(Atoms* atoms, int64_t pivot, Window window) noexcept nogil
 cdef void cover_balls(Atoms* atoms, Candidates listed) noexcept nogil
 cdef bint is_doubtful(const Atoms* atoms, const Atom* node, const uint64_t* overfull) noexcept nogil
-cdef void divide_doubtful(Atoms* atoms, const uint64_t* overfull, int stop_tier, Weight lightest) noexcept nogil
+cdef void divide_doubtful(Atoms* atoms, const uint64_t* overfull, int stop_zone, Weight lightest) noexcept nogil
 
 
 cdef inline bint is_subset(const uint64_t* mask, const uint64_t* of, int64_t words) noexcept nogil:

@@ -4,7 +4,8 @@ A node is given only the centres that all its points have, and the distance from
 flow is for, of its nearest corner. Both err towards more unrouted weight. The atoms begin as the root alone, and are
 divided only where that error can matter, which in few dimensions is along the border of one coalition.
 
-An atom's *tier* ranks its distance from the pivot. A flow needs only the weight of each class in each tier.
+An atom's *zone*, and more finely its *tier*, rank its distance from the pivot. A bound needs only the weight of each
+class in each zone.
 """
 
 from libc.math cimport INFINITY, fabs
@@ -36,7 +37,7 @@ cdef void allocate_atoms(Atoms* atoms, Edges* edges, Arena* arena) noexcept nogi
     atoms.points = <Atom*>take(arena, n, sizeof(Atom))
     atoms.divisions = <uint8_t*>take(arena, index.points.count, sizeof(uint8_t))
     atoms.divided = <int64_t*>take(arena, index.points.count, sizeof(int64_t))
-    atoms.supplies = <Weight*>take(arena, TIERS * atoms.room, sizeof(Weight))
+    atoms.supplies = <Weight*>take(arena, ZONES * atoms.room, sizeof(Weight))
     atoms.site = <double*>take(arena, width, sizeof(double))
     atoms.corners = <double*>take(arena, 2 * width, sizeof(double))
     atoms.is_listed = <char*>take(arena, n, sizeof(char))
@@ -63,9 +64,9 @@ cdef inline void add_point(Atoms* atoms, int64_t position, double raw, int zone)
     if not weight:
         return
     cdef int64_t which = class_of(&atoms.classes, edges.of_point + position * edges.words)
-    cdef int tier = tier_of(atoms, raw, zone)
-    atoms.supplies[tier * atoms.room + which] += weight
-    atoms.points[atoms.point_count] = Atom(at=position, raw=raw, which=which, tier=tier, straddles=False)
+    atoms.supplies[zone * atoms.room + which] += weight
+    atoms.points[atoms.point_count] = Atom(at=position, raw=raw, which=which, zone=zone,
+                                           tier=tier_of(atoms, raw, zone), straddles=False)
     atoms.point_count += 1
 
 
@@ -123,11 +124,11 @@ cdef Atom atom_of(Atoms* atoms, int64_t node) noexcept nogil:
     cdef int farthest = (span.far > edges.radius.below) + (span.far > atoms.high.below)
     cdef double raw = raw_of(index.space.metric, span.near)
     return Atom(at=node, raw=raw, which=class_of(&atoms.classes, edges.sure + node * edges.words),
-                tier=tier_of(atoms, raw, nearest), straddles=nearest != farthest)
+                zone=nearest, tier=tier_of(atoms, raw, nearest), straddles=nearest != farthest)
 
 
 cdef inline void supply(Atoms* atoms, const Atom* node, int sign) noexcept nogil:
-    atoms.supplies[node.tier * atoms.room + node.which] += sign * atoms.edges.index.node_weights[node.at]
+    atoms.supplies[node.zone * atoms.room + node.which] += sign * atoms.edges.index.node_weights[node.at]
 
 
 cdef void add_node(Atoms* atoms, Atom node) noexcept nogil:
@@ -164,7 +165,7 @@ cdef void start_atoms(Atoms* atoms, int64_t pivot, Window window) noexcept nogil
     cdef Edges* edges = atoms.edges
     cdef const Index* index = edges.index
     cdef int64_t j
-    for j in range(TIERS):
+    for j in range(ZONES):
         memset(atoms.supplies + j * atoms.room, 0, atoms.classes.count * sizeof(Weight))
     empty_classes(&atoms.classes)
     set_radius(&edges.radius, &index.space, window.low)
@@ -207,17 +208,17 @@ cdef bint is_doubtful(const Atoms* atoms, const Atom* node, const uint64_t* over
         node.straddles or not is_subset(atoms.edges.doubtful + node.at * words, overfull, words))
 
 
-cdef inline bint is_to_divide(const Atoms* atoms, const Atom* node, const uint64_t* overfull, int stop_tier,
+cdef inline bint is_to_divide(const Atoms* atoms, const Atom* node, const uint64_t* overfull, int stop_zone,
                               Weight lightest) noexcept nogil:
-    return (node.tier < stop_tier and atoms.edges.index.node_weights[node.at] >= lightest
+    return (node.zone < stop_zone and atoms.edges.index.node_weights[node.at] >= lightest
             and is_doubtful(atoms, node, overfull))
 
 
-cdef void divide_doubtful(Atoms* atoms, const uint64_t* overfull, int stop_tier, Weight lightest) noexcept nogil:
-    """Divide the doubtful nodes in the tiers before `stop_tier`, and then their parts, if they weigh `lightest`."""
+cdef void divide_doubtful(Atoms* atoms, const uint64_t* overfull, int stop_zone, Weight lightest) noexcept nogil:
+    """Divide the doubtful nodes in the zones before `stop_zone`, and then their parts, if they weigh `lightest`."""
     cdef int64_t node, j = 0
     while j < atoms.node_count:
-        if not is_to_divide(atoms, &atoms.nodes[j], overfull, stop_tier, lightest):
+        if not is_to_divide(atoms, &atoms.nodes[j], overfull, stop_zone, lightest):
             j += 1
             continue
         node = atoms.nodes[j].at

@@ -1,6 +1,6 @@
 # A *class* is the points that have the same centres within a radius. A flow needs only each class's weight, and this
 # hash table numbers the classes by their masks of centres.
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from fairk._core.runtime.arena cimport Arena, take
 
@@ -8,14 +8,14 @@ cdef struct Classes:
     int64_t words  # in a mask
     int64_t count
     uint64_t* masks  # for each class, its centres
-    int64_t* slots  # 2^bits of them: 1 + a class, or 0
+    int32_t* slots  # 2^bits of them: 1 + a class, or 0
     int bits  # it grows with the count, so that a few classes stay in the cache
 
 
 cdef inline void allocate_classes(Classes* classes, int64_t most, int64_t words, Arena* arena) noexcept nogil:
     """Make room for up to `most` classes. The caller checks `arena.failed`."""
     classes[0] = Classes(words=words, count=0, masks=<uint64_t*>take(arena, most * words, sizeof(uint64_t)),
-                         slots=<int64_t*>take(arena, 8 * most, sizeof(int64_t)), bits=1)
+                         slots=<int32_t*>take(arena, 8 * most, sizeof(int32_t)), bits=1)
 
 
 cdef inline int64_t slot_of(const Classes* classes, const uint64_t* mask) noexcept nogil:

@@ -8,16 +8,15 @@ is known to hold too little. If the keys do not clear it, whatever they leave is
 from libc.math cimport pow
 from libc.string cimport memcpy
 
-from fairk._core.audits.residuals cimport clear_exactly, spread_residuals
+from fairk._core.audits.residuals cimport Residuals, clear_exactly
 from fairk._core.audits.candidates cimport CLEARED, drop_cleared
 from fairk._core.counting.counter cimport Counter, keep_possible
-from fairk._core.counting.index cimport COARSE_SHIFT, Index
+from fairk._core.counting.index cimport COARSE_SHIFT
 from fairk._core.counting.reaches cimport load_distances, summarise_reaches
 from fairk._core.counting.samples cimport Sample, Samples, can_sample, draw_samples, follow_reaches, gather
 from fairk._core.geometry.tree cimport LEAF
 from fairk._core.runtime.arena cimport Arena, release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, parallel
-from fairk._core.runtime.weight cimport Weight
 from fairk._core.settings cimport BUDGET_GROWTH, COUNTING_NANOSECONDS, FEW, FLAT_LEAF
 
 cdef struct KeyJob:
@@ -92,17 +91,15 @@ cdef int count_on_samples(KeyJob* job, Sample* unrouted, int attempt, Arena* are
     return status
 
 
-cdef int clear_by_keys(const Residuals* residuals, double radius, int64_t pivot, int attempt, Candidates* listed,
-                       bint* is_cut_short, Control* control) noexcept nogil:
-    """Drop from a list candidates that have too little unrouted weight within a radius, as the pivot, at a position,
-    does. It needs coordinates.
+cdef int clear_by_keys(const Index* index, const Weight* amounts, Weight needed, double radius, int64_t pivot,
+                       int attempt, Candidates* listed, bint* is_cut_short, Control* control) noexcept nogil:
+    """Drop from a list candidates that have under `needed` of the unrouted weight within a radius, as the pivot, at a
+    position, does. `amounts` is that weight, by position. It needs coordinates.
 
     It is cut short once it has cost as much as a few flows, since a narrower window might clear the rest for less.
     `attempt` counts how often that has happened in this window, and each time allows more.
     """
-    cdef const Index* index = residuals.index
     cdef Arena arena = Arena(newest=NULL, failed=False)
-    cdef Weight* amounts = <Weight*>take(&arena, index.points.rows.count, sizeof(Weight))
     cdef Sample* unrouted = <Sample*>take(&arena, 1, sizeof(Sample))
     cdef KeyJob job = KeyJob(
         doubtful=Candidates(positions=<int64_t*>take(&arena, listed.count, sizeof(int64_t)), count=listed.count),
@@ -116,8 +113,7 @@ cdef int clear_by_keys(const Residuals* residuals, double radius, int64_t pivot,
         for j in range(control.workers):
             job.budgets[j] = budget * pow(BUDGET_GROWTH, attempt) / control.workers
         memcpy(job.doubtful.positions, listed.positions, listed.count * sizeof(int64_t))
-        spread_residuals(residuals, 0, residuals.of_node[0], amounts)
-        status = gather(unrouted, index, &index.candidates, amounts, residuals.needed, &arena, control)
+        status = gather(unrouted, index, &index.candidates, amounts, needed, &arena, control)
     if status == OK:
         load_distances(&unrouted.index, NULL, unrouted.reaches.reach)
         summarise_reaches(&unrouted.reaches)

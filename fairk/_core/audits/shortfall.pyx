@@ -16,17 +16,17 @@ Pivots change the work, and never the result.
 
 from libc.math cimport INFINITY, nextafter
 from libc.stdint cimport uint64_t
-from libc.stdlib cimport free, malloc
+from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy, memset
 
-from fairk._core.audits.residuals cimport Residuals, clear_by_boxes, clear_exactly
+from fairk._core.audits.residuals cimport Residuals, clear_by_boxes, clear_exactly, spread_residuals
 from fairk._core.audits.candidates cimport CLEARED, Candidates, all_candidates, choose_pivot, drop_cleared
 from fairk._core.audits.edges cimport Edges, prepare_edges
-from fairk._core.audits.flow cimport bit_of, free_network
+from fairk._core.audits.flow cimport bit_of
 from fairk._core.audits.residual_keys cimport clear_by_keys
 from fairk._core.audits.radii cimport Window
 from fairk._core.audits.unrouted cimport (
-    Bounds, Flows, allocate_flows, bound_ball, find_coalition, leave_unrouted, middle_arrival
+    Bounds, Flows, allocate_flows, bound_ball, find_coalition, free_flows, leave_unrouted, middle_arrival
 )
 from fairk._core.counting.index cimport Indexed, distance_under, quota_for, to_candidates
 from fairk._core.geometry.metrics cimport greatest_distance, has_coordinates
@@ -63,6 +63,22 @@ cdef inline Weight weight_needed(const ShortfallSearch* search) noexcept nogil:
     return (search.best.shortfall + 1 + <int64_t>(search.leap * search.best.shortfall)) * search.quota
 
 
+cdef int count_by_keys(ShortfallSearch* search, Candidates* listed, int64_t pivot, double radius, int attempts,
+                       bint* is_cut_short) noexcept nogil:
+    """`clear_by_keys`, for the last flow. The flows give up their memory meanwhile, since its samples take as much."""
+    cdef Edges* edges = search.flows.atoms.edges
+    cdef Weight needed = search.flows.residuals.needed
+    cdef Weight* amounts = <Weight*>calloc(search.index.points.rows.count, sizeof(Weight))
+    if amounts == NULL:
+        return NO_MEMORY
+    spread_residuals(&search.flows.residuals, 0, search.flows.residuals.of_node[0], amounts)
+    free_flows(&search.flows)
+    cdef int status = clear_by_keys(search.index, amounts, needed, radius, pivot, attempts, listed, is_cut_short,
+                                    search.control)
+    free(amounts)
+    return allocate_flows(&search.flows, edges, search.quota) or status
+
+
 cdef int count_balls(ShortfallSearch* search, Candidates* listed, int64_t pivot, double radius, int attempts,
                      bint* is_cut_short) noexcept nogil:
     """Drop from a list candidates that the last flow clears. If boxes drop most, the rest wait for a flow that is
@@ -76,7 +92,7 @@ cdef int count_balls(ShortfallSearch* search, Candidates* listed, int64_t pivot,
         status = clear_by_boxes(residuals, radius, listed, search.control)
     if status or 2 * listed.count <= count:
         return status
-    return clear_by_keys(residuals, radius, pivot, attempts, listed, is_cut_short, search.control)
+    return count_by_keys(search, listed, pivot, radius, attempts, is_cut_short)
 
 
 cdef int clear_with_pivot(ShortfallSearch* search, Candidates* listed, int64_t place, Window window,
@@ -235,12 +251,12 @@ cdef int largest_shortfall(const Index* index, const Sites* centers, double k, i
         memset(members, 0, index.points.rows.count)
     cdef int status = prepare_edges(&edges, index, search.index, centers, &arena, control)
     cdef Candidates listed = all_candidates(index, &search.index.candidates, centers, &arena)
-    allocate_flows(&search.flows, &edges, search.quota, &arena)
+    status = allocate_flows(&search.flows, &edges, search.quota) or status
     status = status or (NO_MEMORY if arena.failed else search_all(&search, listed, first_only, start))
     if status == OK and search.best.candidate >= 0:
         describe_witness(&search, members)
         found[0] = search.best
-    free_network(&search.flows.network)
+    free_flows(&search.flows)
     release(&arena)
     return status or (NO_MEMORY if search.flows.network.failed else OK)
 

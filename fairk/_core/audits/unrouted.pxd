@@ -11,11 +11,13 @@ from fairk._core.runtime.selection cimport Weighted
 from fairk._core.runtime.weight cimport Weight
 
 cdef struct Flows:
+    Arena arena  # which owns the rest
     Atoms atoms
     Network network
     Weight* left  # for each class
     uint8_t* in_coalition  # for each class
     Weighted* arrivals
+    int64_t* by_tier  # the atoms, numbered as for `atom_at`
     Residuals residuals  # what `leave_unrouted` left
 
 cdef struct Bounds:  # on the unrouted weight in the pivot's ball
@@ -23,7 +25,8 @@ cdef struct Bounds:  # on the unrouted weight in the pivot's ball
     Weight upper  # at any of its radii
     Weight ring  # the weight of the coalition that surely arrives between the two
 
-cdef void allocate_flows(Flows* flows, Edges* edges, Weight quota, Arena* arena) noexcept nogil
+cdef int allocate_flows(Flows* flows, Edges* edges, Weight quota) noexcept nogil
+cdef void free_flows(Flows* flows) noexcept nogil
 cdef Bounds bound_ball(Flows* flows, int64_t pivot, Window window, Weight needed) noexcept nogil
 cdef double middle_arrival(Flows* flows, Weight ring) noexcept nogil
 cdef Weight leave_unrouted(Flows* flows, Candidates listed, Weight needed) noexcept nogil
