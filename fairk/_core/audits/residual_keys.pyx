@@ -13,7 +13,7 @@ from fairk._core.audits.candidates cimport CLEARED, drop_cleared
 from fairk._core.counting.counter cimport Counter, keep_possible
 from fairk._core.counting.index cimport COARSE_SHIFT
 from fairk._core.counting.reaches cimport load_distances, summarise_reaches
-from fairk._core.counting.samples cimport Sample, Samples, can_sample, draw_samples, follow_reaches, gather
+from fairk._core.counting.samples cimport Sample, Samples, can_sample, copy_reaches, draw_sample, gather, plan_samples
 from fairk._core.geometry.tree cimport LEAF
 from fairk._core.runtime.arena cimport Arena, release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, parallel
@@ -75,19 +75,29 @@ cdef int count_on(KeyJob* job, Sample* points, Control* control) noexcept nogil:
     return clear_exactly(&residuals, job.radius, &job.doubtful, control)
 
 
+cdef int count_on_sample(KeyJob* job, Samples* samples, int j, Control* control) noexcept nogil:
+    """Draw a sample, count on it and free it."""
+    cdef Arena arena = Arena(newest=NULL, failed=False)
+    cdef int status = draw_sample(samples, j, &arena, control)
+    if status == OK:
+        copy_reaches(&samples.items[j], samples.reaches)
+        status = count_on(job, &samples.items[j], control)
+    release(&arena)
+    return status
+
+
 cdef int count_on_samples(KeyJob* job, Sample* unrouted, int attempt, Arena* arena, Control* control) noexcept nogil:
     """Count on growing samples of the unrouted points, and then on all of them. The samples are drawn afresh, since
     this flow depends on what earlier ones left. A later attempt skips those that an earlier one has tried."""
-    cdef Samples samples = Samples(reaches=NULL, items=NULL, count=0, exponent=0)
+    cdef Samples samples
     cdef int j, status = OK
+    samples.count = 0
     if can_sample(&unrouted.reaches, job.doubtful.count, control):
-        status = draw_samples(&samples, &unrouted.reaches, &unrouted.index.candidates, 1, arena, control)
-    if status:
-        return status
-    follow_reaches(&samples)
+        status = plan_samples(&samples, &unrouted.reaches, &unrouted.index.candidates, 1, arena, control)
     for j in range(min(attempt, samples.count), samples.count + 1):
         if status == OK and job.doubtful.count and not is_spent(job, control):
-            status = count_on(job, &samples.items[j] if j < samples.count else unrouted, control)
+            status = (count_on_sample(job, &samples, j, control) if j < samples.count
+                      else count_on(job, unrouted, control))
     return status
 
 

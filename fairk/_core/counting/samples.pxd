@@ -55,16 +55,24 @@ cdef struct Sample:  # a small instance with the same candidates, whose weights 
 
 cdef struct Samples:
     const Reaches* reaches  # of all the points
+    const Tree* sites
     Sample* items  # from the smallest up
     int count  # 0 if nothing is sampled
     double exponent  # -log d
+    Weight* ends  # the running sums of the points' weights
+    Weight* times  # by position, how many of the draws so far fell on it
+    int64_t drawn
 
 cdef bint can_sample(const Reaches* reaches, int64_t sites, const Control* control) noexcept nogil
+cdef int plan_samples(Samples* samples, const Reaches* reaches, const Tree* sites, double witnesses, Arena* arena,
+                      Control* control) noexcept nogil
+cdef int draw_sample(Samples* samples, int j, Arena* arena, Control* control) noexcept nogil
 cdef int draw_samples(Samples* samples, const Reaches* reaches, const Tree* sites, double witnesses, Arena* arena,
                       Control* control) noexcept nogil
 cdef int gather(Sample* sample, const Index* whole, const Tree* sites, const Weight* amounts, Weight quota,
                 Arena* arena, Control* control) noexcept nogil
 cdef Weight sampled_weight_for(const Samples* samples, int sample, int64_t quotas) noexcept nogil
+cdef void copy_reaches(Sample* sample, const Reaches* reaches) noexcept nogil
 cdef void follow_reaches(Samples* samples) noexcept nogil
 cdef int64_t screen_on_samples(const Samples* samples, int worker, int64_t* positions, double* radii,
                                int64_t count) noexcept nogil

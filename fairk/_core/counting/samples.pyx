@@ -110,45 +110,59 @@ cdef void copy_reaches(Sample* sample, const Reaches* reaches) noexcept nogil:
     summarise_reaches(&sample.reaches)
 
 
-cdef int draw_samples(Samples* samples, const Reaches* reaches, const Tree* sites, double witnesses, Arena* arena,
+cdef int plan_samples(Samples* samples, const Reaches* reaches, const Tree* sites, double witnesses, Arena* arena,
                       Control* control) noexcept nogil:
-    """Draw samples for questions about the rows of `sites`, if `can_sample`. The arena owns them.
+    """Choose the sizes of samples for questions about the rows of `sites`. There are none unless `can_sample`.
 
-    They rule out sets under the quota that `reaches` has now. Call `follow_reaches` before they are used.
+    They rule out sets under the quota that `reaches` has now.
     """
-    samples[0] = Samples(reaches=reaches, items=NULL, count=0, exponent=0)
+    samples[0] = Samples(reaches=reaches, sites=sites, items=NULL, count=0, exponent=0, ends=NULL, times=NULL, drawn=0)
     if not can_sample(reaches, sites.rows.count, control):
         return OK
-    cdef const Index* whole = reaches.index
-    cdef int64_t position, drawn = 0, n = whole.points.rows.count
+    cdef int64_t position, n = reaches.index.points.rows.count
     cdef Weight total = 0
-    cdef double share = share_of(reaches), exponent = exponent_for(control, witnesses)
-    cdef int64_t draws = <int64_t>first_size(reaches, exponent)
-    cdef Weight* ends = <Weight*>take(arena, n, sizeof(Weight))
-    cdef Weight* times = <Weight*>take(arena, n, sizeof(Weight))
+    samples.exponent = exponent_for(control, witnesses)
+    samples.ends, samples.times = <Weight*>take(arena, n, sizeof(Weight)), <Weight*>take(arena, n, sizeof(Weight))
     samples.items = <Sample*>take(arena, MOST_SAMPLES, sizeof(Sample))
     if arena.failed:
         return NO_MEMORY
     for position in range(n):
-        total += whole.weights[position]
-        ends[position] = total
-    cdef int status, worker
-    cdef Counter* counter
+        total += reaches.index.weights[position]
+        samples.ends[position] = total
+    cdef int64_t draws = <int64_t>first_size(reaches, samples.exponent)
     while samples.count < MOST_SAMPLES and draws <= LARGEST_SAMPLE * n:
-        draw(&control.random, ends, n, draws - drawn, times)
-        status = check(control) or gather(&samples.items[samples.count], whole, sites, times,
-                                          fewest_for_large(draws, share, exponent), arena, control)
-        if status:
-            return status
-        for worker in range(control.workers):
-            counter = &samples.items[samples.count].counters[worker]
-            counter.is_sampled = True
-            counter.plainly_large = <Weight>(counter.reaches.index.node_weights[0]
-                                             * min(share + PLAINLY_LARGE * sqrt(share / draws), 1))
-        samples.items[samples.count].draws, samples.exponent = draws, exponent
-        samples.count, drawn, draws = samples.count + 1, draws, SAMPLE_GROWTH * draws
+        samples.items[samples.count].draws = draws
+        samples.count, draws = samples.count + 1, SAMPLE_GROWTH * draws
     control.sample_sets += samples.count > 0
     return OK
+
+
+cdef int draw_sample(Samples* samples, int j, Arena* arena, Control* control) noexcept nogil:
+    """Draw a planned sample, larger than any so far. The arena owns it. Call `copy_reaches` before it is used."""
+    cdef const Index* whole = samples.reaches.index
+    cdef Sample* sample = &samples.items[j]
+    cdef double share = share_of(samples.reaches)
+    cdef int worker
+    draw(&control.random, samples.ends, whole.points.rows.count, sample.draws - samples.drawn, samples.times)
+    samples.drawn = sample.draws
+    cdef int status = check(control) or gather(sample, whole, samples.sites, samples.times,
+                                               fewest_for_large(sample.draws, share, samples.exponent), arena, control)
+    if status:
+        return status
+    for worker in range(control.workers):
+        sample.counters[worker].is_sampled = True
+        sample.counters[worker].plainly_large = <Weight>(sample.index.node_weights[0]
+                                                         * min(share + PLAINLY_LARGE * sqrt(share / sample.draws), 1))
+    return OK
+
+
+cdef int draw_samples(Samples* samples, const Reaches* reaches, const Tree* sites, double witnesses, Arena* arena,
+                      Control* control) noexcept nogil:
+    """Plan samples and draw them all. The arena owns them. Call `follow_reaches` before they are used."""
+    cdef int j, status = plan_samples(samples, reaches, sites, witnesses, arena, control)
+    for j in range(samples.count):
+        status = status or draw_sample(samples, j, arena, control)
+    return status
 
 
 cdef Weight sampled_weight_for(const Samples* samples, int sample, int64_t quotas) noexcept nogil:
