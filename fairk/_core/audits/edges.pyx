@@ -16,7 +16,7 @@ from fairk._core.geometry.rows cimport Box, Rows, __builtin_prefetch, dense_rows
 from fairk._core.geometry.sparse cimport length_of_line, value_at
 from fairk._core.geometry.tables cimport tabulate
 from fairk._core.geometry.tree cimport Node, Tree, box_of
-from fairk._core.runtime.arena cimport take
+from fairk._core.runtime.arena cimport release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK
 from fairk._core.settings cimport CACHED_COORDINATES, PREFETCH_ROWS, SEVERAL, TABULATED_ROWS
 
@@ -41,18 +41,18 @@ cdef int code_distances(Edges* edges, Arena* arena, Control* control) noexcept n
     """Fill in `codes`, a few rows at a time."""
     cdef int64_t j, start = 0, count = edges.centers.count, n = edges.space.points.count
     cdef Rows vectors = dense_rows(edges.centers.vectors, count, edges.space.points.width)
-    cdef double* entries = <double*>take(arena, min(n, TABULATED_ROWS) * count, sizeof(double))
+    cdef Arena scratch = Arena(newest=NULL, failed=False)
+    cdef double* entries = <double*>take(&scratch, min(n, TABULATED_ROWS) * count, sizeof(double))
     cdef Space part = edges.space
-    cdef int status = OK
     edges.codes = <uint16_t*>take(arena, n * count, sizeof(uint16_t))
-    if arena.failed:
-        return NO_MEMORY
+    cdef int status = NO_MEMORY if arena.failed or scratch.failed else OK
     while count and start < n and status == OK:
         part.points = rows_from(&edges.space.points, start, TABULATED_ROWS)
         status = tabulate(&part, &vectors, entries, control)
         for j in range(part.points.count * count):
             edges.codes[start * count + j] = code_of(edges, entries[j])
         start += TABULATED_ROWS
+    release(&scratch)
     return status
 
 

@@ -42,6 +42,8 @@ cdef struct Counter:  # one thread's working memory
     float* sites  # LEAF candidates, as the tiles read them
     Weighted* weighted  # two for each point, for the callers' quantiles
 
+cdef Counter* bare_counters(const Reaches* reaches, const Tree* tree, int workers, Arena* arena) noexcept nogil
+cdef void complete_counters(Counter* counters, int workers, Arena* arena) noexcept nogil
 cdef Counter* allocate_counters(const Reaches* reaches, const Tree* tree, int workers, Arena* arena) noexcept nogil
 cdef Weight box_weight(Counter* counter, int64_t box, double low, double high, bint tight) noexcept nogil
 cdef void weigh_parts(Counter* counter, int64_t box, Weight* weights) noexcept nogil

@@ -35,8 +35,8 @@ cdef void allocate_blocks(BlockList* points, const FloatFilter* filter, int64_t 
         in_hand=<float*>take(arena, PACKED_BLOCKS * BLOCK * filter.row * (filter.blocks == NULL), sizeof(float)))
 
 
-cdef Counter* allocate_counters(const Reaches* reaches, const Tree* tree, int workers, Arena* arena) noexcept nogil:
-    """A counter for each worker, for questions about the rows of `tree`. The caller checks `arena.failed`."""
+cdef Counter* bare_counters(const Reaches* reaches, const Tree* tree, int workers, Arena* arena) noexcept nogil:
+    """`allocate_counters`, with only the room that `keep_possible` needs on coordinates."""
     cdef const Index* index = reaches.index
     cdef int64_t n = index.points.rows.count, width = index.points.rows.width
     cdef int64_t blocks = n // BLOCK + 4 | 1  # an odd number of cache lines keeps rows of keys from colliding
@@ -56,14 +56,28 @@ cdef Counter* allocate_counters(const Reaches* reaches, const Tree* tree, int wo
         counter.batch = max(least, min(wanted, MOST_KEYS // counter.stride // TILE * TILE))
         allocate_blocks(&counter.undecided, &index.filter, blocks, arena)
         allocate_blocks(&counter.sample, &index.filter, blocks // 2 + 2, arena)
-        counter.keys = <float*>take(arena, counter.batch * counter.stride, sizeof(float))
         counter.norms = <double*>take(arena, LEAF, sizeof(double))
-        counter.neighbors = <Keyed*>take(arena, n + 1, sizeof(Keyed))
         counter.queue = <int64_t*>take(arena, 2 * (index.points.count + 2), sizeof(int64_t))
         counter.corners = <double*>take(arena, 2 * width, sizeof(double))
         counter.strip = <double*>take(arena, STRIP * width, sizeof(double))
         counter.sites = <float*>take(arena, most_sites * index.filter.row, sizeof(float))
-        counter.weighted = <Weighted*>take(arena, 2 * n + 1, sizeof(Weighted))
+    return counters
+
+
+cdef void complete_counters(Counter* counters, int workers, Arena* arena) noexcept nogil:
+    """Give bare counters room for keys and lists of points. The caller checks `arena.failed`."""
+    cdef int64_t worker, n = counters.reaches.index.points.rows.count
+    for worker in range(workers):
+        counters[worker].keys = <float*>take(arena, counters.batch * counters.stride, sizeof(float))
+        counters[worker].neighbors = <Keyed*>take(arena, n + 1, sizeof(Keyed))
+        counters[worker].weighted = <Weighted*>take(arena, 2 * n + 1, sizeof(Weighted))
+
+
+cdef Counter* allocate_counters(const Reaches* reaches, const Tree* tree, int workers, Arena* arena) noexcept nogil:
+    """A counter for each worker, for questions about the rows of `tree`. The caller checks `arena.failed`."""
+    cdef Counter* counters = bare_counters(reaches, tree, workers, arena)
+    if not arena.failed:
+        complete_counters(counters, workers, arena)
     return counters
 
 

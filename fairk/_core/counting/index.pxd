@@ -34,8 +34,8 @@ cdef class Indexed:
 
 cdef int build_index(Index* index, const Space* space, const double* weights, int64_t stored_floats,
                      Control* control) noexcept nogil
-cdef int index_subset(Index* index, const Index* whole, const int64_t* sources, const Weight* weights, int64_t count,
-                      const Tree* sites, Arena* arena) noexcept nogil
+cdef int index_subset(Index* index, const Index* whole, const int64_t* sources, int64_t count, const Weight* amounts,
+                      Weight scale, const Tree* sites, Arena* arena) noexcept nogil
 cdef Weight quota_for(const Index* index, double k) noexcept nogil
 cdef int assign(const Index* index, const Sites* sites, int64_t* labels, double* distances,
                 Control* control) noexcept nogil

@@ -130,10 +130,11 @@ cdef int fill_index(Index* index, const Space* space, const double* weights, int
     return build_filter(&index.filter, space.metric, &index.points, &index.candidates, stored_floats, arena, control)
 
 
-cdef int index_subset(Index* index, const Index* whole, const int64_t* sources, const Weight* weights, int64_t count,
-                      const Tree* sites, Arena* arena) noexcept nogil:
-    """Index the points at some ascending positions of an index, with new fixed-point weights, and with one of its
-    trees as the candidates. It shares the whole's coordinates and boxes, and the arena owns the rest."""
+cdef int index_subset(Index* index, const Index* whole, const int64_t* sources, int64_t count, const Weight* amounts,
+                      Weight scale, const Tree* sites, Arena* arena) noexcept nogil:
+    """Index the points at some ascending positions of an index, with one of its trees as the candidates. Their
+    fixed-point weights are `scale` times the amounts at those positions. It shares the whole's coordinates and boxes,
+    and the arena owns the rest."""
     cdef int64_t position
     index[0] = whole[0]
     index.space.candidates, index.candidates, index.space.points.count = sites.rows, sites[0], count
@@ -143,7 +144,8 @@ cdef int index_subset(Index* index, const Index* whole, const int64_t* sources, 
     if arena.failed:
         return NO_MEMORY
     for position in range(count):
-        index.weights[position], index.coarse[position] = weights[position], <int32_t>coarsen(weights[position])
+        index.weights[position] = amounts[sources[position]] * scale
+        index.coarse[position] = <int32_t>coarsen(index.weights[position])
     weigh_nodes(index)
     return OK
 

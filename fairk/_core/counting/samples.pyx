@@ -3,7 +3,7 @@ as it does on all the points."""
 
 from libc.math cimport ceil, log, log1p, sqrt
 
-from fairk._core.counting.counter cimport allocate_counters, keep_possible
+from fairk._core.counting.counter cimport bare_counters, complete_counters, keep_possible
 from fairk._core.counting.index cimport WEIGHT_BITS, index_subset
 from fairk._core.counting.reaches cimport allocate_reaches, summarise_reaches
 from fairk._core.geometry.rows cimport Rows
@@ -79,27 +79,26 @@ cdef void draw(Random* random, const Weight* ends, int64_t n, int64_t draws, Wei
 cdef int gather(Sample* sample, const Index* whole, const Tree* sites, const Weight* amounts, Weight quota,
                 Arena* arena, Control* control) noexcept nogil:
     """Make an instance of the points that have a positive amount, by position. Its weights are those amounts, and its
-    quota the given one, all scaled by a power of two. The caller fills in its reaches."""
+    quota the given one, all scaled by a power of two. Its counters are bare, and the caller fills in its reaches."""
     cdef int64_t position, count = 0, n = whole.points.rows.count
     cdef Weight total = 0, scale = 1
     for position in range(n):
         count, total = count + (amounts[position] > 0), total + amounts[position]
     while total * scale < <Weight>1 << (WEIGHT_BITS - 1):
         scale *= 2
-    cdef Weight* weights = <Weight*>take(arena, count + 1, sizeof(Weight))
     sample.sources = <int64_t*>take(arena, count + 1, sizeof(int64_t))
     if arena.failed:
         return NO_MEMORY
     count = 0
     for position in range(n):
-        sample.sources[count], weights[count] = position, amounts[position] * scale
+        sample.sources[count] = position
         count += amounts[position] > 0
-    cdef int status = index_subset(&sample.index, whole, sample.sources, weights, count, sites, arena)
+    cdef int status = index_subset(&sample.index, whole, sample.sources, count, amounts, scale, sites, arena)
     if status:
         return status
     allocate_reaches(&sample.reaches, &sample.index, 1, arena)
     sample.reaches.quota = quota * scale
-    sample.counters = allocate_counters(&sample.reaches, sites, control.workers, arena)
+    sample.counters = bare_counters(&sample.reaches, sites, control.workers, arena)
     return NO_MEMORY if arena.failed else OK
 
 
@@ -162,7 +161,9 @@ cdef int draw_samples(Samples* samples, const Reaches* reaches, const Tree* site
     cdef int j, status = plan_samples(samples, reaches, sites, witnesses, arena, control)
     for j in range(samples.count):
         status = status or draw_sample(samples, j, arena, control)
-    return status
+        if status == OK:
+            complete_counters(samples.items[j].counters, control.workers, arena)
+    return status or (NO_MEMORY if arena.failed else OK)
 
 
 cdef Weight sampled_weight_for(const Samples* samples, int sample, int64_t quotas) noexcept nogil:
