@@ -36,7 +36,7 @@ ITERATE_PAST = 4  # times the axes that iteration would carry: a smaller matrix 
 POWER_STEPS = 3
 BOUNDING_LINES = 8  # the axes or columns on which lower bounds are sought
 BALL_BOUND_ROWS = 500  # up to this many, NLSC also tries the bound from balls, which measures every pair
-AXES_AT_ONCE = 4  # projections that are held in memory together
+AXES_AT_ONCE = 4  # projections that are held in memory together, or as many more as fit in a block
 
 # The local search for a tight subset
 SUBSET_SAMPLE = 2000

@@ -40,19 +40,21 @@ def tightest_interval(const double[::1] values, int64_t size):
     return best_start, sqrt(max(best, 0) / size), sqrt(max(bound / size - DBL_MIN, 0))
 
 
-def densest_interval(const double[::1] values, double shortest, double width):
+def densest_interval(const double[::1] values, double shortest, double width, double rate=0):
     """The most values per unit of length in any interval at least `shortest` long, which must be positive.
 
     Each value stands for a cell of the given width. Dinkelbach's iteration: a few passes, each linear.
+    The result is at least `rate`, and if no interval is denser than that, two passes show it.
     """
-    cdef int64_t n = values.shape[0], i, j, first
-    cdef double rate = 0, better
+    cdef int64_t n = values.shape[0], i, j, first, most
+    cdef double better
     with nogil:
-        i = 0
+        i, most = 0, 0
         for j in range(n):
             while i < j and values[j] - values[i] + width > shortest:
                 i += 1
-            rate = max(rate, (j - i + 1) / max(shortest, width))
+            most = max(most, j - i + 1)
+        rate = max(rate, most / max(shortest, width))
         while True:
             i, first, better = 0, 0, rate
             for j in range(n):

@@ -98,13 +98,13 @@ class Niceness(Result):
 
 def _concentration(points: Floats, variances: Floats, axes: Floats, resolution: float) -> float:
     """`Niceness.concentration` of one cluster's centred points, given their spectrum."""
-    most = 0.0
-    for start in range(0, len(variances), settings.AXES_AT_ONCE):
-        lines = axes[:, start : start + settings.AXES_AT_ONCE].T @ points.T
+    most, step = 0.0, max(settings.AXES_AT_ONCE, settings.BLOCK_ENTRIES // len(points))
+    for start in range(0, len(variances), step):
+        lines = axes[:, start : start + step].T @ points.T
         lines.sort(axis=1)
-        for line, deviation in zip(lines, np.sqrt(variances[start:]), strict=False):
-            density = densest_interval(line, settings.SHORTEST_INTERVAL * deviation, resolution)
-            most = max(most, density * deviation / len(line))
+        for line, deviation in zip(lines, np.sqrt(variances[start:]).tolist(), strict=False):
+            unit, shortest = len(line) / deviation, settings.SHORTEST_INTERVAL * deviation
+            most = densest_interval(line, shortest, resolution, most * unit) / unit
     return most
 
 

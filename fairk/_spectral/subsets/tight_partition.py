@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -65,8 +67,28 @@ def _filled(labels: Indices, k: int) -> Indices:
     return labels
 
 
-def _costs(points: Floats, clusters: list[Indices]) -> Floats:
-    return squared_spectral_norms(centered_clusters(points, clusters)[1])
+def _cost(points: Floats, labels: Indices, k: int) -> float:
+    return float(squared_spectral_norms(centered_clusters(points, rows_by_label(labels, k))[1]).sum())
+
+
+class _Shape(NamedTuple):
+    """A cluster's cost and the leading part of its spectrum, which are kept until it changes."""
+
+    cost: float
+    variances: Floats
+    axes: Floats
+
+
+def _shapes(points: Floats, clusters: list[Indices]) -> list[_Shape]:
+    found = zip(clusters, spectra(centered_clusters(points, clusters)[1]), strict=True)
+    return [
+        _Shape(len(rows) * variances[:1].sum(), variances, axes[:, : settings.SCORED_AXES].copy())
+        for rows, (variances, axes) in found
+    ]
+
+
+def _total(shapes: list[_Shape]) -> float:
+    return math.fsum(shape.cost for shape in shapes)
 
 
 def _near_borders(means: Floats, offsets: list[Floats], clusters: list[Indices]) -> list[Indices]:
@@ -86,18 +108,18 @@ def _near_borders(means: Floats, offsets: list[Floats], clusters: list[Indices])
     return [near[pairs] for pairs in rows_by_label(np.concatenate(found_labels), len(means))]
 
 
-def _moves(points: Floats, labels: Indices, k: int, power: float) -> tuple[Indices, Indices]:
+def _moves(points: Floats, labels: Indices, shapes: list[_Shape], power: float) -> tuple[Indices, Indices]:
     """The rows that would add less along another cluster's widest axes, by gain, and their new labels.
 
     Only points near a border may move: the spectral norm alone would let a far point fill a narrow axis.
     """
-    clusters = rows_by_label(labels, k)
+    clusters = rows_by_label(labels, len(shapes))
     means, offsets = centered_clusters(points, clusters)
-    near, principal = _near_borders(means, offsets, clusters), spectra(offsets)
+    near = _near_borders(means, offsets, clusters)
     own_scores, lowest, targets = np.empty(len(points)), np.full(len(points), np.inf), labels.copy()
     for label, members in enumerate(clusters):
         rows = np.concatenate([members, near[label]])
-        scores = scores_along(points.take(rows, axis=0), means[label], *principal[label], power)
+        scores = scores_along(points.take(rows, axis=0), means[label], *shapes[label][1:], power)
         own_scores[members] = scores[: len(members)]
         is_lower = scores < lowest[rows]
         targets[rows[is_lower]], lowest[rows[is_lower]] = label, scores[is_lower]
@@ -106,37 +128,38 @@ def _moves(points: Floats, labels: Indices, k: int, power: float) -> tuple[Indic
     return movers, targets[movers]
 
 
-def _step(points: Floats, labels: Indices, costs: Floats, power: float) -> tuple[Floats, Indices]:
-    """The clusters' costs and the labels after all the moves, or the best third, ninth... whichever first
-    costs less."""
-    k = len(costs)
-    movers, targets = _moves(points, labels, k, power)
+def _step(
+    points: Floats, labels: Indices, shapes: list[_Shape], power: float
+) -> tuple[list[_Shape], Indices]:
+    """The shapes and labels after all the moves, or the best third, ninth... whichever first costs less."""
+    k = len(shapes)
+    movers, targets = _moves(points, labels, shapes, power)
     count = len(movers)
     while count > len(movers) // 100:
-        trial, trial_costs = labels.copy(), costs.copy()
+        trial, trial_shapes = labels.copy(), shapes.copy()
         trial[movers[:count]] = targets[:count]
         trial = _filled(trial, k)
         moved = np.flatnonzero(labels != trial)
-        changed = np.union1d(labels[moved], trial[moved])
-        if len(changed):
+        if changed := np.union1d(labels[moved], trial[moved]).tolist():
             clusters = rows_by_label(trial, k)
-            trial_costs[changed] = _costs(points, [clusters[label] for label in changed])
-        if trial_costs.sum() < costs.sum():
-            return trial_costs, trial
+            for label, shape in zip(changed, _shapes(points, [clusters[j] for j in changed]), strict=True):
+                trial_shapes[label] = shape
+        if _total(trial_shapes) < _total(shapes):
+            return trial_shapes, trial
         count //= 3
-    return costs, labels
+    return shapes, labels
 
 
 def _descend(points: Floats, labels: Indices, k: int) -> tuple[float, Indices]:
     """The cost and labels after a local search, whose scores come ever closer to the spectral norm."""
-    costs = _costs(points, rows_by_label(labels, k))
+    shapes = _shapes(points, rows_by_label(labels, k))
     for power in settings.PARTITION_POWERS:
         for _ in range(settings.PARTITION_STEPS):
-            before = costs.sum()
-            costs, labels = _step(points, labels, costs, power)
-            if costs.sum() >= before * (1 - settings.PARTITION_LEAST_SAVING):
+            before = _total(shapes)
+            shapes, labels = _step(points, labels, shapes, power)
+            if _total(shapes) >= before * (1 - settings.PARTITION_LEAST_SAVING):
                 break
-    return float(costs.sum()), labels
+    return _total(shapes), labels
 
 
 def _starts(points: Floats, k: int, rng: np.random.Generator, run: Run) -> list[Indices]:
@@ -185,10 +208,7 @@ def tight_partition(
         origin, unit = origin_and_unit(X)
         points = np.subtract(X, origin, order="C")
         points /= unit
-        distinct = {
-            _costs(points, rows_by_label(labels, k)).sum(): labels
-            for labels in _starts(points, k, generator, run)
-        }
+        distinct = {_cost(points, labels, k): labels for labels in _starts(points, k, generator, run)}
         found: list[tuple[float, Indices]] = []
         for cost in sorted(distinct)[: settings.PARTITION_DESCENTS]:
             report((len(found) + 1) / (settings.PARTITION_DESCENTS + 1))

@@ -27,7 +27,9 @@ def test_the_densest_interval_matches_every_pair_of_ends(shortest, width):
         values = np.sort(awkward(seed, 40)[:, 0])
         i, j = np.triu_indices(len(values))
         rates = (j - i + 1) / np.maximum(values[j] - values[i] + width, shortest)
-        assert densest_interval(values, shortest, width) == pytest.approx(rates.max(), rel=1e-9)
+        for share in (0, 0.9, 1.1):
+            found = densest_interval(values, shortest, width, share * rates.max())
+            assert found == pytest.approx(max(share, 1) * rates.max(), rel=1e-9)
 
 
 def test_squares_that_underflow_raise_no_bound():

@@ -52,5 +52,6 @@ def test_one_step_at_each_power_costs_no_more_than_k_means(monkeypatch):
 def test_a_move_that_would_empty_a_cluster_is_undone(monkeypatch):
     monkeypatch.setattr(partition, "_moves", lambda *_: (np.array([1]), np.array([0])))
     points, labels = np.array([[0.0], [9], [1]]), np.array([0, 1, 0])
-    costs, after = partition._step(points, labels, np.array([0.5, 0]), 1)
-    assert (costs.tolist(), after.tolist()) == ([0.5, 0], [0, 1, 0])
+    shapes = partition._shapes(points, [np.array([0, 2]), np.array([1])])
+    shapes, after = partition._step(points, labels, shapes, 1)
+    assert ([shape.cost for shape in shapes], after.tolist()) == ([0.5, 0], [0, 1, 0])
