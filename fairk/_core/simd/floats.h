@@ -18,6 +18,7 @@ INLINE floats choose(ints mask, floats yes, floats no) { return (floats)((mask &
 #include <immintrin.h>
 INLINE floats multiply_add(floats a, floats b, floats c) { return _mm512_fmadd_ps(a, b, c); }
 INLINE floats larger(floats a, floats b) { return _mm512_max_ps(a, b); }
+INLINE floats smaller(floats a, floats b) { return _mm512_min_ps(a, b); }
 INLINE uint64_t bits_at_most(floats a, floats b) { return _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ); } /* one for each lane */
 INLINE ints add_if_both(ints total, ints weight, floats a, floats above_a, floats b, floats above_b) {
     __mmask16 both = _mm512_mask_cmp_ps_mask(_mm512_cmp_ps_mask(a, above_a, _CMP_LE_OQ), b, above_b, _CMP_LE_OQ);
@@ -28,10 +29,12 @@ INLINE ints add_if_both(ints total, ints weight, floats a, floats above_a, float
 #include <immintrin.h>
 INLINE floats multiply_add(floats a, floats b, floats c) { return _mm256_fmadd_ps(a, b, c); }
 INLINE floats larger(floats a, floats b) { return _mm256_max_ps(a, b); }
+INLINE floats smaller(floats a, floats b) { return _mm256_min_ps(a, b); }
 INLINE uint64_t bits_at_most(floats a, floats b) { return _mm256_movemask_ps((__m256)(a <= b)); }
 #else
 INLINE floats multiply_add(floats a, floats b, floats c) { return a * b + c; }
 INLINE floats larger(floats a, floats b) { return choose(a > b, a, b); }
+INLINE floats smaller(floats a, floats b) { return choose(a < b, a, b); }
 INLINE uint64_t bits_at_most(floats a, floats b) {
     ints bits = (a <= b) & (ints){1, 2, 4, 8};
     return bits[0] | bits[1] | bits[2] | bits[3];

@@ -6,14 +6,6 @@
 #define MOST_GROUPS (VECTOR_BYTES == 64 ? 3 : 1) /* as many as the registers hold, for two vectors of points */
 #define EACH_SITE _Pragma("GCC unroll 12") for (int s = 0; s < groups * SITE_GROUP; s++)
 
-#if VECTOR_BYTES == 64
-INLINE floats smaller(floats a, floats b) { return _mm512_min_ps(a, b); }
-#elif VECTOR_BYTES == 32
-INLINE floats smaller(floats a, floats b) { return _mm256_min_ps(a, b); }
-#else
-INLINE floats smaller(floats a, floats b) { return choose(a < b, a, b); }
-#endif
-
 static void load(const Rows *rows, const int64_t *chosen, int64_t count, const float *restrict origin,
                  float *restrict scratch, float *strip) {
     const int64_t width = rows->width;

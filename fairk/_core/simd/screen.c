@@ -3,6 +3,7 @@
 #include "rows.h"
 
 #define HEIGHT (VECTOR_BYTES == 64 ? TILE : TILE / 2) /* as many sites as the registers hold */
+#define VECTORS (BLOCK / LANES)                       /* in a block */
 #define CHUNK_BYTES 24576                             /* of points, kept in cache while the sites go by */
 
 INLINE int is_split(const BlockList *list) { return list->row > list->width + 1; }
@@ -169,32 +170,42 @@ static void count(const BlockList *list, const float *sites, int64_t sites_count
     (list->points ? stored_tiles : packed_tiles)(list, sites, sites_count, caps, totals, NULL, 0);
 }
 
-/* The keys from a vector of points to the nearest points of a box. */
-INLINE floats box_keys(int form, int split, int64_t width, const float *points, const float *lower, const float *upper) {
-    floats key = {0};
-    for (int64_t feature = 0; feature < width; feature++) {
-        floats past_lower = difference(split, width, points + feature * BLOCK, lower + feature);
-        floats past_upper = difference(split, width, points + feature * BLOCK, upper + feature);
-        key = extend(form, key, larger(larger(-past_lower, past_upper), spread(0)));
-    }
-    return key;
+/* One feature of a vector of points, less that of the nearest point of a box, or its negative. */
+INLINE floats box_difference(int split, int64_t width, const float *points, const float *lower, const float *upper) {
+    if (split)
+        return larger(larger(-difference(1, width, points, lower), difference(1, width, points, upper)), spread(0));
+    return *(const floats *)points - smaller(larger(*(const floats *)points, spread(*lower)), spread(*upper));
 }
 
-/* The weights of a vector of the list's points, or 0 for those that count for no site in the box. */
-INLINE ints near_box(int form, int split, int64_t width, const BlockList *list, const float *block, size_t at,
-                     const float *lower, const float *upper, float cap) {
-    floats key = box_keys(form, split, width, block + at % BLOCK, lower, upper);
-    return add_if_both((ints){0}, *(const ints *)(list->weights + at), key, *(const floats *)(list->limits + at), key,
-                       spread(cap));
+/* The keys from some vectors of a block's points to the nearest points of a box. */
+INLINE void box_keys(int form, int split, int64_t width, int vectors, const float *points, const float *lower,
+                     const float *upper, floats *keys) {
+    UNROLLED for (int v = 0; v < vectors; v++) keys[v] = spread(0);
+    for (int64_t feature = 0; feature < width; feature++)
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            const float *point = points + feature * BLOCK + v * LANES;
+            keys[v] = extend(form, keys[v], box_difference(split, width, point, lower + feature, upper + feature));
+        }
+}
+
+/* The weights of the points in a slot of the list, with 0 for those that count for no site in the box. */
+INLINE void near_box(int form, int split, int stored, int64_t width, const BlockList *list, int64_t slot,
+                     const float *lower, const float *upper, float cap, ints *near) {
+    const ints *weights = (const ints *)(list->weights + slot * BLOCK);
+    const floats *limits = (const floats *)(list->limits + slot * BLOCK);
+    floats keys[VECTORS];
+    box_keys(form, split, width, VECTORS, block_at(stored, list, list->blocks[slot], list->weights + slot * BLOCK), lower,
+             upper, keys);
+    UNROLLED for (int v = 0; v < VECTORS; v++)
+        near[v] = add_if_both((ints){0}, weights[v], keys[v], limits[v], keys[v], spread(cap));
 }
 
 INLINE int32_t count_box_as(int form, int split, int stored, int64_t width, const BlockList *list, const float *lower,
                             const float *upper, float cap) {
-    ints total = {0};
-    for (size_t slot = 0; slot < (size_t)list->count; slot++) {
-        const float *block = block_at(stored, list, list->blocks[slot], list->weights + slot * BLOCK);
-        for (int lane = 0; lane < BLOCK; lane += LANES)
-            total += near_box(form, split, width, list, block, slot * BLOCK + lane, lower, upper, cap);
+    ints total = {0}, near[VECTORS];
+    for (int64_t slot = 0; slot < list->count; slot++) {
+        near_box(form, split, stored, width, list, slot, lower, upper, cap, near);
+        UNROLLED for (int v = 0; v < VECTORS; v++) total += near[v];
     }
     return sum_lanes(total);
 }
@@ -202,16 +213,14 @@ INLINE int32_t count_box_as(int form, int split, int stored, int64_t width, cons
 INLINE int32_t prune_by_box_as(int form, int split, int stored, BlockList *list, const float *lower, const float *upper,
                                float cap) {
     const BlockList source = *list;
-    ints total = {0};
+    ints total = {0}, near[VECTORS];
     int64_t kept = 0;
     for (int64_t slot = 0; slot < source.count; slot++) {
-        const float *block = block_at(stored, stored ? &source : list, source.blocks[slot], source.weights + slot * BLOCK);
         ints found = {0};
-        for (int lane = 0; lane < BLOCK; lane += LANES) {
-            ints weight = near_box(form, split, source.width, &source, block, slot * BLOCK + lane, lower, upper, cap);
-            *(ints *)(source.weights + kept * BLOCK + lane) = weight;
-            *(floats *)(source.limits + kept * BLOCK + lane) = *(const floats *)(source.limits + slot * BLOCK + lane);
-            found += weight;
+        near_box(form, split, stored, source.width, stored ? &source : list, slot, lower, upper, cap, near);
+        UNROLLED for (int v = 0; v < VECTORS; v++) {
+            found += ((ints *)(source.weights + kept * BLOCK))[v] = near[v];
+            ((floats *)(source.limits + kept * BLOCK))[v] = ((const floats *)(source.limits + slot * BLOCK))[v];
         }
         source.blocks[kept] = source.blocks[slot];
         kept += bits_at_most(spread(1), __builtin_convertvector(found, floats)) != 0;
@@ -243,10 +252,11 @@ INLINE void bin_by_box_as(int form, int split, int stored, const BlockList *list
     const floats lanes = __builtin_convertvector(*(const ints *)COUNTING, floats);
     for (size_t at = first; at < stop; at += LANES) {
         const float *points = block_at(stored, list, at / BLOCK, weights + at / BLOCK * BLOCK) + at % BLOCK;
-        floats length = box_keys(form, split, list->width, points, box->lower, box->upper);
+        floats length;
+        box_keys(form, split, list->width, 1, points, box->lower, box->upper, &length);
         if (form == SQUARES) UNROLLED for (int lane = 0; lane < LANES; lane++) length[lane] = __builtin_sqrtf(length[lane]);
         floats bin = larger((length - box->origin) * box->scale + 1, -lanes);
-        *(ints *)(found + at - first) = __builtin_convertvector(-larger(-bin, -lanes - (float)box->last), ints);
+        *(ints *)(found + at - first) = __builtin_convertvector(smaller(bin, lanes + (float)box->last), ints);
     }
     for (size_t at = start; at < stop; at++) bins[found[at - first]] += weights[at];
 }
