@@ -171,26 +171,6 @@ class Matrix(Ratios):
         )
 
 
-class Threads(Ratios):
-    """Without sampling, which would leave too little work to share."""
-
-    def setup(self) -> None:
-        self.X = normal(30_000, 24)
-
-    def track_greedy_capture_speedup(self) -> float:
-        return ratio(
-            lambda: fairk.greedy_capture(self.X, 10, risk=0),
-            lambda: fairk.greedy_capture(self.X, 10, risk=0, workers=2),
-        )
-
-    def track_audit_core_speedup(self) -> float:
-        centers = kmeans(self.X, 10).cluster_centers_
-        return ratio(
-            lambda: fairk.audit_core(self.X, centers, 10, risk=0),
-            lambda: fairk.audit_core(self.X, centers, 10, risk=0, workers=2),
-        )
-
-
 def warm_ratio(ours: Call, peer: Call) -> float:
     """For calls so short that they must run back to back, as in a hot path, to be timed with warm caches."""
     return ratio(lambda: [ours() for _ in range(100)], lambda: [peer() for _ in range(100)], repeats=10)

@@ -1,4 +1,4 @@
-"""One start, medoids from k-means, and arrays that are read in place. See docs/performance/wide.md."""
+"""One start, medoids, two threads, and arrays that are read in place. See docs/performance/wide.md."""
 
 import subprocess
 import sys
@@ -18,6 +18,7 @@ from fairk.estimators import FairKMedoids
 from . import datasets
 from .measure import QUICK, Ratios, kmeans, ratio, rows, seconds
 from .representatives import debian
+from .sizes import mixture
 from .wide import faiss_kmeans, resampled
 
 
@@ -140,6 +141,24 @@ class Million(Ratios):
             "faiss": partial(faiss_kmeans, self.X, 100),
         }
         return seconds(calls[call]) / peer
+
+
+class TwoThreads(Ratios):
+    """Time with one thread ÷ time with two, on inputs that take about a second or more. Target: 1.6."""
+
+    params: ClassVar = [["cluster", "audit"], ["diabetes", "plane", "table", "embeddings"]]
+    param_names: ClassVar = ["call", "input"]
+
+    def track_gain(self, call: str, name: str) -> float:
+        X, k = {
+            "diabetes": lambda: (datasets.diabetes()[0], 20),
+            "plane": lambda: (mixture(rows(3_000_000), 2), 12),
+            "table": lambda: (mixture(rows(500_000), 10), 12),
+            "embeddings": lambda: (embeddings(20_000), 50),
+        }[name]()
+        arguments = [k] if call == "cluster" else [kmeans(X, k).cluster_centers_, k]
+        function = partial(getattr(fairk, call), X, *arguments)
+        return ratio(partial(function, workers=1), partial(function, workers=2))
 
 
 _MAPPED = """

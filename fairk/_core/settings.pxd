@@ -40,13 +40,13 @@ cdef extern from *:
     const double POLL_SECONDS "0.05"
 
 cdef enum:
-    ROWS_PER_POLL = 4096  # a split of more rows looks for Ctrl-C
+    ROWS_PER_POLL = 4096  # a split of more rows looks for Ctrl-C, and is a thread's task in a tree
     NODES_PER_POLL = 256  # tree nodes, or strips
     FEATURES_PER_TASK = 20_000  # in a thread's share of an all-pairs loop, for each lane of a strip
     POINTS_PER_PACKING = 2048  # in a thread's share of the float32 copy
     POINTS_PER_SUBTREE = 1024  # in a thread's share of an assignment through the tree
     POINTS_PER_FLAT_SUBTREE = 16384  # the same in up to FLAT dimensions
-    BOXES_PER_THREAD = 12  # in a round of the JR search
+    BOXES_PER_THREAD = 128  # in a round of the JR search
     LEAVES_PER_THREAD = 16  # in a round of a factor's search
     MOST_KEYS = 1 << 22  # floats for each thread, unless one tile's rows alone are more
     STORED_FLOATS = 1 << 23  # a float32 copy of the points, or of a sample, is stored if it takes no more,
@@ -65,7 +65,6 @@ cdef enum:
 # CALIBRATED VALUES. They were set by benchmark, and change the time taken but never an audit's result.
 cdef extern from *:
     const double THREAD_NANOSECONDS "1e5"  # less work than this does not repay starting a thread
-    const double SHARED_BOX_NANOSECONDS "1e4"  # cheaper boxes are refined one at a time
     const double LAST_RADIUS_NANOSECONDS "200.0"  # of search for each point, between updates of the last radius
     const double UNPRUNED_SHARE "0.9"  # of the points: a walk of the tree that leaves more has not paid
     const double REMAINDER_SHARE "(1.0 / 32)"  # of the points: if float32 blurs more, remainders are stored too

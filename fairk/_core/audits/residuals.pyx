@@ -269,7 +269,8 @@ cdef int clear_by_boxes(const Residuals* residuals, double radius, Candidates* l
     limited number of boxes can tell of. A weight that would fill many balls takes more boxes. It needs coordinates."""
     cdef double balls = max(<double>residuals.of_node[0] / <double>residuals.needed, FEWEST_BALLS)
     cdef double boxes = BOXES_PER_BALL * balls / residuals.index.points.rows.width
-    return run_count(residuals, radius, <int64_t>(listed.count / boxes), 1, listed, control)
+    return run_count(residuals, radius, <int64_t>(listed.count / boxes), min(control.workers, listed.count), listed,
+                     control)
 
 
 cdef int clear_exactly(const Residuals* residuals, double radius, Candidates* listed, Control* control) noexcept nogil:

@@ -40,6 +40,7 @@ cdef struct ViolationSearch:
     CandidateBound* candidates  # by position
     HistogramBounds bounds
     int64_t epoch  # rises whenever the reaches change
+    int64_t refined  # boxes, in this epoch
     double last  # no violation lies beyond this radius
     double effort  # nanoseconds to refine a box, lately
     double effort_at_last  # when `last` was updated

@@ -36,7 +36,7 @@ from fairk._core.runtime.heap cimport pop, push
 from fairk._core.runtime.selection cimport Keyed, sort_keyed
 from fairk._core.settings cimport (
     BIG_BOX, BINS, BOXES_PER_THREAD, LAST_RADIUS_NANOSECONDS, LOOK_AHEAD, MOST_FALSE_ALARMS, NARROWEST_BOX_WINDOW,
-    NARROWINGS, SHARED_BOX_NANOSECONDS, TINY, WINDOWS_PER_BOX
+    NARROWINGS, TINY, WINDOWS_PER_BOX
 )
 
 # A listed leaf's rank in the heap is the row of its best candidate, which breaks ties. Other boxes rank before all.
@@ -87,7 +87,7 @@ cdef void reaches_changed(ViolationSearch* search) noexcept nogil:
     """Begin a new epoch. Call it after shortening reaches, which turns exact radii into lower bounds."""
     cdef int worker
     follow_reaches(&search.samples)
-    search.epoch, search.bounds.current_to = search.epoch + 1, -1
+    search.epoch, search.refined, search.bounds.current_to = search.epoch + 1, 0, -1
     for worker in range(search.control.workers):
         search.estimates[worker].target = search.estimates[worker].least_bracketed = INFINITY
 
@@ -436,17 +436,19 @@ cdef void put_back(ViolationSearch* search, Entry entry) noexcept nogil:
 
 
 cdef int refine_top(ViolationSearch* search) noexcept nogil:
-    """Refine the top box, and with it the next few if there are threads and boxes are worth sharing out."""
+    """Refine the top box, and with it the next ones if there are threads. Those may turn out not to have needed it, so
+    they number at most a quarter of the boxes that this epoch has refined."""
     cdef int64_t j, count = 0, most = 1
     cdef double limit = min(share_target(search), search.last), effort_before = total_effort(search)
-    if search.control.workers > 1 and search.effort > SHARED_BOX_NANOSECONDS:
-        most = search.control.workers * BOXES_PER_THREAD
+    if search.control.workers > 1:
+        most = min(1 + search.refined // 4, search.control.workers * BOXES_PER_THREAD)
     while count < most and search.heap.count and search.heap.entries[0].bound <= limit:
         search.round[count] = pop(&search.heap)
         count += 1
     cdef int status = parallel(search.control, refine, search, count, count * search.effort)
     for j in range(count):
         put_back(search, search.round[j])
+    search.refined += count
     search.effort = 0.5 * (search.effort + (total_effort(search) - effort_before) / count)
     return status
 
