@@ -168,7 +168,7 @@ import fairk
 def kilobytes(name): return int(re.search(name + r":\\s+(\\d+)", open("/proc/self/status").read())[1])
 folder, call, metric = sys.argv[1:]
 X, centers = np.load(folder + "/X.npy", mmap_mode="r"), np.load(folder + "/centers.npy")
-arguments = {"assign": [centers], "cluster": [len(centers)], "audit": [centers, len(centers)]}[call]
+arguments = {"assign": [centers], "cluster": [len(centers)], "audit": [centers, len(centers)]}.get(call, [])
 function = getattr(fairk, call)
 X.sum()  # so that all its pages are counted before the call
 before = kilobytes("VmRSS")
@@ -178,12 +178,12 @@ print((kilobytes("VmHWM") - before) * 1024 / X.nbytes)
 
 
 class Mapped(Ratios):
-    """Peak memory beyond a mapped 300,000 x 384 float32 array ÷ its size, at k = 100. Linux only.
+    """Peak memory beyond a mapped 300,000 x 384 float32 array ÷ its size, at k = 100 if given. Linux only.
 
     Targets: 0.1 for `assign`, and 0.5 for the others.
     """
 
-    params: ClassVar = [["assign", "cluster", "audit"], ["euclidean", "angular"]]
+    params: ClassVar = [["assign", "cluster", "audit", "find_k"], ["euclidean", "angular"]]
     param_names: ClassVar = ["call", "metric"]
 
     def track_memory(self, call: str, metric: str) -> float:
