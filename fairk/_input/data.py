@@ -45,8 +45,10 @@ class Data:
         weights: Floats | None = None,
         row_labels: tuple[RowLabels, ...] = (),
         ids: tuple[Any, Any] = (None, None),  # of the points and the candidates, as `Ids` takes them
+        unit_rows: UnitRows | None = None,  # of angular points, if another `Data` has them already
     ) -> None:
-        vectors: Any = UnitRows(points) if layout.metric.chart == Chart.DIRECTIONS else layout.vectors(points)
+        is_angular = layout.metric.chart == Chart.DIRECTIONS
+        vectors: Any = (unit_rows or UnitRows(points)) if is_angular else layout.vectors(points)
         candidate_vectors = vectors if candidates is None else layout.vectors(candidates)
         places = None if layout.metric.chart is None else PlaceTable(vectors, candidate_vectors, Run())
         self._assemble(layout, points, candidates, weights, vectors, candidate_vectors, places)
@@ -94,6 +96,12 @@ class Data:
     def with_weights(self, weights: Floats | None) -> Data:
         """The same points, candidates and ids, with these weights."""
         return Data(self.layout, self.points, self.given_candidates, weights, self.row_labels, self.given_ids)
+
+    def with_candidates(self, candidates: Array) -> Data:
+        """The same points, with their weights and ids, and these candidates. Not for a matrix."""
+        unit_rows = self.vectors if isinstance(self.vectors, UnitRows) else None
+        ids = self.point_ids.given, None
+        return Data(self.layout, self.points, candidates, self.given_weights, ids=ids, unit_rows=unit_rows)
 
     def candidates_as_points(self) -> Data:
         """The candidates, unweighted. Not for a matrix."""

@@ -10,12 +10,16 @@ cdef struct Classes:
     uint64_t* masks  # for each class, its centres
     int32_t* slots  # 2^bits of them: 1 + a class, or 0
     int bits  # it grows with the count, so that a few classes stay in the cache
+    int most_bits
 
 
 cdef inline void allocate_classes(Classes* classes, int64_t most, int64_t words, Arena* arena) noexcept nogil:
     """Make room for up to `most` classes. The caller checks `arena.failed`."""
+    cdef int bits = 1
+    while <int64_t>1 << bits < 2 * most:
+        bits += 1
     classes[0] = Classes(words=words, count=0, masks=<uint64_t*>take(arena, most * words, sizeof(uint64_t)),
-                         slots=<int32_t*>take(arena, 8 * most, sizeof(int32_t)), bits=1)
+                         slots=<int32_t*>take(arena, <int64_t>1 << bits, sizeof(int32_t)), bits=1, most_bits=bits)
 
 
 cdef inline int64_t slot_of(const Classes* classes, const uint64_t* mask) noexcept nogil:
@@ -60,5 +64,5 @@ cdef inline int64_t class_of(Classes* classes, const uint64_t* mask) noexcept no
     classes.count += 1
     classes.slots[slot] = classes.count
     if 2 * classes.count > <int64_t>1 << classes.bits:
-        resize(classes, classes.bits + 2)
+        resize(classes, min(classes.bits + 2, classes.most_bits))
     return classes.count - 1

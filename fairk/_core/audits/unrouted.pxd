@@ -16,8 +16,8 @@ cdef struct Flows:
     Network network
     Weight* left  # for each class
     uint8_t* in_coalition  # for each class
-    Weighted* arrivals
     int64_t* by_tier  # the atoms, numbered as for `atom_at`
+    Weighted* arrivals  # scratch in the memory of `left` and `by_tier`, which are scratch too
     Residuals residuals  # what `leave_unrouted` left
 
 cdef struct Bounds:  # on the unrouted weight in the pivot's ball

@@ -37,15 +37,15 @@ cdef struct Doubt:  # the doubtful nodes in some zones
 
 cdef int allocate_flows(Flows* flows, Edges* edges, Weight quota) noexcept nogil:
     """Make room. Whatever this returns, `free_flows` frees it."""
-    cdef int64_t n = edges.index.points.rows.count
+    cdef int64_t n = edges.index.points.rows.count, most_atoms = n + edges.index.points.count
     cdef Arena* arena = &flows.arena
     flows.arena = Arena(newest=NULL, failed=False)
     allocate_network(&flows.network, edges.centers.count, quota, arena)
     allocate_atoms(&flows.atoms, edges, arena)
-    flows.left = <Weight*>take(arena, flows.atoms.room, sizeof(Weight))
     flows.in_coalition = <uint8_t*>take(arena, flows.atoms.room, sizeof(uint8_t))
-    flows.arrivals = <Weighted*>take(arena, n, sizeof(Weighted))
-    flows.by_tier = <int64_t*>take(arena, n + edges.index.points.count, sizeof(int64_t))
+    flows.arrivals = <Weighted*>take(arena, most_atoms, sizeof(Weighted))  # a Weight and 8 bytes
+    flows.left = <Weight*>flows.arrivals
+    flows.by_tier = NULL if arena.failed else <int64_t*>(flows.left + most_atoms)
     flows.residuals = Residuals(index=edges.index, divisions=flows.atoms.divisions, needed=0,
                                 of_node=<Weight*>take(arena, edges.index.points.count, sizeof(Weight)),
                                 of_point=<Weight*>take(arena, n, sizeof(Weight)))

@@ -162,7 +162,7 @@ cdef void move_to_place(const Places* places, int64_t later, int64_t place) noex
     if rows.directions == NULL:
         load_row(rows_with(places, place), row_at(places, place),
                  <double*>rows.data + row_at(places, later) * places.width)
-    else:
+    elif rows.directions[later].row != rows.directions[place].row:  # merged ones may be shared between threads
         (<Direction*>rows.directions)[later] = rows.directions[place]
 
 

@@ -142,7 +142,7 @@ class Auditor:
         other, data = copy(self), self.data
         other.run = Run(1, self.run.show) if isinstance(self.run, ClientRun) else self.run
         means = group_means(data, self.k, self.distances, other.run)
-        other.data = Data(data.layout, data.points, means, data.given_weights, ids=(data.given_ids[0], None))
+        other.data = data.with_candidates(means)
         other._reported_sets, other._candidates_are_means = other.run.sample_sets, True
         proportional = other._proportional_within_limits()
         return AnywhereAudit(means, proportional, other.core(), other.jr(), **self._context())
