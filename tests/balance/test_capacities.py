@@ -64,6 +64,11 @@ def test_refusals_name_the_cause_and_a_slack_that_works(bounds, cause, chooses):
     assert 0 < call(slack).verified["violation"] <= slack
 
 
+def test_a_refusal_does_not_call_small_weights_people():
+    with pytest.raises(fairk.ConstraintError, match="there is a weight of 1, and they hold at most"):
+        fairk.balanced_assign([[0], [1]], [[0], [1]], bounds=Load(upper=0.4), sample_weight=[0.5, 0.5])
+
+
 def test_a_region_short_of_seats_is_proved_among_too_many_choices_to_try():
     line = np.append(np.arange(40.0), 1000 + np.arange(20.0))[:, None]
     seats = Load(upper=np.append(np.full(40, 50), np.tile([0, 3], 10)))

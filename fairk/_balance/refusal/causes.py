@@ -8,15 +8,21 @@ import numpy as np
 
 from fairk._balance.bounds.rule import Rule
 from fairk._balance.bounds.terms import Terms
-from fairk._results.wording import counted
+from fairk._results.wording import counted, noun_for
 from fairk._types import Array
 
 
 def amount(rule: Rule, people: float, noun: str = "point") -> str:
-    """So many people, in words: points or members, if each is one."""
+    """So much weight in words: points or members if each is one, and people where reports say so."""
     if rule.people.masses is None and people % 1 == 0:
         return counted(int(people), noun)
-    return f"{people:,.10g} people"
+    figure = f"{people:,.10g}"
+    return f"{figure} people" if noun_for(rule.people.masses) == "people" else f"a weight of {figure}"
+
+
+def _everyone(rule: Rule) -> str:
+    total = amount(rule, rule.total)
+    return f"there is {total}" if total.startswith(("a ", "1 ")) else f"there are {total}"
 
 
 def lowest_loads(terms: Terms) -> Array:
@@ -33,7 +39,7 @@ def too_few_for_any(terms: Terms) -> str | None:
     rule, needed = terms.rule(), np.maximum(lowest_loads(terms) - terms.slack, 0).sum()
     if needed <= rule.total + terms.k * rule.tolerance:
         return None
-    return f"there are {amount(rule, rule.total)}, and even the smallest need {needed:,.10g} in all"
+    return f"{_everyone(rule)}, and even the smallest need {needed:,.10g} in all"
 
 
 def cause_of(terms: Terms, rule: Rule, tally: Array, proved: bool) -> str:
@@ -61,14 +67,14 @@ def cause_of(terms: Terms, rule: Rule, tally: Array, proved: bool) -> str:
 
 def _of_loads(terms: Terms, whole: Rule) -> str | None:
     """Too few seats, too many to fill, a point that fits nowhere, or a centre that nothing fits."""
-    k, everyone, tolerance = terms.k, amount(whole, whole.total), whole.tolerance
+    k, everyone, tolerance = terms.k, _everyone(whole), whole.tolerance
     lower, upper = whole.load_range(k)
     is_choice = terms.is_by_center and terms.chooses_centers
     if upper.sum() < whole.total - k * tolerance:
         which = "even the largest hold" if is_choice else "they hold at most"
-        return f"there are {everyone}, and {which} {upper.sum():,.10g} in all"
+        return f"{everyone}, and {which} {upper.sum():,.10g} in all"
     if lower.sum() > whole.total + k * tolerance:
-        return f"there are {everyone}, and they need at least {lower.sum():,.10g} in all"
+        return f"{everyone}, and they need at least {lower.sum():,.10g} in all"
     weights = whole.people.weights
     if weights.max() > upper.max() + tolerance:
         name = terms.point_ids.name(int(weights.argmax()))
@@ -120,8 +126,6 @@ def _of_groups(rule: Rule, whole: Rule, k: int, tally: Array, proved: bool) -> s
     group = int(rule.misses(tally)[:, :-1].max(axis=0).argmax())
     if rule.people.masses is not None:
         divide = "do not divide" if proved else "are hard to divide"
-        return (
-            f"{_members(rule, group)} of {total}, and the points that they live at {divide} to fit the bounds"
-        )
+        return f"{_members(rule, group)} of {total}, and its points {divide} to fit the bounds"
     divides = "does not divide" if proved else "is hard to divide"
     return f"{_members(rule, group)} of {total}, which {divides} into whole numbers that fit the bounds"
