@@ -39,7 +39,7 @@ def with_bound(result: Clustering, problem: Problem, found: Bounded, noun: str, 
         is_told = not stranded and cost < math.inf
         return replace(result, lower_bound=cost * (1 - settings.BOUND_ROUNDING) if is_told else bound)
     least = limit(bound) + given_the_same(problem.pinned > 0, problem.regions is not None)
-    if stranded > problem.rank(problem.solution(found.free).distances).unreached:
+    if stranded > problem.rank_of(found.free).unreached:
         note = f"Centres without the constraints reach more people, at a {noun} of at least {least}."
     else:
         whose, rivals = (" with 0 for the unreached", " that reach as many") if stranded else ("", "")

@@ -28,7 +28,7 @@ def bounded(problem: Problem, free: Indices) -> Bounded:
     search = SwapSearch(Sample.of_all(problem), free, problem.some_candidates(problem.data.n_candidates))
     if (relaxation := relax(search, settings.BOUND_ROUNDS, settings.BOUND_GAP)) is None:
         return Bounded(free, 0, None)
-    if problem.rank(problem.solution(search.free).distances) < problem.rank(distances):
+    if problem.rank_of(search.free) < problem.rank(distances):
         free = search.free
     heaviest = (
         problem.data.weights.max() if problem.groups is None else 1

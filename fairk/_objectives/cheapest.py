@@ -40,8 +40,7 @@ def cheapest(problem: Problem, starts: int = settings.STARTS, init: Array | None
         free = problem.objective.solver(problem, starts, init)
     if init is None:
         return free
-    trials = problem.as_audited(free), problem.as_audited(init)
-    return min(trials, key=lambda each: problem.rank(problem.solution(each).distances))
+    return min(problem.as_audited(free), problem.as_audited(init), key=problem.rank_of)
 
 
 def solve(

@@ -57,8 +57,7 @@ def _from_means(problem: Problem, starts: int, init: Indices | None) -> Indices:
         return problem.filled(recentered_nearby(Sample.of_all(problem), free))
     matrix, sites = table
     swapped = k_medoids(matrix, starts, problem.pinned + np.arange(len(free)))
-    trials = free, problem.filled(sites[swapped - problem.pinned])
-    return min(trials, key=lambda each: problem.rank(problem.solution(each).distances))
+    return min(free, problem.filled(sites[swapped - problem.pinned]), key=problem.rank_of)
 
 
 def _improve(search: SwapSearch, starts: int) -> float:
@@ -86,7 +85,7 @@ def _reaching(problem: Problem, free: Indices, starts: int) -> Indices:
         return free
     search = SwapSearch(Sample.of_all(problem), covering, problem.some_candidates(problem.data.n_candidates))
     _improve(search, starts)
-    is_better = problem.rank(problem.solution(search.free).distances) < problem.rank(distances)
+    is_better = problem.rank_of(search.free) < problem.rank(distances)
     return search.free if is_better else free
 
 

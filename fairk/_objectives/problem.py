@@ -254,6 +254,10 @@ class Problem:
             return float(getattr(cost_of(self.data, distances), self.objective.name))
         return float((distances[self.served] @ self.group_shares).max())
 
+    def rank_of(self, free: Array) -> Rank:
+        """The rank of the fixed centres with these."""
+        return self.rank(self.data.nearest(self.centers(free), self.run)[1])
+
     def rank(self, distances: Floats) -> Rank:
         """The rank of centres that are at these distances from the points."""
         objective, distances = self.objective, self.scaled(distances)[self.served]

@@ -40,7 +40,7 @@ def descend_at_every_scale(search: SwapSearch, rounds: int = 0) -> None:
         relax(search, rounds, settings.RELAXED_GAP, ignored=is_clipped)
         if np.array_equal(free, search.free):
             continue
-        before, after = (problem.rank(problem.solution(centers).distances) for centers in (free, search.free))
+        before, after = problem.rank_of(free), problem.rank_of(search.free)
         if swaps.penalty > penalty or after >= before:
             swaps.place(chosen)
 
