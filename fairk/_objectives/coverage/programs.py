@@ -139,7 +139,7 @@ def _rounds(covering: Covering, plan: Indices, run: Run) -> Iterator[tuple[Float
         shares = values + settings.LEAST_OPENING
         strides = shares / loads, moves / np.maximum(magnitudes @ shares, settings.LEAST_OPENING)
         values, prices = take_steps(*program, (values, prices), strides, steps, run)
-        yield values[:m], np.append(prices[:n], prices[n:] @ signs)
+        yield values[:m], np.append(prices[:n], np.asarray(prices[n:] @ signs))
         steps *= 2
 
 
@@ -149,7 +149,7 @@ def _price_scales(covering: Covering, plan: Indices) -> Floats:
     if covering.spare is not None:  # all points that cannot be spared are alike
         weights = np.minimum(weights, max(covering.spare, weights.min()))
         weights = weights / weights.sum() * (covering.totals(plan)[1] or 1) / settings.PRICED_SHARE
-    return np.maximum(weights, weights.max() / settings.WIDEST_RATIO)
+    return np.asarray(np.maximum(weights, weights.max() / settings.WIDEST_RATIO))
 
 
 def gap_of(covering: Covering, plan: Indices, bound: float) -> float:
