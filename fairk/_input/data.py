@@ -82,6 +82,11 @@ class Data:
         """Unweighted Euclidean points, from finite float32 or float64 rows."""
         return cls(Layout(metrics.EUCLIDEAN, points.shape[1]), np.ascontiguousarray(points))
 
+    @property
+    def straight(self) -> Geometry:
+        """The points' vectors under straight lines, which on the sphere rank sites as arcs do, and sooner."""
+        return Geometry("euclidean", self.vectors, self.vectors)
+
     def subset(self, rows: Indices, weights: Floats | None = None) -> Data:
         """Some of the points, with new weights, as their own candidates; or those rows of a matrix."""
         points = self.points[rows]

@@ -11,7 +11,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairk._core.geometry.distances import Geometry
 from fairk._input.data import Data
 from fairk._input.layout import Layout
 from fairk._input.metrics import metric_named
@@ -47,7 +46,7 @@ def _with_far_points_lightened(problem: Problem) -> Data:
     """
     data, weights = problem.data, problem.cost_weights
     rows = draw(weights, 2 * problem.k, problem.rng)[0]
-    lengths = _straight(data).nearest(np.asarray(data.vectors[rows], np.float64), problem.run)[1]
+    lengths = data.straight.nearest(np.asarray(data.vectors[rows], np.float64), problem.run)[1]
     if not (is_apart := (lengths > 0) & (weights > 0)).any():
         return problem.cost_data
     far = settings.FAR_MULTIPLE * np.quantile(
@@ -69,18 +68,13 @@ def tabulated(problem: Problem, means: Floats, free: Indices) -> tuple[Problem, 
     count = min(settings.TABLE_ENTRIES // len(sample.rows), settings.TABLE_SITES.at(problem.k))
     near = np.arange(data.n_candidates)
     if count < data.n_candidates:
-        labels, distances = _straight(problem.candidate_points).nearest(means, problem.run)
+        labels, distances = problem.candidate_points.straight.nearest(means, problem.run)
         near = least_of_each(labels, distances, min(count // len(means), settings.SHORTLIST))
         near = np.append(near, sample.likely_sites(count - len(near)))
     sites = problem.distinct(np.concatenate([free, near]))
     table = _table(sample, problem.sites(sites))
     matrix = Data(Layout(metric_named("precomputed"), len(table)), table.T, weights=sample.cost_weights)
     return replace(problem, data=matrix, fixed=np.arange(problem.pinned), scales=None, exact=False), sites
-
-
-def _straight(points: Data) -> Geometry:
-    """The points under straight lines, which on the sphere rank sites as arcs do, and are quicker to find."""
-    return Geometry("euclidean", points.vectors, points.vectors)
 
 
 def _table(sample: Sample, sites: Floats) -> Array:
@@ -90,5 +84,5 @@ def _table(sample: Sample, sites: Floats) -> Array:
     step = 1 + settings.PART_COORDINATES // len(sites)
     for start in range(0, len(sample.rows), step):
         points = problem.data.subset(sample.rows[start : start + step])
-        table[:, start : start + step] = _straight(points).table(sites, problem.run) / (problem.longest or 1)
+        table[:, start : start + step] = points.straight.table(sites, problem.run) / (problem.longest or 1)
     return table

@@ -21,10 +21,10 @@ def better_medoids(problem: Problem, points: Data, labels: Indices, free: Indice
     k, pinned, vectors, weights = problem.k, problem.pinned, points.vectors, points.weights
     places = cluster_means(vectors, labels, k, weights)
     for _ in range(0 if problem.objective.squared else settings.WEISZFELD_STEPS):
-        lengths = Data.euclidean(vectors).assigned(places, labels)
+        lengths = points.straight.assigned(places, labels)
         lengths /= typical_positive(lengths) or 1
         places = cluster_means(vectors, labels, k, weights / np.maximum(lengths, settings.ROUGH_RADIUS))
-    owners, gaps = Data.euclidean(problem.data.candidate_vectors).nearest(places, problem.run)
+    owners, gaps = problem.candidate_points.straight.nearest(places, problem.run)
     owners[np.append(free, taken)] = k
     order = np.lexsort([gaps, owners])
     starts = np.searchsorted(owners[order], np.arange(pinned, k + 1))
