@@ -6,6 +6,7 @@ is known to hold too little. If the keys do not clear it, whatever they leave is
 """
 
 from libc.math cimport pow
+from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from fairk._core.audits.residuals cimport Residuals, clear_exactly
@@ -119,10 +120,10 @@ cdef int count_on_samples(KeyJob* job, Sample* unrouted, int attempt, Arena* are
     return status
 
 
-cdef int clear_by_keys(const Index* index, const Weight* amounts, Weight needed, double radius, int64_t pivot,
+cdef int clear_by_keys(const Index* index, Weight* amounts, Weight needed, double radius, int64_t pivot,
                        int attempt, Candidates* listed, bint* is_cut_short, Control* control) noexcept nogil:
     """Drop from a list candidates that have under `needed` of the unrouted weight within a radius, as the pivot, at a
-    position, does. `amounts` is that weight, by position. It needs coordinates.
+    position, does. `amounts` is that weight, by position; this frees it before it samples. It needs coordinates.
 
     It is cut short once it has cost as much as a few flows, since a narrower window might clear the rest for less.
     `attempt` counts how often that has happened in this window, and each time allows more.
@@ -142,6 +143,7 @@ cdef int clear_by_keys(const Index* index, const Weight* amounts, Weight needed,
             job.budgets[j] = budget * pow(BUDGET_GROWTH, attempt) / control.workers
         memcpy(job.doubtful.positions, listed.positions, listed.count * sizeof(int64_t))
         status = gather(unrouted, index, &index.candidates, amounts, needed, &arena, control)
+    free(amounts)
     if status == OK:
         load_distances(&unrouted.index, NULL, unrouted.reaches.reach)
         summarise_reaches(&unrouted.reaches)

@@ -75,7 +75,6 @@ cdef int count_by_keys(ShortfallSearch* search, Candidates* listed, int64_t pivo
     free_flows(&search.flows)
     cdef int status = clear_by_keys(search.index, amounts, needed, radius, pivot, attempts, listed, is_cut_short,
                                     search.control)
-    free(amounts)
     return allocate_flows(&search.flows, edges, search.quota) or status
 
 
