@@ -20,16 +20,6 @@ from fairk._core.runtime.arena cimport Arena, release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, parallel
 from fairk._core.settings cimport BUDGET_GROWTH, COUNTING_NANOSECONDS, FEW, FLAT_LEAF
 
-cdef extern from * nogil:
-    """
-    #ifdef __GLIBC__
-    #include <malloc.h>
-    #else
-    #define malloc_trim(pad) ((void)0)
-    #endif
-    """
-    void malloc_trim(size_t)
-
 cdef struct KeyJob:
     Candidates doubtful  # those that a larger sample may clear
     char* is_large  # by position, whether a sample suggests that none will
@@ -38,13 +28,6 @@ cdef struct KeyJob:
     double* budgets  # for each worker, the nanoseconds that it may still spend, roughly
     Sample* points
     bint is_blind
-
-
-cdef void return_freed_memory(const Index* index) noexcept nogil:
-    """glibc keeps freed blocks of up to 32 MB, so flows and samples would add up. Where the points are too large to
-    copy, that matters more than the page faults."""
-    if index.filter.all_blocks == NULL:
-        malloc_trim(0)
 
 
 cdef int key_task(void* context, int64_t item, int worker) noexcept nogil:
@@ -96,7 +79,6 @@ cdef int count_on(KeyJob* job, Sample* points, Control* control) noexcept nogil:
 cdef int count_on_sample(KeyJob* job, Samples* samples, int j, Control* control) noexcept nogil:
     """Draw a sample, count on it and free it."""
     cdef Arena arena = Arena(newest=NULL, failed=False)
-    return_freed_memory(samples.reaches.index)
     cdef int status = draw_sample(samples, j, &arena, control)
     if status == OK:
         copy_reaches(&samples.items[j], samples.reaches)
@@ -159,5 +141,4 @@ cdef int clear_by_keys(const Index* index, Weight* amounts, Weight needed, doubl
                 listed.positions[j] = CLEARED
         drop_cleared(listed)
     release(&arena)
-    return_freed_memory(index)
     return status
