@@ -67,8 +67,10 @@ cdef int split_all(Builder* builder, Control* control) noexcept nogil:
     for j in range(builder.rows.count):
         builder.order[j] = j
     builder.parts[0] = Part(start=0, count=builder.rows.count, depth=0)
-    while status == OK and count:
+    while count:
         status = parallel(control, split_task, builder, count, 4.0 * count * builder.parts[0].count)
+        if status:  # some halves are then an earlier round's, and all might not fit in `parts`
+            break
         listed, count = 2 * count, 0
         for j in range(listed):
             if builder.halves[j].count:
