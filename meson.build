@@ -1,7 +1,7 @@
 project(
   'fairk',
   'c', 'cython',
-  version: '0.2.0',
+  version: '0.3.0',
   meson_version: '>=1.3',
   default_options: ['buildtype=release', 'c_std=gnu11'],
 )
