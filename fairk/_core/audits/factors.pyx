@@ -368,7 +368,7 @@ cdef int core_factor(const Index* index, double k, const double* distances, doub
     index = to_candidates(index)
     search.tree, search.individual, search.first_only = &index.candidates, False, first_only
     search.best = Factor(alpha=floor, witness=-1, radius=0)
-    cdef int status = maximise(&search, index, k, distances, control)
+    cdef int status = OK if floor == INFINITY else maximise(&search, index, k, distances, control)
     found[0] = search.best
     return status
 

@@ -123,7 +123,8 @@ def test_a_ball_that_must_reach_an_outlier(outlier, columns):
     """The filter clamps the outlier, so keys raise a false alarm at every radius on the way to it."""
     X = np.random.default_rng(0).normal(size=(3000, 70))
     X[0, :columns] = outlier
-    radii = definitions.distances(X, X, "euclidean").max(axis=0)
+    radii = definitions.distances(X, X[:1], "euclidean").ravel()  # the outlier is each other row's farthest
+    radii[0] = radii.max()
     index = fairk.Instance(X)._data.index(Run())
     for run in (Run(1), Run(2)):
         assert capture.jr_violation(index, 1, np.full(3000, np.inf), run) == (radii.argmin(), radii.min())
