@@ -51,6 +51,13 @@ class MillionPoints(Ratios):
         return ratio(lambda: fairk.expanding_approvals(self.X, 10), lambda: kmeans(self.X, 10))
 
 
+class Bank(Ratios):
+    def track_expanding_approvals(self) -> float:
+        """Target: 25."""
+        X = datasets.bank()[0]
+        return ratio(lambda: fairk.expanding_approvals(X, 15), lambda: kmeans(X, 15))
+
+
 class EvenClouds(Ratios):
     """A million 2-d points among which very many candidates nearly tie."""
 
