@@ -52,10 +52,12 @@ class MillionPoints(Ratios):
 
 
 class Bank(Ratios):
+    def setup(self) -> None:
+        self.X = datasets.bank()[0]
+
     def track_expanding_approvals(self) -> float:
         """Target: 25."""
-        X = datasets.bank()[0]
-        return ratio(lambda: fairk.expanding_approvals(X, 15), lambda: kmeans(X, 15))
+        return ratio(lambda: fairk.expanding_approvals(self.X, 15), lambda: kmeans(self.X, 15))
 
 
 class EvenClouds(Ratios):

@@ -149,7 +149,7 @@ class TwoThreads(Ratios):
     params: ClassVar = [["cluster", "audit"], ["diabetes", "plane", "table", "embeddings"]]
     param_names: ClassVar = ["call", "input"]
 
-    def track_gain(self, call: str, name: str) -> float:
+    def setup(self, call: str, name: str) -> None:
         X, k = {
             "diabetes": lambda: (datasets.diabetes()[0], 20),
             "plane": lambda: (mixture(rows(3_000_000), 2), 12),
@@ -157,8 +157,10 @@ class TwoThreads(Ratios):
             "embeddings": lambda: (embeddings(20_000), 50),
         }[name]()
         arguments = [k] if call == "cluster" else [kmeans(X, k).cluster_centers_, k]
-        function = partial(getattr(fairk, call), X, *arguments)
-        return ratio(partial(function, workers=1), partial(function, workers=2))
+        self.function = partial(getattr(fairk, call), X, *arguments)
+
+    def track_gain(self, call: str, name: str) -> float:
+        return ratio(partial(self.function, workers=1), partial(self.function, workers=2))
 
 
 _MAPPED = """
