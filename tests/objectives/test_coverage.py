@@ -15,7 +15,7 @@ from fairk._core.coverage.dominance import undominated
 from fairk._core.runtime.control import Run
 from fairk._objectives.coverage import settings as budgets
 from fairk._objectives.coverage.covering import Covering, Rows
-from fairk._objectives.coverage.programs import relaxed, surrogate_bound
+from fairk._objectives.coverage.relaxation import relaxed, surrogate_bound
 from fairk._objectives.coverage.search import best_plan
 from fairk._objectives.coverage.stranding import least_stranding
 from fairk._objectives.k_medoids import MEDIAN

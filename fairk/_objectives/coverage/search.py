@@ -18,7 +18,8 @@ from fairk._core.coverage.dominance import undominated
 from fairk._core.runtime.control import Run
 from fairk._objectives.coverage import settings
 from fairk._objectives.coverage.covering import NO_PLAN, Covering
-from fairk._objectives.coverage.programs import gap_of, integer_plan, is_tractable, relaxed
+from fairk._objectives.coverage.programs import integer_plan, is_tractable
+from fairk._objectives.coverage.relaxation import gap_of, relaxed
 from fairk._objectives.sampling import smallest
 from fairk._types import Indices
 
