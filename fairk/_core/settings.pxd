@@ -48,6 +48,7 @@ cdef enum:
     POINTS_PER_FLAT_SUBTREE = 16384  # the same in up to FLAT dimensions
     BOXES_PER_THREAD = 128  # in a round of the JR search
     LEAVES_PER_THREAD = 16  # in a round of a factor's search
+    POOLED_LEAVES = 512  # in such a round, if its survivors are pooled
     MOST_KEYS = 1 << 22  # floats for each thread, unless one tile's rows alone are more
     STORED_FLOATS = 1 << 23  # a float32 copy of the points, or of a sample, is stored if it takes no more,
     STORED_FEATURES = 48  # or has no more features: a search keeps about as many bytes for each point anyway

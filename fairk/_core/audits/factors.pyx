@@ -6,8 +6,11 @@ from point i to its centre, a site y can match the incumbent alpha only if a bal
     core        of the points i with d(i, y) <= D[i] / alpha, which is their reach
     individual  of the points i with d(i, y) <= D[y] / alpha, which is the site's radius
 
-Boxes of sites are screened level by level, and one site of the heaviest is evaluated to raise the incumbent early.
+Boxes of sites are screened from the root down, and one site of the heaviest is evaluated to raise the incumbent early.
 The tiles screen the leaves that remain, and the few sites that survive are evaluated exactly.
+
+Wide points that the filter does not store take longer to fetch than to measure against a leaf's few survivors. So the
+survivors of many leaves are *pooled* into full batches before they meet such points.
 """
 
 from libc.float cimport DBL_MAX
@@ -15,13 +18,14 @@ from libc.math cimport INFINITY
 
 from fairk._core.audits.radius cimport exact_radius
 from fairk._core.counting.counter cimport (
-    NONE, Counter, allocate_counters, box_weight, keep_possible, list_within, weigh_parts
+    NONE, Counter, allocate_counters, box_weight, effort_of_tiles, keep_possible, list_within, weigh_parts
 )
 from fairk._core.counting.fairness cimport gain
+from fairk._core.counting.float_filter cimport BLOCK
 from fairk._core.counting.index cimport Indexed, distance_under, to_candidates, to_points
 from fairk._core.counting.reaches cimport Reaches, allocate_reaches, load_distances, summarise_reaches
 from fairk._core.counting.samples cimport (
-    Samples, counter_for_boxes, draw_samples, follow_reaches, sampling_effort, screen_on_samples
+    Samples, counter_at, counter_for_boxes, draw_samples, follow_reaches, sampling_effort
 )
 from fairk._core.geometry.metrics cimport has_coordinates
 from fairk._core.geometry.tree cimport LEAF, Node, Tree, distinct_rows
@@ -29,7 +33,7 @@ from fairk._core.runtime.arena cimport Arena, release, take
 from fairk._core.runtime.control cimport NO_MEMORY, OK, Run, check, parallel
 from fairk._core.runtime.selection cimport Keyed, Weighted, sort_keyed, weighted_least
 from fairk._core.runtime.weight cimport Weight
-from fairk._core.settings cimport DIVISION_SLACK, FEW, LEAVES_PER_THREAD, RING_START, TINY
+from fairk._core.settings cimport DIVISION_SLACK, FEW, LEAVES_PER_THREAD, POOLED_LEAVES, RING_START, TINY
 
 cdef struct FactorSearch:
     Reaches reaches
@@ -43,9 +47,17 @@ cdef struct FactorSearch:
     int64_t* farthest  # for the individual factor: in each box, the position with the largest D
     Weight* weights  # for each box, a bound that was found with a larger box's; else -1
     Keyed* boxes  # (-weight, node) for the boxes that are being screened, with 0 for one that is ruled out
-    Keyed* survivors  # (-surplus weight, position), with room for LEAF from each leaf of a round
-    int64_t* survivor_counts  # for each leaf of a round
+    int leaf_levels  # how many levels a leaf is screened on by itself; its survivors are pooled for the rest
+    Keyed* survivors  # (-surplus weight, position), with room for LEAF from each leaf or batch of a round
+    int64_t* survivor_counts  # for each leaf or batch
     Factor best  # the incumbent
+
+cdef struct Pool:  # a round's survivors, to be screened on one more level
+    FactorSearch* search
+    int level
+    int64_t* positions
+    int64_t count
+    int64_t batch  # sites in a task
 
 
 # What a site needs to match the incumbent
@@ -134,18 +146,20 @@ cdef void evaluate(FactorSearch* search, int64_t position, double most) noexcept
 
 # Screening
 
-cdef int64_t screen_sites(FactorSearch* search, int worker, int64_t* positions, int64_t count,
+cdef int64_t screen_sites(FactorSearch* search, int worker, int first, int stop, int64_t* positions, int64_t count,
                           Keyed* survivors) noexcept nogil:
-    """Of up to LEAF sites, list those that the samples and the tiles cannot rule out, and return how many. It
-    overwrites `positions`."""
+    """Of up to LEAF sites, list those that the tiles cannot rule out on the levels [first, stop), and return how many.
+    It overwrites `positions`."""
     cdef double[LEAF] radii
     cdef int64_t[LEAF] surpluses
     cdef int64_t j, kept = 0
+    cdef int level
     for j in range(count):
-        radii[kept], positions[kept] = radius_to_win(search, positions[j]), positions[j]
+        radii[kept], positions[kept], surpluses[kept] = radius_to_win(search, positions[j]), positions[j], 0
         kept += radii[kept] >= 0 and not cannot_win(search, search.tree.order[positions[j]])
-    kept = screen_on_samples(&search.samples, worker, positions, radii, kept)
-    kept = keep_possible(&search.counters[worker], positions, radii, kept, surpluses)
+    for level in range(first, stop):
+        kept = keep_possible(counter_at(&search.samples, search.counters, level, worker), positions, radii, kept,
+                             surpluses)
     for j in range(kept):
         survivors[j] = Keyed(-surpluses[j], positions[j])
     return kept
@@ -160,7 +174,7 @@ cdef void try_box(FactorSearch* search, int64_t box) noexcept nogil:
     """Evaluate a box's representative, if it survives the tiles."""
     cdef int64_t position = representative(search, box)
     cdef Keyed survivor
-    if screen_sites(search, 0, &position, 1, &survivor):
+    if screen_sites(search, 0, 0, search.samples.count + 1, &position, 1, &survivor):
         evaluate(search, position, radius_to_match(search, position))
 
 
@@ -194,48 +208,84 @@ cdef int leaf_task(void* context, int64_t item, int worker) noexcept nogil:
     else:
         for j in range(count):
             positions[j] = node.start + j
-    count = screen_sites(search, worker, positions, count, survivors)
+    count = screen_sites(search, worker, 0, search.leaf_levels, positions, count, survivors)
     if count > 1 and not search.individual:  # a copy of a lower candidate would only tie with it
         distinct = distinct_rows(search.tree, leaf, positions)
         if distinct < node.stop - node.start:
-            count = screen_sites(search, worker, positions, distinct, survivors)
+            count = screen_sites(search, worker, 0, search.leaf_levels, positions, distinct, survivors)
     search.survivor_counts[item] = count
     return OK
 
 
-cdef int descend(FactorSearch* search, Keyed* level, Keyed* leaves, int64_t* leaf_count) noexcept nogil:
+cdef int pool_task(void* context, int64_t item, int worker) noexcept nogil:
+    """List the survivors in one batch of a pool."""
+    cdef Pool* pool = <Pool*>context
+    cdef int64_t start = item * pool.batch
+    pool.search.survivor_counts[item] = screen_sites(
+        pool.search, worker, pool.level, pool.level + 1, pool.positions + start, min(pool.batch, pool.count - start),
+        pool.search.survivors + item * LEAF)
+    return OK
+
+
+cdef int screen_pooled(FactorSearch* search, int level, int64_t* positions, int64_t* batches) noexcept nogil:
+    """Screen the survivors of some leaves or batches on a level, in new batches, and set how many those are.
+    `positions` has room for them all."""
+    cdef Pool pool = Pool(search=search, level=level, positions=positions, count=0, batch=0)
+    cdef const Index* index = counter_at(&search.samples, search.counters, level, 0).reaches.index
+    cdef int64_t item, j
+    for item in range(batches[0]):
+        for j in range(search.survivor_counts[item]):
+            positions[pool.count] = search.survivors[item * LEAF + j].index
+            pool.count += 1
+    pool.batch = min(LEAF, 1 + pool.count // search.control.workers)
+    batches[0] = (pool.count + pool.batch - 1) // pool.batch
+    return parallel(search.control, pool_task, &pool, batches[0],
+                    effort_of_tiles(pool.count, index.points.rows.count // BLOCK, index.filter.width))
+
+
+cdef int stored_levels(const FactorSearch* search) noexcept nogil:
+    """How many levels come before the first whose points must be packed whenever they are met."""
+    cdef int level
+    if has_coordinates(search.reaches.index.space.metric):
+        for level in range(search.samples.count + 1):
+            if counter_at(&search.samples, search.counters, level, 0).undecided.points == NULL:
+                return level
+    return search.samples.count + 1
+
+
+cdef int descend(FactorSearch* search, Keyed* queue, Keyed* leaves, int64_t* leaf_count) noexcept nogil:
     """Screen the boxes from the root down, and list the leaves under those that remain, as (-weight, node).
-    `level` and `leaves` each have room for every node."""
+    `queue` and `leaves` each have room for every node."""
     cdef int64_t j, left, child, heaviest, count = 1, following
     cdef const Node* nodes = search.tree.nodes
     cdef int status
-    level[0] = leaves[0] = Keyed(0, 0)
+    queue[0] = leaves[0] = Keyed(0, 0)
     for j in range(search.tree.count):
         search.weights[j] = -1
     if not nodes[0].left:
         leaf_count[0] = 1
         return OK
     while count:
-        search.boxes, following, heaviest = level, 0, 0
+        search.boxes, following, heaviest = queue, 0, 0
         status = parallel(search.control, box_task, search, count, 2000.0 * count)
         if status:
             return status
         for j in range(count):
-            if level[j].value == 0:
+            if queue[j].value == 0:
                 continue
-            if level[j].value < level[heaviest].value:
+            if queue[j].value < queue[heaviest].value:
                 heaviest = j
-            left = nodes[level[j].index].left
+            left = nodes[queue[j].index].left
             for child in range(left, left + 2):
                 if nodes[child].left:
-                    level[count + following] = Keyed(0, child)
+                    queue[count + following] = Keyed(0, child)
                     following += 1
                 elif not 0 <= search.weights[child] < search.reaches.quota:
-                    leaves[leaf_count[0]] = Keyed(level[j].value, child)
+                    leaves[leaf_count[0]] = Keyed(queue[j].value, child)
                     leaf_count[0] += 1
-        if level[heaviest].value < 0:
-            try_box(search, level[heaviest].index)
-        level, count = level + count, following
+        if queue[heaviest].value < 0:
+            try_box(search, queue[heaviest].index)
+        queue, count = queue + count, following
     return OK
 
 
@@ -249,7 +299,8 @@ cdef int evaluate_survivors(FactorSearch* search, Keyed* survivors, int64_t coun
         if search.best.alpha != alpha:
             for j in range(count):
                 positions[j] = survivors[j].index
-            count, alpha = screen_sites(search, 0, positions, count, survivors), search.best.alpha
+            count = screen_sites(search, 0, 0, search.samples.count + 1, positions, count, survivors)
+            alpha = search.best.alpha
             continue
         sort_keyed(survivors, count)
         position = survivors[0].index
@@ -259,23 +310,32 @@ cdef int evaluate_survivors(FactorSearch* search, Keyed* survivors, int64_t coun
     return status
 
 
-cdef int search_leaves(FactorSearch* search, Keyed* leaves, int64_t total) noexcept nogil:
+cdef int search_leaves(FactorSearch* search, Keyed* leaves, int64_t total, Arena* arena) noexcept nogil:
     """Screen the leaves, the heaviest first, in rounds that threads share, and evaluate each round's survivors.
     The rounds start small, while the incumbent is still rising fast."""
     cdef int64_t item, count, done = 0
-    cdef int64_t most = 1 if search.control.workers == 1 else search.control.workers * LEAVES_PER_THREAD
+    cdef int level, workers = search.control.workers
+    cdef int64_t most = 1 if workers == 1 else workers * LEAVES_PER_THREAD
     cdef double alpha, effort, spent = 0
-    cdef int status = OK
+    search.leaf_levels = stored_levels(search)
+    if search.leaf_levels <= search.samples.count:
+        most = max(min(POOLED_LEAVES, total), workers)
+    search.survivors = <Keyed*>take(arena, most * LEAF, sizeof(Keyed))
+    search.survivor_counts = <int64_t*>take(arena, most, sizeof(int64_t))
+    cdef int64_t* pooled = <int64_t*>take(arena, most * LEAF, sizeof(int64_t))
+    cdef int status = NO_MEMORY if arena.failed else OK
     sort_keyed(leaves, total)
     while done < total and status == OK:
         search.boxes, count, alpha = leaves + done, min(most, total - done, 1 + done), search.best.alpha
         effort = search.counters[0].effort + sampling_effort(&search.samples, 0) - spent  # of the round before
         spent += effort
         status = parallel(search.control, leaf_task, search, count, effort)
+        done += count
+        for level in range(search.leaf_levels, search.samples.count + 1):
+            status = status or screen_pooled(search, level, pooled, &count)
         for item in range(count):
             status = status or evaluate_survivors(search, search.survivors + item * LEAF, search.survivor_counts[item],
                                                   alpha)
-        done += count
         search.control.done = <double>done / total
     return status
 
@@ -334,16 +394,14 @@ cdef int maximise(FactorSearch* search, const Index* index, double k, const doub
                   Control* control) noexcept nogil:
     """Run a search whose `tree`, `individual`, `first_only` and `best` are set. The result is left in `best`."""
     cdef Arena arena = Arena(newest=NULL, failed=False)
-    cdef int64_t leaf_count = 0, round_size = control.workers * LEAVES_PER_THREAD
+    cdef int64_t leaf_count = 0
     search.control = control
     allocate_reaches(&search.reaches, index, k, &arena)
     search.counters = allocate_counters(&search.reaches, search.tree, control.workers, &arena)
     search.distances = <double*>take(&arena, index.points.rows.count, sizeof(double))
     search.farthest = <int64_t*>take(&arena, search.tree.count, sizeof(int64_t))
     search.weights = <Weight*>take(&arena, search.tree.count, sizeof(Weight))
-    search.survivors = <Keyed*>take(&arena, round_size * LEAF, sizeof(Keyed))
-    search.survivor_counts = <int64_t*>take(&arena, round_size, sizeof(int64_t))
-    cdef Keyed* levels = <Keyed*>take(&arena, search.tree.count, sizeof(Keyed))
+    cdef Keyed* queue = <Keyed*>take(&arena, search.tree.count, sizeof(Keyed))
     cdef Keyed* leaves = <Keyed*>take(&arena, search.tree.count, sizeof(Keyed))
     cdef int status = NO_MEMORY if arena.failed else draw_samples(&search.samples, &search.reaches, search.tree, 1,
                                                                   &arena, control)
@@ -353,7 +411,7 @@ cdef int maximise(FactorSearch* search, const Index* index, double k, const doub
             start_individual(search)
         else:
             set_reaches(search)
-        status = descend(search, levels, leaves, &leaf_count) or search_leaves(search, leaves, leaf_count)
+        status = descend(search, queue, leaves, &leaf_count) or search_leaves(search, leaves, leaf_count, &arena)
         if search.individual:
             offer_copies(search)
     release(&arena)

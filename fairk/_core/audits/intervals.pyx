@@ -26,15 +26,16 @@ cdef void add_intervals(Counter* counter, int64_t count, const float* floors, co
     cdef BlockList chunk = counter.undecided
     cdef int32_t[INTERVAL_CHUNK] ends
     cdef int64_t j, left = chunk.count, stride = min(counter.stride, INTERVAL_CHUNK + BLOCK)
+    cdef int64_t batch = counter.batch * (counter.stride // stride)  # shorter rows of keys leave room for more
     memset(bins, 0, count * BINS * sizeof(int32_t))
     while left:
         chunk.count = min(left, INTERVAL_CHUNK // BLOCK)
         tiles.find_ends(chunk.limits, margin, chunk.count * BLOCK, binning, ends)
         for j in range(count):
-            if j % counter.batch == 0:
-                screen_tiles(instruction_set()).keys(&chunk, counter.sites + j * chunk.row,
-                                                     min(count - j, counter.batch), counter.keys, stride)
-            tiles.add_intervals(counter.keys + j % counter.batch * stride, &chunk, ends, floors[j], caps[j], binning,
+            if j % batch == 0:
+                screen_tiles(instruction_set()).keys(&chunk, counter.sites + j * chunk.row, min(count - j, batch),
+                                                     counter.keys, stride)
+            tiles.add_intervals(counter.keys + j % batch * stride, &chunk, ends, floors[j], caps[j], binning,
                                 bins + j * BINS)
         left, chunk.blocks = left - chunk.count, chunk.blocks + chunk.count
         chunk.weights, chunk.limits = chunk.weights + chunk.count * BLOCK, chunk.limits + chunk.count * BLOCK

@@ -27,7 +27,7 @@ from fairk._core.counting.counter cimport THROUGHOUT, allocate_counters, box_wei
 from fairk._core.counting.float_filter cimport TILE
 from fairk._core.counting.index cimport distance_from, distance_under, to_candidates
 from fairk._core.counting.reaches cimport allocate_reaches, final_radius, load_distances, summarise_reaches
-from fairk._core.counting.samples cimport counter_for_boxes, draw_samples, follow_reaches, sampling_effort
+from fairk._core.counting.samples cimport counter_at, counter_for_boxes, draw_samples, follow_reaches, sampling_effort
 from fairk._core.geometry.metrics cimport greatest_distance, is_sparse
 from fairk._core.geometry.tree cimport LEAF, Node, Tree, box_of, distinct_rows, distinct_stop
 from fairk._core.runtime.arena cimport take
@@ -204,17 +204,15 @@ cdef int64_t raise_on_samples(ViolationSearch* search, int64_t* positions, int64
     cdef Stretch[LEAF] stretches
     cdef double[LEAF] cleared
     cdef CandidateBound* candidate
-    cdef Counter* counters
     cdef int64_t j, kept
-    cdef int sample
+    cdef int level
     for j in range(count):
         stretches[j] = Stretch(low=search.candidates[positions[j]].bound, high=high)
-    for sample in range(search.samples.count + 1):
+    for level in range(search.samples.count + 1):
         if not count:
             break
-        counters = search.samples.items[sample].counters if sample < search.samples.count else search.counters
-        clear_by_intervals(&counters[worker], positions, count, stretches, target, search.bins + worker * LEAF * BINS,
-                           cleared)
+        clear_by_intervals(counter_at(&search.samples, search.counters, level, worker), positions, count, stretches,
+                           target, search.bins + worker * LEAF * BINS, cleared)
         kept = 0
         for j in range(count):
             candidate = &search.candidates[positions[j]]

@@ -74,9 +74,12 @@ cdef int gather(Sample* sample, const Index* whole, const Tree* sites, const Wei
 cdef Weight sampled_weight_for(const Samples* samples, int sample, int64_t quotas) noexcept nogil
 cdef void copy_reaches(Sample* sample, const Reaches* reaches) noexcept nogil
 cdef void follow_reaches(Samples* samples) noexcept nogil
-cdef int64_t screen_on_samples(const Samples* samples, int worker, int64_t* positions, double* radii,
-                               int64_t count) noexcept nogil
 cdef double sampling_effort(const Samples* samples, int worker) noexcept nogil
+
+
+cdef inline Counter* counter_at(const Samples* samples, Counter* counters, int level, int worker) noexcept nogil:
+    """The worker's counter at a *level*. The levels are the samples, and then all the points, which have `counters`."""
+    return &samples.items[level].counters[worker] if level < samples.count else &counters[worker]
 
 
 cdef inline Counter* counter_for_boxes(const Samples* samples, Counter* counters, int worker) noexcept nogil:

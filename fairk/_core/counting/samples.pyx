@@ -1,9 +1,9 @@
-"""Draw the samples that samples.pxd describes, and screen candidates on them. The rest of the engine works on a sample
-as it does on all the points."""
+"""Draw the samples that samples.pxd describes. The rest of the engine works on a sample as it does on all the
+points."""
 
 from libc.math cimport ceil, log, log1p, sqrt
 
-from fairk._core.counting.counter cimport bare_counters, complete_counters, keep_possible
+from fairk._core.counting.counter cimport bare_counters, complete_counters
 from fairk._core.counting.index cimport WEIGHT_BITS, index_subset
 from fairk._core.counting.reaches cimport allocate_reaches, summarise_reaches
 from fairk._core.geometry.rows cimport Rows
@@ -178,15 +178,6 @@ cdef void follow_reaches(Samples* samples) noexcept nogil:
     cdef int j
     for j in range(samples.count):
         copy_reaches(&samples.items[j], samples.reaches)
-
-
-cdef int64_t screen_on_samples(const Samples* samples, int worker, int64_t* positions, double* radii,
-                               int64_t count) noexcept nogil:
-    """`keep_possible`, on each sample in turn."""
-    cdef int j
-    for j in range(samples.count):
-        count = keep_possible(&samples.items[j].counters[worker], positions, radii, count, NULL)
-    return count
 
 
 cdef double sampling_effort(const Samples* samples, int worker) noexcept nogil:
