@@ -112,10 +112,14 @@ def _refined(sample: Sample, free: Indices, starts: int) -> Indices:
 
 
 def _refining_sites(sample: Sample, free: Indices, effort: float) -> Indices:
-    """All candidates if a round of them is within this effort; else those near the centres."""
+    """The candidates near the centres, as many as a round of this effort allows. A matrix gets them all.
+
+    So does the worst group, if the effort allows: it may need a centre to move far, which on Texas' counties
+    saves 14%. For a plain sum that saves under 2%, and takes up to five times as long.
+    """
     problem = sample.problem
     m, site_effort = problem.data.n_candidates, sample.site_effort
-    if problem.data.is_matrix or m * site_effort <= effort:
+    if problem.data.is_matrix or (problem.groups is not None and m * site_effort <= effort):
         return problem.some_candidates(m)
     labels = problem.data.geometry.nearest(problem.sites(free), problem.run)[0]
     each = int(np.clip(effort / (4 * len(free) * site_effort), 3, 50))

@@ -61,7 +61,7 @@ REFINING_MULTIPLE = 12  # of SWAP_SAMPLE, for the last descents of k-medoids
 REFINING_ROUNDS = 4
 RELAXING_EFFORT = 1e7  # for each start; a round of the relaxation counts as one of swaps
 DESCENT_EFFORT = 2e9  # past this, a descent stops after its second round
-REFINING_EFFORT = 2e8 / STARTS  # for each start: up to this much a round, every candidate is tried
+REFINING_EFFORT = 2e8 / STARTS  # for each start, in a round of the last descents
 MOST_ROUND_EFFORT = 1e9  # past this much a round, centres are re-centred instead of swapped
 DESCENT_ROUNDS = 20  # of its sites, after which a descent stops
 
