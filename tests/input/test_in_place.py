@@ -6,13 +6,16 @@ import subprocess
 import sys
 import weakref
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 from reference import definitions
+from scipy.spatial.distance import cdist
 
 import fairk
+from fairk import _running
 from fairk._core.counting.index import Indexed
 from fairk._core.geometry import sphere
 from fairk._core.geometry.distances import Geometry
@@ -120,6 +123,28 @@ def test_blocks_packed_on_demand_give_the_same_audits(
     stored = findings(X, X[-2:] + 0.5, metric, risk)
     monkeypatch.setattr(data_module, "Indexed", partial(Indexed, stored_floats=300 * 51))  # the first samples
     assert findings(X, X[-2:] + 0.5, metric, risk) == stored
+
+
+@pytest.mark.parametrize(("n", "m"), [(2000, None), (700, 5000)])
+def test_pooled_survivors_give_the_factors_of_the_definitions(n, m, monkeypatch):
+    """Of 2,000 points only the first sample is stored, and of 700 not even that. Rows repeat."""
+    rng, k = np.random.default_rng(0), 4
+    X = np.rint(towns(n, 50, np.float64, apart=0.3))[rng.integers(n, size=n)]
+    sites = X if m is None else np.rint(towns(m, 50, np.float64, apart=0.3) / 2)
+    centers, weights = X[:2] + 1, np.arange(n) % 4
+    now = cdist(X, centers).min(axis=1)
+    alpha, candidate, _ = definitions.core(cdist(X, sites), now, weights, k)
+    individual = definitions.individual(cdist(X, X), now, weights, k)
+    monkeypatch.setattr(data_module, "Indexed", partial(Indexed, stored_floats=0))
+    monkeypatch.setattr(_running, "core_count", lambda: 64)
+    instance = fairk.Instance(X, candidates=None if m is None else sites, sample_weight=weights)
+    for workers, risk in product([1, 2, 7, 64], [0, 1e-15]):
+        found = fairk.audit_core(instance, centers, k, risk=risk, workers=workers)
+        assert (found.alpha, found.candidate) == (alpha, candidate)
+        found = fairk.audit_individual(instance, centers, k, risk=risk, workers=workers)
+        assert (found.alpha, found.point, found.radius) == individual
+        assert fairk.in_core(instance, centers, k, alpha, risk=risk, workers=workers)
+        assert not fairk.in_core(instance, centers, k, np.nextafter(alpha, 0), risk=risk, workers=workers)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "angular"])

@@ -15,6 +15,7 @@ from fairk._core.coverage.dominance import undominated
 from fairk._core.runtime.control import Run
 from fairk._objectives.coverage import settings as budgets
 from fairk._objectives.coverage.covering import Covering, Rows
+from fairk._objectives.coverage.programs import integer_plan
 from fairk._objectives.coverage.relaxation import relaxed, surrogate_bound
 from fairk._objectives.coverage.search import best_plan
 from fairk._objectives.coverage.stranding import least_stranding
@@ -157,3 +158,23 @@ def test_a_large_matrix_is_judged_on_a_sample_of_its_rows(monkeypatch):
     monkeypatch.setattr(budgets, "STRANDING_PAIRS", np.isfinite(minutes).sum() // 2)
     result = fairk.cluster(minutes, 18, metric="precomputed", sample_weight=people, jr=False)
     assert result.unreached <= 1.3 * fewest_stranded(minutes, people, 18)
+
+
+def test_a_failed_solve_keeps_the_plan_and_proves_nothing(monkeypatch):
+    covering = Covering(
+        sparse.csc_array(np.eye(2, dtype=bool)), np.array([1.0, 2]), np.arange(2), np.ones(2), 1
+    )
+    plan, bound = integer_plan(covering, np.array([0]), 1e6)
+    assert (plan.tolist(), bound) == ([1], 1)
+    monkeypatch.setattr("highspy.Highs.run", lambda self: None)
+    plan, bound = integer_plan(covering, np.array([0]), 1e6)
+    assert (plan.tolist(), bound) == ([0], 0)
+
+
+def test_a_relaxation_on_sites_that_cover_nothing_still_gives_a_bound(monkeypatch):
+    """The plan's one site covers no point, and no other site is drawn."""
+    monkeypatch.setattr(budgets, "RELAXED_PAIRS", 0)
+    reach, rng = sparse.csc_array(np.eye(2, 3, dtype=bool)), np.random.default_rng(0)
+    covering = Covering(reach, np.array([1.0, 2]), np.arange(3), np.ones(3), 1)
+    openings, bound = relaxed(covering, np.array([2]), rng, Run())
+    assert not openings.any() and bound == pytest.approx(1)

@@ -116,3 +116,41 @@ def test_a_model_error_is_no_proof(monkeypatch):
     with pytest.raises(fairk.ConstraintError, match="no centres were found") as caught:
         fairk.cluster(np.repeat([0, 10, 20], 5)[:, None], 3, fixed=[[500]], exact=True, jr=True)
     assert not caught.value.proved
+
+
+def nearly_tied_in_unreached_weight(objective):
+    """The second candidate is nearer to those it reaches, but leaves one more in a billion unreached."""
+    matrix, weights = [[9, np.inf], [np.inf, 1], [2, 1]], [10**9 + 1, 10**9, 1]
+    return fairk.cluster(
+        matrix, 1, metric="precomputed", sample_weight=weights, objective=objective, jr=False, exact=True
+    )
+
+
+def test_a_shorter_radius_does_not_excuse_slightly_more_unreached_weight():
+    result = nearly_tied_in_unreached_weight("center")
+    assert result.optimal and result.centers.tolist() == [0]
+
+
+@pytest.mark.parametrize(
+    ("objective", "figure"),
+    [("center", "unreached weight"), ("median", "largest costs"), (fairk.WorstGroup([0, 1, 1]), "worst")],
+)
+def test_too_many_near_ties_are_not_called_optimal(monkeypatch, objective, figure):
+    monkeypatch.setattr(budgets, "MOST_TIES", 0)
+    with pytest.warns(UserWarning, match=f"nearly tie in their {figure}"):
+        result = nearly_tied_in_unreached_weight(objective)
+    assert not result.optimal and result.centers.tolist() == [0]
+
+
+@pytest.mark.parametrize("last", [[20, 20, 20], [20, 21, 23]])
+def test_the_program_alone_lowers_the_worst_mean(no_heuristic, last):
+    """With copies, it falls to 0, where the search must stop."""
+    X, worst = np.array([0, 0, *last])[:, None], fairk.WorstGroup([0, 0, 1, 1, 1])
+    result = fairk.cluster(X, 2, candidates=[[5], [10], [0], [20], [21], [40]], objective=worst, exact=True)
+    assert result.optimal and sorted(result.centers.ravel()) == [0, last[1]]
+
+
+def test_a_false_claim_of_infeasibility_is_no_proof(no_heuristic, monkeypatch):
+    monkeypatch.setattr(program.Program, "solve", lambda *arguments: None)
+    with pytest.warns(UserWarning, match="infeasible that has a solution"):
+        assert not fairk.cluster([[0], [1], [5], [7]], 2, jr=False, exact=True).optimal

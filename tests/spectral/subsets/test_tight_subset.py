@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import scs
@@ -134,3 +136,8 @@ def test_tied_rows_are_taken_from_the_top():
     zeros, ones = np.flatnonzero(values == 0), np.flatnonzero(values == 1)
     assert fairk.tight_subset(values, 100).indices.tolist() == zeros[:100].tolist()
     assert fairk.tight_subset(values, len(zeros) + 9).indices.tolist() == sorted([*zeros, *ones[:9]])
+
+
+def test_the_summary_gives_the_size_and_both_figures():
+    found = replace(fairk.tight_subset([[0], [2], [50]], 2), lower_bound=0.5)
+    assert str(found) == "A subset of 2 points with sigma = 1. No subset of that size has sigma under 0.5."
