@@ -59,8 +59,6 @@ def is_tractable(covering: Covering, openings: Floats) -> bool:
 
 def integer_plan(covering: Covering, start: Indices, effort: float) -> tuple[Indices, float]:
     """The better of a plan and the best that HiGHS finds, and the lower bound that it proves."""
-    if not len(covering.sites):
-        return start, 0
     program = program_of(covering)
     is_site = np.arange(len(program.objective)) < len(covering.sites)
     solved = _highs.solve_integer(
