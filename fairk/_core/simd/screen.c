@@ -254,7 +254,7 @@ INLINE void bin_by_box_as(int form, int split, int stored, const BlockList *list
         const float *points = block_at(stored, list, at / BLOCK, weights + at / BLOCK * BLOCK) + at % BLOCK;
         floats length;
         box_keys(form, split, list->width, 1, points, box->lower, box->upper, &length);
-        if (form == SQUARES) UNROLLED for (int lane = 0; lane < LANES; lane++) length[lane] = __builtin_sqrtf(length[lane]);
+        if (form == SQUARES) length = roots(length);
         floats bin = larger((length - box->origin) * box->scale + 1, -lanes);
         *(ints *)(found + at - first) = __builtin_convertvector(smaller(bin, lanes + (float)box->last), ints);
     }
