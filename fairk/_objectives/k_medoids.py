@@ -115,7 +115,7 @@ def _refining_sites(sample: Sample, free: Indices, effort: float) -> Indices:
     """The candidates near the centres, as many as a round of this effort allows. A matrix gets them all.
 
     So does the worst group, if the effort allows: it may need a centre to move far, which on Texas' counties
-    saves 14%. For a plain sum that saves under 2%, and takes up to five times as long.
+    saves 14%. For a plain sum that saves under 2% on average, and takes up to five times as long.
     """
     problem = sample.problem
     m, site_effort = problem.data.n_candidates, sample.site_effort

@@ -13,7 +13,7 @@ from fairk._core.audits.balls cimport count_exactly, sort_centers
 from fairk._core.counting.counter cimport NONE, Counter, compute_keys, find_undecided
 from fairk._core.counting.float_filter cimport WINDOWS, key_above, screen_tiles
 from fairk._core.counting.index cimport COARSE_SHIFT, Index, distance_under
-from fairk._core.counting.samples cimport sampled_weight_for
+from fairk._core.counting.samples cimport counter_at, sampled_weight_for
 from fairk._core.geometry.metrics cimport length_above
 from fairk._core.geometry.tree cimport LEAF
 from fairk._core.runtime.arena cimport take
@@ -97,14 +97,15 @@ cdef void search_by_keys(const KeyScreen* screen, Balls* balls, int worker, int6
     cdef Keyed* distances = screen.distances + worker * min(balls.counter.tree.rows.count, LEAF) * balls.centers.count
     cdef Row[LEAF] rows
     cdef Counter* counter
-    cdef int64_t j, kept, unused, stage
+    cdef int64_t j, kept, unused
+    cdef int level
     for j in range(count):
         rows[j].centers = distances
         rows[j].center_count = sort_centers(balls, positions[j], -1, DBL_MAX, distances, &unused)
         distances += balls.centers.count
 
-    for stage in range(screen.samples.count + 1):
-        counter = balls.counter if stage == screen.samples.count else &screen.samples.items[stage].counters[worker]
+    for level in range(screen.samples.count + 1):
+        counter = counter_at(screen.samples, balls.counter, level, worker)
         if count:
             find_undecided(counter, positions, count, 0, INFINITY, NONE)
         kept = 0
@@ -112,7 +113,7 @@ cdef void search_by_keys(const KeyScreen* screen, Balls* balls, int worker, int6
             if j % counter.batch == 0:
                 compute_keys(counter, &counter.undecided, positions + j, min(count - j, counter.batch))
             rows[j].counter, rows[j].slot = counter, j % counter.batch
-            rows[j].needed = screen.needed + stage * (screen.k + 1) if counter.is_sampled else NULL
+            rows[j].needed = screen.needed + level * (screen.k + 1) if counter.is_sampled else NULL
             if may_win(&rows[j], balls, screen.k, counter.tree.order[positions[j]]):
                 rows[kept], positions[kept] = rows[j], positions[j]
                 kept += 1

@@ -158,8 +158,8 @@ cdef int64_t screen_sites(FactorSearch* search, int worker, int first, int stop,
         radii[kept], positions[kept], surpluses[kept] = radius_to_win(search, positions[j]), positions[j], 0
         kept += radii[kept] >= 0 and not cannot_win(search, search.tree.order[positions[j]])
     for level in range(first, stop):
-        kept = keep_possible(counter_at(&search.samples, search.counters, level, worker), positions, radii, kept,
-                             surpluses)
+        kept = keep_possible(counter_at(&search.samples, &search.counters[worker], level, worker), positions, radii,
+                             kept, surpluses)
     for j in range(kept):
         survivors[j] = Keyed(-surpluses[j], positions[j])
     return kept
@@ -231,7 +231,7 @@ cdef int screen_pooled(FactorSearch* search, int level, int64_t* positions, int6
     """Screen the survivors of some leaves or batches on a level, in new batches, and set how many those are.
     `positions` has room for them all."""
     cdef Pool pool = Pool(search=search, level=level, positions=positions, count=0, batch=0)
-    cdef const Index* index = counter_at(&search.samples, search.counters, level, 0).reaches.index
+    cdef const Index* index = counter_at(&search.samples, &search.counters[0], level, 0).reaches.index
     cdef int64_t item, j
     for item in range(batches[0]):
         for j in range(search.survivor_counts[item]):
@@ -248,7 +248,7 @@ cdef int stored_levels(const FactorSearch* search) noexcept nogil:
     cdef int level
     if has_coordinates(search.reaches.index.space.metric):
         for level in range(search.samples.count + 1):
-            if counter_at(&search.samples, search.counters, level, 0).undecided.points == NULL:
+            if counter_at(&search.samples, &search.counters[0], level, 0).undecided.points == NULL:
                 return level
     return search.samples.count + 1
 

@@ -211,8 +211,8 @@ cdef int64_t raise_on_samples(ViolationSearch* search, int64_t* positions, int64
     for level in range(search.samples.count + 1):
         if not count:
             break
-        clear_by_intervals(counter_at(&search.samples, search.counters, level, worker), positions, count, stretches,
-                           target, search.bins + worker * LEAF * BINS, cleared)
+        clear_by_intervals(counter_at(&search.samples, &search.counters[worker], level, worker), positions, count,
+                           stretches, target, search.bins + worker * LEAF * BINS, cleared)
         kept = 0
         for j in range(count):
             candidate = &search.candidates[positions[j]]

@@ -77,12 +77,12 @@ cdef void follow_reaches(Samples* samples) noexcept nogil
 cdef double sampling_effort(const Samples* samples, int worker) noexcept nogil
 
 
-cdef inline Counter* counter_at(const Samples* samples, Counter* counters, int level, int worker) noexcept nogil:
-    """The worker's counter at a *level*. The levels are the samples, and then all the points, which have `counters`."""
-    return &samples.items[level].counters[worker] if level < samples.count else &counters[worker]
+cdef inline Counter* counter_at(const Samples* samples, Counter* whole, int level, int worker) noexcept nogil:
+    """The worker's counter at a *level*. The levels are the samples, and then all the points, where it is `whole`."""
+    return &samples.items[level].counters[worker] if level < samples.count else whole
 
 
 cdef inline Counter* counter_for_boxes(const Samples* samples, Counter* counters, int worker) noexcept nogil:
     """The worker's counter to ask about boxes of candidates. It is a sample's if there is one: one test stands for
     many candidates, so it can afford a larger sample than theirs, but not all the points."""
-    return &samples.items[min(BOX_SAMPLE, samples.count - 1)].counters[worker] if samples.count else &counters[worker]
+    return counter_at(samples, &counters[worker], min(BOX_SAMPLE, max(samples.count - 1, 0)), worker)
